@@ -1,0 +1,63 @@
+"""What one look at a pane shows, once the screen and the agent's own record are fused."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from policy.attribution import Generation, Session
+
+PaneState = Literal["idle", "working", "blocked", "exited", "unknown"]
+Setback = Literal["error", "usage_limit", "interrupted", "denied"]
+SETBACKS: tuple[Setback, ...] = ("error", "usage_limit", "interrupted", "denied")
+DialogKind = Literal["permission", "question", "plan", "trust", "picker", "unknown"]
+"""`picker` is a menu that the user opened; `unknown` is a menu that no rule names."""
+
+
+class Dialog(Struct, frozen=True):
+    id: str
+    """Names one occurrence of this dialog in one process generation."""
+    kind: DialogKind
+    text: str
+    options: tuple[str, ...]
+    mark: str | None = None
+    """What the agent's own record calls the pending request."""
+    repeat: int = 0
+    """How many identical dialogs came and went before this one."""
+
+
+class Happening(Struct, frozen=True, omit_defaults=True):
+    """One entry of the agent's own record of its session."""
+
+    kind: Literal["prompt", "output", "finished", "allowed"] | Setback
+    """`prompt` is a person's or ours, never one that the agent made for itself. `allowed` and `denied` are a
+    person's decision on a dialog; answering a question is `allowed`. `finished` is a turn's normal end."""
+    at: float
+    """Wall time, as the agent recorded it."""
+    nonces: tuple[str, ...] = ()
+    """For a prompt, the dispatch nonces in its text."""
+
+
+class Background(Struct, frozen=True):
+    """Work that outlives the turn that started it."""
+
+    kind: Literal["shell", "subagent"]
+    name: str
+    started_at: float | None = None
+    """Wall time. Work with no known start is taken to be the current attempt's."""
+
+
+class Sighting(Struct, frozen=True, omit_defaults=True):
+    state: PaneState
+    reason: str
+    """The rule that gave this state, or why none could: `no_rule`, `unreachable`, `pane_gone` and the like."""
+    generation: Generation | None = None
+    session: Session | None = None
+    background: tuple[Background, ...] = ()
+    dialog: Dialog | None = None
+    setback: Setback | None = None
+    """How the latest turn ended, when it ended badly."""
+    compacting: bool = False
+    history: tuple[Happening, ...] | None = None
+    """Oldest first. None when the agent keeps no record, or it cannot be read."""
+    detail: str | None = None
+    """A few words for a person on an `unknown` or `exited` state."""

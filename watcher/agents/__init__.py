@@ -1,0 +1,1 @@
+"""What an agent in a pane is doing: its profile, its screen and its own records."""

@@ -1,0 +1,55 @@
+"""What a reader of an agent's own records is given, and what it returns."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from policy.attribution import ProcessId, Session
+from policy.sightings import Background, Happening
+
+NONCE = re.compile(r"\bpw-[0-9a-f]{12}\b")
+
+
+class AgentProcess(Struct, frozen=True):
+    """The outermost process of an agent in a pane's foreground."""
+
+    id: ProcessId
+    argv: tuple[str, ...]
+    environ: Mapping[str, str]
+    """The agent's own, so its HOME and config folders, not ours."""
+    cwd: str
+    started_at: float
+    family: Callable[[], list[int]]
+    """The pids in its process group now, itself included. Costs a scan, so call it rarely."""
+
+
+class Clues(Struct, frozen=True):
+    title: str
+    nonce: str | None = None
+    """Of the active job on this pane, for agents whose session can be found only by a prompt's text."""
+
+
+class Signals(Struct, frozen=True):
+    session: Session | None = None
+    """None when the agent has no session id of its own, so that the launch UUID stands in."""
+    status: Literal["idle", "working", "blocked"] | None = None
+    """What the agent says of itself now, or None. A turn that is over is `idle` even with background work alive."""
+    background: tuple[Background, ...] | None = None
+    """None when the records cannot tell, so that the screen decides."""
+    history: tuple[Happening, ...] | None = None
+    """This session's main thread, oldest first. Empty before the first prompt; None if there is no such record."""
+    dialog_mark: str | None = None
+    """Constant while one dialog is open, and different for the next."""
+    compacting: bool = False
+    shared_daemon: bool = False
+    """The turn runs in a process that outlives this pane."""
+    problem: str | None = None
+    """Why the records cannot be trusted, such as a changed format. The pane is then never `idle`."""
+
+
+class Reader(Protocol):
+    """Follows one agent process. `read` runs every tick, so with nothing new it should cost a few `stat` calls."""
+
+    def read(self, clues: Clues) -> Signals: ...

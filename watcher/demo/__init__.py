@@ -1,0 +1,1 @@
+"""A self-contained tour on a private tmux server."""

@@ -1,0 +1,1 @@
+"""The watcher's tick: observe, drain, decide, act."""

@@ -1,0 +1,1 @@
+"""Multiplexers, and the processes in their panes."""

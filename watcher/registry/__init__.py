@@ -1,0 +1,1 @@
+"""What is stored: job records, their one writer, keys, logs and work folders."""
