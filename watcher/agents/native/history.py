@@ -1,0 +1,38 @@
+"""A session's happenings, in bounded memory."""
+
+from policy.sightings import Happening
+from watcher.agents.native.reader import NONCE
+
+KEPT = 128
+KEPT_NONCE_PROMPTS = 16
+
+
+class History:
+    """Keeps the latest entries, and the latest prompts with a nonce however much has followed them."""
+
+    def __init__(self) -> None:
+        self._entries: list[Happening] = []
+
+    @property
+    def entries(self) -> tuple[Happening, ...]:
+        return tuple(self._entries)
+
+    @property
+    def last(self) -> Happening | None:
+        return self._entries[-1] if self._entries else None
+
+    def add_prompt(self, text: str, at: float) -> None:
+        self.add(Happening("prompt", at, tuple(dict.fromkeys(NONCE.findall(text)))))
+
+    def add(self, happening: Happening) -> None:
+        """A run of outputs is kept as its latest."""
+        entries = self._entries
+        if happening.kind == "output" and entries and entries[-1].kind == "output":
+            entries.pop()
+        entries.append(happening)
+        if len(entries) > KEPT:
+            del entries[self._oldest_dispensable()]
+
+    def _oldest_dispensable(self) -> int:
+        oldest_plain = next((index for index, entry in enumerate(self._entries) if not entry.nonces), KEPT)
+        return oldest_plain if oldest_plain <= KEPT_NONCE_PROMPTS else 0
