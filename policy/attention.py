@@ -1,0 +1,118 @@
+"""No silent hold: when waiting cannot help a job, say why, and name the command that can."""
+
+from shlex import quote
+
+from policy.blockers import summary
+from policy.evidence import Evidence
+from policy.jobs import Need
+from policy.verdicts import Finding, Verdict
+from policy.vigil import Timing
+
+UNKNOWN_PATIENCE_SECONDS = 30.0
+MIN_PATIENCE_SECONDS = 2.0
+
+_ENDS_BY_ITSELF = {"report_settling", "idle_too_short", "check_waiting", "check_running", "no_watcher"}
+_RESEAL = {"report_tmp", "no_manifest", "hash_mismatch", "seal_voided", "manifest_invalid", "manifest_other_report"}
+
+
+def patience_seconds(timing: Timing) -> float:
+    return max(2 * timing.quiet_seconds, MIN_PATIENCE_SECONDS)
+
+
+def need(evidence: Evidence, verdict: Verdict, commits: bool) -> Need | None:
+    if verdict.approved:
+        sentence = "The gate approves, and the watcher is in shadow mode."
+        return None if commits else Need("awaits_accept", sentence, f"panewatch accept {evidence.job_id}")
+    return (
+        _lost_agent(evidence, verdict)
+        or _blocked(evidence)
+        or _unconfirmed_dispatch(evidence)
+        or _long_unknown(evidence)
+        or _idle_and_held(evidence, verdict)
+    )
+
+
+def unconfirmed_stop(job_id: str, why: str) -> Need:
+    sentence = f"The deadline has passed, but the attempt is not confirmed stopped: {why}."
+    return Need("unconfirmed_stop", sentence, f"panewatch cancel {job_id}")
+
+
+def _in_state_seconds(evidence: Evidence) -> float:
+    return evidence.now.since(evidence.vigil.state_since) if evidence.vigil else 0.0
+
+
+def _lost_agent(evidence: Evidence, verdict: Verdict) -> Need | None:
+    finding = verdict.conditions["attribution"]
+    # Sealing again mends a foreign manifest, and a working agent may yet do so.
+    if finding.result != "fail" or finding.reason == "other_attempt":
+        return None
+    retry = f"panewatch retry {evidence.job_id}"
+    if evidence.sighting.reason == "pane_gone":
+        return Need("agent_exited", finding.sentence, f"{retry} --pane PANE")
+    if finding.reason == "agent_exited":
+        return Need("agent_exited", f"{finding.sentence} Start it again in {evidence.binding.pane} first.", retry)
+    return Need("attribution_broken", finding.sentence, retry)
+
+
+def _blocked(evidence: Evidence) -> Need | None:
+    pane, dialog, traits = evidence.binding.pane, evidence.sighting.dialog, evidence.binding.traits
+    if dialog and dialog.kind != "picker" and evidence.unresolved:
+        command = f"approve {pane}" if dialog.kind in ("permission", "plan") else f"answer {pane} OPTION"
+        return Need("blocked", f"A dialog waits ({summary(dialog)}).", f"panewatch {command} --dialog {dialog.id}")
+    if not evidence.unresolved:
+        return None
+    # An agent may record the decision only when the command has run, and then late.
+    record_may_come = evidence.sighting.state == "working" or _in_state_seconds(evidence) < traits.decision_lag_seconds
+    if traits.records_decisions and record_may_come:
+        return None
+    sentence = f"Nothing shows that this dialog was answered ({summary(evidence.unresolved[-1].dialog)})."
+    return Need("blocked", sentence, f"panewatch approve {pane} --already-answered")
+
+
+def _unconfirmed_dispatch(evidence: Evidence) -> Need | None:
+    waited = evidence.now.since(evidence.binding.dispatched)
+    if evidence.facts.ack_at is not None or waited < evidence.binding.traits.ack_seconds:
+        return None
+    if evidence.sighting.state == "unknown":
+        return None
+    sentence = f"Nothing shows that the agent took the prompt. Look at pane {evidence.binding.pane}."
+    return Need("unconfirmed_dispatch", sentence, f"panewatch retry {evidence.job_id}")
+
+
+def _long_unknown(evidence: Evidence) -> Need | None:
+    sighting = evidence.sighting
+    in_picker = sighting.dialog is not None and sighting.dialog.kind == "picker"
+    if (sighting.state != "unknown" and not in_picker) or _in_state_seconds(evidence) < UNKNOWN_PATIENCE_SECONDS:
+        return None
+    why = "A menu is open in the pane." if in_picker else sighting.detail or "No rule knows what the pane shows."
+    return Need("long_unknown", f"The agent's state stays unknown. {why}", f"panewatch jump {evidence.binding.pane}")
+
+
+def _idle_and_held(evidence: Evidence, verdict: Verdict) -> Need | None:
+    vigil = evidence.vigil
+    if vigil is None or vigil.idle is None or "background_subagent" in verdict.reasons:
+        return None
+    if evidence.facts.ack_at is None or evidence.now.since(vigil.idle.since) < patience_seconds(evidence.timing):
+        return None
+    lasting = [finding for finding in verdict.holds.values() if finding.reason not in _ENDS_BY_ITSELF]
+    if not lasting:
+        return None
+    # How the turn ended explains a missing report better than the reverse.
+    finding = next((finding for finding in lasting if finding.reason.startswith("turn_")), lasting[0])
+    return Need("idle_but_held", f"The agent is idle, and the job is held. {finding.sentence}", mend(evidence, finding))
+
+
+def mend(evidence: Evidence, finding: Finding) -> str:
+    """The command that gets an idle agent's job past this hold."""
+    job, reason = evidence.job_id, finding.reason
+    if reason in _RESEAL or reason == "other_attempt":
+        return f"panewatch report finalize {quote(evidence.binding.work_dir)}"
+    if reason.startswith("turn_"):
+        return f"panewatch say {job} 'Please carry on, then seal your report.'"
+    if reason == "background_shell":
+        return f"panewatch say {job} 'Stop your background shells, then seal your report again.'"
+    if reason in ("check_failed", "no_evidence"):
+        return f"panewatch say {job} {quote(f'{finding.sentence[:200]} Mend that, then seal your report again.')}"
+    if reason.startswith(("report_", "manifest_")):
+        return f"panewatch say {job} 'Write your report as the job said, then seal it.'"
+    return f"panewatch complete {job} --reason 'checked by hand'"

@@ -1,0 +1,115 @@
+"""Dialogs seen during an attempt, and the evidence that clears them. A dialog going away is not evidence."""
+
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from policy.sightings import Dialog, Happening
+
+WORKER_MARK = "worker"
+"""The mark of a blocker that the worker reported, with no dialog seen."""
+CLEARED_KEPT = 100
+CLEARED_TEXT_CHARS = 200
+REDRAW_SECONDS = 1.0
+"""A dialog can stay on screen this long after the agent has recorded its answer."""
+
+Clearance = Literal["approved", "denied", "answered", "already_answered", "agent_record"]
+
+
+class Blocker(Struct, frozen=True, omit_defaults=True):
+    dialog: Dialog
+    seen_at: float
+    cleared_by: Clearance | None = None
+
+
+class Answer(Struct, frozen=True):
+    how: Clearance
+    dialog: Dialog | None = None
+    """None for `already_answered`, which speaks for every dialog that is no longer on screen."""
+    sent_at: float | None = None
+    """When our keys went out. What was seen from then on is the same dialog, reacting."""
+    showing: Dialog | None = None
+    """The dialog on screen afterwards, which this answer says nothing about."""
+
+
+def same_occurrence(first: Dialog, second: Dialog) -> bool:
+    """True also when one is a redraw of the other: wrapped anew, scrolled, or drawn only in part."""
+    if first.id == second.id:
+        return True
+    if first.mark is not None and second.mark is not None:
+        return first.mark == second.mark != WORKER_MARK
+    shorter, longer = sorted(("".join(dialog.text.split()) for dialog in (first, second)), key=len)
+    return first.repeat == second.repeat and first.options == second.options and shorter in longer
+
+
+def unresolved(blockers: tuple[Blocker, ...]) -> tuple[Blocker, ...]:
+    return tuple(blocker for blocker in blockers if blocker.cleared_by is None)
+
+
+def is_known(blockers: tuple[Blocker, ...], dialog: Dialog) -> bool:
+    """This occurrence already set a blocker, or was already answered."""
+    if any(blocker.dialog.id == dialog.id for blocker in blockers):
+        return True
+    return bool(blockers) and blockers[-1].cleared_by is None and same_occurrence(blockers[-1].dialog, dialog)
+
+
+def summary(dialog: Dialog) -> str:
+    words = " ".join(dialog.text.split())
+    return f"{dialog.kind}: {words[:CLEARED_TEXT_CHARS]}" if words else dialog.kind
+
+
+def clear(blockers: tuple[Blocker, ...], answer: Answer, now: float) -> tuple[Blocker, ...]:
+    """Mark what `answer` covers. An answered dialog that set no blocker yet is remembered, so that it never will."""
+    if answer.dialog is not None and not is_known(blockers, answer.dialog):
+        blockers = (*blockers, Blocker(answer.dialog, now))
+    covered = _covered(blockers, answer)
+    updated = [_cleared(blocker, answer.how) if blocker in covered else blocker for blocker in blockers]
+    forgotten = [blocker for blocker in updated if blocker.cleared_by][:-CLEARED_KEPT]
+    return tuple(blocker for blocker in updated if blocker not in forgotten)
+
+
+def _covered(blockers: tuple[Blocker, ...], answer: Answer) -> list[Blocker]:
+    waiting = unresolved(blockers)
+    if answer.dialog is None:
+        return [blocker for blocker in waiting if not _is_showing(blocker, answer.showing)]
+    exact = [blocker for blocker in waiting if blocker.dialog.id == answer.dialog.id]
+    redrawn = [blocker for blocker in waiting if same_occurrence(blocker.dialog, answer.dialog)]
+    covered = exact or redrawn[-1:]
+    if answer.sent_at is not None:
+        covered += [
+            blocker
+            for blocker in waiting
+            if blocker.dialog.mark == WORKER_MARK
+            or (blocker.seen_at >= answer.sent_at and not _is_showing(blocker, answer.showing))
+        ]
+    return covered
+
+
+def _is_showing(blocker: Blocker, showing: Dialog | None) -> bool:
+    return showing is not None and same_occurrence(blocker.dialog, showing)
+
+
+def _cleared(blocker: Blocker, how: Clearance) -> Blocker:
+    return Blocker(replace(blocker.dialog, text=blocker.dialog.text[:CLEARED_TEXT_CHARS]), blocker.seen_at, how)
+
+
+def decided_in_record(
+    blockers: tuple[Blocker, ...], history: tuple[Happening, ...], showing: Dialog | None
+) -> list[Blocker]:
+    """The unresolved blockers for which the agent recorded a person's decision.
+
+    Each decision accounts for one dialog, the latest seen before it. Dialogs that we answered take part in the
+    pairing, so that their decisions cannot clear an older one.
+    """
+    free = [b for b in blockers if b.dialog.mark != WORKER_MARK and (b.cleared_by or not _is_showing(b, showing))]
+    decided = []
+    for happening in history:
+        if happening.kind not in ("allowed", "denied"):
+            continue
+        before = [blocker for blocker in free if blocker.seen_at <= happening.at]
+        lingering = [blocker for blocker in free if 0 < blocker.seen_at - happening.at <= REDRAW_SECONDS]
+        for blocker in before[-1:] or lingering[:1]:
+            free.remove(blocker)
+            decided.append(blocker)
+    return [blocker for blocker in decided if blocker.cleared_by is None]

@@ -1,0 +1,68 @@
+"""What to do about a deadline, and what counts as stopped."""
+
+from typing import Literal
+
+from policy import blockers
+from policy.evidence import in_bound_process, in_bound_session, own_background
+from policy.instants import Instant
+from policy.jobs import Job
+from policy.sightings import Sighting
+from policy.vigil import Timing, Vigil
+
+MAX_INTERRUPTS = 3
+INTERRUPT_SPACING_SECONDS = 5.0
+"""Two quick presses of an interrupt key make some agents quit or rewind."""
+NOTICE_SHARE = 0.1
+MAX_NOTICE_SECONDS = 300.0
+
+Step = Literal["wait", "notice", "interrupt", "time_out", "call_person"]
+
+
+def why_not_stopped(job: Job, sighting: Sighting, leftovers: tuple[str, ...] | None) -> str | None:
+    """None when the attempt is confirmed stopped.
+
+    `leftovers` names the attempt's processes that are still alive, its agent included, and is None if that probe
+    failed. It matters only once the bound agent is no longer in the pane.
+    """
+    if in_bound_process(job.binding, sighting) and sighting.state != "exited":
+        if sighting.state != "idle":
+            return f"the agent's state is {sighting.state}"
+        alive = own_background(job.binding, sighting)
+        return f"its background work is still running ({alive[0].name})" if alive else None
+    if sighting.state != "exited" and sighting.generation is None:
+        return "its pane cannot be observed"
+    if job.binding.traits.shared_daemon:
+        return "its turn may be running on in the agent's shared daemon"
+    if leftovers is None:
+        return "its processes cannot be listed"
+    return f"it left a process running ({leftovers[0]})" if leftovers else None
+
+
+def may_interrupt(job: Job, sighting: Sighting) -> bool:
+    if job.facts.settled or job.facts.ack_at is None or not in_bound_session(job, sighting):
+        return False
+    return sighting.state == "working" or (sighting.dialog is not None and sighting.dialog.kind != "picker")
+
+
+def overdue(job: Job, now: Instant) -> bool:
+    """Past the deadline, and not a finished attempt that merely awaits a person."""
+    if job.deadline is None or now.since(job.deadline) < 0:
+        return False
+    return not job.facts.settled or bool(blockers.unresolved(job.blockers))
+
+
+def next_step(job: Job, sighting: Sighting, stopped: bool, vigil: Vigil, timing: Timing) -> Step:
+    now, facts = vigil.last, job.facts
+    lead_seconds = min((job.timeout_seconds or 0) * NOTICE_SHARE, MAX_NOTICE_SECONDS)
+    if not facts.deadline_noticed:
+        return "notice" if overdue(job, now.after(lead_seconds)) else "wait"
+    if not overdue(job, now):
+        return "wait"
+    if stopped:
+        # One idle frame is no stop: the screen can lag an Enter, or blink between two steps of a turn.
+        return "time_out" if sighting.state != "idle" or vigil.rested(timing) else "wait"
+    if facts.interrupted and now.since(facts.interrupted) < INTERRUPT_SPACING_SECONDS:
+        return "wait"
+    if facts.interrupts < MAX_INTERRUPTS and may_interrupt(job, sighting):
+        return "interrupt"
+    return "call_person"

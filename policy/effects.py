@@ -1,0 +1,80 @@
+"""What an accepted request does to the record, besides its status and version."""
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from policy import blockers
+from policy.instants import Instant
+from policy.jobs import Completer, Facts, Job, PastAttempt, merge_facts
+from policy.requests import Request
+
+
+def observe(job: Job, request: Request, now: Instant) -> Job:
+    need = job.needs_person if request.need is UNSET else request.need
+    return replace(job, facts=merge_facts(job.facts, request.facts), needs_person=need)
+
+
+def start(job: Job, request: Request, now: Instant) -> Job:
+    return replace(observe(job, request, now), needs_person=None)
+
+
+def progress(job: Job, request: Request, now: Instant) -> Job:
+    return replace(job, activity_at=now.wall, detail=request.detail or job.detail)
+
+
+def block(job: Job, request: Request, now: Instant) -> Job:
+    assert request.dialog is not None
+    if blockers.is_known(job.blockers, request.dialog):
+        return job
+    return _with_blockers(job, (*job.blockers, blockers.Blocker(request.dialog, request.seen_at or now.wall)))
+
+
+def unblock(job: Job, request: Request, now: Instant) -> Job:
+    assert request.answer is not None
+    job = _with_blockers(observe(job, request, now), blockers.clear(job.blockers, request.answer, now.wall))
+    if job.blocked_reason is None and job.needs_person and job.needs_person.cause == "blocked":
+        return replace(job, needs_person=None)
+    return job
+
+
+def _with_blockers(job: Job, updated: tuple[blockers.Blocker, ...]) -> Job:
+    waiting = blockers.unresolved(updated)
+    return replace(job, blockers=updated, blocked_reason=blockers.summary(waiting[-1].dialog) if waiting else None)
+
+
+def end(job: Job, request: Request, now: Instant) -> Job:
+    return replace(job, detail=request.detail, needs_person=None, report_sha256=request.report_sha256)
+
+
+def complete(job: Job, request: Request, now: Instant) -> Job:
+    by: Completer = "worker" if request.source == "worker" else "operator"
+    return replace(end(job, request, now), completed_by="inferred" if request.name == "inferred_completed" else by)
+
+
+def finalize(job: Job, request: Request, now: Instant) -> Job:
+    if job.finalized:
+        return job
+    return replace(job, finalized=True, completed_by=None, detail=f"all {job.max_iterations} iterations were spent")
+
+
+def next_attempt(job: Job, request: Request, now: Instant) -> Job:
+    assert request.binding is not None
+    report = job.report_sha256 or request.report_sha256
+    past = PastAttempt(job.attempt_id, job.iteration, job.status, job.binding.work_dir, report)
+    return replace(
+        job,
+        attempt_id=job.attempt_id + 1,
+        iteration=job.iteration if job.active else request.iteration,
+        summary=request.summary or job.summary,
+        binding=request.binding,
+        earlier=(*job.earlier, past),
+        facts=Facts(),
+        blockers=(),
+        worker_seqs=(),
+        activity_at=None,
+        detail=None,
+        blocked_reason=None,
+        needs_person=None,
+        completed_by=None,
+        report_sha256=None,
+    )

@@ -1,0 +1,147 @@
+"""The six conditions. Each is always evaluated, and only six passes approve."""
+
+from collections.abc import Callable, Mapping
+
+from policy import blockers, reports
+from policy.attribution import replaced_part, same_session
+from policy.evidence import Evidence, own_background
+from policy.verdicts import ConditionName, Finding, Verdict, failed, passed, unknown
+from policy.vigil import MAX_GAP_SECONDS
+
+Condition = Callable[[Evidence], Finding]
+Gate = Callable[[Evidence], Verdict]
+
+_REPLACED = {
+    "server": "The multiplexer was restarted, so this is another pane with the same id.",
+    "shell": "The pane was respawned since the dispatch.",
+    "agent": "The agent was restarted: this process never had the job.",
+}
+_SETBACKS = {
+    "error": "an error",
+    "usage_limit": "a usage limit",
+    "interrupted": "an interrupt",
+    "denied": "a denial",
+    "new_prompt": "a new prompt",
+}
+
+
+def attribution(evidence: Evidence) -> Finding:
+    sighting, manifest = evidence.sighting, evidence.files.manifest
+    if sighting.state == "exited":
+        return failed("agent_exited", sighting.detail or "The agent has exited.")
+    if sighting.generation is None:
+        return unknown(sighting.reason, sighting.detail or "The pane cannot be observed.")
+    if part := replaced_part(evidence.binding.generation, sighting.generation):
+        return failed(f"{part}_replaced", _REPLACED[part])
+    if evidence.latest_nonces and evidence.binding.nonce not in evidence.latest_nonces:
+        return failed("other_job", "The agent has since taken another job's prompt.")
+    if manifest and not reports.names_attempt(manifest, evidence.job_id, evidence.attempt_id):
+        return failed("other_attempt", "The work in the folder is signed for another job or attempt.")
+    return _session(evidence)
+
+
+def _session(evidence: Evidence) -> Finding:
+    bound, observed = evidence.session, evidence.sighting.session
+    if bound.id is None and bound.awaits_prompt:
+        return unknown("session_pending", "The agent has not named its session yet.")
+    if bound.id is None:
+        return unknown("no_session", "The agent had no session id at dispatch; start it with `panewatch run`.")
+    same = same_session(bound, observed) if observed else None
+    if same is None:
+        return unknown("session_unreadable", "The agent's session id cannot be read now.")
+    if not same:
+        return failed("session_changed", "The agent is in another session now (/clear, /new or a resume).")
+    return passed("attributed", "The same process and session that took the job are in the pane.")
+
+
+def execution_anchor(evidence: Evidence) -> Finding:
+    if evidence.facts.ack_at is None:
+        return failed("no_anchor", "Nothing shows that the agent took the prompt, so any idle is from before it.")
+    if evidence.facts.anchor_at is None:
+        return failed("no_anchor_after_ack", "The agent took the prompt, but has not been seen to work on it.")
+    return passed("anchored", "The agent took the prompt and worked on it.")
+
+
+def report_finalized(evidence: Evidence) -> Finding:
+    if finding := reports.why_not_sealed(evidence.files, evidence.job_id, evidence.attempt_id):
+        return finding
+    void = evidence.facts.void
+    if void and void.seal == evidence.files.seal:
+        return failed("seal_voided", f"The seal was followed by {_SETBACKS[void.cause]}, so it must be made again.")
+    return reports.stability(evidence.unchanged_seconds, evidence.timing.quiet_seconds)
+
+
+def fresh_idle(evidence: Evidence) -> Finding:
+    sighting, vigil = evidence.sighting, evidence.vigil
+    if sighting.state == "unknown":
+        return unknown("state_unknown", sighting.detail or "No rule knows what the pane shows.")
+    if sighting.compacting:
+        return failed("compacting", "The agent is compacting its context.")
+    if sighting.state != "idle":
+        verb = "has" if sighting.state == "exited" else "is"
+        return failed(sighting.state, f"The agent {verb} {sighting.state}.")
+    if sighting.setback:
+        return failed(f"turn_{sighting.setback}", f"The turn ended in {_SETBACKS[sighting.setback]}.")
+    if not evidence.allow_background and (alive := own_background(evidence.binding, sighting)):
+        work = min(alive, key=lambda work: work.kind != "subagent")
+        noun = "sub-agent" if work.kind == "subagent" else "shell"
+        return failed(f"background_{work.kind}", f"A background {noun} is still running: {work.name}")
+    if vigil is None:
+        return unknown("no_watcher", "The agent is idle, but no watcher is sampling it.")
+    if not vigil.rested(evidence.timing) or evidence.now.since(vigil.last) > MAX_GAP_SECONDS:
+        return failed("idle_too_short", f"The agent must stay idle for {evidence.timing.idle_seconds:g} s.")
+    return passed("idle", "The agent is idle, and has stayed so.")
+
+
+def no_blocker(evidence: Evidence) -> Finding:
+    sighting = evidence.sighting
+    if sighting.dialog:
+        return failed("dialog_open", f"A dialog is open ({blockers.summary(sighting.dialog)}).")
+    if evidence.unresolved:
+        dialog = blockers.summary(evidence.unresolved[-1].dialog)
+        return failed("blocker_unresolved", f"Nothing shows that this dialog was answered ({dialog}).")
+    if sighting.state == "unknown":
+        return unknown("state_unknown", "It cannot be told whether a dialog is open.")
+    return passed("clear", "No dialog is open or unanswered.")
+
+
+def side_effects(evidence: Evidence) -> Finding:
+    required = [require for require in evidence.require if require != "report"]
+    if not required:
+        return passed("none_required", "No side effect was required.")
+    manifest = evidence.files.manifest
+    claimed = {claim.require for claim in manifest.side_effects} if manifest else set()
+    if missing := [require for require in required if require not in claimed]:
+        return failed("no_evidence", f"No manifest carries evidence for {missing[0]}.")
+    if evidence.vigil is None:
+        return unknown("no_watcher", "No watcher is running the checks.")
+    checks = {check.require: check for check in evidence.vigil.checks}
+    if failures := [check for check in checks.values() if check.state == "failed"]:
+        return failed("check_failed", f"{failures[0].require} failed: {failures[0].output}")
+    if any(require not in checks for require in required):
+        return unknown("check_waiting", "The checks start once the other five conditions pass.")
+    if running := [require for require in required if checks[require].state != "passed"]:
+        return unknown("check_running", f"{running[0]} is being checked.")
+    return passed("verified", f"Verified: {', '.join(required)}.")
+
+
+CONDITIONS: Mapping[ConditionName, Condition] = {
+    "attribution": attribution,
+    "execution_anchor": execution_anchor,
+    "report_finalized": report_finalized,
+    "fresh_idle": fresh_idle,
+    "no_blocker": no_blocker,
+    "side_effects": side_effects,
+}
+
+
+def judge(evidence: Evidence, conditions: Mapping[ConditionName, Condition] = CONDITIONS) -> Verdict:
+    """Approve only when every condition passes; unknown counts as a failure."""
+    return Verdict({name: _evaluate(condition, evidence) for name, condition in conditions.items()})
+
+
+def _evaluate(condition: Condition, evidence: Evidence) -> Finding:
+    try:
+        return condition(evidence)
+    except Exception as error:  # noqa: BLE001 - the gate fails closed on its own faults too
+        return unknown("internal_error", f"This condition could not be evaluated: {error!r}")

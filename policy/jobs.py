@@ -1,0 +1,158 @@
+"""The job record: everything that must survive a restart."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from policy.attribution import Generation, Session
+from policy.blockers import Blocker
+from policy.instants import Instant
+from policy.sightings import Setback
+
+FORMAT = 1
+
+Status = Literal["pending", "running", "completed", "error", "cancelled"]
+ACTIVE: tuple[Status, ...] = ("pending", "running")
+TERMINAL: tuple[Status, ...] = ("completed", "error", "cancelled")
+JobType = Literal["direct", "loop", "discuss"]
+Completer = Literal["worker", "operator", "inferred"]
+
+
+class Traits(Struct, frozen=True):
+    """What the bound agent can tell of itself."""
+
+    records_prompts: bool = False
+    records_decisions: bool = False
+    decision_lag_seconds: float = 2.0
+    ack_seconds: float = 5.0
+    shared_daemon: bool = False
+
+
+class Binding(Struct, frozen=True, kw_only=True):
+    """Where an attempt runs, fixed at dispatch."""
+
+    address: str
+    """The multiplexer server, as `<backend>:<socket path>`."""
+    pane: str
+    agent: str
+    cwd: str
+    work_dir: str
+    generation: Generation
+    session: Session
+    nonce: str
+    dispatched: Instant
+    traits: Traits = Traits()
+
+
+class Void(Struct, frozen=True):
+    seal: str
+    cause: Setback | Literal["new_prompt"]
+
+
+class Facts(Struct, frozen=True, omit_defaults=True):
+    """What has been observed of an attempt. Times are wall times. In a request, a default means "no news"."""
+
+    entered_at: float | None = None
+    ack_at: float | None = None
+    anchor_at: float | None = None
+    session: Session | None = None
+    """Bound at the ack, for an agent that names its session only with the first prompt."""
+    void: Void | None = None
+    settled: bool = False
+    """Sealed, and then seen idle or gone: whatever the pane does afterwards is not ours to interrupt."""
+    deadline_noticed: bool = False
+    interrupts: int = 0
+    interrupted: Instant | None = None
+
+
+class Need(Struct, frozen=True):
+    """Why waiting cannot help a job, and the command that can."""
+
+    cause: str
+    sentence: str
+    command: str
+
+
+class Notification(Struct, frozen=True, kw_only=True):
+    event: str
+    timestamp: str
+    seq: int
+    signature: str
+    attempt_id: int
+    pane: str
+    host: str
+    detail: str | None = None
+
+
+class PastAttempt(Struct, frozen=True):
+    attempt_id: int
+    iteration: int
+    status: Status
+    work_dir: str
+    report_sha256: str | None
+
+
+class Job(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    job_id: str
+    attempt_id: int = 1
+    status: Status = "pending"
+    version: int = 1
+    summary: str = ""
+    """The start of the prompt."""
+    type: JobType = "direct"
+    iteration: int = 1
+    max_iterations: int | None = None
+    finalized: bool = False
+    require: tuple[str, ...] = ()
+    allow_background: bool = False
+    timeout_seconds: float | None = None
+    created_at: float
+    updated_at: float
+    activity_at: float | None = None
+    detail: str | None = None
+    blocked_reason: str | None = None
+    needs_person: Need | None = None
+    completed_by: Completer | None = None
+    report_sha256: str | None = None
+    """Names the registry's copy of the report, once the attempt has ended."""
+    binding: Binding
+    facts: Facts = Facts()
+    blockers: tuple[Blocker, ...] = ()
+    worker_seqs: tuple[int, ...] = ()
+    """The latest worker events taken, so that a replayed one changes nothing."""
+    earlier: tuple[PastAttempt, ...] = ()
+    seq: int = 0
+    pending_notification: Notification | None = None
+    queued_notifications: tuple[Notification, ...] = ()
+
+    @property
+    def active(self) -> bool:
+        return self.status in ACTIVE
+
+    @property
+    def session(self) -> Session:
+        return self.facts.session or self.binding.session
+
+    @property
+    def deadline(self) -> Instant | None:
+        return None if self.timeout_seconds is None else self.binding.dispatched.after(self.timeout_seconds)
+
+    @property
+    def unsent(self) -> tuple[Notification, ...]:
+        return (self.pending_notification, *self.queued_notifications) if self.pending_notification else ()
+
+
+def merge_facts(known: Facts, news: Facts) -> Facts:
+    """Facts only accumulate: the first ack, anchor and session stand."""
+    return Facts(
+        entered_at=known.entered_at or news.entered_at,
+        ack_at=known.ack_at or news.ack_at,
+        anchor_at=known.anchor_at or news.anchor_at,
+        session=known.session or news.session,
+        void=news.void or known.void,
+        settled=known.settled or news.settled,
+        deadline_noticed=known.deadline_noticed or news.deadline_noticed,
+        interrupts=max(known.interrupts, news.interrupts),
+        interrupted=news.interrupted or known.interrupted,
+    )

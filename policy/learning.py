@@ -1,0 +1,105 @@
+"""What one sighting teaches about an attempt: its ack, anchor, session, voided seal and blockers."""
+
+from msgspec.structs import replace
+
+from policy import blockers, reports
+from policy.evidence import in_bound_process, in_bound_session
+from policy.instants import Instant
+from policy.jobs import Facts, Job, Void, merge_facts
+from policy.reports import ReportFiles
+from policy.requests import Request
+from policy.sightings import Happening, Sighting
+from policy.vigil import Timing, Vigil
+
+
+def new_facts(
+    job: Job, sighting: Sighting, files: ReportFiles, before: Vigil | None, timing: Timing, now: Instant
+) -> Facts:
+    """The attempt's facts with this sighting added. `before` is the vigil as of the previous sample."""
+    ours = in_bound_session(job, sighting)
+    history = sighting.history if ours else None
+    stamped = _stamped(job, files)
+    acked = stamped or (ours and _took_prompt(job, sighting))
+    anchored = stamped or (ours and _worked(job, sighting))
+    session = sighting.session
+    names_session = job.session.awaits_prompt and ours and session is not None and session.id is not None
+    news = Facts(
+        ack_at=now.wall if acked else None,
+        anchor_at=now.wall if anchored else None,
+        session=session if names_session and (acked or job.facts.ack_at) else None,
+        void=_void(job, sighting, files, before, timing) if ours else None,
+        settled=_settled(job, sighting, history, files),
+    )
+    return merge_facts(job.facts, news)
+
+
+def _stamped(job: Job, files: ReportFiles) -> bool:
+    manifest = files.manifest
+    if manifest is None or manifest.session is None:
+        return False
+    return manifest.session == job.session.id and reports.names_attempt(manifest, job.job_id, job.attempt_id)
+
+
+def _since_our_prompt(job: Job, history: tuple[Happening, ...] | None) -> tuple[Happening, ...] | None:
+    for index, entry in enumerate(entries := history or ()):
+        if entry.kind == "prompt" and job.binding.nonce in entry.nonces:
+            return entries[index + 1 :]
+    return None
+
+
+def _took_prompt(job: Job, sighting: Sighting) -> bool:
+    if job.binding.traits.records_prompts:
+        return _since_our_prompt(job, sighting.history) is not None
+    return job.facts.entered_at is not None and sighting.state in ("working", "blocked")
+
+
+def _worked(job: Job, sighting: Sighting) -> bool:
+    if any(entry.kind == "output" for entry in _since_our_prompt(job, sighting.history) or ()):
+        return True
+    return job.facts.ack_at is not None and sighting.state == "working"
+
+
+def _void(job: Job, sighting: Sighting, files: ReportFiles, before: Vigil | None, timing: Timing) -> Void | None:
+    if files.seal is None or files.sealed_at is None or (job.facts.void and job.facts.void.seal == files.seal):
+        return None
+    for entry in sighting.history or ():
+        if entry.at <= files.sealed_at:
+            continue
+        match entry.kind:
+            case "prompt":
+                return Void(files.seal, "new_prompt")
+            case "error" | "usage_limit" | "interrupted" | "denied":
+                return Void(files.seal, entry.kind)
+    if job.binding.traits.records_prompts or job.facts.anchor_at is None:
+        return None
+    if sighting.state == "idle" and sighting.setback:
+        return Void(files.seal, sighting.setback)
+    # With no record to ask, work that starts from rest is taken for a person's new prompt.
+    if sighting.state == "working" and before and before.seal == files.seal and before.rested(timing):
+        return Void(files.seal, "new_prompt")
+    return None
+
+
+def _settled(job: Job, sighting: Sighting, history: tuple[Happening, ...] | None, files: ReportFiles) -> bool:
+    if files.sealed_at is None or reports.why_not_sealed(files, job.job_id, job.attempt_id):
+        return False
+    replaced = sighting.generation is not None and not in_bound_process(job.binding, sighting)
+    turn_ended = any(entry.kind == "finished" and entry.at >= files.sealed_at for entry in history or ())
+    return sighting.state in ("idle", "exited") or replaced or turn_ended
+
+
+def next_request(job: Job, facts: Facts, sighting: Sighting, now: Instant) -> Request | None:
+    """The next thing that the record does not know yet. Ask again with the changed job until there is none."""
+    request = Request("observed", "watcher", job.attempt_id, job.version, facts=facts)
+    if job.status == "pending" and facts.ack_at is not None:
+        return replace(request, name="started")
+    if merge_facts(job.facts, facts) != job.facts:
+        return request
+    if job.status != "running" or not in_bound_session(job, sighting):
+        return None
+    if decided := blockers.decided_in_record(job.blockers, sighting.history or (), sighting.dialog):
+        return replace(request, name="unblock", answer=blockers.Answer("agent_record", decided[0].dialog))
+    dialog = sighting.dialog
+    if dialog and dialog.kind != "picker" and not blockers.is_known(job.blockers, dialog):
+        return replace(request, name="permission_required", dialog=dialog, seen_at=now.wall)
+    return None

@@ -1,0 +1,57 @@
+"""What is asked of the engine, and what it answers."""
+
+from typing import Literal
+
+from msgspec import UNSET, Struct, UnsetType
+
+from policy.blockers import Answer
+from policy.jobs import Binding, Facts, Job, Need, Status
+from policy.sightings import Dialog
+from policy.verdicts import Verdict
+
+Source = Literal["worker", "watcher", "operator", "registry_cli"]
+
+
+class Request(Struct, frozen=True):
+    name: str
+    source: Source
+    """From the channel and its key, never from a field of the message."""
+    attempt_id: int
+    expected_version: int | None = None
+    expected_status: Status | None = None
+    detail: str | None = None
+    facts: Facts = Facts()
+    need: Need | UnsetType | None = UNSET
+    dialog: Dialog | None = None
+    seen_at: float | None = None
+    answer: Answer | None = None
+    approval: Verdict | None = None
+    """The gate's verdict on `expected_version`."""
+    stopped: bool = False
+    binding: Binding | None = None
+    """Of the next attempt."""
+    summary: str | None = None
+    iteration: int | None = None
+    report_sha256: str | None = None
+    worker_seq: int | None = None
+    generation_replaced: bool = False
+    carries_status: bool = False
+
+
+class Notice(Struct, frozen=True):
+    event: str
+    detail: str | None = None
+
+
+class Refusal(Struct, frozen=True):
+    reason: str
+    sentence: str
+
+
+class Decision(Struct, frozen=True):
+    outcome: Literal["accepted", "ack", "refused", "lost"]
+    """`ack` changes nothing and is a success. `lost` is a failed compare-and-swap: read again and retry."""
+    job: Job
+    """The record as it stands afterwards."""
+    refusal: Refusal | None = None
+    notices: tuple[Notice, ...] = ()

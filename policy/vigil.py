@@ -1,0 +1,92 @@
+"""What only continuous watching can know of an attempt. It lives in the watcher, and restarts from zero."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from policy.instants import Instant
+from policy.jobs import Job
+from policy.reports import ReportFiles
+from policy.sightings import PaneState, Sighting
+
+MAX_GAP_SECONDS = 5.0
+"""Samples further apart than this, on either clock, say nothing of the time between them."""
+MIN_IDLE_SAMPLES = 3
+
+
+class Timing(Struct, frozen=True):
+    quiet_seconds: float = 15.0
+    idle_seconds: float = 1.0
+
+
+class Check(Struct, frozen=True):
+    require: str
+    state: Literal["running", "passed", "failed"]
+    output: str = ""
+
+
+class IdleStreak(Struct, frozen=True):
+    since: Instant
+    samples: int
+    """Counted only up to the number that the gate asks for."""
+    after: str
+    """The anchor, seal, process and latest record that these samples follow. A change of any restarts the streak."""
+
+
+class Vigil(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    attempt_id: int
+    began: Instant
+    last: Instant
+    state: PaneState
+    state_since: Instant
+    report: str | None
+    report_since: Instant
+    seal: str | None
+    idle: IdleStreak | None = None
+    checks: tuple[Check, ...] = ()
+
+    def rested(self, timing: Timing) -> bool:
+        idle = self.idle
+        return bool(idle and idle.samples >= MIN_IDLE_SAMPLES and self.last.since(idle.since) >= timing.idle_seconds)
+
+
+def advance(vigil: Vigil | None, job: Job, sighting: Sighting, files: ReportFiles, now: Instant) -> Vigil:
+    """Add one sample."""
+    if vigil is None or vigil.attempt_id != job.attempt_id:
+        vigil = Vigil(
+            attempt_id=job.attempt_id,
+            began=now,
+            last=now,
+            state=sighting.state,
+            state_since=now,
+            report=files.fingerprint,
+            report_since=now,
+            seal=files.seal,
+        )
+    same_report = vigil.report == files.fingerprint and not files.has_draft
+    idle = _advance_idle(vigil, job, sighting, files, now)
+    undisturbed = same_report and idle is not None and vigil.idle is not None and idle.since == vigil.idle.since
+    return Vigil(
+        attempt_id=job.attempt_id,
+        began=vigil.began,
+        last=now,
+        state=sighting.state,
+        state_since=vigil.state_since if vigil.state == sighting.state else now,
+        report=files.fingerprint,
+        report_since=vigil.report_since if same_report else now,
+        seal=files.seal,
+        idle=idle,
+        checks=vigil.checks if undisturbed else (),
+    )
+
+
+def _advance_idle(vigil: Vigil, job: Job, sighting: Sighting, files: ReportFiles, now: Instant) -> IdleStreak | None:
+    if sighting.state != "idle":
+        return None
+    agent = sighting.generation.agent.pid if sighting.generation else None
+    latest = sighting.history[-1].at if sighting.history else None
+    after = f"{job.facts.anchor_at}/{files.seal}/{agent}/{latest}/{len(sighting.background)}"
+    gap = max(now.since(vigil.last), now.wall - vigil.last.wall)
+    if vigil.idle is None or vigil.idle.after != after or gap > MAX_GAP_SECONDS:
+        return IdleStreak(now, 1, after)
+    return IdleStreak(vigil.idle.since, min(vigil.idle.samples + 1, MIN_IDLE_SAMPLES), after)
