@@ -1,6 +1,17 @@
 """The shape of an agent's TOML profile."""
 
+from typing import Literal
+
 from msgspec import Struct, field
+
+from policy.sightings import DialogKind, Setback
+
+FORMAT = 1
+
+Region = Literal[
+    "title", "cursor", "screen", "tail", "unwrapped", "above", "latest", "draft", "footer", "dialog", "options", "hint"
+]
+"""The parts of a screen that a rule can test; `watcher.agents.regions` cuts them out."""
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
@@ -54,12 +65,100 @@ class Records(Section, frozen=True):
     decision_lag_seconds: float = 2.0
 
 
+class BoxShape(Section, frozen=True):
+    """How to find the input box. Each value but `suggestion_style` is a pattern."""
+
+    prompt: str
+    """The first row inside the box."""
+    margin: str
+    """The start of every row inside the box that is not part of the draft."""
+    top: str | None = None
+    """The upper border. Without one, the box reaches up as far as rows match `margin`."""
+    bottom: str | None = None
+    """The lower border. Without one, the box ends at the last row that matches `prompt`."""
+    not_footer: str | None = None
+    """Found below the box, this shows that it is only an echo of an earlier prompt."""
+    furniture: str | None = None
+    """Text that the agent always draws in the box, after the draft."""
+    placeholder: str | None = None
+    suggestion_style: Literal["dim", "coloured"] = "dim"
+    typed: str | None = None
+    """Text that is the user's, whatever its style: collapsed pastes, highlighted commands."""
+
+
+class DialogShape(Section, frozen=True):
+    """How to find a dialog, which is looked for only when the input box is gone."""
+
+    hint: str | None = None
+    """A pattern for the key hints or the border that close a dialog, within the screen's last rows."""
+    tops: tuple[str, ...] = ()
+    """Patterns, tried in order. The dialog starts on the row where the last match above its options ends."""
+    marks: str = ""
+    """The characters that point at the selected option."""
+    buttons: str | None = None
+    """A pattern for options that stand side by side on one row, with the selected one highlighted."""
+    ticks: str | None = None
+    """A pattern for whatever changes while the dialog waits. It is left out of the text."""
+
+
+class Condition(Section, frozen=True, kw_only=True):
+    when: dict[Region, str]
+    """Every region must be on screen and hold a match of its pattern."""
+    unless: dict[Region, str] = field(default_factory=dict)
+    enabled: bool = True
+
+
+class StateRule(Condition, frozen=True, kw_only=True):
+    """The fields after `state` describe the dialog of a `blocked` rule."""
+
+    state: Literal["blocked", "working", "unknown", "idle"]
+    kind: DialogKind = "unknown"
+    choose: Literal["number", "arrows"] = "arrows"
+    descriptions: bool = False
+    """Each option has a description beside or below it, which is not part of its label."""
+    approve: str | None = None
+    """A pattern for the label that means "yes, this once"."""
+    deny: str | None = None
+    deny_keys: tuple[str, ...] = ()
+    """What denies when no option on screen matches `deny`."""
+    options: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """Labels and their keys, for a dialog that draws no list."""
+    text: str | None = None
+    """Stands for the text of a dialog that is hidden."""
+
+
+class SetbackRule(Condition, frozen=True, kw_only=True):
+    kind: Setback
+
+
+class BackgroundRule(Condition, frozen=True, kw_only=True):
+    """Each match of a group called `name` in `when` is one piece of work."""
+
+    kind: Literal["shell", "subagent"]
+
+
+class ScreenRules(Section, frozen=True):
+    """Rules are keyed by id, so that a user's file can change or disable a single one."""
+
+    entry: str | None = None
+    """A pattern for the first row of an entry in the conversation. The last entry is the region `latest`."""
+    sidebar: str | None = None
+    """A pattern that ends in the first column of a side panel. All rows are cut off there."""
+    box: BoxShape | None = None
+    dialog: DialogShape = DialogShape()
+    rules: dict[str, StateRule] = field(default_factory=dict)
+    setbacks: dict[str, SetbackRule] = field(default_factory=dict)
+    background: dict[str, BackgroundRule] = field(default_factory=dict)
+    compacting: dict[str, Condition] = field(default_factory=dict)
+
+
 class Profile(Section, frozen=True):
     name: str
-    format: int = 1
+    format: int = FORMAT
     tested_version: str | None = None
     process: ProcessMatch = ProcessMatch()
     keys: Keys = Keys()
     input: Input = Input()
     run: Run = field(default_factory=Run)
     records: Records = Records()
+    screen: ScreenRules = field(default_factory=ScreenRules)

@@ -23,7 +23,7 @@ class Screen(Struct, frozen=True):
 class Option(Struct, frozen=True):
     label: str
     keys: tuple[str, ...]
-    """The tmux key names that choose this option from the screen as it is now."""
+    """The tmux key names that choose this option from the screen as it is now; none if the screen cannot tell."""
 
 
 class Menu(Struct, frozen=True):

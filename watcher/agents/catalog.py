@@ -1,0 +1,124 @@
+"""Load the packaged agent profiles, and the user's own on top of them."""
+
+import tomllib
+from collections.abc import Iterator
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from watcher.agents.profile import FORMAT, Condition, Profile, ScreenRules
+from watcher.errors import BadInput
+
+PACKAGED = Path(__file__).with_name("profiles")
+MAX_PROFILE_BYTES = 256 * 1024
+
+Table = dict[str, Any]
+
+_RULE_TABLES = ("rules", "setbacks", "background", "compacting")
+
+
+def load_profiles(user_dir: Path) -> dict[str, Profile]:
+    """A user's file changes the profile that has its `name` (by default the file's own), or adds one."""
+    tables = {path.stem: _read(path) for path in sorted(PACKAGED.glob("*.toml"))}
+    profiles = {name: _convert(table, PACKAGED / f"{name}.toml") for name, table in tables.items()}
+    for path in sorted(user_dir.glob("[!.]*.toml")):
+        table = _read(path)
+        name = str(table.setdefault("name", path.stem))
+        tables[name] = _merged(tables.get(name, {}), table)
+        profiles[name] = _convert(tables[name], path)
+        if problem := next(problems(profiles[name]), None):
+            raise _refusal(path, problem)
+    return profiles
+
+
+def problems(profile: Profile) -> Iterator[str]:
+    """What the types cannot catch. This compiles every pattern, so the packaged profiles leave it to their tests."""
+    from watcher.agents.patterns import fault
+
+    reader = profile.records.reader
+    if reader is not None and not _is_reader(reader):
+        yield f"records.reader: there is no reader called {reader!r}"
+    for key, pattern in _patterns(profile):
+        if cause := fault(pattern):
+            yield f"{key}: not an RE2 pattern ({cause})"
+    for key, rule in _conditions(profile.screen):
+        if not rule.when:
+            yield f"{key}.when: a rule must test at least one region"
+
+
+def _is_reader(name: str) -> bool:
+    module = f"watcher.agents.native.{name}"
+    if not name.isidentifier() or find_spec(module) is None:
+        return False
+    return hasattr(import_module(module), "open_reader")
+
+
+def _conditions(screen: ScreenRules) -> Iterator[tuple[str, Condition]]:
+    for table in _RULE_TABLES:
+        for rule_id, rule in getattr(screen, table).items():
+            yield f"screen.{table}.{rule_id}", rule
+
+
+def _patterns(profile: Profile) -> Iterator[tuple[str, str]]:
+    screen = profile.screen
+    patterns = {"process.title": profile.process.title, "screen.entry": screen.entry, "screen.sidebar": screen.sidebar}
+    if screen.box:
+        patterns |= {f"screen.box.{key}": value for key, value in msgspec.structs.asdict(screen.box).items()}
+    patterns |= {f"screen.dialog.{key}": getattr(screen.dialog, key) for key in ("hint", "buttons", "ticks")}
+    patterns |= {f"screen.dialog.tops[{index}]": top for index, top in enumerate(screen.dialog.tops)}
+    for key, rule in _conditions(screen):
+        patterns |= {f"{key}.when.{region}": pattern for region, pattern in rule.when.items()}
+        patterns |= {f"{key}.unless.{region}": pattern for region, pattern in rule.unless.items()}
+        patterns |= {f"{key}.{label}": getattr(rule, label, None) for label in ("approve", "deny")}
+    return ((key, pattern) for key, pattern in patterns.items() if pattern is not None)
+
+
+def _read(path: Path) -> Table:
+    try:
+        if not path.is_file() or path.stat().st_size > MAX_PROFILE_BYTES:
+            raise _refusal(path, f"a profile must be a regular file of at most {MAX_PROFILE_BYTES // 1024} KiB")
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
+        raise _refusal(path, f"cannot be read as UTF-8 TOML ({error})") from error
+    version = table.get("format", FORMAT)
+    if isinstance(version, int) and version > FORMAT:
+        raise BadInput(f"{path}: format {version} is newer than this panewatch reads ({FORMAT}). Upgrade panewatch.")
+    return table
+
+
+def _merged(base: Table, changes: Table) -> Table:
+    merged = dict(base)
+    for key, value in changes.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merged(base[key], value) if both_tables else value
+    return merged
+
+
+def _convert(table: Table, path: Path) -> Profile:
+    try:
+        return msgspec.convert(table, Profile)
+    except msgspec.ValidationError as error:
+        cause, _, place = str(error).partition(" - at ")
+        key = place.rpartition("$")[2].strip("`.")
+        if "[...]" in key:
+            key = _with_rule_id(key, table)
+        raise _refusal(path, f"{key}: {cause}" if key else cause) from error
+
+
+def _with_rule_id(key: str, table: Table) -> str:
+    """msgspec leaves a table's keys out of its path, so find the rule that it stopped at."""
+    group = key.partition("[")[0].removeprefix("screen.")
+    if group in _RULE_TABLES:
+        for rule_id, rule in table["screen"][group].items():
+            try:
+                msgspec.convert({group: {rule_id: rule}}, ScreenRules)
+            except msgspec.ValidationError:
+                return key.replace("[...]", f".{rule_id}", 1).replace("[...]", "")
+    return key.replace("[...]", "")
+
+
+def _refusal(path: Path, problem: str) -> BadInput:
+    return BadInput(f"{path}: {problem}. Correct the file, or move it out of that folder.")

@@ -1,0 +1,100 @@
+"""A captured screen as rows of plain text, with the styles of a row on request."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+MAX_ROWS = 500
+MAX_ROW_CHARS = 1000
+_MAX_CAPTURE_CHARS = 2_000_000
+
+_SGR = re.compile(r"\x1b\[([0-9;:]*)m")
+_ESCAPE = re.compile(r"\x1b(?:\[[0-9;:?]*[A-Za-z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\ufe0e\ufe0f\ufeff]")
+
+
+class Style(NamedTuple):
+    dim: bool = False
+    foreground: str | None = None
+    background: str | None = None
+
+
+class Grid:
+    """Keeps the bottom of an oversized screen, since agents draw their state there."""
+
+    def __init__(self, capture: str) -> None:
+        kept = capture[-_MAX_CAPTURE_CHARS:].rstrip("\n").split("\n")[-MAX_ROWS:]
+        self.styled = "\x1b[" in capture
+        self.rows_dropped = capture.rstrip("\n").count("\n") + 1 - len(kept)
+        self._raw = kept
+        self.rows = [row[:MAX_ROW_CHARS].rstrip() for row in _plain("\n".join(kept)).split("\n")]
+        while self.rows and not self.rows[-1]:
+            self.rows.pop()
+
+    def cut_at(self, column: int) -> None:
+        self.rows = [_first_cells(row, column).rstrip() for row in self.rows]
+        while self.rows and not self.rows[-1]:
+            self.rows.pop()
+
+    def styles(self, index: int) -> list[Style]:
+        """One style for each character of a row."""
+        # tmux carries a style over from row to row. Agents restyle at their borders, so one row back is enough.
+        style = Style()
+        for codes in _SGR.findall(self._raw[index - 1] if index else "")[-50:]:
+            style = _restyled(style, codes)
+        styles: list[Style] = []
+        for position, piece in enumerate(_SGR.split(self._raw[index], maxsplit=2 * MAX_ROW_CHARS)):
+            if position % 2:
+                style = _restyled(style, piece)
+            else:
+                styles += [style] * len(_plain(piece)[:MAX_ROW_CHARS])
+        return styles
+
+
+def cells(text: str) -> int:
+    """The columns that this text takes in a terminal."""
+    return len(text) if text.isascii() else sum(map(_cell_width, text))
+
+
+def _cell_width(character: str) -> int:
+    if unicodedata.combining(character):
+        return 0
+    return 2 if unicodedata.east_asian_width(character) in "WF" else 1
+
+
+_UNEVEN = re.compile("[^\x00-\u02ff\u2010-\u22ff\u2500-\u25fc]")
+
+
+def _first_cells(row: str, count: int) -> str:
+    for match in _UNEVEN.finditer(row):
+        if match.start() >= count:
+            break
+        count -= _cell_width(match[0]) - 1
+    return row[:count]
+
+
+def strip_escapes(text: str) -> str:
+    return _ESCAPE.sub("", text)
+
+
+def _plain(text: str) -> str:
+    return _INVISIBLE.sub("", strip_escapes(text)).replace("\xa0", " ")
+
+
+def _restyled(style: Style, sequence: str) -> Style:
+    dim, foreground, background = style
+    codes = sequence.split(";")[:32]
+    while codes:
+        code = codes.pop(0)
+        if code in ("38", "48", "58"):
+            length = 2 if codes[:1] == ["5"] else 4
+            code, codes = ":".join([code, *codes[:length]]), codes[length:]
+        if code in ("", "0"):
+            dim, foreground, background = Style()
+        elif code in ("2", "22"):
+            dim = code == "2"
+        elif len(code) > 1 and code[0] in "39":
+            foreground = None if code == "39" else code
+        elif code.startswith("10") or (len(code) > 1 and code[0] == "4" and code[1] != ":"):
+            background = None if code == "49" else code
+    return Style(dim, foreground, background)

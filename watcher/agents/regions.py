@@ -1,0 +1,58 @@
+"""Cut a screen into the named regions that rules test."""
+
+from watcher.agents.dialog_layout import find_dialog
+from watcher.agents.grid import MAX_ROW_CHARS, Grid, cells
+from watcher.agents.input_box import InputBox, find_box
+from watcher.agents.patterns import found, last_row, through_last
+from watcher.agents.profile import Condition, Region, ScreenRules
+from watcher.agents.screens import Cursor, Screen
+
+_TAIL_ROWS = 6
+
+
+class Regions:
+    """A region that is not on screen is absent, and no pattern matches it."""
+
+    def __init__(self, rules: ScreenRules, screen: Screen) -> None:
+        self.grid = grid = Grid(screen.text)
+        if head := through_last(rules.sidebar, "\n".join(grid.rows)):
+            grid.cut_at(cells(head.rpartition("\n")[2]) - 1)
+        self.box = find_box(rules.box, grid) if rules.box else None
+        self.dialog = None if self.box else find_dialog(rules.dialog, grid)
+        tail = [row for row in grid.rows if row][-_TAIL_ROWS:]
+        self.text: dict[Region, str] = {
+            "title": screen.title[:MAX_ROW_CHARS].strip(),
+            "screen": "\n".join(grid.rows),
+            "tail": "\n".join(tail),
+            "unwrapped": "".join(tail),
+        }
+        if screen.cursor:
+            self.text["cursor"] = _cursor_words(screen.cursor, grid, self.box)
+        if self.box:
+            above = "\n".join(grid.rows[: self.box.start]).rstrip()
+            self.text["above"] = above
+            self.text["latest"] = "\n".join(grid.rows[last_row(rules.entry, above) or 0 : self.box.start]).rstrip()
+            self.text["draft"] = self.box.draft
+            self.text["footer"] = "\n".join(grid.rows[self.box.end :])
+        if self.dialog:
+            self.text["dialog"] = " ".join(self.dialog.text.split())
+            self.text["options"] = "\n".join(" ".join(item.lines) for item in self.dialog.items)
+            self.text["hint"] = self.dialog.hint
+
+    def meet(self, condition: Condition) -> bool:
+        return (
+            condition.enabled
+            and condition.when.keys() <= self.text.keys()
+            and all(found(pattern, self.text[region]) for region, pattern in condition.when.items())
+            and not any(found(pattern, self.text[r]) for r, pattern in condition.unless.items() if r in self.text)
+        )
+
+
+def _cursor_words(cursor: Cursor, grid: Grid, box: InputBox | None) -> str:
+    row = cursor.y - grid.rows_dropped
+    words = ["visible" if cursor.visible else "hidden"]
+    if box and box.start <= row < box.end:
+        words.append("in_box")
+    if row == len(grid.rows) - 1:
+        words.append("on_last_row")
+    return " ".join(words)
