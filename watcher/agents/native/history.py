@@ -1,6 +1,9 @@
 """A session's happenings, in bounded memory."""
 
-from policy.sightings import Happening
+from bisect import bisect_right
+from collections.abc import Iterable
+
+from policy.sightings import SETBACKS, Happening
 from watcher.agents.native.reader import NONCE
 
 KEPT = 128
@@ -36,3 +39,13 @@ class History:
     def _oldest_dispensable(self) -> int:
         oldest_plain = next((index for index, entry in enumerate(self._entries) if not entry.nonces), KEPT)
         return oldest_plain if oldest_plain <= KEPT_NONCE_PROMPTS else 0
+
+
+def with_decisions(entries: tuple[Happening, ...], decisions: Iterable[Happening]) -> tuple[Happening, ...]:
+    """Merges in decisions that were recorded elsewhere. A setback that ended the turn stays last."""
+    merged = list(entries)
+    ended_badly = bool(entries) and entries[-1].kind in SETBACKS
+    for decision in sorted(decisions, key=lambda entry: entry.at)[-KEPT:]:
+        place = bisect_right(merged, decision.at, hi=len(merged) - ended_badly, key=lambda entry: entry.at)
+        merged.insert(place, decision)
+    return tuple(merged)

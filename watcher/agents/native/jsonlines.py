@@ -1,7 +1,7 @@
 """Follows a growing JSON-lines file from where the last read left off."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import BinaryIO, Generic, Protocol, TypeVar
 
 import msgspec
@@ -104,3 +104,7 @@ class Followed(Generic[L]):
                 self._bad_line = None
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             self._bad_line = f"{os.path.basename(self.path)} has a line in an unknown format: {error}"
+
+
+def refresh_all(files: Iterable[Followed[L]]) -> bool:
+    return sum(file.refresh() for file in files) > 0

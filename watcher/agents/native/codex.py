@@ -1,0 +1,66 @@
+"""Codex: finds the thread that the pane shows, and reads that session."""
+
+import os
+from pathlib import Path
+
+from policy.attribution import Session
+from watcher.agents.native.codex_session import CodexSession
+from watcher.agents.native.codex_threads import ThreadFinder
+from watcher.agents.native.reader import AgentProcess, Clues, Reader, Signals
+
+
+def open_reader(process: AgentProcess) -> Reader:
+    return _CodexReader(process)
+
+
+class _CodexReader:
+    def __init__(self, process: AgentProcess) -> None:
+        self._process = process
+        environ = process.environ
+        folder = environ.get("CODEX_HOME") or os.path.join(environ.get("HOME") or Path.home(), ".codex")
+        self._home = os.path.join(process.cwd, folder)
+        self._finder = ThreadFinder(self._home)
+        self._inputs: object = None
+        self._session: CodexSession | None = None
+        shared = "--no-daemon" not in process.argv
+        self._unnamed = Signals(Session(None, "native", "awaits_prompt", True), history=(), shared_daemon=shared)
+        self._uncertain = Signals(Session(None, "native", "thread_uncertain"), shared_daemon=shared)
+        self._signals = self._unnamed
+        self._session_signals: Signals | None = None
+
+    def read(self, clues: Clues) -> Signals:
+        inputs = self._finder.inputs(clues)
+        session_signals = self._session.read() if self._session else None
+        if inputs != self._inputs or session_signals is not self._session_signals:
+            self._inputs = inputs
+            self._signals = self._find(clues)
+        return self._signals
+
+    def _find(self, clues: Clues) -> Signals:
+        finder = self._finder
+        if shown := finder.shown_by_id(clues.title):
+            return self._follow(shown)
+        named, prompted = finder.shown_by_name(clues.title), finder.prompted_with(clues.nonce)
+        if len(named) == 1:
+            return self._follow(named[0])
+        if prompted is None:
+            self._session = self._session_signals = None
+            return self._unnamed
+        signals = self._follow(prompted)
+        return self._uncertain if self._session and self._may_have_left(self._session, named) else signals
+
+    def _may_have_left(self, session: CodexSession, named: list[str]) -> bool:
+        """`/clear` and `/new` work only between turns, and leave nothing but a new thread that could be anyone's."""
+        if named and session.main.id not in named:
+            return True
+        rollout = session.main.file.ledger
+        if rollout.turn_started_at is not None or not session.main.file.exists:
+            return False
+        newer = self._finder.loaded_since(rollout.turn_ended_at) - {session.main.id, *session.children}
+        return bool(newer.intersection(named) if named else newer)
+
+    def _follow(self, thread_id: str) -> Signals:
+        if self._session is None or self._session.main.id != thread_id:
+            self._session = CodexSession(self._process, self._home, thread_id)
+        self._session_signals = self._session.read()
+        return self._session_signals

@@ -1,0 +1,39 @@
+"""A person's answers to Codex's permission dialogs. Only its debug log has them, up to 10 s late."""
+
+import contextlib
+import glob
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from policy.sightings import Happening
+from watcher.agents.native.history import KEPT
+
+LAG_SECONDS = 30.0
+"""For how long after a turn the log is still looked at."""
+_DECISION = re.compile(r" op=(?:Exec|Patch)Approval \{.*?\bdecision: (approved|denied|abort)", re.IGNORECASE)
+_QUERY = f"""
+    SELECT ts + ts_nanos / 1e9, feedback_log_body FROM logs
+    WHERE thread_id = ? AND target = 'codex_core::session::handlers' AND feedback_log_body LIKE '%Approval {{%'
+    ORDER BY ts DESC LIMIT {KEPT}
+"""
+
+
+def log_path(codex_home: str) -> str | None:
+    """The file's name carries its schema's version."""
+    paths = glob.glob(os.path.join(glob.escape(codex_home), "logs_*.sqlite"))
+    return max(paths, key=lambda path: (len(path), path), default=None)
+
+
+def read_decisions(path: str, thread_ids: Sequence[str]) -> set[Happening] | None:
+    """None when the log is busy or unreadable. Blockers then stay until the operator clears them."""
+    import sqlite3
+
+    try:
+        with contextlib.closing(sqlite3.connect(f"{Path(path).as_uri()}?mode=ro", uri=True, timeout=0.05)) as log:
+            rows = [row for thread_id in thread_ids for row in log.execute(_QUERY, (thread_id,))]
+    except sqlite3.Error:
+        return None
+    decided = ((at, _DECISION.search(str(body))) for at, body in rows)
+    return {Happening("allowed" if found[1].lower() == "approved" else "denied", at) for at, found in decided if found}
