@@ -66,7 +66,7 @@ class _ClaudeReader:
         if changed or not self._settled:
             session.locate()
         if session.refresh() | self._shells.prune() or changed or not self._settled:
-            self._settled = not 0 <= time.time() - status.since < FLUSH_SECONDS
+            self._settled = abs(time.time() - status.since) > FLUSH_SECONDS
             signals = self._interpret(status, session)
             if signals != self._signals:
                 self._signals = signals

@@ -175,6 +175,8 @@ class Transcript:
                 self.history.add(Happening("finished", at))
             self._end_turn(None, at)
             self.pending_subagents = row.pending_background_agent_count
+            if not self.pending_subagents:
+                self.subagents.clear()
         elif row.operation == "enqueue" and (ended := _TASK_ENDED.match(_text(row.content))):
             self.subagents.pop(ended[1], None)
             self.pending_subagents = 0  # Claude wakes to read it, and counts again at that turn's end

@@ -1,19 +1,17 @@
-"""What a Codex rollout file says of one thread, and where that file is."""
+"""What a Codex rollout file says of one thread."""
 
-import glob
-import os
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
 import msgspec
 from msgspec import Raw, Struct
 
 from policy.sightings import Happening, Setback
 from watcher.agents.native.history import History
-from watcher.agents.native.jsonlines import Followed, Stamp, stamp
 
 THREAD_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _OUTPUT_ITEMS = ("AgentMessage", "Reasoning", "Plan")
+_STEP_ITEMS = ("CommandExecution", "FileChange", "McpToolCall")
 _CALLS = ("function_call", "custom_tool_call")
 
 
@@ -29,6 +27,7 @@ class _Kind(Struct):
 
 class _Completed(Struct):
     item: Raw
+    started_at_ms: float = 0
 
 
 class _Part(Struct):
@@ -58,20 +57,29 @@ class _Complete(Struct):
 
 class _Call(Struct):
     call_id: str
-    name: str = ""
 
 
 class Rollout:
-    def __init__(self) -> None:
+    def __init__(self, earlier: "Rollout | None" = None) -> None:
+        """`earlier` is the same thread before a rewind, which undoes none of what happened."""
         self.history = History()
+        for entry in earlier.history.entries if earlier else ():
+            self.history.add(entry)
         self.turn_started_at: float | None = None
         """None between turns."""
-        self.turn_ended_at = 0.0
+        self.turn_ended_at: float = earlier.turn_ended_at if earlier else 0.0
         self.compacting = False
-        self.open_call: _Call | None = None
-        self.has_called_tools = False
-        self.subagents: dict[str, tuple[str, float]] = {}
+        self._open_call: str | None = None
+        self._call_opened_at = 0.0
+        self._steps_of_call = 0
+        self.has_called_tools: bool = earlier.has_called_tools if earlier else False
+        self.subagents: dict[str, tuple[str, float]] = dict(earlier.subagents) if earlier else {}
         """By thread id, each one's name and when it was last heard of."""
+
+    @property
+    def dialog_mark(self) -> str | None:
+        """One call is a script, which may ask before each of its commands."""
+        return self._open_call and f"{self._open_call}:{self._steps_of_call}"
 
     def take(self, line: bytes) -> bool:
         row = msgspec.json.decode(line, type=_Row)
@@ -87,17 +95,19 @@ class Rollout:
         elif kind == "turn_aborted":
             self._end_turn("interrupted", at)
         elif kind == "item_completed":
-            self._item(msgspec.json.decode(row.payload, type=_Completed).item, at)
+            self._item(msgspec.json.decode(row.payload, type=_Completed), at)
         elif kind == "verified_answer":
             self.history.add(Happening("allowed", at))
         elif kind in _CALLS:
-            self.open_call, self.has_called_tools = msgspec.json.decode(row.payload, type=_Call), True
+            self._open_call = msgspec.json.decode(row.payload, type=_Call).call_id
+            self._call_opened_at, self._steps_of_call, self.has_called_tools = at, 0, True
             self._output(at)
         elif kind.removesuffix("_output") in _CALLS:
-            self.open_call = None
+            self._open_call = None
         return kind == "task_started"
 
-    def _item(self, item: Raw, at: float) -> None:
+    def _item(self, completed: _Completed, at: float) -> None:
+        item = completed.item
         kind = msgspec.json.decode(item, type=_Kind).type
         if kind == "UserMessage":
             parts = msgspec.json.decode(item, type=_UserMessage).content
@@ -105,6 +115,8 @@ class Rollout:
             self.compacting = False
         elif kind in _OUTPUT_ITEMS:
             self._output(at)
+        elif kind in _STEP_ITEMS and completed.started_at_ms / 1000 >= self._call_opened_at:
+            self._steps_of_call += 1
         elif kind == "SubAgentActivity":
             activity = msgspec.json.decode(item, type=_SubAgentActivity)
             if THREAD_ID.fullmatch(activity.agent_thread_id):
@@ -126,31 +138,4 @@ class Rollout:
     def _end_turn(self, setback: Setback | None, at: float) -> None:
         if setback:
             self.history.add(Happening(setback, at))
-        self.turn_started_at, self.turn_ended_at, self.compacting, self.open_call = None, at, False, None
-
-
-class Thread:
-    """Follows one thread's rollout, which exists only from its first prompt."""
-
-    def __init__(self, codex_home: str, thread_id: str) -> None:
-        self.id = thread_id
-        self._sessions = os.path.join(codex_home, "sessions")
-        # The id begins with the thread's creation time, and the folder is that day in an unknown time zone.
-        created = datetime.fromtimestamp(min(int(thread_id[:8] + thread_id[9:13], 16) / 1000, 2**32), UTC)
-        days = dict.fromkeys(f"{created + timedelta(hours=hours):%Y/%m/%d}" for hours in (-12, 0, 14))
-        self._folders = [os.path.join(self._sessions, day) for day in days]
-        self._stamps: list[Stamp | None] = []
-        self.file = Followed("", Rollout)
-
-    def refresh(self) -> bool:
-        if self.file.exists:
-            return self.file.refresh()
-        stamps = [stamp(folder) for folder in self._folders]
-        if stamps == self._stamps:
-            return False
-        self._stamps = stamps
-        for folder in self._folders:
-            for path in glob.glob(os.path.join(glob.escape(folder), f"rollout-*-{self.id}.jsonl")):
-                self.file = Followed(path, Rollout)
-                return self.file.refresh()
-        return False
+        self.turn_started_at, self.turn_ended_at, self.compacting, self._open_call = None, at, False, None

@@ -11,7 +11,8 @@ from msgspec import Struct
 from policy.attribution import Session
 from policy.sightings import Background, Happening
 from watcher.agents.native import codex_decisions
-from watcher.agents.native.codex_rollout import Rollout, Thread
+from watcher.agents.native.codex_files import Thread
+from watcher.agents.native.codex_rollout import Rollout
 from watcher.agents.native.history import with_decisions
 from watcher.agents.native.jsonlines import stamp
 from watcher.agents.native.reader import AgentProcess, Signals
@@ -50,7 +51,7 @@ class CodexSession:
     def read(self) -> Signals:
         grew = self.main.refresh()
         for child in self.children.values():
-            grew |= child.refresh()
+            grew |= child.refresh(may_be_rewound=False)
         if grew:
             self._catch_up()
         if grew | self._shells.prune() | self._refresh_decisions():
@@ -109,7 +110,7 @@ class CodexSession:
             background=(*self._shells.running, *subagents) or None,
             history=with_decisions(entries, self._decisions),
             # With sub-agents at work, the open dialog may belong to any of them.
-            dialog_mark=main.open_call.call_id if main.open_call and not self.children else None,
+            dialog_mark=None if self.children else main.dialog_mark,
             compacting=running and main.compacting,
             shared_daemon=self._host.shared,
             problem=next(filter(None, (thread.file.problem for thread in (self.main, *self.children.values()))), None),

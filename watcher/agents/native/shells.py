@@ -1,23 +1,23 @@
 """The commands that an agent has left running, read from the process table."""
 
 import contextlib
-import os
-import sys
-import time
 from collections.abc import Callable, Iterable, Mapping
 
 import psutil
 
+from policy.attribution import ProcessId
 from policy.sightings import Background
+from watcher.panes.kernel import SystemKernel, is_alive
 
 _LONGEST_NAME = 120
+_KERNEL = SystemKernel()
 
 
 class Shells:
     """`scan` costs a pass over all processes, so call it when the agent's record changes, and `prune` each tick."""
 
     def __init__(self) -> None:
-        self._found: dict[psutil.Process, Background] = {}
+        self._found: dict[ProcessId, Background] = {}
 
     @property
     def running(self) -> tuple[Background, ...]:
@@ -27,13 +27,15 @@ class Shells:
         """Finds the children of `parents` that lead a process group, and whose environment marks them as commands."""
         known, self._found = self._found, {}
         for child in _children(parents):
-            with contextlib.suppress(psutil.Error, ProcessLookupError):
-                if os.getpgid(child.pid) == child.pid and is_command(child.environ()):
-                    self._found[child] = known.get(child) or Background("shell", _name(child), _started_at(child))
+            with contextlib.suppress(psutil.Error, OSError):
+                state = _KERNEL.state(child.pid)
+                if state and state.group == child.pid and is_command(child.environ()):
+                    started_at = _KERNEL.started_at(state.id)
+                    self._found[state.id] = known.get(state.id) or Background("shell", _name(child), started_at)
 
     def prune(self) -> bool:
         """Whether any has ended."""
-        ended = [process for process in self._found if not process.is_running()]
+        ended = [process for process in self._found if not is_alive(_KERNEL, process)]
         for process in ended:
             del self._found[process]
         return bool(ended)
@@ -54,11 +56,3 @@ def _name(shell: psutil.Process) -> str:
             if 0 < len(line := " ".join(process.cmdline())) <= _LONGEST_NAME:
                 return line
     return f"process {shell.pid}"
-
-
-def _started_at(process: psutil.Process) -> float:
-    if sys.platform != "linux":
-        return process.create_time()
-    # Linux rounds the boot time down to a second, which could date this attempt's command before its dispatch.
-    since_boot = process.create_time() - psutil.boot_time()
-    return time.time() - (time.clock_gettime(time.CLOCK_BOOTTIME) - since_boot)
