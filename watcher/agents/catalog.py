@@ -67,7 +67,7 @@ def _patterns(profile: Profile) -> Iterator[tuple[str, str]]:
     patterns = {"process.title": profile.process.title, "screen.entry": screen.entry, "screen.sidebar": screen.sidebar}
     if screen.box:
         patterns |= {f"screen.box.{key}": value for key, value in msgspec.structs.asdict(screen.box).items()}
-    patterns |= {f"screen.dialog.{key}": getattr(screen.dialog, key) for key in ("hint", "buttons", "ticks")}
+    patterns |= {f"screen.dialog.{key}": getattr(screen.dialog, key) for key in ("hint", "details", "buttons", "ticks")}
     patterns |= {f"screen.dialog.tops[{index}]": top for index, top in enumerate(screen.dialog.tops)}
     for key, rule in _conditions(screen):
         patterns |= {f"{key}.when.{region}": pattern for region, pattern in rule.when.items()}

@@ -2,7 +2,6 @@
 
 from policy.sightings import Background
 from watcher.agents.menus import read_menu
-from watcher.agents.patterns import names
 from watcher.agents.profile import Profile, ScreenRules, StateRule
 from watcher.agents.regions import Regions
 from watcher.agents.screens import Reading, Screen
@@ -25,7 +24,7 @@ def classify(profile: Profile, screen: Screen) -> Reading:
         rule_id,
         _background(rules, regions),
         menu=read_menu(rule, rules.dialog, regions) if rule.state == "blocked" else None,
-        draft=draft,
+        draft=None if rule.state == "blocked" else draft,
         setback=next(setbacks, None) if rule.state == "idle" else None,
         compacting=rule.state == "working" and any(map(regions.meet, rules.compacting.values())),
     )
@@ -42,6 +41,5 @@ def _background(rules: ScreenRules, regions: Regions) -> tuple[Background, ...]:
     work: list[Background] = []
     for rule_id, rule in rules.background.items():
         if all(seen.kind != rule.kind for seen in work) and regions.meet(rule):
-            named = [name for region, pattern in rule.when.items() for name in names(pattern, regions.text[region])]
-            work += [Background(rule.kind, " ".join(name.split())) for name in named or [rule_id]]
+            work += [Background(rule.kind, name) for name in regions.named(rule) or [rule_id]]
     return tuple(work)

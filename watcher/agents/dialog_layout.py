@@ -18,7 +18,7 @@ _UNFRAMED_TEXT_ROWS = 12
 
 class Item(NamedTuple):
     lines: list[str]
-    """The option's rows, from the start of its label."""
+    """The option's rows, from the column where its label starts."""
     column: int
     number: int | None = None
     selected: bool = False
@@ -122,9 +122,11 @@ def _aligned(shape: DialogShape, rows: list[_Row], anchor: int, step: int) -> li
     heads = []
     for index in range(anchor + step, len(rows) if step > 0 else -1, step):
         row = rows[index]
+        if not row.text and index and found(shape.details, rows[index - 1].text):
+            continue
         if not row.text or row.column < rows[anchor].column or found(shape.hint, row.text):
             break
-        if row.column == rows[anchor].column:
+        if row.column == rows[anchor].column and not found(shape.details, row.text):
             heads.append(index)
     return heads
 
@@ -136,7 +138,7 @@ def _item(rows: list[_Row], head: int, stop: int) -> Item:
     for row in rows[head + 1 : stop]:
         if not row.text or row.column <= first.column:
             break
-        lines.append(row.text)
+        lines.append(" " * (row.column - first.column - prefix) + row.text)
     return Item(lines, first.column + prefix, _number(first), first.marked)
 
 

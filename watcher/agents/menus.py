@@ -13,13 +13,14 @@ _RIGHT_MARGIN = 4
 def read_menu(rule: StateRule, shape: DialogShape, regions: Regions) -> Menu:
     layout, rows = regions.dialog, regions.grid.rows
     options = tuple(Option(label, keys) for label, keys in rule.options.items())
-    if layout and not options and not rule.text:
+    given_text = rule.text or "\n".join(regions.named(rule))
+    if layout and not options and not given_text:
         width = max(map(len, rows))
         options = tuple(
             Option(_label(item, rule, width), _keys(layout, position, rule))
             for position, item in enumerate(layout.items)
         )
-    text = rule.text or (layout.text if layout else asked_text(shape, rows))
+    text = given_text or (layout.text if layout else asked_text(shape, rows))
     approve = _only(rule.approve, options) if rule.kind in _APPROVABLE else None
     deny = _only(rule.deny, options) or (Option("Cancel", rule.deny_keys) if rule.deny_keys else None)
     return Menu(rule.kind, text, options, approve, deny)
@@ -35,11 +36,13 @@ def _label(item: Item, rule: StateRule, width: int) -> str:
     if not rule.descriptions:
         return " ".join(" ".join(item.lines).split())
     label, beside, _ = item.lines[0].partition("  ")
+    if beside:
+        return " ".join([label, *(line.partition("  ")[0] for line in item.lines[1:] if line[0] != " ")])
     for previous, line in zip(item.lines, item.lines[1:], strict=False):
         # A row whose first word would have fitted on the row before is no wrap, so it starts the description.
-        if beside or item.column + len(previous) + len(line.split(" ")[0]) < width - _RIGHT_MARGIN:
+        if item.column + len(previous) + len(line.split()[0]) < width - _RIGHT_MARGIN:
             break
-        label += f" {line}"
+        label += f" {line.strip()}"
     return label
 
 

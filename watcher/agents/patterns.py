@@ -40,16 +40,17 @@ def _greedy(pattern: str) -> str:
     return rf"\A(?s:.*)(?:{pattern})"
 
 
-def through_last(pattern: str | None, text: str) -> str | None:
-    """The text up to the end of the last match."""
-    match = _compiled(_greedy(pattern)).search(_bytes(text)) if pattern is not None else None
-    return _text(match.group()) if match else None
+def before_first(pattern: str | None, text: str) -> str | None:
+    data = _bytes(text)
+    match = _compiled(pattern).search(data) if pattern is not None else None
+    return _text(data[: match.start()]) if match else None
 
 
 def last_row(pattern: str | None, text: str) -> int | None:
     """The index of the row on which the last match ends."""
-    head = through_last(pattern, text)
-    return None if head is None else head.count("\n")
+    data = _bytes(text)
+    match = _compiled(_greedy(pattern)).search(data) if pattern is not None else None
+    return data.count(b"\n", 0, match.end()) if match else None
 
 
 def without_first(pattern: str | None, text: str) -> str:
@@ -60,5 +61,7 @@ def without_first(pattern: str | None, text: str) -> str:
 
 def names(pattern: str, text: str, limit: int = 20) -> list[str]:
     """What the group `name` holds in the first few matches."""
+    if "<name>" not in pattern:
+        return []
     matches = zip(range(limit), _compiled(pattern).finditer(_bytes(text)), strict=False)
     return [_text(name) for _, match in matches if (name := match.groupdict().get(b"name"))]

@@ -1,8 +1,8 @@
 """The shape of an agent's TOML profile."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from policy.sightings import DialogKind, Setback
 
@@ -42,6 +42,10 @@ class Input(Section, frozen=True):
     command_prefixes: tuple[str, ...] = ("/", "!")
     """A prompt that starts with one of these would be taken as a command, so it goes by `brief.md`."""
     ack_seconds: float = 5.0
+    reads_files: bool = True
+    """False for an agent that cannot open `brief.md`, so that every prompt is pasted whole."""
+    footer_note: str | None = None
+    """One more line for the footer, where this agent needs to be told how to follow it."""
 
 
 class Run(Section, frozen=True):
@@ -95,6 +99,8 @@ class DialogShape(Section, frozen=True):
     """Patterns, tried in order. The dialog starts on the row where the last match above its options ends."""
     marks: str = ""
     """The characters that point at the selected option."""
+    details: str | None = None
+    """A pattern for a row that describes the unnumbered option above it, though it starts in the same column."""
     buttons: str | None = None
     """A pattern for options that stand side by side on one row, with the selected one highlighted."""
     ticks: str | None = None
@@ -124,7 +130,7 @@ class StateRule(Condition, frozen=True, kw_only=True):
     options: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """Labels and their keys, for a dialog that draws no list."""
     text: str | None = None
-    """Stands for the text of a dialog that is hidden."""
+    """Stands for the text of a dialog that cannot be taken apart. So does a group called `name` in `when`."""
 
 
 class SetbackRule(Condition, frozen=True, kw_only=True):
@@ -143,7 +149,7 @@ class ScreenRules(Section, frozen=True):
     entry: str | None = None
     """A pattern for the first row of an entry in the conversation. The last entry is the region `latest`."""
     sidebar: str | None = None
-    """A pattern that ends in the first column of a side panel. All rows are cut off there."""
+    """A pattern for the foot of a side panel, in the last two rows. All rows are cut off where it starts."""
     box: BoxShape | None = None
     dialog: DialogShape = DialogShape()
     rules: dict[str, StateRule] = field(default_factory=dict)
@@ -153,8 +159,8 @@ class ScreenRules(Section, frozen=True):
 
 
 class Profile(Section, frozen=True):
-    name: str
-    format: int = FORMAT
+    name: Annotated[str, Meta(pattern=r"^\w[\w.-]*\Z")]
+    format: Annotated[int, Meta(ge=1)] = FORMAT
     tested_version: str | None = None
     process: ProcessMatch = ProcessMatch()
     keys: Keys = Keys()

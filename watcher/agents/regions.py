@@ -3,11 +3,12 @@
 from watcher.agents.dialog_layout import find_dialog
 from watcher.agents.grid import MAX_ROW_CHARS, Grid, cells
 from watcher.agents.input_box import InputBox, find_box
-from watcher.agents.patterns import found, last_row, through_last
+from watcher.agents.patterns import before_first, found, last_row, names
 from watcher.agents.profile import Condition, Region, ScreenRules
 from watcher.agents.screens import Cursor, Screen
 
 _TAIL_ROWS = 6
+_SIDEBAR_FOOT_ROWS = 2
 
 
 class Regions:
@@ -15,8 +16,8 @@ class Regions:
 
     def __init__(self, rules: ScreenRules, screen: Screen) -> None:
         self.grid = grid = Grid(screen.text)
-        if head := through_last(rules.sidebar, "\n".join(grid.rows)):
-            grid.cut_at(cells(head.rpartition("\n")[2]) - 1)
+        if head := before_first(rules.sidebar, "\n".join(grid.rows[-_SIDEBAR_FOOT_ROWS:])):
+            grid.cut_at(cells(head.rpartition("\n")[2]))
         self.box = find_box(rules.box, grid) if rules.box else None
         self.dialog = None if self.box else find_dialog(rules.dialog, grid)
         tail = [row for row in grid.rows if row][-_TAIL_ROWS:]
@@ -36,7 +37,7 @@ class Regions:
             self.text["footer"] = "\n".join(grid.rows[self.box.end :])
         if self.dialog:
             self.text["dialog"] = " ".join(self.dialog.text.split())
-            self.text["options"] = "\n".join(" ".join(item.lines) for item in self.dialog.items)
+            self.text["options"] = "\n".join(" ".join(map(str.strip, item.lines)) for item in self.dialog.items)
             self.text["hint"] = self.dialog.hint
 
     def meet(self, condition: Condition) -> bool:
@@ -46,6 +47,11 @@ class Regions:
             and all(found(pattern, self.text[region]) for region, pattern in condition.when.items())
             and not any(found(pattern, self.text[r]) for r, pattern in condition.unless.items() if r in self.text)
         )
+
+    def named(self, condition: Condition) -> list[str]:
+        """What the groups called `name` hold, for a condition that is met."""
+        groups = (name for region, pattern in condition.when.items() for name in names(pattern, self.text[region]))
+        return [" ".join(name.split()) for name in groups]
 
 
 def _cursor_words(cursor: Cursor, grid: Grid, box: InputBox | None) -> str:
