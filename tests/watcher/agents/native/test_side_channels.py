@@ -1,4 +1,4 @@
-"""What Claude Code's and Codex's own records said at the instant of each recorded screen."""
+"""The agent's own record settles a screen that looks idle and is not."""
 
 import json
 
@@ -12,33 +12,29 @@ from watcher.agents.native import claude, codex
 from watcher.agents.native.reader import AgentProcess, Clues
 from watcher.agents.screens import Reading
 
-# A moment of the sample session with the same side channel as the screen's.
-MOMENTS = {"busy": "stalled", "shell": "background_shell", "waiting": "permission_dialog", "task_started": "stalled"}
-# Codex's main thread is at rest in these. Its commands and sub-agents are read from elsewhere; the rest is screen only.
-NOT_IN_THE_SIDECAR = {"background_shell", "background_subagent", "subagent_permission", "plan_dialog", "model_picker"}
+# The moment of the sample session at which Claude's status file said the same.
+MOMENTS = {"idle": "finished", "busy": "stalled", "shell": "background_shell", "waiting": "permission_dialog"}
 
 
-def side_channel(shot):
-    observed = json.loads((FOLDER / shot.agent / f"{shot.name}.json").read_text())
-    return observed.get("session_file", {}).get("status") or observed.get("rollout_last_turn_event")
-
-
-def signals_beside(shot, home):
-    sample = Sample(shot.agent, home)
-    moment = sample.lay_out(MOMENTS.get(side_channel(shot), "finished"))
+def is_at_rest(agent, moment_name, home):
+    moment = Sample(agent, home).lay_out(moment_name)
     status = moment["status"] or {"pid": 1, "procStart": "1"}
     identity = ProcessId(status["pid"], f"boot:{status['procStart']}")
-    process = AgentProcess(identity, (shot.agent,), {"HOME": str(home)}, "/sample/ws", 0, list)
-    return {"claude": claude, "codex": codex}[shot.agent].open_reader(process).read(Clues(moment["title"]))
+    process = AgentProcess(identity, (agent,), {"HOME": str(home)}, "/sample/ws", 0, list)
+    signals = {"claude": claude, "codex": codex}[agent].open_reader(process).read(Clues(moment["title"]))
+    fused = fuse(Reading("idle", None), signals, Generation(identity, identity, identity), None, frozenset())
+    return fused.state == "idle" and not fused.background
+
+
+def test_claudes_status_file_was_right_beside_every_recorded_screen(tmp_path):
+    at_rest = {status: is_at_rest("claude", moment, tmp_path / status) for status, moment in MOMENTS.items()}
+    sidecars = {shot: json.loads((FOLDER / f"{shot}.json").read_text()) for shot in recorded("claude/*")}
+    statuses = {shot: notes["session_file"]["status"] for shot, notes in sidecars.items() if notes.get("session_file")}
+    assert len(statuses) > 50
+    assert [str(shot) for shot, status in statuses.items() if at_rest[status] != (shot.label == "idle")] == []
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex"])
-def test_the_agents_own_record_settles_a_screen_that_looks_idle(tmp_path, agent):
-    shots = [shot for shot in recorded(f"{agent}/*") if side_channel(shot)]
-    assert len(shots) > 50
-    generation, wrong = Generation(*[ProcessId(1, "")] * 3), set()
-    for shot in shots:
-        fused = fuse(Reading("idle", None), signals_beside(shot, tmp_path / shot.name), generation, None, frozenset())
-        if (fused.state == "idle" and not fused.background) != (shot.label == "idle"):
-            wrong.add(shot.case)
-    assert wrong == (NOT_IN_THE_SIDECAR if agent == "codex" else set())
+@pytest.mark.parametrize("moment", ["streaming", "stalled", "permission_dialog", "subagent", "compacting", "finished"])
+def test_an_idle_looking_screen_is_believed_only_once_the_work_is_over(tmp_path, agent, moment):
+    assert is_at_rest(agent, moment, tmp_path) == (moment == "finished")
