@@ -71,8 +71,8 @@ class _GeminiReader:
                 self._chat = None
             break
         # An append to a chat file may settle the question, and changes nothing that is watched.
-        is_early = self._chat is None and now - changed_at < RECORD_SECONDS
-        self._retry_at = now + _RETRY_SECONDS if is_early else math.inf
+        is_recent = now - changed_at < (RECORD_SECONDS if self._first_session else _REWRITE_SECONDS)
+        self._retry_at = now + _RETRY_SECONDS if self._chat is None and is_recent else math.inf
 
     def _locate(self, nonce: str | None) -> None:
         self._folder = self._folder or self._find_folder()

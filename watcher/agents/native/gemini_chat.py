@@ -78,13 +78,16 @@ class Chat:
         self._prompts: deque[tuple[float, str]] = deque(maxlen=_REMEMBERED)
         self._reply_id: str | None = None
         self._calls_over: set[str] = set()
+        self._reloaded = False
+        self._held: tuple[_Line, float] | None = None
 
     def has_prompt(self, text: str, earliest: float, latest: float) -> bool:
         return any(earliest <= at <= latest and opening == text[:_OPENING_CHARACTERS] for at, opening in self._prompts)
 
     def take(self, line: bytes) -> bool:
-        if line.startswith(b'{"$'):  # an edit of what the model is shown, not of what happened
-            return False
+        held, self._held = self._held, None
+        if line.startswith(b'{"$'):
+            return self._take_edit(line, held)
         row = _decode(line)
         if row.session_id is not None:
             return False
@@ -93,15 +96,30 @@ class Chat:
         at = row.timestamp.timestamp()
         if at < self._since:
             return False
-        if row.type == "user":
+        if row.type == "user" and self._reloaded:
+            self._held = row, at
+        elif row.type == "user":
             return self._take_user(row, at)
-        if row.type == "gemini":
+        elif row.type == "gemini":
             self._take_reply(row, at)
         elif self.turns.unfinished and isinstance(row.content, str):
             if row.type == "error":
                 self.turns.fail("usage_limit" if _OUT_OF_QUOTA.search(row.content) else "error", at)
             elif row.content.startswith("Request cancelled"):
                 self.turns.fail("interrupted", at)
+        return False
+
+    def _take_edit(self, line: bytes, held: tuple[_Line, float] | None) -> bool:
+        """Edits change what the model is shown, not what happened.
+
+        After a compression, the prompts that were kept are written again as if new. Only a prompt that really is
+        new is followed at once by the time of the update.
+        """
+        if line.startswith(b'{"$set":{"sessionId"'):
+            self._reloaded = True
+        elif line.startswith(b'{"$set":{"lastUpdated"'):
+            self._reloaded = False
+            return held is not None and self._take_user(*held)
         return False
 
     def _take_user(self, row: _Line, at: float) -> bool:

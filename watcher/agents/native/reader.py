@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 from msgspec import Struct
 
 from policy.attribution import ProcessId, Session
-from policy.sightings import Background, Happening
+from policy.sightings import Background, Happening, Setback
 
 NONCE = re.compile(r"\bpw-[0-9a-f]{12}\b")
 
@@ -40,11 +40,17 @@ class Signals(Struct, frozen=True):
     """None when the records cannot tell, so that the screen decides."""
     history: tuple[Happening, ...] | None = None
     """This session's main thread, oldest first. Empty before the first prompt; None if there is no such record."""
+    unfinished: Setback | None = None
+    """The record shows a turn with no end. If the pane is idle all the same, this is how that turn ended."""
     dialog_mark: str | None = None
     """Constant while one dialog is open, and different for the next."""
+    mark_is_shared: bool = False
+    """The mark names a reply of the model's, which can raise several dialogs in turn."""
     compacting: bool = False
     shared_daemon: bool = False
     """The turn runs in a process that outlives this pane."""
+    status_folder: str | None = None
+    """A folder in which a file changes whenever `status` does. Watching it wakes the watcher early."""
     problem: str | None = None
     """Why the records cannot be trusted, such as a changed format. The pane is then never `idle`."""
 

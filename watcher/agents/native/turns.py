@@ -81,6 +81,7 @@ class Turns:
             history=with_decisions(self._history.entries + ending, self._side_decisions),
             unfinished=self.unfinished,
             dialog_mark=self.pending_request,
+            mark_is_shared=True,
             problem=problem,
         )
 
