@@ -4,7 +4,6 @@ import time
 from statistics import median
 
 from fixtures.screens import PROFILES, recorded
-
 from watcher.agents.classifier import classify
 
 ROUNDS = 9

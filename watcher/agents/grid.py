@@ -2,15 +2,18 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 MAX_ROWS = 500
 MAX_ROW_CHARS = 1000
 _MAX_CAPTURE_CHARS = 2_000_000
 
-_SGR = re.compile(r"\x1b\[([0-9;:]*)m")
+_SGR = re.compile(r"\x1b\[([0-9;:]{0,100})m")
 _ESCAPE = re.compile(r"\x1b(?:\[[0-9;:?]*[A-Za-z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\ufe0e\ufe0f\ufeff]")
+_MAYBE_UNEVEN = re.compile("[^\x00-\u02ff\u2010-\u22ff\u2500-\u25fc]")
 
 
 class Style(NamedTuple):
@@ -27,14 +30,10 @@ class Grid:
         self.styled = "\x1b[" in capture
         self.rows_dropped = capture.rstrip("\n").count("\n") + 1 - len(kept)
         self._raw = kept
-        self.rows = [row[:MAX_ROW_CHARS].rstrip() for row in _plain("\n".join(kept)).split("\n")]
-        while self.rows and not self.rows[-1]:
-            self.rows.pop()
+        self.rows = _trimmed(row[:MAX_ROW_CHARS] for row in _plain("\n".join(kept)).split("\n"))
 
     def cut_at(self, column: int) -> None:
-        self.rows = [_first_cells(row, column).rstrip() for row in self.rows]
-        while self.rows and not self.rows[-1]:
-            self.rows.pop()
+        self.rows = _trimmed(_first_cells(row, column) for row in self.rows)
 
     def styles(self, index: int) -> list[Style]:
         """One style for each character of a row."""
@@ -51,9 +50,16 @@ class Grid:
         return styles
 
 
+def _trimmed(rows: Iterable[str]) -> list[str]:
+    trimmed = [row.rstrip() for row in rows]
+    while trimmed and not trimmed[-1]:
+        trimmed.pop()
+    return trimmed
+
+
 def cells(text: str) -> int:
     """The columns that this text takes in a terminal."""
-    return len(text) if text.isascii() else sum(map(_cell_width, text))
+    return len(text) + sum(_cell_width(character) - 1 for character in _MAYBE_UNEVEN.findall(text))
 
 
 def _cell_width(character: str) -> int:
@@ -62,11 +68,8 @@ def _cell_width(character: str) -> int:
     return 2 if unicodedata.east_asian_width(character) in "WF" else 1
 
 
-_UNEVEN = re.compile("[^\x00-\u02ff\u2010-\u22ff\u2500-\u25fc]")
-
-
 def _first_cells(row: str, count: int) -> str:
-    for match in _UNEVEN.finditer(row):
+    for match in _MAYBE_UNEVEN.finditer(row):
         if match.start() >= count:
             break
         count -= _cell_width(match[0]) - 1
@@ -81,6 +84,7 @@ def _plain(text: str) -> str:
     return _INVISIBLE.sub("", strip_escapes(text)).replace("\xa0", " ")
 
 
+@lru_cache(maxsize=1024)
 def _restyled(style: Style, sequence: str) -> Style:
     dim, foreground, background = style
     codes = sequence.split(";")[:32]

@@ -7,7 +7,7 @@ from watcher.agents.regions import Regions
 from watcher.agents.screens import Menu, Option
 
 _APPROVABLE = ("permission", "plan")
-_RIGHT_MARGIN = 4
+_RIGHT_MARGIN = 2
 
 
 def read_menu(rule: StateRule, shape: DialogShape, regions: Regions) -> Menu:

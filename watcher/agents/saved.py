@@ -50,7 +50,7 @@ def save_screen(screen: Screen, folder: Path, name: str, notes: dict[str, str | 
             with (folder / f"{stem}{suffix}").open("x", encoding="utf-8") as file:
                 file.write(content)
     except OSError as error:
-        raise BadInput(f"Cannot save a screen in {folder}: {error.strerror}. Name a folder you can write.") from error
+        raise BadInput(f"cannot save a screen in {folder}: {error.strerror}. Name a folder you can write.") from error
     return [folder / f"{stem}{suffix}" for suffix in contents]
 
 
@@ -62,6 +62,6 @@ def _read(path: Path) -> str:
             raise BadInput(f"{path} is over {MAX_SCREEN_BYTES // 2**20} MiB, which no screen is. Check the path.")
         return data.decode("utf-8-sig").replace("\r\n", "\n")
     except OSError as error:
-        raise BadInput(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+        raise BadInput(f"cannot read {path}: {error.strerror}. Check the path.") from error
     except UnicodeDecodeError as error:
         raise BadInput(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from error

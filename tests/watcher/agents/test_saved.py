@@ -24,7 +24,7 @@ def test_saving_never_overwrites(tmp_path):
 
 def test_saving_where_no_folder_can_be_made_is_refused(tmp_path):
     (tmp_path / "file").touch()
-    with pytest.raises(BadInput, match="Cannot save"):
+    with pytest.raises(BadInput, match="cannot save"):
         save_screen(SCREEN, tmp_path / "file" / "below", "shot", {})
 
 
