@@ -70,7 +70,8 @@ def _blocked(evidence: Evidence) -> Need | None:
 
 
 def _unconfirmed_dispatch(evidence: Evidence) -> Need | None:
-    waited = evidence.now.since(evidence.binding.dispatched)
+    entered_at = evidence.facts.entered_at
+    waited = evidence.now.wall - entered_at if entered_at else evidence.now.since(evidence.binding.dispatched)
     if evidence.facts.ack_at is not None or waited < evidence.binding.traits.ack_seconds:
         return None
     if evidence.sighting.state == "unknown":
@@ -81,11 +82,11 @@ def _unconfirmed_dispatch(evidence: Evidence) -> Need | None:
 
 def _long_unknown(evidence: Evidence) -> Need | None:
     sighting = evidence.sighting
-    in_picker = sighting.dialog is not None and sighting.dialog.kind == "picker"
-    if (sighting.state != "unknown" and not in_picker) or _in_state_seconds(evidence) < UNKNOWN_PATIENCE_SECONDS:
+    if sighting.state not in ("unknown", "blocked") or _in_state_seconds(evidence) < UNKNOWN_PATIENCE_SECONDS:
         return None
-    why = "A menu is open in the pane." if in_picker else sighting.detail or "No rule knows what the pane shows."
-    return Need("long_unknown", f"The agent's state stays unknown. {why}", f"panewatch jump {evidence.binding.pane}")
+    why = sighting.detail if sighting.state == "unknown" else "A menu is open in the pane."
+    sentence = f"The job's state cannot be told. {why or 'No rule knows what the pane shows.'}"
+    return Need("long_unknown", sentence, f"panewatch jump {evidence.binding.pane}")
 
 
 def _idle_and_held(evidence: Evidence, verdict: Verdict) -> Need | None:
@@ -99,10 +100,12 @@ def _idle_and_held(evidence: Evidence, verdict: Verdict) -> Need | None:
         return None
     # How the turn ended explains a missing report better than the reverse.
     finding = next((finding for finding in lasting if finding.reason.startswith("turn_")), lasting[0])
-    return Need("idle_but_held", f"The agent is idle, and the job is held. {finding.sentence}", mend(evidence, finding))
+    caution = " Read it, and seal it only if it is whole." if finding.reason in _RESEAL else ""
+    sentence = f"The agent is idle, and the job is held. {finding.sentence}{caution}"
+    return Need("idle_but_held", sentence, _mend(evidence, finding))
 
 
-def mend(evidence: Evidence, finding: Finding) -> str:
+def _mend(evidence: Evidence, finding: Finding) -> str:
     """The command that gets an idle agent's job past this hold."""
     job, reason = evidence.job_id, finding.reason
     if reason in _RESEAL or reason == "other_attempt":

@@ -10,7 +10,7 @@ from policy.sightings import Dialog, Happening
 WORKER_MARK = "worker"
 """The mark of a blocker that the worker reported, with no dialog seen."""
 CLEARED_KEPT = 100
-CLEARED_TEXT_CHARS = 200
+SUMMARY_CHARS = 160
 REDRAW_SECONDS = 1.0
 """A dialog can stay on screen this long after the agent has recorded its answer."""
 
@@ -37,7 +37,7 @@ def same_occurrence(first: Dialog, second: Dialog) -> bool:
     """True also when one is a redraw of the other: wrapped anew, scrolled, or drawn only in part."""
     if first.id == second.id:
         return True
-    if first.mark is not None and second.mark is not None:
+    if first.mark is not None and second.mark is not None and not (first.mark == second.mark and first.mark_is_shared):
         return first.mark == second.mark != WORKER_MARK
     shorter, longer = sorted(("".join(dialog.text.split()) for dialog in (first, second)), key=len)
     return first.repeat == second.repeat and first.options == second.options and shorter in longer
@@ -55,8 +55,10 @@ def is_known(blockers: tuple[Blocker, ...], dialog: Dialog) -> bool:
 
 
 def summary(dialog: Dialog) -> str:
+    """A long dialog keeps its end, where the question is."""
     words = " ".join(dialog.text.split())
-    return f"{dialog.kind}: {words[:CLEARED_TEXT_CHARS]}" if words else dialog.kind
+    words = words if len(words) <= SUMMARY_CHARS else f"…{words[-SUMMARY_CHARS:]}"
+    return f"{dialog.kind}: {words}" if words else dialog.kind
 
 
 def clear(blockers: tuple[Blocker, ...], answer: Answer, now: float) -> tuple[Blocker, ...]:
@@ -91,7 +93,7 @@ def _is_showing(blocker: Blocker, showing: Dialog | None) -> bool:
 
 
 def _cleared(blocker: Blocker, how: Clearance) -> Blocker:
-    return Blocker(replace(blocker.dialog, text=blocker.dialog.text[:CLEARED_TEXT_CHARS]), blocker.seen_at, how)
+    return Blocker(replace(blocker.dialog, text=blocker.dialog.text[-SUMMARY_CHARS:]), blocker.seen_at, how)
 
 
 def decided_in_record(
@@ -107,9 +109,10 @@ def decided_in_record(
     for happening in history:
         if happening.kind not in ("allowed", "denied"):
             continue
-        before = [blocker for blocker in free if blocker.seen_at <= happening.at]
+        before = [blocker for blocker in free if (happening.asked_at or 0) <= blocker.seen_at <= happening.at]
         lingering = [blocker for blocker in free if 0 < blocker.seen_at - happening.at <= REDRAW_SECONDS]
-        for blocker in before[-1:] or lingering[:1]:
+        # A tool call's outcome speaks for every dialog that the call raised.
+        for blocker in (before if happening.asked_at else before[-1:]) or lingering[:1]:
             free.remove(blocker)
             decided.append(blocker)
     return [blocker for blocker in decided if blocker.cleared_by is None]

@@ -43,7 +43,9 @@ def _with_blockers(job: Job, updated: tuple[blockers.Blocker, ...]) -> Job:
 
 
 def end(job: Job, request: Request, now: Instant) -> Job:
-    return replace(job, detail=request.detail, needs_person=None, report_sha256=request.report_sha256)
+    return replace(
+        job, detail=request.detail, ended_by=request.source, needs_person=None, report_sha256=request.report_sha256
+    )
 
 
 def complete(job: Job, request: Request, now: Instant) -> Job:
@@ -54,10 +56,12 @@ def complete(job: Job, request: Request, now: Instant) -> Job:
 def finalize(job: Job, request: Request, now: Instant) -> Job:
     if job.finalized:
         return job
-    return replace(job, finalized=True, completed_by=None, detail=f"all {job.max_iterations} iterations were spent")
+    detail = f"all {job.max_iterations} iterations were spent"
+    return replace(job, finalized=True, completed_by=None, ended_by=request.source, detail=detail)
 
 
-def next_attempt(job: Job, request: Request, now: Instant) -> Job:
+def renew(job: Job, request: Request, now: Instant) -> Job:
+    """Begin the next attempt."""
     assert request.binding is not None
     report = job.report_sha256 or request.report_sha256
     past = PastAttempt(job.attempt_id, job.iteration, job.status, job.binding.work_dir, report)
@@ -76,5 +80,6 @@ def next_attempt(job: Job, request: Request, now: Instant) -> Job:
         blocked_reason=None,
         needs_person=None,
         completed_by=None,
+        ended_by=None,
         report_sha256=None,
     )

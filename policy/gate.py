@@ -48,7 +48,8 @@ def _session(evidence: Evidence) -> Finding:
         return unknown("no_session", "The agent had no session id at dispatch; start it with `panewatch run`.")
     same = same_session(bound, observed) if observed else None
     if same is None:
-        return unknown("session_unreadable", "The agent's session id cannot be read now.")
+        why = f" ({observed.reason})" if observed and observed.reason else ""
+        return unknown("session_unreadable", f"The agent's session id cannot be read now{why}.")
     if not same:
         return failed("session_changed", "The agent is in another session now (/clear, /new or a resume).")
     return passed("attributed", "The same process and session that took the job are in the pane.")
@@ -100,6 +101,8 @@ def no_blocker(evidence: Evidence) -> Finding:
     if evidence.unresolved:
         dialog = blockers.summary(evidence.unresolved[-1].dialog)
         return failed("blocker_unresolved", f"Nothing shows that this dialog was answered ({dialog}).")
+    if sighting.state == "blocked":
+        return failed("dialog_open", "The agent says that it waits for an answer, in a dialog that is not on screen.")
     if sighting.state == "unknown":
         return unknown("state_unknown", "It cannot be told whether a dialog is open.")
     return passed("clear", "No dialog is open or unanswered.")

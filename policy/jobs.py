@@ -15,6 +15,7 @@ Status = Literal["pending", "running", "completed", "error", "cancelled"]
 ACTIVE: tuple[Status, ...] = ("pending", "running")
 TERMINAL: tuple[Status, ...] = ("completed", "error", "cancelled")
 JobType = Literal["direct", "loop", "discuss"]
+Source = Literal["worker", "watcher", "operator", "registry_cli"]
 Completer = Literal["worker", "operator", "inferred"]
 
 
@@ -26,6 +27,8 @@ class Traits(Struct, frozen=True):
     decision_lag_seconds: float = 2.0
     ack_seconds: float = 5.0
     shared_daemon: bool = False
+    session_env: str | None = None
+    """The variable that holds the bound session id in the commands that the agent runs."""
 
 
 class Binding(Struct, frozen=True, kw_only=True):
@@ -114,6 +117,7 @@ class Job(Struct, frozen=True, kw_only=True):
     blocked_reason: str | None = None
     needs_person: Need | None = None
     completed_by: Completer | None = None
+    ended_by: Source | None = None
     report_sha256: str | None = None
     """Names the registry's copy of the report, once the attempt has ended."""
     binding: Binding

@@ -5,11 +5,9 @@ from typing import Literal
 from msgspec import UNSET, Struct, UnsetType
 
 from policy.blockers import Answer
-from policy.jobs import Binding, Facts, Job, Need, Status
+from policy.jobs import Binding, Facts, Job, Need, Source, Status
 from policy.sightings import Dialog
 from policy.verdicts import Verdict
-
-Source = Literal["worker", "watcher", "operator", "registry_cli"]
 
 
 class Request(Struct, frozen=True):

@@ -23,6 +23,8 @@ class Dialog(Struct, frozen=True):
     """What the agent's own record calls the pending request."""
     repeat: int = 0
     """How many identical dialogs came and went before this one."""
+    mark_is_shared: bool = False
+    """The next dialog may have the same mark."""
 
 
 class Happening(Struct, frozen=True, omit_defaults=True):
@@ -35,6 +37,8 @@ class Happening(Struct, frozen=True, omit_defaults=True):
     """Wall time, as the agent recorded it."""
     nonces: tuple[str, ...] = ()
     """For a prompt, the dispatch nonces in its text."""
+    asked_at: float | None = None
+    """For a decision known only from a tool call's outcome, when that call began. It answers no earlier dialog."""
 
 
 class Background(Struct, frozen=True):

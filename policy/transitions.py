@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from policy import effects, guards
 from policy.instants import Instant
-from policy.jobs import ACTIVE, TERMINAL, Job, Status
-from policy.requests import Decision, Notice, Refusal, Request, Source
+from policy.jobs import ACTIVE, TERMINAL, Job, Source, Status
+from policy.requests import Decision, Notice, Refusal, Request
 
 PENDING: tuple[Status, ...] = ("pending",)
 RUNNING: tuple[Status, ...] = ("running",)
@@ -41,11 +41,11 @@ TABLE = (
     Row(ACTIVE,   "cancelled",           WORKER + OPERATOR,  guards.nothing,           "cancelled", effects.end),
     Row(RUNNING,  "inferred_completed",  WATCHER + OPERATOR, guards.gate_approval,     "completed", effects.complete),
     Row(ACTIVE,   "deadline_timeout",    WATCHER,            guards.deadline_and_stop, "error",     effects.end),
-    Row(TERMINAL, "redispatch",          OPERATOR,           guards.greater_iteration, "pending",   effects.next_attempt),
+    Row(TERMINAL, "redispatch",          OPERATOR,           guards.greater_iteration, "pending",   effects.renew),
     Row(TERMINAL, "finalize",            OPERATOR,           guards.budget_spent,      "error",     effects.finalize),
     Row(ACTIVE,   "observed",            WATCHER,            guards.nothing,           None,        effects.observe),
     Row(ACTIVE,   "completed",           OPERATOR,           guards.reason,            "completed", effects.complete),
-    Row(ACTIVE,   "retry",               OPERATOR,           guards.confirmed_stop,    "pending",   effects.next_attempt),
+    Row(ACTIVE,   "retry",               OPERATOR,           guards.confirmed_stop,    "pending",   effects.renew),
     Row(RUNNING,  "unblock",             WATCHER + OPERATOR, guards.approval_evidence, "running",   effects.unblock),
 )
 # fmt: on

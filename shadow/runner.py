@@ -1,0 +1,55 @@
+"""Takes every verdict, logs its changes, and commits only when it was handed the means."""
+
+from collections.abc import Callable
+
+from policy.attention import patience_seconds
+from policy.evidence import Evidence, in_bound_process
+from policy.jobs import Job
+from policy.verdicts import Verdict
+from shadow.log import ShadowLog
+
+Commit = Callable[[str], None]
+"""Observes and hashes the job once more, then asks the engine."""
+MAX_REVIEW_SECONDS = 600.0
+
+
+class Runner:
+    def __init__(self, log: ShadowLog, commit: Commit | None) -> None:
+        self._log = log
+        self._commit = commit
+        self._logged: dict[str, tuple[object, ...]] = {}
+
+    def consider(self, job: Job, evidence: Evidence, verdict: Verdict) -> None:
+        """Raises OSError, and commits nothing, if the line cannot be written."""
+        # A new seal is a new candidate, which needs its own line before it may be committed.
+        key = (job.attempt_id, job.status, verdict.reasons, evidence.files.seal if verdict.approved else None)
+        if self._logged.get(job.job_id) != key:
+            self._log.write("verdict", job, evidence, verdict, mode="commit" if self._commit else "shadow")
+            self._logged[job.job_id] = key
+        if verdict.approved and self._commit and job.status == "running":
+            self._commit(job.job_id)
+
+    def close(self, job: Job, evidence: Evidence, verdict: Verdict, cut_short: bool = False) -> None:
+        """`cut_short`: the pane took new work before the gate could have approved, so a hold proves nothing."""
+        agreed = None
+        if ended_by_worker(job) and not (cut_short and not verdict.approved):
+            agreed = verdict.approved == (job.status == "completed")
+        self._logged.pop(job.job_id, None)
+        self._log.write("outcome", job, evidence, verdict, agreed=agreed, cut_short=cut_short)
+
+
+def ended_by_worker(job: Job) -> bool:
+    return job.ended_by == "worker"
+
+
+def review_is_over(evidence: Evidence, verdict: Verdict, ended_seconds: float) -> bool:
+    """A worker's terminal usually comes before its pane is idle, so the gate goes on judging for a while."""
+    if verdict.approved or ended_seconds > MAX_REVIEW_SECONDS:
+        return True
+    sighting, vigil = evidence.sighting, evidence.vigil
+    if sighting.state == "exited" or (sighting.generation and not in_bound_process(evidence.binding, sighting)):
+        return True
+    if vigil is None or vigil.idle is None or "check_running" in verdict.reasons:
+        return False
+    timing = evidence.timing
+    return min(ended_seconds, evidence.now.since(vigil.idle.since)) > patience_seconds(timing) + timing.idle_seconds

@@ -1,0 +1,7 @@
+"""The `[alerts]` table of `config.toml`."""
+
+from watcher.config.section import Section
+
+
+class Alerts(Section, frozen=True):
+    pass

@@ -1,0 +1,7 @@
+"""The base of every table in `config.toml`."""
+
+from msgspec import Struct
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True):
+    """A misspelt key is an error, not a silent default."""

@@ -1,0 +1,101 @@
+"""Whole-file writes and locks."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from watcher.errors import StorageError
+
+LOCK_TIMEOUT_SECONDS = 10.0
+_LOCK_POLL_SECONDS = 0.003
+
+
+class LockBusy(StorageError):
+    pass
+
+
+@contextmanager
+def storage(action: str, path: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or error
+        raise StorageError(f"cannot {action} {path}: {cause}. Check its permissions and the free space.") from error
+
+
+def write_at(folder: int, name: str, data: bytes, durable: bool = True) -> None:
+    """Readers see the old file or the new, never a part."""
+    temporary = f".{name}.{os.urandom(4).hex()}.part"
+    try:
+        with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "wb") as file:
+            file.write(data)
+            file.flush()
+            if durable:
+                os.fsync(file.fileno())
+        os.replace(temporary, name, src_dir_fd=folder, dst_dir_fd=folder)
+    except OSError:
+        with suppress(OSError):
+            os.unlink(temporary, dir_fd=folder)
+        raise
+    if durable:
+        os.fsync(folder)
+
+
+@contextmanager
+def made_folder(path: Path) -> Iterator[int]:
+    try:
+        folder = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    except FileNotFoundError:
+        make_private(path)
+        folder = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        yield folder
+    finally:
+        os.close(folder)
+
+
+def make_private(path: Path) -> None:
+    """`mkdir -p`, with mode 0700 at every new level."""
+    if not path.parent.exists():
+        make_private(path.parent)
+    path.mkdir(mode=0o700, exist_ok=True)
+
+
+def write_whole(path: Path, data: bytes, durable: bool = True) -> None:
+    with storage("write", path), made_folder(path.parent) as folder:
+        write_at(folder, path.name, data, durable)
+
+
+@contextmanager
+def locked(path: Path, timeout_seconds: float = LOCK_TIMEOUT_SECONDS, shared: bool = False) -> Iterator[None]:
+    """Hold `flock` on a file that is never renamed. A stopped holder gives LockBusy, not a hang."""
+    with storage("lock", path), made_folder(path.parent) as folder:
+        lock = os.open(path.name, os.O_RDWR | os.O_CREAT, 0o600, dir_fd=folder)
+    try:
+        give_up = time.monotonic() + timeout_seconds
+        while not _try_lock(lock, shared):
+            if time.monotonic() >= give_up:
+                raise LockBusy(f"another panewatch process holds {path}. If it is suspended, resume or end it.")
+            time.sleep(_LOCK_POLL_SECONDS)
+        yield
+    finally:
+        os.close(lock)
+
+
+def is_locked(path: Path) -> bool:
+    try:
+        with open(path, "rb") as file:
+            return not _try_lock(file.fileno(), shared=True)
+    except OSError:
+        return False
+
+
+def _try_lock(lock: int, shared: bool) -> bool:
+    try:
+        fcntl.flock(lock, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

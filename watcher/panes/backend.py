@@ -1,0 +1,70 @@
+"""What panewatch needs from a terminal multiplexer. Nothing outside this package knows which one it is."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from msgspec import Struct
+
+from watcher.errors import BadInput, Refused
+
+
+class Pane(Struct, frozen=True, kw_only=True):
+    id: str
+    location: str = ""
+    """Where a person would look for it."""
+    server_pid: int
+    pid: int
+    """Of the pane's first process, usually a shell."""
+    tty: str = ""
+    title: str = ""
+    dead: bool = False
+    closed_to_input: str | None = None
+    """Why a key would not reach the program, such as "it is in copy mode"."""
+    activity: int | None = None
+    """Wall second of the latest output. None where the multiplexer cannot tell, so the pane is always read."""
+    size: str = ""
+    cursor: tuple[int, int, bool] | None = None
+    """Column, row, and whether it is visible."""
+
+
+class NoSuchPane(BadInput):
+    pass
+
+
+class InputRefused(Refused):
+    """Nothing was sent."""
+
+
+class Backend(Protocol):
+    """Every call has a timeout. One that fails raises Unreachable, or NoServer when nothing listens."""
+
+    @property
+    def address(self) -> str:
+        """`<kind>:<socket path>`, which `connect` turns back into this backend."""
+
+    def list_panes(self, only: str | None = None) -> list[Pane]:
+        """With `only`, the list has that pane if it exists, and may have others."""
+
+    def capture(self, pane_ids: Sequence[str]) -> dict[str, str]:
+        """Visible rows, with SGR escapes. A pane that has vanished is left out."""
+
+    def resolve(self, target: str) -> str:
+        """The id of the pane that a person named. Raises NoSuchPane."""
+
+    def paste(self, pane: Pane, text: str) -> None:
+        """To this pane alone, and only if it still has this pid and takes input. Raises InputRefused."""
+
+    def press(self, pane: Pane, keys: Sequence[str]) -> None:
+        """Keys by their tmux names, under the same guard as `paste`."""
+
+    def viewed(self) -> set[str]:
+        """The panes that a person has in focus."""
+
+    def announce(self, text: str) -> None:
+        """Show one line to every attached person."""
+
+    def focus(self, pane_id: str) -> None:
+        """Bring the pane before the person who asked."""
+
+    def open_window(self, argv: Sequence[str], cwd: str) -> str:
+        """Run a command in a new window, without moving anyone's focus, and return its pane's id."""

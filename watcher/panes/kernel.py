@@ -1,0 +1,129 @@
+"""What the kernel says of processes. Identity is pid plus the kernel's own start number, which no clock step moves."""
+
+import os
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Protocol
+
+from msgspec import Struct
+
+from policy.attribution import ProcessId
+from watcher.clock import boot_id
+
+
+class ProcessState(Struct, frozen=True):
+    id: ProcessId
+    parent: int
+    group: int
+    foreground: int
+    """The process group that gets its terminal's input."""
+    stopped: bool
+
+
+class ProcessDetails(Struct, frozen=True):
+    argv: tuple[str, ...]
+    executable: str
+    environ: Mapping[str, str]
+
+
+class Kernel(Protocol):
+    """None always means that the process is gone. "Cannot see" raises OSError."""
+
+    def state(self, pid: int) -> ProcessState | None: ...
+
+    def details(self, pid: int) -> ProcessDetails | None: ...
+
+    def cwd(self, pid: int) -> str | None: ...
+
+    def started_at(self, process: ProcessId) -> float:
+        """Wall time."""
+
+    def groups(self) -> dict[int, list[int]]:
+        """Every pid, by process group, from one scan."""
+
+    def reads_lines(self, tty: str) -> bool:
+        """The terminal is in canonical mode, so its program gets each line of a paste as an input of its own."""
+
+
+class SystemKernel:
+    def state(self, pid: int) -> ProcessState | None:
+        return _linux_state(pid) if sys.platform == "linux" else _darwin_state(pid)
+
+    def details(self, pid: int) -> ProcessDetails | None:
+        import psutil
+
+        try:
+            fields = psutil.Process(pid).as_dict(["cmdline", "exe", "environ"])
+        except psutil.NoSuchProcess:
+            return None
+        return ProcessDetails(tuple(fields["cmdline"] or ()), fields["exe"] or "", fields["environ"] or {})
+
+    def cwd(self, pid: int) -> str | None:
+        import psutil
+
+        with suppress(psutil.Error):
+            return psutil.Process(pid).cwd()
+        return None
+
+    def started_at(self, process: ProcessId) -> float:
+        number = float(process.start.rpartition(":")[2])
+        if sys.platform == "linux":
+            return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + number / os.sysconf("SC_CLK_TCK")
+        return number
+
+    def groups(self) -> dict[int, list[int]]:
+        import psutil
+
+        groups: dict[int, list[int]] = {}
+        for pid in psutil.pids():
+            with suppress(OSError):
+                groups.setdefault(os.getpgid(pid), []).append(pid)
+        return groups
+
+    def reads_lines(self, tty: str) -> bool:
+        import termios
+
+        with suppress(OSError, termios.error), open(os.open(tty, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)) as file:
+            return bool(termios.tcgetattr(file)[3] & termios.ICANON)
+        return False
+
+
+def is_alive(kernel: Kernel, process: ProcessId) -> bool:
+    state = kernel.state(process.pid)
+    return state is not None and state.id == process
+
+
+def _linux_state(pid: int) -> ProcessState | None:
+    try:
+        file = os.open(f"/proc/{pid}/stat", os.O_RDONLY)
+        try:
+            # The name in parentheses may hold anything, spaces and parentheses too.
+            fields = os.read(file, 1024).rpartition(b") ")[2].split(b" ", 20)
+        finally:
+            os.close(file)
+    except (FileNotFoundError, ProcessLookupError):
+        return None
+    if fields[0] in (b"Z", b"X", b""):
+        return None
+    identity = ProcessId(pid, f"{boot_id()}:{fields[19].decode()}")
+    return ProcessState(identity, int(fields[1]), int(fields[2]), int(fields[5]), fields[0] == b"T")
+
+
+def _darwin_state(pid: int) -> ProcessState | None:
+    import ctypes
+    import errno
+    import struct
+
+    # struct proc_bsdinfo of <sys/proc_info.h>. psutil exposes neither the terminal's group nor the raw start time.
+    layout, flavour, stopped, zombie = struct.Struct("=12I16s32s5Ii2Q"), 3, 4, 5
+    info = ctypes.create_string_buffer(layout.size)
+    if ctypes.CDLL(None, use_errno=True).proc_pidinfo(pid, flavour, ctypes.c_uint64(0), info, layout.size) <= 0:
+        if (code := ctypes.get_errno()) == errno.ESRCH:
+            return None
+        raise OSError(code, os.strerror(code))
+    fields = layout.unpack(info.raw)
+    status, parent, group, foreground, seconds, micros = (fields[index] for index in (1, 4, 15, 18, 20, 21))
+    identity = ProcessId(pid, f"{boot_id()}:{seconds}.{micros:06}")
+    return None if status == zombie else ProcessState(identity, parent, group, foreground, status == stopped)

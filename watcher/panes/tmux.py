@@ -1,0 +1,185 @@
+"""The tmux backend: batched reads, and input that tmux itself guards."""
+
+import os
+import re
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from watcher.errors import BadInput, Unreachable
+from watcher.panes import tmux_client
+from watcher.panes.backend import InputRefused, NoSuchPane, Pane
+from watcher.text import has_controls, one_line
+
+if TYPE_CHECKING:
+    import libtmux
+
+# Free text comes last. tmux keeps tabs and newlines out of titles and session names.
+_FORMAT = (
+    "#{pane_id} #{pid} #{pane_pid} #{pane_dead}#{pane_input_off}#{cursor_flag}#{pane_in_mode} #{window_activity} "
+    "#{pane_width}x#{pane_height} #{cursor_x} #{cursor_y} #{pane_tty}\t"
+    "#{session_name}:#{window_index}.#{pane_index}\t#{pane_title}"
+)
+_ROW = re.compile(
+    r"(%\d{1,9}) (\d{1,9}) (\d{1,9}) ([01])([01])([01])(\d{1,3}) (\d{1,12}) (\S+) (\d{1,9}) (\d{1,9}) "
+    r"(\S*)\t(.*?)\t(.*)",
+    re.ASCII,
+)
+_KEY_NAME = re.compile(r"[A-Za-z0-9-]+")
+_PANE_ID = re.compile(r"%\d+", re.ASCII)
+_CAPTURES_PER_CALL = 250
+
+
+class Tmux:
+    def __init__(self, socket_path: str) -> None:
+        self._socket = socket_path
+        self._parsed: dict[str, Pane] = {}
+
+    @property
+    def address(self) -> str:
+        return f"tmux:{self._socket}"
+
+    def list_panes(self, only: str | None = None) -> list[Pane]:
+        scope = ("-t", only) if only else ("-a",)
+        output, error = tmux_client.run(self._socket, "list-panes", *scope, "-F", _FORMAT)
+        if error.startswith(("can't find", "no current target")):
+            return []
+        if error:
+            raise Unreachable(f"tmux could not list its panes: {one_line(error)}. Check it with `tmux ls`.")
+        # An unchanged row gives the very same object, which lets callers skip their own work.
+        parsed = {row: self._parsed.get(row) or parse_row(row) for row in output.split("\n") if row}
+        if not only:
+            self._parsed = parsed
+        # A window that is linked into several sessions is listed once for each.
+        return list({pane.id: pane for pane in parsed.values()}.values())
+
+    def capture(self, pane_ids: Sequence[str]) -> dict[str, str]:
+        screens = {}
+        for first in range(0, len(pane_ids), _CAPTURES_PER_CALL):
+            # No pane can print this mark, so none can forge another's screen.
+            mark = f"pw{os.urandom(8).hex()}"
+            batch = pane_ids[first : first + _CAPTURES_PER_CALL]
+            # One line a pane: an error drops the rest of its own line only.
+            script = "".join(f"capture-pane -p -e -t {_id(pane)} ; display -p '{mark} {pane[1:]}'\n" for pane in batch)
+            output, _ = tmux_client.run(self._socket, "source-file", "-", stdin=script.encode())
+            screens.update(split_captures(output, mark))
+        return screens
+
+    def paste(self, pane: Pane, text: str) -> None:
+        if has_controls(text):
+            raise InputRefused("text with control characters is never pasted. Remove them.")
+        buffer = f"panewatch-{os.urandom(8).hex()}"
+        action = f"paste-buffer -p -d -b {buffer} -t {_id(pane.id)}"
+        self._guarded(pane, action, ("load-buffer", "-b", buffer, "-", ";"), f"delete-buffer -b {buffer} ; ", text)
+
+    def press(self, pane: Pane, keys: Sequence[str]) -> None:
+        if not keys or not all(_KEY_NAME.fullmatch(key) for key in keys):
+            raise BadInput(f"{list(keys)} are not tmux key names. Mend the agent's profile.")
+        target = f"-t {_id(pane.id)}"
+        send = f"send-keys {target} -- {' '.join(keys)}"
+        # send-keys also reaches synchronized siblings, so that option is off for this one command.
+        option = f"set -p {target} synchronize-panes"
+        restore = f"set -pu {target} synchronize-panes ; if -F {target} '#{{pane_synchronized}}' {{}} {{ {option} on }}"
+        alone = f"if -F {target} '#{{pane_synchronized}}' {{ {option} off ; {send} ; {restore} }} {{ {send} }}"
+        self._guarded(pane, alone)
+
+    def _guarded(
+        self, pane: Pane, action: str, before: Sequence[str] = (), undo: str = "", text: str | None = None
+    ) -> None:
+        """Test the pane in the very command that writes to it: a paste into a dead pane can kill the server."""
+        state = "#{pid}/#{pane_id}/#{pane_pid}/#{pane_dead}#{pane_in_mode}#{pane_input_off}"
+        same = f"#{{==:{state},{pane.server_pid}/{pane.id}/{pane.pid}/000}}"
+        # A frozen server runs this when it thaws, long after we looked at the screen. `T;l:%s` is its own clock.
+        in_time = f"#{{e|<=:#{{T;l:%s}},{int(time.time() + tmux_client.TIMEOUT_SECONDS)}}}"
+        guard = f"#{{&&:{same},{in_time}}}"
+        branches = f"{action} ; display -p SENT", f"{undo}display -p REFUSED"
+        stdin = None if text is None else text.encode()
+        output, error = tmux_client.run(self._socket, *before, "if", "-F", "-t", pane.id, guard, *branches, stdin=stdin)
+        if output.strip() != "SENT":
+            cause = one_line(error) or "it was replaced, is dead, is in copy mode or has input off"
+            raise InputRefused(f"nothing was sent to pane {pane.id}: {cause}. Look at the pane, then try again.")
+
+    def resolve(self, target: str) -> str:
+        if _PANE_ID.fullmatch(target):
+            found = [pane.id for pane in self.list_panes(target) if pane.id == target]
+        elif target and not target.endswith(";") and not has_controls(target):
+            # `display` alone would fall back to the current pane, so a strict command goes first.
+            strict = ("has-session", "-t", target, ";") if ":" in target else ()
+            probe = ("capture-pane", "-p", "-S", "0", "-E", "0", "-t", target, ";")
+            found = self._command(*strict, *probe, "display", "-p", "-t", target, "#{pane_id}")[-1:]
+        else:
+            found = []
+        if not found or not _PANE_ID.fullmatch(found[0]):
+            raise NoSuchPane(f"tmux has no pane {target!r}. `panewatch panes --all` lists them.")
+        return found[0]
+
+    def viewed(self) -> set[str]:
+        return {pane for _, pane, flags in self._clients() if "focused" in flags}
+
+    def announce(self, text: str) -> None:
+        # Unescaped, tmux would run `#(…)` and expand `%H`. The last space keeps a final ";" from ending the command.
+        escaped = one_line(text).replace("#", "##").replace("%", "%%")
+        for client, _, _ in self._clients():
+            tmux_client.run(self._socket, "display-message", "-d", "5000", f"-c{client}", "--", f"{escaped} ")
+
+    def _clients(self) -> list[tuple[str, str, list[str]]]:
+        output, _ = tmux_client.run(self._socket, "list-clients", "-F", "#{client_name}\t#{pane_id}\t#{client_flags}")
+        rows = [row.split("\t") for row in output.splitlines()]
+        return [(row[0], row[1], row[2].split(",")) for row in rows if len(row) == 3 and "control-mode" not in row[2]]
+
+    def focus(self, pane_id: str) -> None:
+        target = ("-t", _id(pane_id))
+        self._command("select-window", *target, ";", "select-pane", *target, ";", "switch-client", *target)
+
+    def open_window(self, argv: Sequence[str], cwd: str) -> str:
+        # tmux expands formats in the folder, and takes an argument that ends in ";" for the end of the command.
+        words = [f"{word[:-1]}\\;" if word.endswith(";") else word for word in (cwd.replace("#", "##"), *argv)]
+        made = self._command("new-window", "-d", "-P", "-F", "#{pane_id}", "-c", words[0], "--", *words[1:])
+        if not made:
+            raise Unreachable("tmux opened no window. Start a tmux session first.")
+        return made[0]
+
+    def _command(self, *args: str) -> list[str]:
+        """A one-shot command through libtmux. Empty when tmux turns it down."""
+        self.list_panes("%0")  # Gives the proper error when there is no tmux or no server.
+        server = self._server()
+        done = tmux_client.bounded(self._socket, lambda: server.cmd(*args))
+        return [] if done.stderr else done.stdout
+
+    def _server(self) -> "libtmux.Server":
+        import libtmux
+
+        return libtmux.Server(socket_path=self._socket)
+
+
+def parse_row(row: str) -> Pane:
+    match = _ROW.fullmatch(row)
+    if match is None:
+        # Leaving the row out would read as "this pane is gone".
+        raise Unreachable(f"tmux gave a reply that makes no sense: {one_line(row, 80)!r}. It must be 3.2a or later.")
+    pane, server, pid, dead, input_off, visible, mode, activity, size, x, y, tty, location, title = match.groups()
+    closed = "its input is off" if input_off == "1" else "it is in copy mode" if mode != "0" else None
+    return Pane(
+        id=pane,
+        location=location,
+        server_pid=int(server),
+        pid=int(pid),
+        tty=tty,
+        title=title,
+        dead=dead == "1",
+        closed_to_input=closed,
+        activity=int(activity),
+        size=size,
+        cursor=(int(x), int(y), visible == "1"),
+    )
+
+
+def split_captures(output: str, mark: str) -> dict[str, str]:
+    parts = re.split(rf"{mark} (\d+)\n", output)
+    return {f"%{number}": screen for screen, number in zip(parts[::2], parts[1::2], strict=False)}
+
+
+def _id(pane_id: str) -> str:
+    if not _PANE_ID.fullmatch(pane_id):
+        raise NoSuchPane(f"{pane_id!r} is no tmux pane id. `panewatch panes --all` lists them.")
+    return pane_id

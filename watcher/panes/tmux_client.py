@@ -1,0 +1,98 @@
+"""Running the tmux client, always with a timeout."""
+
+import os
+import signal
+import socket
+import subprocess
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from threading import Thread
+from typing import TypeVar
+
+from watcher.errors import NoServer, Unreachable
+
+TIMEOUT_SECONDS = 3.0
+T = TypeVar("T")
+
+
+def run(socket_path: str, *args: str, stdin: bytes | None = None) -> tuple[str, str]:
+    """Output and error text. A command that tmux turns down is no exception here; a server that is mute is."""
+    # -u: in a locale that is not UTF-8, tmux would turn every other character into "_".
+    argv = ["tmux", "-u", "-S", socket_path, *args]
+    # A socket pair, not pipes: the server gets copies of these descriptors, and a frozen one never closes them.
+    ours, theirs = socket.socketpair()
+    errors, their_errors = socket.socketpair()
+    with ours, errors:
+        with theirs, their_errors:
+            try:
+                client = subprocess.Popen(
+                    argv, stdin=theirs.fileno(), stdout=theirs.fileno(), stderr=their_errors.fileno()
+                )
+            except FileNotFoundError as error:
+                raise NoServer("tmux is not installed, or not on PATH. Install tmux 3.2a or later.") from error
+        try:
+            output, error_text = _converse(ours, errors, stdin)
+            client.wait(TIMEOUT_SECONDS)
+        except (TimeoutError, subprocess.TimeoutExpired) as error:
+            raise _mute(socket_path) from error
+        finally:
+            if client.returncode is None:
+                os.kill(client.pid, signal.SIGKILL)
+                client.wait()
+    if client.returncode != 0:
+        check_server(socket_path, error_text or "the client was ended")
+    return output, error_text
+
+
+def _converse(ours: socket.socket, errors: socket.socket, stdin: bytes | None) -> tuple[str, str]:
+    ours.settimeout(TIMEOUT_SECONDS)
+    errors.settimeout(TIMEOUT_SECONDS)
+    # A client that finds no server leaves without reading.
+    with suppress(ConnectionError):
+        if stdin:
+            ours.sendall(stdin)
+            ours.shutdown(socket.SHUT_WR)
+    return _read_all(ours), _read_all(errors).strip()
+
+
+def _read_all(source: socket.socket) -> str:
+    chunks = []
+    with suppress(ConnectionError):
+        while chunk := source.recv(1 << 18):
+            chunks.append(chunk)
+    return b"".join(chunks).decode(errors="replace")
+
+
+def check_server(socket_path: str, error_text: str) -> None:
+    """Raise if the error is about the server rather than the command."""
+    if "Operation not permitted" in error_text:
+        raise Unreachable(
+            f"a sandbox refuses the tmux socket {socket_path}. Run this outside the sandbox, or give the agent "
+            "`panewatch mcp` as an MCP server, which runs outside it (see `panewatch setup --help`)."
+        )
+    if error_text.startswith("no server running") or error_text.endswith("(No such file or directory)"):
+        raise NoServer(f"no tmux server runs at {socket_path}. Start tmux, or name its socket with --socket.")
+    if error_text.startswith(("error connecting", "server exited", "lost server", "protocol version", "the client")):
+        raise Unreachable(f"tmux at {socket_path} failed: {error_text}. Check it with `tmux ls`.")
+
+
+def bounded(socket_path: str, call: Callable[[], T]) -> T:
+    """For libtmux, which has no timeout of its own."""
+    result: Future[T] = Future()
+
+    def work() -> None:
+        try:
+            result.set_result(call())
+        except Exception as error:  # noqa: BLE001 - raised again by result()
+            result.set_exception(error)
+
+    Thread(target=work, daemon=True).start()
+    try:
+        return result.result(TIMEOUT_SECONDS)
+    except TimeoutError as error:
+        raise _mute(socket_path) from error
+
+
+def _mute(socket_path: str) -> Unreachable:
+    return Unreachable(f"tmux at {socket_path} did not answer in {TIMEOUT_SECONDS:g} s. Check it with `tmux ls`.")

@@ -1,0 +1,98 @@
+"""The one writer of job records: lock, read, decide, write once, unlock."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from policy.jobs import Job
+from policy.requests import Decision, Request
+from policy.transitions import decide
+from watcher.clock import Clock, timestamp
+from watcher.errors import Refused, StorageError
+from watcher.files import LOCK_TIMEOUT_SECONDS, locked, write_whole
+from watcher.registry import archive, notifications
+from watcher.registry.audit import Audit
+from watcher.registry.keys import Keys
+from watcher.registry.live import LiveIndex
+from watcher.registry.root import Root
+from watcher.registry.store import Store
+
+_ENDS_AN_ATTEMPT = ("completed", "error", "cancelled", "inferred_completed", "deadline_timeout", "retry")
+
+
+class Engine:
+    def __init__(
+        self,
+        root: Root,
+        clock: Clock,
+        audit: Audit,
+        warn: Callable[[str], None],
+        lock_timeout_seconds: float = LOCK_TIMEOUT_SECONDS,
+    ) -> None:
+        self.root, self.clock, self.audit, self.warn = root, clock, audit, warn
+        self.lock_timeout_seconds = lock_timeout_seconds
+        self.store = Store(root)
+        self.live = LiveIndex(root, self.store)
+        self.keys = Keys(root)
+
+    def create(self, job: Job, source: str) -> None:
+        with self._writing(job.job_id):
+            if self.store.exists(job.job_id):
+                raise Refused(f"job {job.job_id} exists already. See `panewatch show {job.job_id}`.")
+            self._write(job)
+        with self._auditing():
+            place = {"pane": job.binding.pane, "detail": job.summary}
+            self.audit.record("dispatched", job_id=job.job_id, attempt_id=job.attempt_id, source=source, **place)
+
+    def submit(self, job_id: str, request: Request) -> Decision:
+        """Refusals and lost swaps are values; a registry that cannot be used raises StorageError."""
+        key = self.keys.notify
+        if request.name in _ENDS_AN_ATTEMPT:
+            request = self._keep_report(job_id, request)
+        with self._writing(job_id):
+            before, now = self.store.read(job_id), self.clock.now()
+            decision = decide(before, request, now)
+            if decision.outcome == "accepted":
+                after = notifications.queue(decision.job, decision.notices, key, timestamp(now.wall))
+                self._write(after)
+                decision = replace(decision, job=after)
+        if decision.outcome != "lost":
+            with self._auditing():
+                self.audit.decision(before, request, decision)
+        return decision
+
+    def mark_sent(self, job_id: str, through_seq: int) -> Job:
+        """The publisher's bookkeeping, which leaves `version` alone."""
+        with self._writing(job_id):
+            job = notifications.without_sent(self.store.read(job_id), through_seq)
+            self._write(job)
+        return job
+
+    def _keep_report(self, job_id: str, request: Request) -> Request:
+        """Copy the report before the commit that names it. An approval stands only for the bytes that were judged."""
+        job = self.store.read(job_id)
+        if not job.active or decide(job, request, self.clock.now()).outcome != "accepted":
+            return request
+        kept = archive.keep_report(self.root, job)
+        if request.approval is not None and (kept is None or kept != request.report_sha256):
+            return replace(request, approval=None)
+        return replace(request, report_sha256=kept)
+
+    @contextmanager
+    def _writing(self, job_id: str) -> Iterator[None]:
+        with self.live.writing(job_id), locked(self.root.locks / f"{job_id}.job", self.lock_timeout_seconds):
+            yield
+
+    def _write(self, job: Job) -> None:
+        write_whole(Path(self.store.path(job.job_id)), msgspec.json.encode(job) + b"\n")
+
+    @contextmanager
+    def _auditing(self) -> Iterator[None]:
+        """The commit stands whether or not its audit line could be written."""
+        try:
+            yield
+        except StorageError as error:
+            self.warn(str(error))

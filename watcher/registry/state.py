@@ -1,0 +1,74 @@
+"""What the watcher knows and publishes for other commands. Disposable: it restarts from zero."""
+
+from contextlib import suppress
+
+import msgspec
+from msgspec import Struct
+
+from policy.instants import Instant
+from policy.jobs import FORMAT, Need
+from policy.sightings import Dialog, PaneState
+from policy.verdicts import Verdict
+from policy.vigil import Timing, Vigil
+from watcher.files import is_locked, write_whole
+from watcher.registry.root import Root
+
+FRESH_SECONDS = 10.0
+
+
+class PaneRow(Struct, frozen=True, kw_only=True):
+    pane: str
+    location: str
+    agent: str | None
+    state: PaneState
+    background: bool
+    job_id: str | None
+    dialog: Dialog | None
+    reason: str
+    detail: str | None = None
+    session: str | None = None
+    since: float | None = None
+    """Wall time at which the watcher first saw this state."""
+
+
+class JobState(Struct, frozen=True):
+    attempt_id: int
+    vigil: Vigil
+    verdict: Verdict
+    need: Need | None
+
+
+class Snapshot(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    pid: int
+    written: Instant
+    commits: bool
+    timing: Timing
+    address: str
+    trouble: str | None
+    """Why the multiplexer cannot be seen, if it cannot."""
+    panes: tuple[PaneRow, ...]
+    jobs: dict[str, JobState]
+
+
+def publish(root: Root, snapshot: Snapshot) -> None:
+    write_whole(root.state / "watcher.json", msgspec.json.encode(snapshot), durable=False)
+
+
+def withdraw(root: Root) -> None:
+    with suppress(OSError):
+        (root.state / "watcher.json").unlink()
+
+
+def watcher_runs(root: Root) -> bool:
+    return is_locked(root.watcher_lock)
+
+
+def read_snapshot(root: Root, now: Instant) -> Snapshot | None:
+    """None unless a running watcher wrote it lately."""
+    try:
+        snapshot = msgspec.json.decode((root.state / "watcher.json").read_bytes(), type=Snapshot)
+    except (OSError, ValueError, RecursionError):
+        return None
+    fresh = snapshot.format == FORMAT and abs(now.since(snapshot.written)) <= FRESH_SECONDS
+    return snapshot if fresh and watcher_runs(root) else None

@@ -1,0 +1,80 @@
+"""The worker's side of a report: rename, hash, collect evidence, stamp the session, write the manifest.
+
+It may run in a sandbox, so it uses no network and runs no declared command.
+"""
+
+import hashlib
+import os
+import stat
+
+import msgspec
+
+from policy.jobs import FORMAT
+from policy.reports import DRAFT_NAME, MANIFEST_NAME, REPORT_NAME, EffectClaim, Manifest
+from watcher.errors import BadInput
+from watcher.files import storage
+from watcher.registry.workfolder import MAX_REPORT_BYTES, Ticket, WorkFolder
+from watcher.reports.requirements import Requirement, side_effects
+from watcher.reports.stabiliser import digest
+
+_GIT_TIMEOUT_SECONDS = 30
+
+
+def seal(work_dir: str) -> Manifest:
+    """Nothing is changed unless all of it can be done."""
+    with WorkFolder(work_dir) as folder:
+        ticket = folder.ticket()
+        sizes = {name: folder.status(name, MAX_REPORT_BYTES) for name in (DRAFT_NAME, REPORT_NAME)}
+        name = next((name for name, status in sizes.items() if status), None)
+        if name is None:
+            raise BadInput(f"there is no report to seal. Write it to {work_dir}/{DRAFT_NAME} first.")
+        claims = tuple(EffectClaim(effect.text, _evidence(effect, ticket)) for effect in side_effects(ticket.require))
+        with folder.reading(name, MAX_REPORT_BYTES) as file, storage("seal", f"{work_dir}/{name}"):
+            report = digest(file)
+            if report.blank:
+                raise BadInput(f"{work_dir}/{name} is empty. Write the report, then seal it.")
+            os.fsync(file.fileno())
+            os.replace(name, REPORT_NAME, src_dir_fd=folder.fd, dst_dir_fd=folder.fd)
+        manifest = Manifest(
+            format=FORMAT,
+            job_id=ticket.job_id,
+            attempt_id=ticket.attempt_id,
+            report=REPORT_NAME,
+            report_sha256=report.sha256,
+            side_effects=claims,
+            session=os.environ.get(ticket.session_env or ""),
+        )
+        folder.write(MANIFEST_NAME, msgspec.json.encode(manifest) + b"\n")
+    return manifest
+
+
+def file_sha256(path: str) -> str:
+    """Raises OSError."""
+    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            raise OSError(0, "Not a regular file")
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _evidence(effect: Requirement, ticket: Ticket) -> str:
+    if effect.kind == "file":
+        path = os.path.join(ticket.cwd, effect.target)
+        try:
+            return file_sha256(path)
+        except OSError as error:
+            raise BadInput(f"the job requires the file {path}: {error.strerror}. Write it, then seal again.") from error
+    return _head_commit(ticket.cwd) if effect.kind == "git-push" else effect.target
+
+
+def _head_commit(cwd: str) -> str:
+    import subprocess
+
+    argv = ["git", "-C", cwd, "rev-parse", "--verify", "HEAD"]
+    try:
+        return subprocess.run(
+            argv, capture_output=True, text=True, check=True, timeout=_GIT_TIMEOUT_SECONDS
+        ).stdout.strip()
+    except (OSError, subprocess.SubprocessError) as error:
+        raise BadInput(
+            f"the job requires a push, but git finds no commit in {cwd}. Commit, push, then seal."
+        ) from error

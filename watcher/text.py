@@ -1,0 +1,24 @@
+"""Keeping text from panes, prompts and reports harmless."""
+
+import re
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def has_controls(text: str) -> bool:
+    """Anything that a terminal could take for a key or a command. Tab and newline are text."""
+    return _CONTROLS.search(text) is not None
+
+
+def printable(text: str) -> str:
+    return _CONTROLS.sub("\ufffd", text)
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    line = printable(" ".join(text[: 20 * limit].split()))
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+def brief_duration(seconds: float) -> str:
+    unit, size = next((pair for pair in (("d", 86400), ("h", 3600), ("m", 60)) if seconds >= pair[1]), ("s", 1))
+    return f"{max(int(seconds // size), 0)}{unit}"
