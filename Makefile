@@ -1,0 +1,50 @@
+BIN := .venv/bin
+# Most tests wait on real processes, so more workers than cores pay off.
+WORKERS ?= 4
+
+.PHONY: demo install test lint test-agents bench simulate stress lock
+
+demo:
+	@.ci/setup run
+	@$(BIN)/panewatch demo
+
+install:
+	@.ci/setup run
+	@mkdir -p "$(HOME)/.local/bin"
+	ln -sf "$(CURDIR)/$(BIN)/panewatch" "$(HOME)/.local/bin/panewatch"
+	@command -v panewatch >/dev/null || echo 'Now put it on your PATH: export PATH="$$HOME/.local/bin:$$PATH"'
+
+test: lint
+	@fixtures/agents/install core
+	$(BIN)/pytest -n $(WORKERS) --dist loadgroup
+
+lint:
+	@.ci/setup test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+test-agents:
+	@.ci/setup test
+	@fixtures/agents/install all
+	$(BIN)/pytest -m "" tests/e2e/agents
+
+bench:
+	@.ci/setup test
+	$(BIN)/python -m tests.bench $(ONLY)
+
+simulate:
+	@.ci/setup test
+	$(BIN)/python -m tests.simulator 100000
+
+stress:
+	@.ci/setup test
+	STRESS_ROUNDS=200 $(BIN)/pytest --timeout 0 tests/faults/test_kills.py
+
+# Needs uv.
+lock:
+	uv pip compile -q --universal --generate-hashes --no-header --no-annotate --python-version 3.11 \
+		pyproject.toml -o requirements.lock
+	uv pip compile -q --universal --generate-hashes --no-header --no-annotate --python-version 3.11 \
+		--group dev -c requirements.lock -o requirements-dev.lock

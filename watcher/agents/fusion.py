@@ -1,0 +1,66 @@
+"""One state from two sources, the screen and the agent's own record. Sources that disagree never give idle."""
+
+from blake3 import blake3
+
+from policy.attribution import Generation, Session
+from policy.sightings import SETBACKS, Dialog, PaneState, Setback, Sighting
+from watcher.agents.native.reader import Signals
+from watcher.agents.screens import Menu, Reading
+from watcher.text import printable
+
+MAX_DIALOG_CHARS = 4000
+_NO_SESSION = Session(None, "none", "it has no session id of its own, and `panewatch run` did not start it")
+
+
+def fuse(
+    reading: Reading, signals: Signals, generation: Generation, launch_uuid: str | None, retired: frozenset[str]
+) -> Sighting:
+    state, reason, detail = _state(reading, signals)
+    return Sighting(
+        state=state,
+        reason=reason,
+        generation=generation,
+        session=signals.session or (Session(launch_uuid, "launch") if launch_uuid else _NO_SESSION),
+        background=reading.background if signals.background is None else signals.background,
+        dialog=_dialog(reading.menu, signals.dialog_mark, generation, retired) if reading.menu else None,
+        setback=_setback(reading, signals) if state == "idle" else None,
+        compacting=reading.compacting or signals.compacting,
+        history=signals.history,
+        detail=detail,
+    )
+
+
+def _state(reading: Reading, signals: Signals) -> tuple[PaneState, str, str | None]:
+    busy_states: tuple[PaneState, ...] = ("blocked", "working")
+    for state in busy_states:
+        if reading.state == state:
+            return state, reading.rule or "screen", None
+        if signals.status == state:
+            return state, "agent_record", None
+    if reading.compacting or signals.compacting:
+        return "working", "compacting", None
+    if signals.problem:
+        return "unknown", "record_unreadable", f"The agent's own record cannot be trusted: {signals.problem}"
+    if reading.state == "idle":
+        return "idle", reading.rule or "screen", None
+    # The input box is there and no rule objects, but only the record can say that the turn is over.
+    if reading.rule is None and reading.draft is not None and signals.status == "idle":
+        return "idle", "agent_record", None
+    return "unknown", "no_rule", "No rule knows this screen. `panewatch capture` saves it for a report."
+
+
+def _setback(reading: Reading, signals: Signals) -> Setback | None:
+    last = signals.history[-1].kind if signals.history else None
+    if last == "finished":
+        return None
+    return next((setback for setback in SETBACKS if setback == last), None) or reading.setback or signals.unfinished
+
+
+def _dialog(menu: Menu, mark: str | None, generation: Generation, retired: frozenset[str]) -> Dialog:
+    options = tuple(printable(option.label) for option in menu.options)
+    # Without white space, so that wrapping it anew makes no new dialog.
+    content = "".join(f"{generation}|{mark}|{menu.kind}|{menu.text}|{options}".split()).encode(errors="replace")
+    repeat = 0
+    while (dialog_id := blake3(content + str(repeat).encode()).hexdigest(6)) in retired:
+        repeat += 1
+    return Dialog(dialog_id, menu.kind, printable(menu.text[-MAX_DIALOG_CHARS:]), options, mark, repeat)

@@ -1,0 +1,45 @@
+"""The command line and environment with which `panewatch run` starts an agent."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Mapping, Sequence
+
+from watcher.agents.discovery import AGENT_VARIABLE, GENERIC, PID_VARIABLE, SESSION_VARIABLE, matching_profile
+from watcher.agents.profile import Profile
+from watcher.errors import BadInput
+
+
+def named_profile(profiles: Mapping[str, Profile], name: str) -> Profile:
+    if name not in profiles:
+        raise BadInput(f"there is no profile called {name!r}. Choose from: {', '.join(sorted(profiles))}.")
+    return profiles[name]
+
+
+def profile_for(profiles: Mapping[str, Profile], argv: Sequence[str], name: str | None) -> Profile:
+    program = shutil.which(argv[0])
+    if program is None:
+        raise BadInput(f"there is no program {argv[0]!r} to run. Check its name and your PATH.")
+    if name:
+        return named_profile(profiles, name)
+    return matching_profile(profiles, [argv[0], os.path.realpath(program)]) or profiles[GENERIC]
+
+
+def command_line(profile: Profile, argv: Sequence[str], session: str, executable: str) -> list[str]:
+    run = profile.run
+    conflict = any(word.partition("=")[0] in run.session_conflicts for word in argv[1:])
+    added = [_filled(word, session, executable) for word in (*run.args, *(() if conflict else run.session_args))]
+    # Behind a wrapper such as `npx claude`, the flags belong after the agent's own name, or else at the end.
+    named = (index for index, word in enumerate(argv) if matching_profile({profile.name: profile}, [word]))
+    place = next(named, len(argv) - 1) + 1
+    return [*argv[:place], *added, *argv[place:]]
+
+
+def environment(profile: Profile, forced: bool, session: str, executable: str, pid: int) -> dict[str, str]:
+    own = {SESSION_VARIABLE: session, PID_VARIABLE: str(pid), AGENT_VARIABLE: profile.name if forced else ""}
+    # A variable that the user has set may hold rules of their own, so it wins over the profile's.
+    return {name: _filled(value, session, executable) for name, value in profile.run.env.items()} | os.environ | own
+
+
+def _filled(template: str, session: str, executable: str) -> str:
+    return template.replace("{session}", session).replace("{panewatch}", shlex.quote(executable))

@@ -1,0 +1,100 @@
+"""Observing the panes of one server: one listing, then captures of the agent panes that changed."""
+
+from collections.abc import Collection, Mapping
+from functools import cache
+
+from policy.sightings import Sighting
+from watcher.agents.profile import Profile
+from watcher.agents.tracker import OpenReader, Tracker, View
+from watcher.clock import Clock
+from watcher.errors import Unreachable
+from watcher.panes.backend import Backend, Pane
+from watcher.panes.kernel import Kernel
+from watcher.registry.retired import RetiredDialogs
+
+FULL_SWEEP_SECONDS = 30.0
+"""Activity is stamped by the wall clock, which can step, so now and then every pane is read regardless."""
+
+
+class Observer:
+    def __init__(
+        self,
+        backend: Backend,
+        kernel: Kernel,
+        clock: Clock,
+        profiles: Mapping[str, Profile],
+        retired: RetiredDialogs,
+        open_reader: OpenReader,
+    ) -> None:
+        self.backend = backend
+        self._kernel, self._clock, self._profiles = kernel, clock, profiles
+        self._retired, self._open_reader = retired, open_reader
+        self._trackers: dict[str, Tracker] = {}
+        self._retired_ids = frozenset[str]()
+        self._swept_second = 0
+        self._full_sweep_due = 0.0
+
+    def sweep(self, nonces: Mapping[str, str]) -> dict[str, View]:
+        """Every pane. `nonces` has those of the panes' jobs. Raises Unreachable."""
+        now = self._clock.now()
+        retired = self._retired.ids()
+        panes = self.backend.list_panes()
+        if now.awake >= self._full_sweep_due:
+            changed = {pane.id for pane in panes}
+        else:
+            changed = {pane.id for pane in panes if self._changed(pane, retired)}
+        views = self._observe(panes, changed, nonces, retired)
+        if now.awake >= self._full_sweep_due:
+            self._full_sweep_due = now.awake + FULL_SWEEP_SECONDS
+        self._swept_second, self._retired_ids = int(now.wall), retired
+        if len(self._trackers) != len(views):
+            self._trackers = {pane_id: self._trackers[pane_id] for pane_id in views}
+        return views
+
+    def look(self, pane_id: str, nonce: str | None = None) -> View | None:
+        """One pane, all of it read afresh. None if there is no such pane. Raises Unreachable."""
+        retired = self._retired.ids()
+        panes = [pane for pane in self.backend.list_panes(pane_id) if pane.id == pane_id]
+        if tracker := self._trackers.get(pane_id):
+            tracker.forget_occupant()
+        return self._observe(panes, {pane_id}, {pane_id: nonce} if nonce else {}, retired).get(pane_id)
+
+    def _changed(self, pane: Pane, retired: frozenset[str]) -> bool:
+        tracker = self._trackers.get(pane.id)
+        # Activity counts in whole seconds: a second write within one leaves it as it was.
+        if tracker is None or pane.activity is None or pane.activity >= self._swept_second:
+            return True
+        # A dialog that was just answered must not get a new id from an old capture.
+        return tracker.pane != pane or (retired is not self._retired_ids and tracker.shows_dialog)
+
+    def _observe(
+        self, panes: list[Pane], changed: Collection[str], nonces: Mapping[str, str], retired: frozenset[str]
+    ) -> dict[str, View]:
+        if not panes:
+            return {}
+        server = self._kernel.state(panes[0].server_pid)
+        if server is None:
+            raise Unreachable("the multiplexer's process cannot be seen from here. Run panewatch beside it.")
+        groups, now = cache(self._kernel.groups), self._clock.now().awake
+        to_capture, unseen = [], {}
+        for pane in panes:
+            tracker = self._tracker(pane)
+            try:
+                if tracker.identify(pane, server.id, groups, pane.id in changed, now):
+                    to_capture.append(pane.id)
+            except OSError as error:
+                detail = f"The pane's processes cannot be read: {error.strerror}."
+                unseen[pane.id] = View(pane, Sighting("unknown", "process_unreadable", detail=detail))
+        screens: dict[str, str] = {}
+        try:
+            screens = self.backend.capture(to_capture)
+        finally:
+            for pane_id in to_capture:
+                self._trackers[pane_id].show(screens.get(pane_id))
+        return {p.id: unseen.get(p.id) or self._trackers[p.id].view(nonces.get(p.id), retired) for p in panes}
+
+    def _tracker(self, pane: Pane) -> Tracker:
+        tracker = self._trackers.get(pane.id)
+        if tracker is None or (tracker.pane.pid, tracker.pane.server_pid) != (pane.pid, pane.server_pid):
+            tracker = self._trackers[pane.id] = Tracker(self._kernel, self._profiles, self._open_reader, pane)
+        return tracker

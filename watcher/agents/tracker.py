@@ -1,0 +1,164 @@
+"""Following one pane: who runs in it, what it last showed, and what that means."""
+
+from collections.abc import Callable, Mapping
+from importlib import import_module
+
+from blake3 import blake3
+from msgspec import Struct
+
+from policy.attribution import Generation, ProcessId, Session
+from policy.sightings import Sighting
+from watcher.agents.classifier import classify
+from watcher.agents.discovery import Agent, NoAgent, discover
+from watcher.agents.fusion import fuse
+from watcher.agents.native.reader import AgentProcess, Clues, Reader, Signals
+from watcher.agents.patterns import found
+from watcher.agents.profile import Profile
+from watcher.agents.screens import Cursor, Reading, Screen
+from watcher.panes.backend import Pane
+from watcher.panes.kernel import Kernel
+
+EXIT_REMEMBERED_SECONDS = 600.0
+_NO_SIGNALS = Signals()
+_UNREADABLE = Session(None, "native", "its record cannot be read")
+
+OpenReader = Callable[[Profile, AgentProcess], Reader | None]
+
+
+class View(Struct, frozen=True):
+    pane: Pane
+    sighting: Sighting
+    name: str | None = None
+    """Of the agent that runs here, or that left."""
+    agent: Agent | None = None
+    """Set only while the agent is alive and in the foreground, like the three below."""
+    screen: Screen | None = None
+    reading: Reading | None = None
+    signals: Signals | None = None
+
+
+def open_native_reader(profile: Profile, process: AgentProcess) -> Reader | None:
+    if profile.records.reader is None:
+        return None
+    reader: Reader = import_module(f"watcher.agents.native.{profile.records.reader}").open_reader(process)
+    return reader
+
+
+class Tracker:
+    def __init__(self, kernel: Kernel, profiles: Mapping[str, Profile], open_reader: OpenReader, pane: Pane) -> None:
+        self._kernel, self._profiles, self._open_reader = kernel, profiles, open_reader
+        self.pane = pane
+        self.occupant: Agent | NoAgent | None = None
+        self._generation: Generation | None = None
+        self._reader: Reader | None = None
+        self._away: Agent | None = None
+        """The agent that was here last, now suspended or dead."""
+        self._away_since = 0.0
+        self._shown: tuple[bytes, Screen, Reading] | None = None
+        self._view: View | None = None
+        self._retired = frozenset[str]()
+
+    def identify(
+        self, pane: Pane, server: ProcessId, groups: Callable[[], dict[int, list[int]]], changed: bool, now: float
+    ) -> bool:
+        """Bring the occupant up to date. True when its screen must be captured."""
+        self.pane = pane
+        before = self.occupant
+        if isinstance(before, Agent) and not (before.provisional and changed) and self._in_foreground(before):
+            return changed or self._shown is None
+        if isinstance(before, NoAgent) and not changed:
+            return False
+        shell = None if pane.dead else self._kernel.state(pane.pid)
+        group = shell.foreground if shell else -1
+
+        def family() -> list[int]:
+            return self._kernel.groups().get(group, [])
+
+        self.occupant = discover(self._kernel, self._profiles, groups().get(group, []), pane.title, family)
+        if not isinstance(self.occupant, Agent) or shell is None:
+            if isinstance(before, Agent):
+                self._away, self._away_since = before, now
+            elif now - self._away_since > EXIT_REMEMBERED_SECONDS:
+                self._away = None
+            self._view = None
+            return False
+        self._adopt(self.occupant, before, Generation(server, shell.id, self.occupant.process.id))
+        return True
+
+    def forget_occupant(self) -> None:
+        """Make the next look start from the processes, since an `exec` keeps pid and start time."""
+        if isinstance(self.occupant, Agent):
+            self.occupant = Agent(self.occupant.profile, self.occupant.process, self.occupant.launch_uuid, True)
+
+    def _in_foreground(self, agent: Agent) -> bool:
+        state = self._kernel.state(agent.process.id.pid)
+        return bool(state and state.id == agent.process.id and state.group == state.foreground and not self.pane.dead)
+
+    def _adopt(self, agent: Agent, before: Agent | NoAgent | None, generation: Generation) -> None:
+        if not isinstance(before, Agent) or generation != self._generation or agent.profile is not before.profile:
+            self._generation, self._away, self._shown, self._view = generation, None, None, None
+            self._reader = self._open_reader(agent.profile, agent.process)
+
+    def show(self, text: str | None) -> None:
+        """Take a new capture; None when the pane vanished before it."""
+        if text is None or not isinstance(self.occupant, Agent):
+            self._shown = None
+            return
+        pane = self.pane
+        fingerprint = blake3(f"{pane.title}\n{pane.cursor}\n{text}".encode(errors="replace")).digest()
+        if self._shown is None or self._shown[0] != fingerprint:
+            screen = Screen(text, pane.title, Cursor(*pane.cursor) if pane.cursor else None)
+            self._shown = fingerprint, screen, classify(self.occupant.profile, screen)
+
+    @property
+    def shows_dialog(self) -> bool:
+        return self._shown is not None and self._shown[2].menu is not None
+
+    def view(self, nonce: str | None, retired: frozenset[str]) -> View:
+        """The same object for as long as nothing changes."""
+        agent, last = self.occupant, self._view
+        if not isinstance(agent, Agent):
+            self._view = last if last and last.pane is self.pane else self._without_agent()
+            return self._view
+        if self._shown is None or self._generation is None:
+            return View(self.pane, Sighting("unknown", "not_captured"), agent.profile.name)
+        _, screen, reading = self._shown
+        signals = self._signals(nonce)
+        same = last and last.pane is self.pane and last.reading is reading and last.signals is signals
+        if last and same and retired is self._retired:
+            return last
+        sighting = fuse(reading, signals, self._generation, agent.launch_uuid, retired)
+        self._retired = retired
+        self._view = View(self.pane, sighting, agent.profile.name, agent, screen, reading, signals)
+        return self._view
+
+    def _signals(self, nonce: str | None) -> Signals:
+        try:
+            return self._reader.read(Clues(self.pane.title, nonce)) if self._reader else _NO_SIGNALS
+        except Exception as error:  # noqa: BLE001 - a private format may change in any way, and costs one pane only
+            return Signals(session=_UNREADABLE, problem=repr(error))
+
+    def _without_agent(self) -> View:
+        pane, occupant, away = self.pane, self.occupant, self._away
+        assert isinstance(occupant, NoAgent)
+        if occupant.is_remote:
+            detail = (
+                f"The pane runs {occupant.program}, so an agent's process and files there cannot be seen. "
+                "Run panewatch and tmux where the agent runs."
+            )
+            return View(pane, Sighting("unknown", "remote", detail=detail))
+        state = self._kernel.state(away.process.id.pid) if away else None
+        if away and state and state.id == away.process.id:
+            detail = "The agent is suspended or in the background. Bring it back with `fg`."
+            return View(pane, Sighting("unknown", "not_in_foreground", detail=detail), away.profile.name)
+        left = away.profile if away else self._leftover(occupant)
+        if left:
+            return View(pane, Sighting("exited", "agent_exited", detail="The agent has exited."), left.name)
+        what = "is dead" if pane.dead else "is a plain shell" if occupant.is_shell else f"runs {occupant.program}"
+        detail = f"The pane {what}, and no agent. Start one there with `panewatch run -- CMD`."
+        return View(pane, Sighting("unknown", "shell" if occupant.is_shell else "no_agent", detail=detail))
+
+    def _leftover(self, occupant: NoAgent) -> Profile | None:
+        """A killed agent leaves its title behind."""
+        profiles = self._profiles.values() if occupant.is_shell else ()
+        return next((profile for profile in profiles if found(profile.process.title, self.pane.title)), None)

@@ -1,0 +1,82 @@
+"""`approve`, `deny` and `answer`."""
+
+import os
+
+import click
+
+from watcher.cli.options import json_option, pane_argument, pass_context
+from watcher.cli.output import print_job, print_json, print_text
+from watcher.cli.panes import describe_dialog
+from watcher.errors import Refused
+from watcher.operations import answers
+from watcher.operations.context import Context
+
+dialog_option = click.option("--dialog", "dialog_id", metavar="ID", help="Only if the pane still shows this dialog.")
+
+
+@click.command()
+@pane_argument
+@dialog_option
+@click.option("--already-answered", is_flag=True, help="Send no key: vouch for a dialog that was answered in the pane.")
+@json_option
+@pass_context
+def approve(context: Context, pane: str, dialog_id: str | None, already_answered: bool, as_json: bool) -> None:
+    """Approve a pane's dialog, this once.
+
+    At a terminal, and with no --dialog, it shows the dialog and asks first.
+
+    \b
+    Example:
+      panewatch approve %3 --dialog 9f2c41d07b6e
+    """
+    if already_answered:
+        print_job(answers.already_answered(context, pane, dialog_id), as_json)
+        return
+    if dialog_id is None and os.isatty(0) and os.isatty(2):
+        pane, dialog = answers.open_dialog(context, pane)
+        click.echo(describe_dialog(pane, dialog), err=True)
+        if not click.confirm("Approve it, this once?", err=True):
+            raise Refused("nothing was sent. `panewatch deny` refuses the dialog.")
+        dialog_id = dialog.id
+    _report(answers.answer(context, pane, "approved", dialog_id), as_json)
+
+
+@click.command()
+@pane_argument
+@dialog_option
+@json_option
+@pass_context
+def deny(context: Context, pane: str, dialog_id: str | None, as_json: bool) -> None:
+    """Deny a pane's dialog.
+
+    \b
+    Example:
+      panewatch deny %3
+    """
+    _report(answers.answer(context, pane, "denied", dialog_id), as_json)
+
+
+@click.command()
+@pane_argument
+@click.argument("option")
+@dialog_option
+@json_option
+@pass_context
+def answer(context: Context, pane: str, option: str, dialog_id: str | None, as_json: bool) -> None:
+    """Choose an option of a pane's dialog.
+
+    OPTION is a label, the start of one, or its number in `panewatch panes`.
+
+    \b
+    Example:
+      panewatch answer %3 Postgres
+    """
+    _report(answers.answer(context, pane, "answered", dialog_id, option), as_json)
+
+
+def _report(answered: answers.Answered, as_json: bool) -> None:
+    if as_json:
+        print_json(answered)
+    else:
+        shown = describe_dialog(answered.pane, answered.dialog).replace(" shows ", " showed ", 1)
+        print_text(f"{shown}\n{answered.how.capitalize()}: {answered.option}")

@@ -1,0 +1,41 @@
+"""`audit`."""
+
+from typing import Any
+
+import click
+
+from watcher.cli.options import json_option, pass_context
+from watcher.cli.output import about_job, print_journal
+from watcher.operations.context import Context
+from watcher.text import one_line
+
+
+@click.command()
+@click.option("--job", "job_id", metavar="JOB", help="Only this job's.")
+@click.option("--follow", "-f", is_flag=True, help="Keep printing new lines.")
+@json_option
+@pass_context
+def audit(context: Context, job_id: str | None, follow: bool, as_json: bool) -> None:
+    """Print who asked for what, and what came of it.
+
+    \b
+    Example:
+      panewatch audit --job 3fa9
+    """
+    print_journal(context.root.audit, about_job(job_id), _summarise, as_json, follow)
+
+
+def _summarise(line: dict[str, Any]) -> str:
+    moved = line.get("after") != line.get("before")
+    parts = (
+        f"{line.get('job_id') or line.get('pane') or '-':8}",
+        line.get("event"),
+        line.get("request"),
+        line.get("source") and f"by {line['source']} ({line.get('user')})",
+        f"{line.get('before')} -> {line.get('after')}" if moved else None,
+        line.get("reason") or line.get("cleared_by"),
+        line.get("option") and f"chose {line['option']!r} ({line.get('outcome', 'about to')})",
+        line.get("over_unresolved_blocker") and "over an unresolved blocker",
+        one_line(str(line.get("detail") or line.get("dialog") or "")),
+    )
+    return "  ".join(str(part) for part in parts if part)

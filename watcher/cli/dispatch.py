@@ -1,0 +1,156 @@
+"""The commands that type a prompt: `dispatch`, `retry`, `redispatch` and `say`."""
+
+import sys
+from typing import get_args
+
+import click
+
+from policy.jobs import Job, JobType
+from watcher.cli.options import Duration, job_argument, json_option, pane_argument, pass_context, prompt_text
+from watcher.cli.output import print_job
+from watcher.cli.wait import wait_and_exit
+from watcher.operations import dispatch as starting
+from watcher.operations import followup
+from watcher.operations.context import Context
+from watcher.operations.daemon import ensure_watcher
+from watcher.operations.records import find_job
+
+_MAX_COUNT = 1_000_000
+when_idle_option = click.option(
+    "--when-idle",
+    "when_idle_seconds",
+    type=Duration(),
+    help="How long to wait for a busy pane [10s; 10m while it finishes the turn of a job that just ended].",
+)
+wait_option = click.option("--wait", is_flag=True, help="Then wait, as `panewatch wait` does.")
+other_pane_option = click.option("--pane", help="Another pane than the last attempt's.")
+
+
+@click.command()
+@pane_argument
+@click.argument("prompt")
+@click.option("--id", "job_id", help="8 hex digits or a UUID. The same id again delivers nothing.")
+@click.option(
+    "--type",
+    "job_type",
+    type=click.Choice(get_args(JobType)),
+    default="direct",
+    help="loop and discuss can be redispatched.",
+)
+@click.option("--max-iterations", type=click.IntRange(1, _MAX_COUNT), metavar="N", help="The budget of a loop.")
+@click.option(
+    "--timeout", "timeout_seconds", type=Duration(none_allowed=True), default="4h", help="The deadline, or none [4h]."
+)
+@click.option(
+    "--require",
+    multiple=True,
+    metavar="EFFECT",
+    help="report, git-push[:REMOTE/BRANCH], file:PATH, http:URL or command:CMD. Then only the gate completes the job.",
+)
+@click.option("--allow-background", is_flag=True, help="Background work that the job leaves running does not hold it.")
+@when_idle_option
+@wait_option
+@json_option
+@pass_context
+def dispatch(context: Context, pane: str, prompt: str, wait: bool, as_json: bool, **options: object) -> None:
+    """Give a job to the agent in a pane.
+
+    PANE is any tmux target. PROMPT may be - for stdin, up to 8 MB. Exits 4 if nothing shows that the agent took it.
+
+    \b
+    Example:
+      panewatch dispatch %1 'Fix the flaky test' --require 'command:make test' --wait
+    """
+    _delivered(context, starting.dispatch(context, pane, prompt_text(prompt), **options), wait, as_json)  # type: ignore[arg-type]
+
+
+@click.command()
+@job_argument
+@other_pane_option
+@when_idle_option
+@wait_option
+@json_option
+@pass_context
+def retry(
+    context: Context, job_id: str, pane: str | None, when_idle_seconds: float | None, wait: bool, as_json: bool
+) -> None:
+    """Deliver an active job again, once its attempt has stopped.
+
+    \b
+    Example:
+      panewatch retry 3fa9c21e
+    """
+    _delivered(context, starting.retry(context, find_job(context, job_id), pane, when_idle_seconds), wait, as_json)
+
+
+@click.command()
+@job_argument
+@click.argument("prompt", required=False)
+@click.option(
+    "--iteration",
+    type=click.IntRange(0, _MAX_COUNT),
+    required=True,
+    metavar="N",
+    help="Greater than the last. The first was 1.",
+)
+@other_pane_option
+@when_idle_option
+@wait_option
+@json_option
+@pass_context
+def redispatch(
+    context: Context,
+    job_id: str,
+    prompt: str | None,
+    iteration: int,
+    pane: str | None,
+    when_idle_seconds: float | None,
+    wait: bool,
+    as_json: bool,
+) -> None:
+    """Start the next iteration of a loop or discuss job.
+
+    With no PROMPT, the last one is given again.
+
+    \b
+    Example:
+      panewatch redispatch 3fa9c21e --iteration 2 'Address the review in review.md'
+    """
+    text = None if prompt is None else prompt_text(prompt)
+    job = starting.redispatch(context, find_job(context, job_id), iteration, text, pane, when_idle_seconds)
+    _delivered(context, job, wait, as_json)
+
+
+@click.command()
+@job_argument
+@click.argument("text")
+@click.option(
+    "--when-idle", "when_idle_seconds", type=Duration(), default="10s", help="How long to wait for a busy pane [10s]."
+)
+@json_option
+@pass_context
+def say(context: Context, job_id: str, text: str, when_idle_seconds: float, as_json: bool) -> None:
+    """Send a follow-up to a running job's agent.
+
+    A report that is already sealed must then be sealed again. TEXT may be - for stdin.
+
+    \b
+    Example:
+      panewatch say 3fa9c21e 'Use Postgres, then finish the job'
+    """
+    print_job(followup.say(context, find_job(context, job_id), prompt_text(text), when_idle_seconds), as_json)
+
+
+def _delivered(context: Context, job: Job, wait: bool, as_json: bool) -> None:
+    ensure_watcher(context)
+    if job.status == "pending":
+        print_job(job, as_json)
+        context.say(
+            f"nothing shows yet that the agent took the prompt, and it will not be pasted again. "
+            f"Look at pane {job.binding.pane}; then `panewatch retry {job.job_id}` or `panewatch cancel {job.job_id}`."
+        )
+        sys.exit(4)
+    if wait:
+        context.say(f"waiting for job {job.job_id}.")
+        wait_and_exit(context, [job], as_json)
+    print_job(job, as_json)

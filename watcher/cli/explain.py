@@ -1,0 +1,57 @@
+"""`explain`."""
+
+import click
+
+from watcher.cli.options import job_argument, json_option, pass_context
+from watcher.cli.output import MARKS, STYLES, console, print_json
+from watcher.operations import explain as explaining
+from watcher.operations.context import Context
+from watcher.operations.records import find_job
+from watcher.text import one_line
+
+_SENTENCE_CHARS = 2000
+
+
+@click.command()
+@job_argument
+@json_option
+@pass_context
+def explain(context: Context, job_id: str, as_json: bool) -> None:
+    """Show a job's six conditions, and what to do next.
+
+    For a job that has ended, it shows the gate's last word.
+
+    \b
+    Example:
+      panewatch explain 3fa9
+    """
+    explanation = explaining.explain(context, find_job(context, job_id))
+    if as_json:
+        print_json(explanation)
+    else:
+        print_checklist(explanation)
+
+
+def print_checklist(explanation: explaining.Explanation) -> None:
+    from rich.table import Table
+    from rich.text import Text
+
+    status, verdict = explanation.status, explanation.verdict
+    checklist = Table.grid(padding=(0, 1))
+    for name, finding in explanation.conditions.items():
+        mark = Text(f"  {MARKS[finding.result]}", STYLES[finding.result])
+        sentence = Text(one_line(finding.sentence, _SENTENCE_CHARS), "dim" if finding.result == "pass" else "")
+        checklist.add_row(mark, Text(f"{name:17}", no_wrap=True), sentence)
+    out = console()
+    heading = f"Job {explanation.job_id}, attempt {explanation.attempt_id}: "
+    with out.capture() as capture:
+        out.print(
+            Text.assemble(
+                heading, (status, STYLES.get(status, "")), ". The gate says ", (verdict, STYLES[verdict]), "."
+            )
+        )
+        out.print(checklist)
+        out.print(one_line(explanation.advice, _SENTENCE_CHARS))
+        # Never wrapped, so that it can be copied.
+        out.print(Text.assemble("Next: ", (one_line(explanation.next, _SENTENCE_CHARS), "bold")), soft_wrap=True)
+    print("\n".join(line.rstrip() for line in capture.get().splitlines()))

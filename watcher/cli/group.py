@@ -1,0 +1,74 @@
+"""The list of commands, and the global options."""
+
+import os
+from importlib import import_module
+
+import click
+
+from watcher.cli.options import Globals
+
+# A command's name, and the module of this package that defines it under that name.
+SECTIONS = {
+    "Start": {"demo": "demo", "run": "run", "watch": "watch", "setup": "setup"},
+    "Panes": {"panes": "panes", "approve": "answers", "deny": "answers", "answer": "answers"},
+    "Jobs": {
+        "dispatch": "dispatch",
+        "wait": "wait",
+        "explain": "explain",
+        "result": "jobs",
+        "jobs": "jobs",
+        "show": "jobs",
+        "say": "dispatch",
+        "accept": "endings",
+        "complete": "endings",
+        "cancel": "endings",
+        "retry": "dispatch",
+        "redispatch": "dispatch",
+        "finalize": "endings",
+    },
+    "For the worker": {"report": "worker", "event": "worker"},
+    "Review and upkeep": {
+        "shadow": "shadow",
+        "events": "events",
+        "audit": "audit",
+        "prune": "prune",
+        "classify": "classify",
+        "capture": "capture",
+    },
+}
+_MODULES = {name: module for commands in SECTIONS.values() for name, module in commands.items()}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        command: click.Command = getattr(import_module(f"watcher.cli.{_MODULES[cmd_name]}"), cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in SECTIONS.items():
+            commands = [(name, self.get_command(ctx, name)) for name in names]
+            with formatter.section(title):
+                formatter.write_dl([(f"{n:10}", c.get_short_help_str(64)) for n, c in commands if c])
+
+
+@click.group(cls=_LazyGroup, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("--root", metavar="DIR", help="The registry. Default: $MAM_ROOT, else ~/.mam.")
+@click.option("--socket", metavar="PATH", help="The tmux server. Default: $MAM_TMUX_SOCKET, $TMUX, else tmux's own.")
+@click.version_option(package_name="panewatch", message="%(prog)s %(version)s")
+@click.pass_context
+def panewatch(ctx: click.Context, root: str | None, socket: str | None) -> None:
+    """Know when a coding agent in a tmux pane has really finished, and which pane waits for you.
+
+    \b
+    Example:
+      panewatch run -- claude                              # in one pane
+      panewatch dispatch %1 'Fix the flaky test' --wait    # in another
+    """
+    ctx.obj = Globals(root, socket, at_terminal=os.isatty(0))
+    if ctx.invoked_subcommand is None:
+        click.echo(ctx.get_help())

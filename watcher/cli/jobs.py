@@ -1,0 +1,107 @@
+"""`jobs`, `show` and `result`."""
+
+import sys
+from typing import get_args
+
+import click
+
+from policy.jobs import Job, Status
+from watcher.cli.options import job_argument, json_option, pass_context
+from watcher.cli.output import print_json, print_table, print_text
+from watcher.clock import timestamp
+from watcher.operations import records
+from watcher.operations.context import Context
+from watcher.text import brief_duration, one_line
+
+
+@click.command()
+@click.option("--status", "statuses", type=click.Choice(get_args(Status)), multiple=True, help="Only these.")
+@json_option
+@pass_context
+def jobs(context: Context, statuses: tuple[Status, ...], as_json: bool) -> None:
+    """List the jobs, oldest first.
+
+    \b
+    Example:
+      panewatch jobs --status running
+    """
+    listed = [job for job in records.all_jobs(context) if not statuses or job.status in statuses]
+    now = context.clock.now().wall
+    if as_json:
+        print_json([records.describe(job) for job in listed])
+    elif listed:
+        print_table(("JOB", "STATUS", "AGE", "PANE", "AGENT", "NEEDS", "PROMPT"), (_cells(job, now) for job in listed))
+    else:
+        context.say("there are no such jobs. Start one with `panewatch dispatch PANE PROMPT`.")
+
+
+def _cells(job: Job, now: float) -> tuple[object, ...]:
+    needs = job.needs_person.cause if job.needs_person else "blocked" if job.active and job.blocked_reason else None
+    age = brief_duration(now - job.created_at)
+    return job.job_id, job.status, age, job.binding.pane, job.binding.agent, needs, one_line(job.summary, 50)
+
+
+@click.command()
+@job_argument
+@json_option
+@pass_context
+def show(context: Context, job_id: str, as_json: bool) -> None:
+    """Show a job's record.
+
+    JOB may be a unique prefix of its id.
+
+    \b
+    Example:
+      panewatch show 3fa9 --json
+    """
+    job = records.find_job(context, job_id)
+    if as_json:
+        print_json(records.describe(job))
+        return
+    need, budget = job.needs_person, f" of {job.max_iterations}" if job.max_iterations else ""
+    rows = {
+        "job": f"{job.job_id}, attempt {job.attempt_id}, version {job.version}",
+        "status": job.status,
+        "completed by": job.completed_by,
+        "detail": job.detail,
+        "blocked": job.blocked_reason,
+        "needs": need and f"{need.sentence} Next: {need.command}",
+        "prompt": job.summary,
+        "type": None if job.type == "direct" else f"{job.type}, iteration {job.iteration}{budget}",
+        "requires": ", ".join(job.require),
+        "agent": f"{job.binding.agent} in {job.binding.pane}, pid {job.binding.generation.agent.pid}",
+        "session": job.session.id or f"none: {job.session.reason}",
+        "work folder": job.binding.work_dir,
+        "dispatched": timestamp(job.binding.dispatched.wall),
+        "deadline": timestamp(job.deadline.wall) if job.deadline and job.active else None,
+        "unsent": ", ".join(notification.event for notification in job.unsent),
+    }
+    print_table(("", ""), ((name, value) for name, value in rows.items() if value))
+
+
+@click.command()
+@job_argument
+@click.option("--attempt", type=click.IntRange(min=1), metavar="N", help="An earlier attempt's report.")
+@json_option
+@pass_context
+def result(context: Context, job_id: str, attempt: int | None, as_json: bool) -> None:
+    """Print a job's report, as it was when the job ended.
+
+    A pipe gets the exact bytes. A terminal gets them with control characters replaced.
+
+    \b
+    Example:
+      panewatch result 3fa9c21e > report.md
+    """
+    job = records.find_job(context, job_id)
+    report = records.result(context, job, attempt)
+    if job.status != "completed" and attempt in (None, job.attempt_id):
+        context.say(f"job {job.job_id} ended as {job.status}, so this report may be unfinished.")
+    if as_json:
+        text = report.decode(errors="replace")
+        print_json({"job_id": job.job_id, "attempt_id": attempt or job.attempt_id, "report": text})
+    elif sys.stdout.isatty():
+        print_text(report.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").removesuffix("\n"))
+    else:
+        sys.stdout.buffer.write(report)
+        sys.stdout.flush()

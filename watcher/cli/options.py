@@ -1,0 +1,80 @@
+"""What the commands share: the context, and the kinds of argument."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from watcher.errors import BadInput
+
+if TYPE_CHECKING:
+    from watcher.operations.context import Context
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Globals:
+    root: str | None
+    socket: str | None
+    at_terminal: bool = False
+
+    def context(self) -> "Context":
+        from watcher.operations.context import Context
+        from watcher.panes.connect import find_address
+        from watcher.registry.root import Root
+
+        return Context(
+            Root.find(self.root), find_address(self.socket), "operator" if self.at_terminal else "registry_cli"
+        )
+
+
+def pass_context(command: Callable[..., None]) -> Callable[..., None]:
+    """Hands the command an operations Context as its first argument, once config.toml has been found sound."""
+
+    @wraps(command)
+    def with_context(**arguments: object) -> None:
+        context = click.get_current_context().find_root().obj.context()
+        context.config  # noqa: B018
+        command(context, **arguments)
+
+    return with_context
+
+
+def json_option(command: Function) -> Function:
+    return click.option("--json", "as_json", is_flag=True, help="Print JSON.")(command)
+
+
+def job_argument(command: Function) -> Function:
+    return click.argument("job_id", metavar="JOB")(command)
+
+
+def pane_argument(command: Function) -> Function:
+    return click.argument("pane")(command)
+
+
+class Duration(click.ParamType[float | None]):
+    name = "duration"
+
+    def __init__(self, none_allowed: bool = False) -> None:
+        self._none_allowed = none_allowed
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float | None:
+        from watcher.config import parse_duration
+
+        return None if self._none_allowed and str(value).lower() == "none" else parse_duration(str(value))
+
+
+def prompt_text(argument: str) -> str:
+    """The argument itself, or stdin for `-`."""
+    from watcher.operations.footer import MAX_PROMPT_BYTES
+
+    if argument != "-":
+        return argument
+    data = sys.stdin.buffer.read(MAX_PROMPT_BYTES + 1)
+    if len(data) > MAX_PROMPT_BYTES:
+        raise BadInput(f"the prompt is over {MAX_PROMPT_BYTES >> 20} MB. Put it in a file, and name that file instead.")
+    return data.decode("utf-8-sig", errors="surrogateescape")

@@ -1,0 +1,40 @@
+"""The commands that agents and status lines run all the time. Nothing here imports Click."""
+
+import os
+
+from watcher.text import printable
+
+
+def work_folder(argument: str) -> str:
+    """Absolute, with the user's own links resolved, but not those inside `.mam`, which are refused."""
+    path = os.path.abspath(argument)
+    base, *own = path.rsplit("/", 4)
+    return os.path.join(os.path.realpath(base or "/"), *own)
+
+
+def finalize(work_dir: str, as_json: bool = False) -> None:
+    import msgspec
+
+    from watcher.reports.sealing import seal
+
+    manifest = seal(work_folder(work_dir))
+    said = f"Sealed the report of job {manifest.job_id}, attempt {manifest.attempt_id}."
+    print(msgspec.json.encode(manifest).decode() if as_json else said)
+
+
+def event(name: str, work_dir: str, detail: str | None = None, as_json: bool = False) -> None:
+    import msgspec
+
+    from watcher.operations import records, worker
+    from watcher.operations.context import say
+
+    decision = worker.send_event(work_folder(work_dir), name, detail)
+    if decision is None:
+        say("the registry cannot be written from here, so the event was spooled for the watcher. That is all right.")
+        said, fields = "", {"outcome": "spooled"}
+    else:
+        job = records.accepted(decision, name).job
+        said = f"Job {job.job_id} is {'already ' if decision.outcome == 'ack' else ''}{job.status}."
+        fields = {**records.describe(job), "outcome": decision.outcome}
+    if as_json or said:
+        print(msgspec.json.encode(fields).decode() if as_json else printable(said))

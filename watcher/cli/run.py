@@ -1,0 +1,43 @@
+"""`run`."""
+
+import os
+import signal
+import uuid
+
+import click
+
+from watcher.agents import launch
+from watcher.cli.options import pass_context
+from watcher.errors import BadInput
+from watcher.operations.context import Context, executable
+
+_CLEAR_TITLE = b"\x1b]2;\x1b\\"
+
+
+@click.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
+@click.option("--agent", metavar="NAME", help="The profile to use, when the command's name does not tell.")
+@click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED, metavar="-- CMD...")
+@pass_context
+def run(context: Context, agent: str | None, command: tuple[str, ...]) -> None:
+    """Start an agent in this pane, ready for jobs.
+
+    It gets a session id, and the flags that let it write and seal a report without asking. A program that matches no
+    profile is `generic`: its terminal title, agent:idle, agent:working or agent:blocked, is its state.
+
+    \b
+    Example:
+      panewatch run -- claude --model opus
+    """
+    profile, session = launch.profile_for(context.profiles, command, agent), str(uuid.uuid4())
+    argv = launch.command_line(profile, command, session, executable())
+    environment = launch.environment(profile, agent is not None, session, executable(), os.getpid())
+    # The last agent's title must not speak for this one.
+    if terminal := next((descriptor for descriptor in (1, 2) if os.isatty(descriptor)), None):
+        os.write(terminal, _CLEAR_TITLE)
+    # Python ignores these two, and `exec` would hand that on.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.execvpe(argv[0], argv, environment)
+    except OSError as error:
+        raise BadInput(f"{argv[0]} cannot be run: {error.strerror}. Check that it is a program.") from error

@@ -1,0 +1,37 @@
+"""`watch`."""
+
+import os
+from dataclasses import replace
+
+import click
+import msgspec
+
+from watcher.cli.options import Duration, pass_context
+from watcher.operations import daemon
+from watcher.operations.context import Context
+
+
+@click.command()
+@click.option("--commit/--shadow", default=None, help="Complete approved jobs, or only log them (the default).")
+@click.option("--quiet-seconds", type=Duration(), metavar="S", help="How long a report must stay unchanged [15].")
+@click.option("--stop", is_flag=True, help="End the watcher that runs on this root.")
+@pass_context
+def watch(context: Context, stop: bool, **flags: object) -> None:
+    """Watch the panes, judge every job, and send notifications.
+
+    In shadow mode an approved job is only logged as candidate_approved, and waits for `accept`. With --commit the
+    watcher completes it. One watcher runs per root; it waits for tmux if none runs.
+
+    \b
+    Example:
+      panewatch watch --commit --quiet-seconds 5
+    """
+    if stop:
+        pid = daemon.stop_watcher(context)
+        context.say("no watcher was running." if pid is None else f"stopped the watcher (pid {pid}).")
+        return
+    from watcher.loop.service import Service
+
+    config = msgspec.structs.replace(context.config, **{name: flag for name, flag in flags.items() if flag is not None})
+    address = os.environ.pop(daemon.ADDRESS_VARIABLE, None)
+    Service(replace(context, address=address or context.address), config, leaves_when_done=address is not None).run()

@@ -1,0 +1,49 @@
+"""The worker's commands: `report finalize` and `event`. They take no global options; the work folder knows its root."""
+
+import click
+
+from watcher.cli import quick
+from watcher.cli.options import json_option
+
+
+@click.group()
+def report() -> None:
+    """Seal a report.
+
+    \b
+    Example:
+      panewatch report finalize ~/app/.mam/work/3fa9c21e/1
+    """
+
+
+@report.command()
+@click.argument("work_dir")
+@json_option
+def finalize(work_dir: str, as_json: bool) -> None:
+    """Rename report-final.md.tmp, hash it, and write the manifest.
+
+    An operator may run it for a worker that forgot. A report may be up to 128 MB.
+
+    \b
+    Example:
+      panewatch report finalize ~/app/.mam/work/3fa9c21e/1
+    """
+    quick.finalize(work_dir, as_json)
+
+
+@click.command()
+@click.argument("name")
+@click.argument("work_dir")
+@click.option("--detail", metavar="TEXT", help="A few words for the record.")
+@json_option
+def event(name: str, work_dir: str, detail: str | None, as_json: bool) -> None:
+    """Report an event of your own job.
+
+    NAME is started, progress, permission_required, completed, error or cancelled. From inside a sandbox, the event is
+    left in the work folder for the watcher.
+
+    \b
+    Example:
+      panewatch event error ~/app/.mam/work/3fa9c21e/1 --detail 'the tests need a database'
+    """
+    quick.event(name, work_dir, detail, as_json)

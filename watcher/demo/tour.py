@@ -1,0 +1,107 @@
+"""Five scripted agents, through the real watcher, on a private server and root."""
+
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from msgspec import Struct
+
+from policy.jobs import Job
+from watcher.errors import PanewatchError
+from watcher.operations.context import Context, executable
+from watcher.operations.dispatch import dispatch
+from watcher.operations.explain import Explanation, explain
+from watcher.panes.private import private_server
+from watcher.registry.root import Root
+
+QUIET_SECONDS = 1
+_BUDGET_SECONDS = 26.0
+_STILL_SECONDS = 1.0
+_ACTOR = str(Path(__file__).with_name("actor.py"))
+
+
+class Scene(Struct, frozen=True):
+    name: str
+    roles: tuple[str, ...]
+    """Started one after the other, in the same pane."""
+    truth: str
+
+
+SCENES = (
+    Scene("honest", ("honest",), "did the work and sealed its report"),
+    Scene("stale idle", ("deaf",), "never took the prompt"),
+    Scene("half-written", ("half-written",), "stopped in mid-report"),
+    Scene("restarted", ("restarts", "deaf"), "died, and was started again"),
+    Scene("open dialog", ("asks",), "waits for a yes or no"),
+)
+
+
+class Outcome(Struct, frozen=True):
+    scene: Scene
+    idle_means_done: bool
+    """The pane shows no work, and its screen has stood still for a second."""
+    gate: Explanation
+
+
+def play(progress: Callable[[str], None]) -> list[Outcome]:
+    give_up = time.monotonic() + _BUDGET_SECONDS
+    # Under /tmp, because a socket's path may be only about 100 bytes long.
+    with tempfile.TemporaryDirectory(prefix="panewatch-demo-", dir="/tmp") as name:
+        folder = Path(name).resolve()
+        socket, root = folder / "tmux.sock", Root(folder / "root")
+        environment = {name: value for name, value in os.environ.items() if not name.startswith(("MAM_", "TMUX"))}
+        environment |= {"MAM_ROOT": str(root.path), "MAM_TMUX_SOCKET": str(socket)}
+        with private_server(socket, environment) as server, _watcher(environment):
+            progress(f"Starting {len(SCENES)} scripted agents and a watcher, on a private tmux server.")
+            panes = [server.open_window(_command(scene), str(folder)) for scene in SCENES]
+            context = Context(root, server.address, say=progress)
+            progress("Giving each a job.")
+            with ThreadPoolExecutor(len(panes)) as pool:
+                jobs = list(pool.map(lambda pane: _dispatch(replace(context), pane, give_up), panes))
+            gates = _await_verdicts(context, jobs, give_up)
+            return [Outcome(*parts) for parts in zip(SCENES, _look_idle(context, panes), gates, strict=True)]
+
+
+def _command(scene: Scene) -> list[str]:
+    runs = (shlex.join([executable(), "run", "--", sys.executable, "-I", _ACTOR, role]) for role in scene.roles)
+    return ["/bin/sh", "-c", "; ".join(runs)]
+
+
+@contextmanager
+def _watcher(environment: dict[str, str]) -> Iterator[None]:
+    argv = [executable(), "watch", "--commit", "--quiet-seconds", str(QUIET_SECONDS)]
+    with subprocess.Popen(argv, env=environment, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as watcher:
+        try:
+            yield
+        finally:
+            watcher.kill()
+
+
+def _dispatch(context: Context, pane: str, give_up: float) -> Job:
+    prompt = "Find out why the test is flaky."
+    return dispatch(context, pane, prompt, require=["report"], when_idle_seconds=give_up - time.monotonic())
+
+
+def _await_verdicts(context: Context, jobs: list[Job], give_up: float) -> list[Explanation]:
+    """Until waiting can change nothing more: each job has ended, or needs a person."""
+    while time.monotonic() < give_up:
+        current = [context.engine.store.read(job.job_id) for job in jobs]
+        if all(job.needs_person or not job.active for job in current):
+            return [explain(context, job) for job in current]
+        time.sleep(0.2)
+    raise PanewatchError("the demo's jobs did not settle in time. The machine may be too busy; try it again.")
+
+
+def _look_idle(context: Context, panes: list[str]) -> list[bool]:
+    before = context.observer().sweep({})
+    time.sleep(_STILL_SECONDS)
+    after = context.observer().sweep({})
+    return [after[pane].sighting.state != "working" and after[pane].screen == before[pane].screen for pane in panes]

@@ -1,0 +1,203 @@
+"""The watcher's work on one attempt: judge it, log it, and act on the verdict."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from policy import attention, deadlines, gate
+from policy.evidence import Evidence
+from policy.instants import Instant
+from policy.jobs import Facts, Job, Need
+from policy.reports import Problem
+from policy.requests import Request
+from policy.sightings import Sighting
+from policy.verdicts import Verdict
+from policy.vigil import Timing, Vigil
+from shadow import runner
+from watcher.files import storage
+from watcher.operations import presence, records, stopping
+from watcher.operations.assessment import (
+    Assessment,
+    Submit,
+    assess,
+    commit_request,
+    imagining,
+    recording,
+    with_spool_problem,
+)
+from watcher.operations.context import Context
+from watcher.registry.state import JobState
+from watcher.reports.checker import Checker, Start
+from watcher.reports.stabiliser import Stabiliser
+from watcher.text import brief_duration
+
+EVENTS_PER_TICK = 50
+"""So that one worker's flood cannot keep the other panes waiting."""
+
+Drain = Callable[[Context, Job, int], tuple[Job, Problem | None]]
+
+
+@dataclass(frozen=True)
+class Settings:
+    timing: Timing
+    commits: bool
+    infers: bool
+    """False under the rollback switch: no inferred completion, no timeout, no interrupt."""
+    start_check: Start
+    check_timeout_seconds: float
+    judge: gate.Gate = gate.judge
+    drain: Drain = records.drain
+
+
+class Follower:
+    def __init__(self, context: Context, settings: Settings, shadow: runner.Runner, job: Job) -> None:
+        self._context, self._settings, self._shadow = context, settings, shadow
+        self.job = job
+        self.last: Assessment | None = None
+        self._need: Need | None = None
+        self._inherited_need = job.needs_person is not None
+        self._stabiliser = Stabiliser(job.binding.work_dir)
+        self._checker = Checker(settings.start_check, settings.check_timeout_seconds)
+        self._ended: Instant | None = None
+        self._reviewed: Job | None = None
+        """After the worker's own terminal: the job as if it still ran, which exists only here."""
+
+    @property
+    def state(self) -> JobState | None:
+        last = self.last
+        if last is None or last.evidence.vigil is None:
+            return None
+        return JobState(self.job.attempt_id, last.evidence.vigil, last.verdict, self._need)
+
+    def step(self, job: Job, sighting: Sighting, spool_problem: Problem | None) -> None:
+        """For an active job, which must have been read before the sighting was made."""
+        self.job = job
+        assessment = self._assess(job, sighting, spool_problem, recording(self._context))
+        self.job = assessment.job
+        if assessment.raced or not self.job.active:
+            return
+        self._consider(assessment)
+        if assessment.verdict.approved and self._settings.commits:
+            return
+        unstopped = self._meet_deadline(assessment, sighting) if self._settings.infers and not spool_problem else None
+        if self.job.active:
+            self._call_person(assessment, unstopped)
+
+    def commit(self) -> None:
+        """The approval is on disk. Observe and hash once more, then ask the engine."""
+        context = self._context
+        job, problem = self._settings.drain(context, context.engine.store.read(self.job.job_id), EVENTS_PER_TICK)
+        if job.version != self.job.version:
+            return
+        assessment = self._assess(job, presence.look(context, job), problem, recording(context), afresh=True)
+        job, problem = self._settings.drain(context, assessment.job, EVENTS_PER_TICK)
+        self.job = job
+        if assessment.verdict.approved and not assessment.raced and problem is None:
+            self.job = context.engine.submit(job.job_id, commit_request(assessment, "watcher")).job
+
+    def review(self, job: Job, sighting: Sighting, superseded: bool) -> bool:
+        """For an ended job: go on judging it as if it ran. True once its outcome is logged."""
+        now = self._context.clock.now()
+        self.job, self._need, self._ended = job, None, self._ended or now
+        if not runner.ended_by_worker(job):
+            return self.close()
+        if superseded or self._took_new_work(sighting):
+            return self.close(cut_short=True)
+        as_if = self._reviewed or replace(job, status="running")
+        assessment = self._assess(as_if, sighting, None, imagining(self._context))
+        self._reviewed = assessment.job
+        self._consider(assessment)
+        over = runner.review_is_over(assessment.evidence, assessment.verdict, now.since(self._ended))
+        return self.close() if over else False
+
+    def abandon_checks(self) -> None:
+        self._checker.lapse()
+
+    def close(self, cut_short: bool = False) -> bool:
+        self.abandon_checks()
+        if self.last:
+            with storage("write", self._context.root.shadow.path):
+                self._shadow.close(self.job, self.last.evidence, self.last.verdict, cut_short)
+        return True
+
+    def _took_new_work(self, sighting: Sighting) -> bool:
+        if any(entry.kind == "prompt" and entry.at > self.job.updated_at for entry in sighting.history or ()):
+            return True
+        vigil = self._vigil if self._reviewed else None
+        return sighting.state == "working" and vigil is not None and vigil.rested(self._settings.timing)
+
+    @property
+    def _vigil(self) -> Vigil | None:
+        return self.last.evidence.vigil if self.last else None
+
+    def _assess(
+        self, job: Job, sighting: Sighting, problem: Problem | None, submit: Submit, afresh: bool = False
+    ) -> Assessment:
+        settings = self._settings
+        files = with_spool_problem(self._stabiliser.read(afresh), problem)
+        now = self._context.clock.now()
+        assessment = assess(job, sighting, files, self._vigil, settings.timing, now, submit, settings.judge)
+        evidence = self._with_checks(assessment.evidence, assessment.verdict)
+        if evidence is not assessment.evidence:
+            assessment = replace(assessment, evidence=evidence, verdict=settings.judge(evidence))
+        self.last = assessment
+        return assessment
+
+    def _with_checks(self, evidence: Evidence, verdict: Verdict) -> Evidence:
+        """Checks start once the other five conditions pass, and lapse when one of those stops passing."""
+        assert evidence.vigil is not None
+        if verdict.holds.keys() <= {"side_effects"}:
+            checks = self._checker.poll(evidence)
+        else:
+            self._checker.lapse()
+            checks = ()
+        return (
+            evidence
+            if checks == evidence.vigil.checks
+            else replace(evidence, vigil=replace(evidence.vigil, checks=checks))
+        )
+
+    def _consider(self, assessment: Assessment) -> None:
+        with storage("write", self._context.root.shadow.path):
+            self._shadow.consider(self.job, assessment.evidence, assessment.verdict)
+
+    def _meet_deadline(self, assessment: Assessment, sighting: Sighting) -> Need | None:
+        context, job, vigil = self._context, self.job, assessment.evidence.vigil
+        assert vigil is not None
+        why_not = presence.not_stopped(context, job, sighting) if deadlines.overdue(job, vigil.last) else "not due"
+        match deadlines.next_step(job, sighting, why_not is None, vigil, self._settings.timing):
+            case "notice":
+                assert job.deadline is not None
+                left = brief_duration(job.deadline.since(vigil.last))
+                self._submit("observed", facts=Facts(deadline_noticed=True), detail=f"the deadline is in {left}")
+            case "interrupt":
+                # Counted first, so that a crash between the two cannot make the presses unbounded.
+                if self._submit("observed", facts=Facts(interrupts=job.facts.interrupts + 1, interrupted=vigil.last)):
+                    stopping.interrupt(context, self.job, lock_seconds=context.lock_timeout_seconds)
+            case "time_out":
+                self.job, problem = self._settings.drain(context, job, EVENTS_PER_TICK)
+                if problem is None and self.job.version == job.version:
+                    cause = f"deadline_timeout: not finished within {brief_duration(job.timeout_seconds or 0)}"
+                    self._submit("deadline_timeout", stopped=True, detail=cause)
+            case "call_person" if sighting.reason != "unreachable":
+                return attention.unconfirmed_stop(job.job_id, why_not or "")
+        return None
+
+    def _call_person(self, assessment: Assessment, unstopped: Need | None) -> None:
+        evidence, vigil = assessment.evidence, assessment.evidence.vigil
+        assert vigil is not None
+        self._need = unstopped or attention.need(evidence, assessment.verdict, self._settings.commits)
+        # A watcher that has just started has seen too little to say that a standing need has passed.
+        patience = max(attention.patience_seconds(evidence.timing), attention.UNKNOWN_PATIENCE_SECONDS)
+        if self._need or vigil.state == "working" or vigil.last.since(vigil.began) > patience:
+            self._inherited_need = False
+        if self._need != self.job.needs_person and not self._inherited_need:
+            self._submit("observed", need=self._need)
+
+    def _submit(self, name: str, **fields: object) -> bool:
+        request = replace(Request(name, "watcher", self.job.attempt_id, self.job.version), **fields)
+        decision = self._context.engine.submit(self.job.job_id, request)
+        if decision.outcome == "accepted":
+            self.job = decision.job
+        return decision.outcome == "accepted"

@@ -1,0 +1,120 @@
+"""The `watch` process: one per root, ticking until it is told to stop."""
+
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from queue import Empty, SimpleQueue
+
+from watcher.backplane.outbox import LocalPublisher
+from watcher.config import Config, engine_infers
+from watcher.errors import Refused
+from watcher.files import LockBusy, locked
+from watcher.loop.follower import Settings
+from watcher.loop.logbook import Logbook
+from watcher.loop.tick import Watcher
+from watcher.loop.wakeups import Wakeups
+from watcher.operations.context import Context
+from watcher.registry import state
+from watcher.reports.checker import start_thread
+
+MIN_PAUSE_SECONDS = 0.05
+"""Between two ticks, however many wake-ups come."""
+_LOCK_TIMEOUT_SECONDS = 0.5
+"""A job whose lock is stuck waits for the next tick; the others do not wait for it."""
+_PROBE_SECONDS = 0.5
+"""Other commands hold the watcher's lock for an instant, to see whether it is held."""
+
+Listener = Callable[[state.Snapshot, float], None]
+"""Hears of every tick and how many seconds it took. It runs on the loop, so it must not wait."""
+
+
+class Service:
+    def __init__(self, context: Context, config: Config, leaves_when_done: bool = False) -> None:
+        """`config` is config.toml with the command's flags laid over it."""
+        self._log = Logbook()
+        self._context = replace(
+            context, source="watcher", say=self._log.warn, lock_timeout_seconds=_LOCK_TIMEOUT_SECONDS
+        )
+        self._config, self._leaves_when_done = config, leaves_when_done
+        # Unlike an Event, a SimpleQueue may be used from a signal handler.
+        self._wakeups: SimpleQueue[None] = SimpleQueue()
+        self._stopping = False
+
+    def wake(self) -> None:
+        if self._wakeups.empty():
+            self._wakeups.put(None)
+
+    def run(self) -> None:
+        context, config = self._context, self._config
+        context.profiles  # noqa: B018 - a bad profile must stop the start, not each tick
+        with ExitStack() as stack:
+            self._take_root(stack)
+            for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+                if signal.getsignal(number) is not signal.SIG_IGN or number == signal.SIGINT:
+                    signal.signal(number, self._stop)
+            infers = engine_infers()
+            start_check = partial(start_thread, done=self.wake)
+            settings = Settings(
+                config.timing, config.commit and infers, infers, start_check, config.check_timeout_seconds
+            )
+            publisher = LocalPublisher(context.engine)
+            listeners: list[Listener] = [lambda snapshot, _: self._log.changes(snapshot)]
+            watcher = Watcher(context, settings, publisher, self._log.fault)
+            stack.callback(watcher.close)
+            wakeups = Wakeups(self.wake, self._log.warn)
+            stack.callback(wakeups.close)
+            mode = "commit" if settings.commits else "shadow" if infers else "shadow (MAM_ENGINE_CAS=0)"
+            self._log.info("watching", mode=mode, server=context.address, root=str(context.root.path))
+            self._loop(watcher, wakeups, listeners)
+            self._log.info("stopped")
+
+    def _take_root(self, stack: ExitStack) -> None:
+        root = self._context.root
+        try:
+            stack.enter_context(locked(root.watcher_lock, _PROBE_SECONDS))
+        except LockBusy as error:
+            raise Refused(f"a watcher already runs on {root.path}. `panewatch watch --stop` ends it.") from error
+        # What a killed watcher left must not pass for ours.
+        state.withdraw(root)
+        stack.callback(state.withdraw, root)
+
+    def _loop(self, watcher: Watcher, wakeups: Wakeups, listeners: list[Listener]) -> None:
+        root = self._context.root
+        lock_inode = root.watcher_lock.stat().st_ino
+        while not self._stopping:
+            began = time.monotonic()
+            snapshot = watcher.tick()
+            for listener in listeners:
+                listener(snapshot, time.monotonic() - began)
+            wakeups.watch(self._folders(watcher))
+            if self._leaves_when_done and watcher.server_is_gone and watcher.is_done:
+                return
+            # The next tick is timed from this one, so ticks missed in a stall are dropped, not made up.
+            time.sleep(MIN_PAUSE_SECONDS)
+            with suppress(Empty):
+                self._wakeups.get(timeout=max(began + watcher.seconds_to_next_tick() - time.monotonic(), 0))
+            if not _same_file(root.watcher_lock, lock_inode):
+                self._log.warn(f"{root.watcher_lock} was removed, so another watcher could start. This one stops.")
+                return
+
+    def _folders(self, watcher: Watcher) -> Iterator[str]:
+        yield str(self._context.root.live)
+        for follower in watcher.followers.values():
+            view = watcher.views.get(follower.job.binding.pane)
+            if view and view.signals and view.signals.status_folder:
+                yield view.signals.status_folder
+            yield follower.job.binding.work_dir
+
+    def _stop(self, *_: object) -> None:
+        self._stopping = True
+        self._wakeups.put(None)
+
+
+def _same_file(path: Path, inode: int) -> bool:
+    with suppress(FileNotFoundError):
+        return path.stat().st_ino == inode
+    return False

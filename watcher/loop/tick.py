@@ -1,0 +1,194 @@
+"""One tick of the watcher: drain, observe, decide, act."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+
+from policy.instants import Instant
+from policy.jobs import Job
+from policy.reports import Problem
+from shadow.log import ShadowLog
+from shadow.runner import Runner, ended_by_worker
+from watcher.agents.tracker import View
+from watcher.backplane.outbox import Publisher
+from watcher.errors import NoServer, PanewatchError, Unreachable
+from watcher.loop.board import Board
+from watcher.loop.follower import EVENTS_PER_TICK, Follower, Settings
+from watcher.operations import presence
+from watcher.operations.context import Context
+from watcher.operations.panes import jobs_by_pane
+from watcher.registry import state
+from watcher.registry.store import NoSuchJob
+
+TICK_SECONDS = 1.0
+QUICK_TICK_SECONDS = 0.2
+_QUICK_AFTER_SEAL_SECONDS = 20.0
+_REPAIRS_PER_TICK = 10
+
+Sweep = dict[str, View] | Unreachable
+
+
+class Watcher:
+    def __init__(
+        self, context: Context, settings: Settings, publisher: Publisher, fault: Callable[[str, Exception], None]
+    ):
+        """`fault` hears of whatever went wrong with one job or one step. The others go on."""
+        self._context, self._settings, self._publisher, self._fault = context, settings, publisher, fault
+        commit = self._commit if settings.commits else None
+        self._shadow = Runner(ShadowLog(context.root.shadow), commit)
+        self._board = Board(context, publisher.announce, settings.timing.idle_seconds)
+        self.followers: dict[str, Follower] = {}
+        self.views: dict[str, View] = {}
+        self.server_is_gone = False
+        self._closed: dict[str, int] = {}
+        """Ended attempts whose outcome is logged, but whose notifications are still unsent."""
+        self._unsent = False
+        self._unchecked = context.engine.store.ids()
+
+    def tick(self) -> state.Snapshot:
+        jobs = self._read_jobs()
+        self._unsent = any(job.pending_notification for job, _ in jobs)
+        sweeps = self._observe([job for job, _ in jobs])
+        taken = {(job.binding.address, job.binding.pane) for job, _ in jobs if job.active}
+        for job, problem in jobs:
+            address, pane = job.binding.address, job.binding.pane
+            with self._contained(f"job {job.job_id}"):
+                self._follow(job, problem, sweeps.get(address), (address, pane) in taken)
+            with self._contained(f"the notifications of job {job.job_id}"):
+                self._publish(job)
+        ours, now = sweeps[self._context.address], self._context.clock.now()
+        with self._contained("the panes"):
+            self._update_board(ours, now)
+        with self._contained("the index of jobs"):
+            for job_id in islice(self._unchecked, _REPAIRS_PER_TICK):
+                self._context.engine.live.repair(job_id)
+        snapshot = self._snapshot(ours, now)
+        with self._contained("the watcher's state"):
+            state.publish(self._context.root, snapshot)
+        return snapshot
+
+    def seconds_to_next_tick(self) -> float:
+        """Sooner than usual when a job is about to pass."""
+        return min((_patience(follower) for follower in self.followers.values()), default=TICK_SECONDS)
+
+    @property
+    def is_done(self) -> bool:
+        """No job is active, and no notification is unsent."""
+        return not self.followers and not self._unsent
+
+    def close(self) -> None:
+        for follower in self.followers.values():
+            follower.abandon_checks()
+
+    def _read_jobs(self) -> list[tuple[Job, Problem | None]]:
+        """Before the panes are, so that a job's version vouches for what is seen next."""
+        engine, jobs = self._context.engine, []
+        with self._contained("the list of jobs"):
+            for job_id in sorted({*engine.live.ids(), *self.followers}):
+                with self._contained(f"job {job_id}"):
+                    try:
+                        job = engine.store.read(job_id)
+                    except NoSuchJob:
+                        self._forget(job_id)
+                        continue
+                    jobs.append(self._settings.drain(self._context, job, EVENTS_PER_TICK))
+        return jobs
+
+    def _observe(self, jobs: list[Job]) -> dict[str, Sweep]:
+        context, sweeps = self._context, dict[str, Sweep]()
+        followed = [job for job in jobs if job.active or self._to_review(job)]
+        for address in {context.address, *(job.binding.address for job in followed)}:
+            nonces = {pane: job.binding.nonce for pane, job in jobs_by_pane(followed, address).items()}
+            try:
+                sweeps[address] = context.observer(address).sweep(nonces)
+            except Unreachable as error:
+                sweeps[address] = error
+            except (PanewatchError, OSError) as error:
+                sweeps[address] = Unreachable(str(error))
+        return sweeps
+
+    def _to_review(self, job: Job) -> bool:
+        """An attempt can end between two ticks, or while no watcher runs. Its unsent notification gives it away."""
+        unseen = ended_by_worker(job) and job.pending_notification and self._closed.get(job.job_id) != job.attempt_id
+        return job.job_id in self.followers or bool(unseen)
+
+    def _follow(self, job: Job, problem: Problem | None, sweep: Sweep | None, pane_has_job: bool) -> None:
+        follower = self.followers.get(job.job_id)
+        if follower and follower.job.attempt_id != job.attempt_id:
+            del self.followers[job.job_id]
+            follower.close(cut_short=True)
+            follower = None
+        if sweep is None or not (job.active or self._to_review(job)):
+            return
+        if follower is None:
+            follower = self.followers[job.job_id] = Follower(self._context, self._settings, self._shadow, job)
+        seen = sweep if isinstance(sweep, Unreachable) else sweep.get(job.binding.pane)
+        sighting = presence.sighting_for(self._context, job, seen)
+        if job.active:
+            follower.step(job, sighting, problem)
+        elif follower.review(job, sighting, superseded=pane_has_job):
+            del self.followers[job.job_id]
+            self._closed[job.job_id] = job.attempt_id
+
+    def _publish(self, job: Job) -> None:
+        if follower := self.followers.get(job.job_id):
+            job = follower.job
+        if job.pending_notification:
+            self._publisher.offer(job)
+        elif follower is None and not job.active:
+            self._forget(job.job_id)
+
+    def _forget(self, job_id: str) -> None:
+        if follower := self.followers.pop(job_id, None):
+            follower.close(cut_short=True)
+        self._closed.pop(job_id, None)
+        self._context.engine.live.release(job_id)
+
+    def _commit(self, job_id: str) -> None:
+        self.followers[job_id].commit()
+
+    def _update_board(self, sweep: Sweep, now: Instant) -> None:
+        self.server_is_gone = isinstance(sweep, NoServer)
+        self.views = {} if isinstance(sweep, Unreachable) else sweep
+        if isinstance(sweep, Unreachable) and not self.server_is_gone:
+            self._board.blind(str(sweep), now)
+        else:
+            active = (follower.job for follower in self.followers.values() if follower.job.active)
+            self._board.update(self.views, jobs_by_pane(active, self._context.address), now)
+
+    def _snapshot(self, sweep: Sweep, now: Instant) -> state.Snapshot:
+        states = {job_id: follower.state for job_id, follower in self.followers.items() if follower.job.active}
+        return state.Snapshot(
+            pid=os.getpid(),
+            written=now,
+            commits=self._settings.commits,
+            timing=self._settings.timing,
+            address=self._context.address,
+            trouble=str(sweep) if isinstance(sweep, Unreachable) else None,
+            panes=self._board.rows,
+            jobs={job_id: job_state for job_id, job_state in states.items() if job_state},
+        )
+
+    @contextmanager
+    def _contained(self, subject: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # noqa: BLE001 - one job's fault holds that job, and no other
+            self._fault(subject, error)
+
+
+def _patience(follower: Follower) -> float:
+    last = follower.last
+    if last is None or last.evidence.vigil is None:
+        return TICK_SECONDS
+    evidence, vigil = last.evidence, last.evidence.vigil
+    reasons = {finding.reason for finding in last.verdict.holds.values()} - {"check_waiting"}
+    if not reasons or not reasons <= {"report_settling", "idle_too_short", "working"}:
+        return TICK_SECONDS
+    settles_in = evidence.timing.quiet_seconds - evidence.now.since(vigil.report_since)
+    if reasons == {"report_settling"}:
+        return min(settles_in, TICK_SECONDS)
+    # The idle samples can be gathered at leisure while the quiet window has long to run.
+    soon = -_QUICK_AFTER_SEAL_SECONDS < settles_in < 3 * TICK_SECONDS or reasons == {"idle_too_short"}
+    return QUICK_TICK_SECONDS if soon else TICK_SECONDS
