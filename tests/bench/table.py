@@ -1,0 +1,8 @@
+from typing import NamedTuple
+
+
+class Row(NamedTuple):
+    measure: str
+    value: str
+    target: str = ""
+    met: bool | None = None
