@@ -132,6 +132,7 @@ class _ClaudeReader:
             history=None if unrecorded else self._history(status, session),
             dialog_mark=str(status.status_updated_at) if status.status == "waiting" else None,
             problem=session.main.problem,
+            status_folder=os.path.dirname(self._status_path),
         )
 
     def _state(self, status: _Status, transcript: Transcript) -> Literal["idle", "working", "blocked"]:

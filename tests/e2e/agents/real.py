@@ -1,0 +1,132 @@
+"""A real agent CLI in a pane of a test bed, talking to the scripted model."""
+
+import os
+import shlex
+import signal
+import threading
+from contextlib import contextmanager
+from dataclasses import replace
+
+from fixtures.agents.launch import prepared
+from fixtures.model.server import ScriptedModel
+from fixtures.model.steps import FOOTER, Shell, Stall
+from tests.bed import PANEWATCH, until
+
+WORKSPACE = "작업 it's here"
+
+
+@contextmanager
+def real_agent(bed, name, under_run=True, workspace=WORKSPACE, start=True):
+    with ScriptedModel() as model, prepared(name, model.url, workspace) as launch:
+        agent = RealAgent(bed, model, launch, under_run)
+        yield agent.start() if start else agent
+
+
+class RealAgent:
+    def __init__(self, bed, model, launch, under_run):
+        self.bed, self.model, self.launch, self.under_run = bed, model, launch, under_run
+        self.workspace = launch.workspace
+        self.pane = self.job_id = None
+
+    def start(self):
+        shell = self.launch.shell(MAM_ROOT=str(self.bed.root.path), MAM_AUTOSTART="0")
+        self.pane = self.bed.backend.open_window(["/bin/sh", "-c", shell], str(self.bed.folder))
+        wrapper = [PANEWATCH, "run", "--"] if self.under_run else []
+        self.bed.type(self.pane, shlex.join([*wrapper, *self.launch.argv]))
+        self.await_state("idle")
+        return self
+
+    def neighbour(self):
+        """Another pane of the same user, in the same folder."""
+        return RealAgent(self.bed, self.model, self.launch, self.under_run).start()
+
+    def screen(self):
+        return self.bed.screen(self.pane).strip()
+
+    def look(self, context=None):
+        """The pane as the product sees it, but in this process, so that it can be sampled fast."""
+        nonce = self.job_id and self.bed.job(self.job_id).binding.nonce
+        return (context or self.bed.context).observer().look(self.pane, nonce)
+
+    def await_state(self, state):
+        until(lambda: self.look().sighting.state == state, lambda: f"{state}: {self.look().sighting}\n{self.screen()}")
+
+    def await_draft(self, text):
+        def draft():
+            return self.look().reading.draft
+
+        until(lambda: text in (draft() or "") if text else draft() == "", self.screen)
+
+    def await_dialog(self):
+        """Until the watcher has recorded it."""
+        until(lambda: self.bed.job(self.job_id).blocked_reason and self.look().sighting.dialog, self.screen)
+        return self.look().sighting.dialog
+
+    def press(self, *keys):
+        self.bed.tmux("send-keys", "-t", self.pane, *keys)
+
+    def paste(self, text):
+        self.bed.tmux("set-buffer", "-b", "test", "--", text)
+        self.bed.tmux("paste-buffer", "-p", "-d", "-b", "test", "-t", self.pane)
+        self.await_draft(text)
+
+    def submit(self, text):
+        """As a person would."""
+        self.paste(text)
+        self.press("Enter")
+
+    def dispatch(self, *steps, flags=("--require", "report"), code=0):
+        """By default only the gate can complete the job."""
+        self.script = self.model.script(*steps)
+        self.job_id = self.bed.json("dispatch", self.pane, self.script.prompt, *flags, code=code)["job_id"]
+        return self.job_id
+
+    def reach(self, stall):
+        until(stall.reached.is_set, self.screen)
+
+    def await_completion(self, by="inferred"):
+        assert self.bed.await_status(self.job_id, "completed").completed_by == by
+
+    def kill(self):
+        for pid in self.look().agent.process.family():
+            os.kill(pid, signal.SIGKILL)
+
+    @contextmanager
+    def sampled(self):
+        """Yields a list that gets the fused state every 100 ms."""
+        states, done, context = [], threading.Event(), replace(self.bed.context)
+
+        def sample():
+            while not done.wait(0.1):
+                states.append(self.look(context).sighting.state)
+
+        thread = threading.Thread(target=sample)
+        thread.start()
+        try:
+            yield states
+        finally:
+            done.set()
+            thread.join()
+
+
+def approve_once_and_complete(agent):
+    """The path that every agent must pass. The watcher must be committing."""
+    bed, first, last = agent.bed, Stall(), Stall()
+    job = agent.dispatch(first, Shell("touch approved.txt", ask=True), *FOOTER, last)
+    with agent.sampled() as states:
+        until(lambda: first.reached.is_set() and len(states) >= 3, agent.screen)
+        first.release.set()
+        dialog = agent.await_dialog()
+        assert dialog.kind == "permission"
+        assert "touch approved.txt" in dialog.text
+        bed.run("wait", job, code=4)
+        assert not (agent.workspace / "approved.txt").exists()
+        bed.run("approve", agent.pane, "--dialog", dialog.id)
+        agent.reach(last)
+        bed.await_holds(job, fresh_idle="working")
+    last.release.set()
+    assert set(states) == {"working", "blocked"}
+    agent.await_completion()
+    assert (agent.workspace / "approved.txt").exists()
+    assert [blocker.cleared_by for blocker in bed.job(job).blockers] == ["approved"]
+    assert "작업을 마쳤습니다" in bed.run("result", job).stdout

@@ -1,0 +1,84 @@
+"""`setup AGENT`."""
+
+import os
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from watcher.cli.options import json_option, pass_context
+from watcher.cli.output import print_json, print_text
+from watcher.errors import BadInput
+
+if TYPE_CHECKING:
+    from watcher.agents.setup.plans import Plan
+    from watcher.operations.context import Context
+
+AGENTS = ("claude", "codex", "gemini", "opencode", "qwen", "aider")
+
+
+def _command(agent: str) -> click.Command:
+    @click.command(
+        agent,
+        short_help=f"Fit {agent}'s own config to panewatch.",
+        help=f"""Show what would fit {agent}'s own config to panewatch, and add it on a yes.
+
+        This is for panes that `panewatch run` did not start. Nothing of yours is changed or removed.
+
+        \b
+        Example:
+          panewatch setup {agent}
+          panewatch setup {agent} --undo
+        """,
+    )
+    @click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+    @click.option("--undo", is_flag=True, help="Take back what an earlier setup added.")
+    @json_option
+    @pass_context
+    def command(context: "Context", yes: bool, undo: bool, as_json: bool) -> None:
+        _set_up(context, agent, yes, undo, as_json)
+
+    return command
+
+
+def _set_up(context: "Context", agent: str, yes: bool, undo: bool, as_json: bool) -> None:
+    from watcher.agents.setup import plans
+    from watcher.agents.setup.additions import Context as AgentContext
+    from watcher.operations.context import executable
+
+    receipt = context.root.path / "setup" / f"{agent}.json"
+    additions = plans.additions_for(AgentContext(context.profiles[agent], executable(), os.environ))
+    plan = plans.plan_undo(receipt) if undo else plans.plan_setup(additions, receipt)
+    if not as_json:
+        _show(plan)
+    agreed = bool(plan.changes) and (yes or _ask())
+    if undo and (agreed or not plan.changes):
+        plans.carry_out_undo(plan)
+    elif agreed:
+        plans.carry_out_setup(plan)
+    if as_json:
+        changes = [{"path": str(each.path), "why": each.reasons, "diff": each.diff()} for each in plan.changes]
+        print_json({"agent": agent, "applied": agreed, "changes": changes})
+    if agreed:
+        context.say("taken back." if undo else f"done. `panewatch setup {agent} --undo` takes it back.")
+    elif plan.changes:
+        context.say("nothing was changed.")
+    elif undo:
+        context.say(f"nothing that `panewatch setup {agent}` added is left to take back.")
+    else:
+        context.say(f"{agent} is set up already." if additions else f"{agent} has nothing to set up.")
+
+
+def _show(plan: "Plan") -> None:
+    for change in plan.changes:
+        state = " (new)" if change.before is None else " (removed)" if change.after is None else ""
+        print_text("\n".join([f"{change.path}{state}", *change.reasons, *change.diff(), ""]))
+
+
+def _ask() -> bool:
+    if not sys.stdin.isatty():
+        raise BadInput("nothing was changed, since there is no terminal to ask at. Add --yes to go ahead.")
+    return click.confirm("Go ahead?", err=True)
+
+
+COMMANDS: list[click.Command] = [_command(agent) for agent in AGENTS]
