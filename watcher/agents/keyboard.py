@@ -90,8 +90,9 @@ class Keyboard:
         self._observer.backend.paste(view.pane, f"[{self._nonce}] " if has_box else text)
         try:
             if has_box:
-                self._observer.backend.paste(self._await_echo().pane, text)
-            self._clock.sleep(ENTER_DELAY_SECONDS)
+                self._observer.backend.paste(self._await(_shows_our_text, KEY_DELAY_SECONDS).pane, text)
+            # While it takes in a long paste, an agent may be caught with its box half drawn.
+            self._await(lambda view: self._takes_enter(view, has_box), ENTER_DELAY_SECONDS)
             self.press(agent.profile.keys.submit, lambda view: self._takes_enter(view, has_box) and allowed(view))
         except InputRefused as error:
             message = f"the text is in the input box of {self._pane_id}, but the pane changed before its Enter."
@@ -101,15 +102,16 @@ class Keyboard:
     def _takes_enter(view: View, has_box: bool) -> bool:
         return view.sighting.state != "blocked" and (not has_box or _draft(view) is not None or _is_working(view))
 
-    def _await_echo(self) -> View:
+    def _await(self, ready: Callable[[View], bool], first_delay_seconds: float) -> View:
+        self._clock.sleep(first_delay_seconds)
         began = self._clock.now()
         while True:
-            self._clock.sleep(KEY_DELAY_SECONDS)
             view, _ = self.look()
-            if view.sighting.state == "idle" and _is_ours(_draft(view) or ""):
+            if ready(view):
                 return view
             if view.sighting.state == "blocked" or self._clock.now().since(began) > _ECHO_SECONDS:
                 raise InputRefused(f"the input box of {self._pane_id} did not take our text.")
+            self._clock.sleep(KEY_DELAY_SECONDS)
 
     def press(self, keys: Sequence[str], allowed: Callable[[View], bool]) -> None:
         """One key at a time, each after its own look."""
@@ -137,6 +139,10 @@ class Keyboard:
             self.press(keys, _is_idle)
             self._clock.sleep(KEY_DELAY_SECONDS)
             view, _ = self.look()
+
+
+def _shows_our_text(view: View) -> bool:
+    return _is_idle(view) and _is_ours(_draft(view) or "")
 
 
 def _is_idle(view: View) -> bool:

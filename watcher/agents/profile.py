@@ -66,6 +66,8 @@ class Records(Section, frozen=True):
     """The reader's history lists the user's prompts, so only our nonce there is an ack."""
     decisions: bool = False
     """The reader's history lists a person's decisions on dialogs."""
+    overrules: tuple[str, ...] = ()
+    """Screen rules that only presume `working`, for want of a sign that the turn is over. The record knows better."""
     decision_lag_seconds: float = 2.0
 
 

@@ -5,6 +5,7 @@ from importlib import import_module
 
 from blake3 import blake3
 from msgspec import Struct
+from msgspec.structs import replace
 
 from policy.attribution import Generation, ProcessId, Session
 from policy.sightings import Sighting
@@ -127,7 +128,9 @@ class Tracker:
         same = last and last.pane is self.pane and last.reading is reading and last.signals is signals
         if last and same and retired is self._retired:
             return last
-        sighting = fuse(reading, signals, self._generation, agent.launch_uuid, retired)
+        overruled = signals.status == "idle" and reading.rule in agent.profile.records.overrules
+        believed = replace(reading, state="unknown", rule=None) if overruled else reading
+        sighting = fuse(believed, signals, self._generation, agent.launch_uuid, retired)
         self._retired = retired
         self._view = View(self.pane, sighting, agent.profile.name, agent, screen, reading, signals)
         return self._view

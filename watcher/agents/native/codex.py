@@ -3,10 +3,14 @@
 import os
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from policy.attribution import Session
 from watcher.agents.native.codex_session import CodexSession
 from watcher.agents.native.codex_threads import ThreadFinder
 from watcher.agents.native.reader import AgentProcess, Clues, Reader, Signals
+
+_UNCERTAIN = "a new Codex thread may be this pane's or another's; `panewatch setup codex` tells them apart"
 
 
 def open_reader(process: AgentProcess) -> Reader:
@@ -24,7 +28,7 @@ class _CodexReader:
         self._session: CodexSession | None = None
         shared = "--no-daemon" not in process.argv
         self._unnamed = Signals(Session(None, "native", "awaits_prompt", True), history=(), shared_daemon=shared)
-        self._uncertain = Signals(Session(None, "native", "thread_uncertain"), shared_daemon=shared)
+        self._uncertain = Signals(Session(None, "native", _UNCERTAIN), shared_daemon=shared)
         self._signals = self._unnamed
         self._session_signals: Signals | None = None
 
@@ -47,17 +51,23 @@ class _CodexReader:
             self._session = self._session_signals = None
             return self._unnamed
         signals = self._follow(prompted)
-        return self._uncertain if self._session and self._may_have_left(self._session, named) else signals
+        successors = self._successors(named)
+        if not successors:
+            return signals
+        # The default title has lost the thread's name, so the one new thread is this pane's.
+        cleared = len(successors) == 1 and finder.is_named(prompted) and " | " not in clues.title
+        return replace(self._uncertain, session=Session(successors.pop(), "native")) if cleared else self._uncertain
 
-    def _may_have_left(self, session: CodexSession, named: list[str]) -> bool:
-        """`/clear` and `/new` work only between turns, and leave nothing but a new thread that could be anyone's."""
-        if named and session.main.id not in named:
-            return True
+    def _successors(self, named: list[str]) -> set[str]:
+        """The threads that the pane may have moved to. `/clear` and `/new` work only between turns."""
+        session = self._session
+        if session is None or (named and session.main.id not in named):
+            return set(named)
         rollout = session.main.file.ledger
         if rollout.turn_started_at is not None or not session.main.file.exists:
-            return False
+            return set()
         newer = self._finder.loaded_since(rollout.turn_ended_at) - {session.main.id, *session.children}
-        return bool(newer.intersection(named) if named else newer)
+        return newer.intersection(named) if named else newer
 
     def _follow(self, thread_id: str) -> Signals:
         if self._session is None or self._session.main.id != thread_id:

@@ -72,6 +72,9 @@ class ThreadFinder:
         names = self._names.ledger
         return [thread for thread in self._loaded() if names.get(thread) and _shows(title, names[thread])]
 
+    def is_named(self, thread_id: str) -> bool:
+        return bool(self._names.ledger.get(thread_id))
+
     def prompted_with(self, nonce: str | None) -> str | None:
         if nonce is None:
             return None

@@ -113,7 +113,10 @@ def test_a_plain_codex_has_no_session_until_its_first_prompt(codex):
 
 
 def test_clear_in_a_plain_codex_ends_the_session(codex):
-    signals = codex.read(codex.lay_out("cleared")["title"], NONCE)
+    moment = codex.lay_out("cleared")
+    assert f"{codex.read(moment['title'], NONCE).session.id}.lock" == moment["locks"][-1]
+    codex.load_other_thread()
+    signals = codex.read(moment["title"], NONCE)
     assert (signals.session.id, signals.session.awaits_prompt, signals.history) == (None, False, None)
 
 
