@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 import msgspec
 
 SEGMENT_BYTES = 16 << 20
+_READ_BYTES = 256 << 10
 _LOCK_WAIT_SECONDS = 0.2
 
 
@@ -104,11 +105,11 @@ class Tail:
     def _open_next(self) -> bool:
         # Open the live file first: if it rotates meanwhile, the listing below has it.
         with suppress(FileNotFoundError, NotADirectoryError):
-            self._file = self._journal.path.open("rb")
+            self._file = self._journal.path.open("rb", _READ_BYTES)
         for path in self._journal.segments():
             if path.name not in self._finished:
                 self.close()
-                self._file = path.open("rb")
+                self._file = path.open("rb", _READ_BYTES)
                 break
         return self._file is not None
 

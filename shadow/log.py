@@ -1,16 +1,13 @@
 """The shadow log: one line for each change of an attempt's verdict, with the whole evidence."""
 
-from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Literal
-
-import msgspec
 
 from policy import reports
 from policy.evidence import Evidence
 from policy.jobs import Job
-from policy.verdicts import ConditionName, Finding, Verdict
+from policy.verdicts import Verdict
 from shadow.journal import Journal
+from shadow.lines import JobLines, Judged, timestamp
 
 LineEvent = Literal["verdict", "outcome"]
 """An `outcome` line closes an attempt: `status` and `completed_by` say how it ended, `verdict` what the gate's last
@@ -23,11 +20,10 @@ class ShadowLog:
 
     def write(self, event: LineEvent, job: Job, evidence: Evidence, verdict: Verdict, **more: object) -> None:
         """An approval is on disk when this returns. Raises OSError."""
-        timestamp = datetime.fromtimestamp(evidence.now.wall, UTC).isoformat(timespec="milliseconds")
         finding, quiet_seconds = verdict.conditions["report_finalized"], evidence.timing.quiet_seconds
         (self._durable if verdict.approved else self._quick).info(
             event,
-            timestamp=timestamp.replace("+00:00", "Z"),
+            timestamp=timestamp(evidence.now.wall),
             job_id=evidence.job_id,
             attempt_id=evidence.attempt_id,
             verdict=verdict.name,
@@ -35,6 +31,7 @@ class ShadowLog:
             pane=evidence.binding.pane,
             status=job.status,
             completed_by=job.completed_by,
+            ended_by=job.ended_by,
             state=evidence.sighting.state,
             report=reports.stage(evidence.files, finding, evidence.unchanged_seconds, quiet_seconds),
             **more,
@@ -43,18 +40,7 @@ class ShadowLog:
         )
 
 
-class _Judged(msgspec.Struct):
-    job_id: str
-    attempt_id: int
-    conditions: dict[ConditionName, Finding]
-
-
 def last_verdict(journal: Journal, job_id: str, attempt_id: int) -> Verdict | None:
-    verdict, needle = None, job_id.encode()
-    for line in journal.lines():
-        if needle in line:
-            with suppress(ValueError, RecursionError):
-                judged = msgspec.json.decode(line, type=_Judged)
-                if (judged.job_id, judged.attempt_id) == (job_id, attempt_id):
-                    verdict = Verdict(judged.conditions)
-    return verdict
+    with JobLines(journal, job_id) as job:
+        judged = [line for line in job.read() if isinstance(line, Judged) and line.attempt_id == attempt_id]
+    return Verdict(judged[-1].conditions) if judged else None
