@@ -40,7 +40,9 @@ def same_occurrence(first: Dialog, second: Dialog) -> bool:
     if first.mark is not None and second.mark is not None and not (first.mark == second.mark and first.mark_is_shared):
         return first.mark == second.mark != WORKER_MARK
     shorter, longer = sorted(("".join(dialog.text.split()) for dialog in (first, second)), key=len)
-    return first.repeat == second.repeat and first.options == second.options and shorter in longer
+    # A prompt with its answer half typed offers no options.
+    same_options = first.options == second.options or (bool(shorter) and () in (first.options, second.options))
+    return first.repeat == second.repeat and same_options and shorter in longer
 
 
 def unresolved(blockers: tuple[Blocker, ...]) -> tuple[Blocker, ...]:

@@ -8,7 +8,7 @@ from policy.instants import Instant
 from policy.jobs import Facts, Job, Void, merge_facts
 from policy.reports import ReportFiles
 from policy.requests import Request
-from policy.sightings import Happening, Sighting
+from policy.sightings import SETBACKS, Happening, Sighting
 from policy.vigil import Timing, Vigil
 
 
@@ -70,12 +70,17 @@ def _void(job: Job, sighting: Sighting, files: ReportFiles, before: Vigil | None
                 return Void(files.seal, "new_prompt")
             case "error" | "usage_limit" | "interrupted" | "denied":
                 return Void(files.seal, entry.kind)
-    if job.binding.traits.records_prompts or job.facts.anchor_at is None:
+    if job.facts.anchor_at is None:
         return None
+    rested = before is not None and before.seal == files.seal and before.rested(timing)
+    if job.binding.traits.records_prompts:
+        # Some endings leave no line. Rest first, since a good ending's line can trail the screen.
+        unrecorded = bool(sighting.history and sighting.history[-1].kind not in SETBACKS)
+        return Void(files.seal, sighting.setback) if sighting.setback and unrecorded and rested else None
     if sighting.state == "idle" and sighting.setback:
         return Void(files.seal, sighting.setback)
     # With no record to ask, work that starts from rest is taken for a person's new prompt.
-    if sighting.state == "working" and before and before.seal == files.seal and before.rested(timing):
+    if sighting.state == "working" and rested:
         return Void(files.seal, "new_prompt")
     return None
 

@@ -22,7 +22,7 @@ def fuse(
         generation=generation,
         session=signals.session or (Session(launch_uuid, "launch") if launch_uuid else _NO_SESSION),
         background=reading.background if signals.background is None else signals.background,
-        dialog=_dialog(reading.menu, signals.dialog_mark, generation, retired) if reading.menu else None,
+        dialog=_dialog(reading.menu, signals, generation, retired) if reading.menu else None,
         setback=_setback(reading, signals) if state == "idle" else None,
         compacting=reading.compacting or signals.compacting,
         history=signals.history,
@@ -56,11 +56,12 @@ def _setback(reading: Reading, signals: Signals) -> Setback | None:
     return next((setback for setback in SETBACKS if setback == last), None) or reading.setback or signals.unfinished
 
 
-def _dialog(menu: Menu, mark: str | None, generation: Generation, retired: frozenset[str]) -> Dialog:
-    options = tuple(printable(option.label) for option in menu.options)
+def _dialog(menu: Menu, signals: Signals, generation: Generation, retired: frozenset[str]) -> Dialog:
+    options, mark = tuple(printable(option.label) for option in menu.options), signals.dialog_mark
     # Without white space, so that wrapping it anew makes no new dialog.
     content = "".join(f"{generation}|{mark}|{menu.kind}|{menu.text}|{options}".split()).encode(errors="replace")
     repeat = 0
     while (dialog_id := blake3(content + str(repeat).encode()).hexdigest(6)) in retired:
         repeat += 1
-    return Dialog(dialog_id, menu.kind, printable(menu.text[-MAX_DIALOG_CHARS:]), options, mark, repeat)
+    text = printable(menu.text[-MAX_DIALOG_CHARS:])
+    return Dialog(dialog_id, menu.kind, text, options, mark, repeat, signals.mark_is_shared)

@@ -10,15 +10,9 @@ from msgspec import Struct, field
 
 from watcher.agents.native.turns import NamedShells, Turns
 
-_OWN_PROMPTS = (
-    "<session_context>",
-    "<hook_context>",
-    "<state_snapshot>",
-    "Background execution update:",
-    "Please continue.",
-    "System: ",
-)
-"""Gemini writes these in the user's name."""
+_NUDGES = ("Background execution update:", "Please continue.", "System: Potential loop")
+_OWN_PROMPTS = ("<session_context>", "<hook_context>", "<state_snapshot>", *_NUDGES)
+"""Gemini writes these in the user's name. A nudge sets the model going again."""
 _BACKGROUND_PIDS = re.compile(r"(?:running in background\. PID|moved to background \(PID|Background PIDs): ([\d, ]+)")
 _OUT_OF_QUOTA = re.compile(r"quota|usage limit|RESOURCE_EXHAUSTED|\b429\b", re.I)
 _REMEMBERED = 64
@@ -129,6 +123,8 @@ class Chat:
             return False
         text = "\n".join(part.text for part in parts if not part.text.startswith(_OWN_PROMPTS)).strip()
         if not text:
+            if any(part.text.startswith(_NUDGES) for part in parts):
+                self.turns.go_on(at)
             return False
         self._prompts.append((at, text[:_OPENING_CHARACTERS]))
         self.turns.prompt(text, at)

@@ -122,6 +122,8 @@ class Chat:
             self.turns.prompt(text, at)
             return True
         self._ended.update(_TASK_ENDED.findall(text))
+        if row.subtype in ("notification", "cron") and self.turns.unfinished and not self._calls:
+            self.turns.fail(self.turns.unfinished, at)  # these wake an agent at rest, so its last turn was cut off
         self.turns.go_on(at)
         return False
 
