@@ -7,6 +7,8 @@ import threading
 from contextlib import contextmanager
 from dataclasses import replace
 
+import pytest
+
 from fixtures.agents.launch import prepared
 from fixtures.model.server import ScriptedModel
 from fixtures.model.steps import FOOTER, Shell, Stall
@@ -15,10 +17,17 @@ from tests.bed import PANEWATCH, until
 WORKSPACE = "작업 it's here"
 
 
+def on(*kinds):
+    grouped = [pytest.param(kind, marks=pytest.mark.xdist_group(kind)) for kind in kinds]
+    return pytest.mark.parametrize("agent", grouped, indirect=True)
+
+
 @contextmanager
 def real_agent(bed, name, under_run=True, workspace=WORKSPACE, start=True):
     with ScriptedModel() as model, prepared(name, model.url, workspace) as launch:
         agent = RealAgent(bed, model, launch, under_run)
+        if name == "gemini" and under_run:  # no flag can allow the footer's steps
+            agent.set_up(name)
         yield agent.start() if start else agent
 
 
@@ -35,6 +44,9 @@ class RealAgent:
         self.bed.type(self.pane, shlex.join([*wrapper, *self.launch.argv]))
         self.await_state("idle")
         return self
+
+    def set_up(self, name):
+        self.bed.run("setup", name, "--yes", env={"HOME": str(self.launch.home)})
 
     def neighbour(self):
         """Another pane of the same user, in the same folder."""
@@ -128,5 +140,7 @@ def approve_once_and_complete(agent):
     assert set(states) == {"working", "blocked"}
     agent.await_completion()
     assert (agent.workspace / "approved.txt").exists()
-    assert [blocker.cleared_by for blocker in bed.job(job).blockers] == ["approved"]
+    # The watcher may read the agent's own record of our answer before `approve` has written it down.
+    cleared = [blocker.cleared_by for blocker in bed.job(job).blockers]
+    assert cleared in (["approved"], ["agent_record"]), bed.job(job).blockers
     assert "작업을 마쳤습니다" in bed.run("result", job).stdout
