@@ -109,8 +109,9 @@ class _ClaudeReader:
     def _left_by_dead_process(self, status: _Status) -> bool:
         """A killed Claude leaves its file behind, and its pid is used again."""
         own = self._process.id
-        if status.pid == own.pid and status.proc_start.isdigit():
-            return status.proc_start != own.start.rpartition(":")[2]
+        ticks = own.start.rpartition(":")[2]  # a whole number only on Linux
+        if status.pid == own.pid and status.proc_start.isdigit() and ticks.isdigit():
+            return status.proc_start != ticks
         return status.started_at / 1000 < self._process.started_at - _START_SLACK_SECONDS
 
     def _interpret(self, status: _Status, session: SessionFiles) -> Signals:

@@ -6,7 +6,7 @@ import re
 
 from policy.sightings import Background, Happening
 from watcher.agents.native.claude_transcript import Transcript
-from watcher.agents.native.jsonlines import Followed, refresh_all, stamp
+from watcher.agents.native.jsonlines import Followed, changed_since, refresh_all, stamp
 
 
 class SessionFiles:
@@ -37,8 +37,15 @@ class SessionFiles:
         return (*known, *unnamed)
 
     def subagent_decisions(self) -> list[Happening]:
+        """Only since the latest job began: a long session has hundreds of these transcripts."""
+        prompts = [entry for entry in self.main.ledger.history.entries if entry.nonces]
+        if not prompts:
+            return []
+        since = min(entry.at for entry in prompts if entry.nonces == prompts[-1].nonces)
         folder = os.path.join(self.main.path.removesuffix(".jsonl"), "subagents")
-        for path in glob.glob(os.path.join(glob.escape(folder), "agent-*.jsonl")):
-            self._children.setdefault(path, Followed(path, Transcript)).refresh()
+        paths = glob.glob(os.path.join(glob.escape(folder), "agent-*.jsonl"))
+        recent = (path for path in paths if changed_since(path, since))
+        self._children = {path: self._children.get(path) or Followed(path, Transcript) for path in recent}
+        refresh_all(self._children.values())
         entries = (entry for child in self._children.values() for entry in child.ledger.history.entries)
-        return [entry for entry in entries if entry.kind in ("allowed", "denied")]
+        return [entry for entry in entries if entry.kind in ("allowed", "denied") and entry.at >= since]

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from watcher.agents.native.codex_rollout import THREAD_ID
-from watcher.agents.native.jsonlines import Followed, stamp
+from watcher.agents.native.jsonlines import Followed, changed_since, stamp
 from watcher.agents.native.reader import NONCE, Clues
 
 _ID_IN_TITLE = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{4,12}")
@@ -82,8 +82,7 @@ class ThreadFinder:
         return self._nonces.ledger.get(nonce)
 
     def loaded_since(self, at: float) -> set[str]:
-        stamps = {thread: stamp(os.path.join(self._locks, f"{thread}.lock")) for thread in self._loaded()}
-        return {thread for thread, seen in stamps.items() if seen and seen[2] / 1e9 > at}
+        return {thread for thread in self._loaded() if changed_since(os.path.join(self._locks, f"{thread}.lock"), at)}
 
     def _loaded(self) -> list[str]:
         try:

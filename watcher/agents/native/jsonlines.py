@@ -23,6 +23,11 @@ def stamp(path: str) -> Stamp | None:
     return status.st_ino, status.st_size, status.st_ctime_ns
 
 
+def changed_since(path: str, at: float) -> bool:
+    seen = stamp(path)
+    return seen is not None and seen[2] / 1e9 > at
+
+
 class Ledger(Protocol):
     """What has been learned from the lines so far."""
 
