@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from watcher.errors import BadInput, Unreachable
 from watcher.panes import tmux_client
@@ -28,6 +28,15 @@ _ROW = re.compile(
 _KEY_NAME = re.compile(r"[A-Za-z0-9-]+")
 _PANE_ID = re.compile(r"%\d+", re.ASCII)
 _CAPTURES_PER_CALL = 250
+PRESENT_SECONDS = 60
+"""After this long with no key, a person is taken to have left."""
+
+
+class _Client(NamedTuple):
+    name: str
+    pane: str
+    active_at: int
+    focused: bool
 
 
 class Tmux:
@@ -114,22 +123,33 @@ class Tmux:
         return found[0]
 
     def viewed(self) -> set[str]:
-        return {pane for _, pane, flags in self._clients() if "focused" in flags}
+        # A terminal keeps its focus when its owner leaves the desk.
+        lately = time.time() - PRESENT_SECONDS
+        return {client.pane for client in self._clients() if client.focused and client.active_at >= lately}
 
     def announce(self, text: str) -> None:
         # Unescaped, tmux would run `#(…)` and expand `%H`. The last space keeps a final ";" from ending the command.
-        escaped = one_line(text).replace("#", "##").replace("%", "%%")
-        for client, _, _ in self._clients():
-            tmux_client.run(self._socket, "display-message", "-d", "5000", f"-c{client}", "--", f"{escaped} ")
+        message = "-d", "4000", "--", one_line(text).replace("#", "##").replace("%", "%%") + " "
+        for client in self._clients():
+            _, error = tmux_client.run(self._socket, "display-message", "-c", client.name, *message)
+            if "usage:" in error:
+                # 3.2a cannot name a client. It picks the latest one of the session that the caller is in.
+                tmux_client.run(self._socket, "display-message", *message, from_pane=client.pane)
 
-    def _clients(self) -> list[tuple[str, str, list[str]]]:
-        output, _ = tmux_client.run(self._socket, "list-clients", "-F", "#{client_name}\t#{pane_id}\t#{client_flags}")
-        rows = [row.split("\t") for row in output.splitlines()]
-        return [(row[0], row[1], row[2].split(",")) for row in rows if len(row) == 3 and "control-mode" not in row[2]]
+    def _clients(self) -> list[_Client]:
+        fields = "#{client_name}\t#{pane_id}\t#{client_activity}\t#{client_flags}"
+        output, _ = tmux_client.run(self._socket, "list-clients", "-F", fields)
+        rows = [row for line in output.splitlines() if len(row := line.split("\t")) == 4 and row[2].isdecimal()]
+        people = [row for row in rows if "control-mode" not in row[3]]
+        return [_Client(name, pane, int(activity), "focused" in flags) for name, pane, activity, flags in people]
 
     def focus(self, pane_id: str) -> None:
         target = ("-t", _id(pane_id))
-        self._command("select-window", *target, ";", "select-pane", *target, ";", "switch-client", *target)
+        # With nobody attached the last command fails, and the first two have chosen what the next attach shows.
+        commands = ("select-window", *target, ";", "select-pane", *target, ";", "switch-client", *target)
+        _, error = tmux_client.run(self._socket, *commands)
+        if error.startswith("can't find"):
+            raise NoSuchPane(f"tmux has no pane {pane_id!r}. `panewatch panes --all` lists them.")
 
     def open_window(self, argv: Sequence[str], cwd: str) -> str:
         # tmux expands formats in the folder, and takes an argument that ends in ";" for the end of the command.

@@ -16,10 +16,11 @@ TIMEOUT_SECONDS = 3.0
 T = TypeVar("T")
 
 
-def run(socket_path: str, *args: str, stdin: bytes | None = None) -> tuple[str, str]:
+def run(socket_path: str, *args: str, stdin: bytes | None = None, from_pane: str | None = None) -> tuple[str, str]:
     """Output and error text. A command that tmux turns down is no exception here; a server that is mute is."""
     # -u: in a locale that is not UTF-8, tmux would turn every other character into "_".
     argv = ["tmux", "-u", "-S", socket_path, *args]
+    environment = {**os.environ, "TMUX_PANE": from_pane} if from_pane else None
     # A socket pair, not pipes: the server gets copies of these descriptors, and a frozen one never closes them.
     ours, theirs = socket.socketpair()
     errors, their_errors = socket.socketpair()
@@ -27,7 +28,7 @@ def run(socket_path: str, *args: str, stdin: bytes | None = None) -> tuple[str, 
         with theirs, their_errors:
             try:
                 client = subprocess.Popen(
-                    argv, stdin=theirs.fileno(), stdout=theirs.fileno(), stderr=their_errors.fileno()
+                    argv, stdin=theirs.fileno(), stdout=theirs.fileno(), stderr=their_errors.fileno(), env=environment
                 )
             except FileNotFoundError as error:
                 raise NoServer("tmux is not installed, or not on PATH. Install tmux 3.2a or later.") from error
