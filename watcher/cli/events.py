@@ -5,25 +5,42 @@ from typing import Any
 import click
 
 from watcher.cli.options import json_option, pass_context
-from watcher.cli.output import about_job, print_journal
+from watcher.cli.output import about_job, one_line_summary, print_journal, print_json, print_text
+from watcher.errors import BadInput
 from watcher.operations.context import Context
 
 
 @click.command()
 @click.option("--job", "job_id", metavar="JOB", help="Only this job's.")
 @click.option("--follow", "-f", is_flag=True, help="Keep printing new ones.")
+@click.option(
+    "--broker", "url", metavar="[URL]", is_flag=False, flag_value="", help="Follow every host's, from this MQTT broker."
+)
 @json_option
 @pass_context
-def events(context: Context, job_id: str | None, follow: bool, as_json: bool) -> None:
+def events(context: Context, job_id: str | None, follow: bool, url: str | None, as_json: bool) -> None:
     """Print the notifications that the watcher has sent.
 
-    Delivery is at least once, in order per job; job_id and seq identify a duplicate.
+    Delivery is at least once, in order per job; job_id and seq identify a duplicate. From a broker they come verified
+    and without duplicates. A bare --broker takes its URL from config.toml.
 
     \b
     Example:
       panewatch events --follow --json
+      panewatch events --follow --broker mqtt://localhost
     """
-    print_journal(context.root.events, about_job(job_id), summarise_event, as_json, follow)
+    if url is None:
+        print_journal(context.root.events, about_job(job_id), summarise_event, as_json, follow)
+        return
+    if not follow:
+        raise BadInput("a broker keeps no history of events. Add --follow, or leave --broker out for this host's.")
+    from watcher.operations.fleet import follow_events
+
+    for line in filter(about_job(job_id), follow_events(context, url)):
+        if as_json:
+            print_json(line)
+        else:
+            print_text(one_line_summary(line, lambda line: f"{line['host']}  {summarise_event(line)}"))
 
 
 def summarise_event(line: dict[str, Any]) -> str:

@@ -14,9 +14,11 @@ from watcher.operations.context import Context
 @click.command()
 @click.option("--commit/--shadow", default=None, help="Complete approved jobs, or only log them (the default).")
 @click.option("--quiet-seconds", type=Duration(), metavar="S", help="How long a report must stay unchanged [15].")
+@click.option("--broker", "url", metavar="URL", help="Also use this MQTT broker. Default: [mqtt] in config.toml.")
+@click.option("--metrics", metavar="ADDR", help="Serve Prometheus metrics at PORT (on loopback) or HOST:PORT.")
 @click.option("--stop", is_flag=True, help="End the watcher that runs on this root.")
 @pass_context
-def watch(context: Context, stop: bool, **flags: object) -> None:
+def watch(context: Context, stop: bool, url: str | None, metrics: str | None, **flags: object) -> None:
     """Watch the panes, judge every job, and send notifications.
 
     In shadow mode an approved job is only logged as candidate_approved, and waits for `accept`. With --commit the
@@ -25,13 +27,16 @@ def watch(context: Context, stop: bool, **flags: object) -> None:
     \b
     Example:
       panewatch watch --commit --quiet-seconds 5
+      panewatch watch --broker mqtt://localhost --metrics 9464
     """
     if stop:
         pid = daemon.stop_watcher(context)
         context.say("no watcher was running." if pid is None else f"stopped the watcher (pid {pid}).")
         return
+    from watcher.backplane.mqtt.broker import find_broker
     from watcher.loop.service import Service
 
     config = msgspec.structs.replace(context.config, **{name: flag for name, flag in flags.items() if flag is not None})
     address = os.environ.pop(daemon.ADDRESS_VARIABLE, None)
-    Service(replace(context, address=address or context.address), config, leaves_when_done=address is not None).run()
+    broker = find_broker(context.root, config.mqtt, url)
+    Service(replace(context, address=address or context.address), config, address is not None, broker, metrics).run()

@@ -35,15 +35,28 @@ def finalize(work_dir: str, as_json: bool) -> None:
 @click.argument("name")
 @click.argument("work_dir")
 @click.option("--detail", metavar="TEXT", help="A few words for the record.")
+@click.option(
+    "--broker", "url", metavar="[URL]", is_flag=False, flag_value="", help="Send it through this MQTT broker instead."
+)
 @json_option
-def event(name: str, work_dir: str, detail: str | None, as_json: bool) -> None:
+def event(name: str, work_dir: str, detail: str | None, url: str | None, as_json: bool) -> None:
     """Report an event of your own job.
 
     NAME is started, progress, permission_required, completed, error or cancelled. From inside a sandbox, the event is
-    left in the work folder for the watcher.
+    left in the work folder for the watcher. A bare --broker takes its URL from config.toml.
 
     \b
     Example:
       panewatch event error ~/app/.mam/work/3fa9c21e/1 --detail 'the tests need a database'
     """
-    quick.event(name, work_dir, detail, as_json)
+    if url is None:
+        quick.event(name, work_dir, detail, as_json)
+        return
+    from watcher.cli.output import print_json, print_text
+    from watcher.operations.broker import publish_event
+
+    sent = publish_event(quick.work_folder(work_dir), name, detail, url)
+    if as_json:
+        print_json({"outcome": "published", **sent._asdict()})
+    else:
+        print_text(f"The broker has {name!r} for job {sent.job_id}. The watcher will apply it.")

@@ -8,8 +8,10 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING
 
-from watcher.backplane.outbox import LocalPublisher
+from watcher.backplane.mqtt.broker import Broker
+from watcher.backplane.outbox import LocalPublisher, Publisher
 from watcher.config import Config, engine_infers
 from watcher.errors import Refused
 from watcher.files import LockBusy, locked
@@ -20,6 +22,9 @@ from watcher.loop.wakeups import Wakeups
 from watcher.operations.context import Context
 from watcher.registry import state
 from watcher.reports.checker import start_thread
+
+if TYPE_CHECKING:
+    from watcher.loop.uplink import Uplink
 
 MIN_PAUSE_SECONDS = 0.05
 """Between two ticks, however many wake-ups come."""
@@ -33,13 +38,22 @@ Listener = Callable[[state.Snapshot, float], None]
 
 
 class Service:
-    def __init__(self, context: Context, config: Config, leaves_when_done: bool = False) -> None:
+    def __init__(
+        self,
+        context: Context,
+        config: Config,
+        leaves_when_done: bool = False,
+        broker: Broker | None = None,
+        metrics_address: str | None = None,
+    ) -> None:
         """`config` is config.toml with the command's flags laid over it."""
         self._log = Logbook()
         self._context = replace(
             context, source="watcher", say=self._log.warn, lock_timeout_seconds=_LOCK_TIMEOUT_SECONDS
         )
         self._config, self._leaves_when_done = config, leaves_when_done
+        self._broker, self._metrics_address = broker, metrics_address
+        self._uplink: Uplink | None = None
         # Unlike an Event, a SimpleQueue may be used from a signal handler.
         self._wakeups: SimpleQueue[None] = SimpleQueue()
         self._stopping = False
@@ -61,8 +75,11 @@ class Service:
             settings = Settings(
                 config.timing, config.commit and infers, infers, start_check, config.check_timeout_seconds
             )
-            publisher = LocalPublisher(context.engine)
-            listeners: list[Listener] = [lambda snapshot, _: self._log.changes(snapshot)]
+            listeners: list[Listener] = [lambda snapshot, _: self._log.changes(snapshot), *self._metrics(stack)]
+            publisher: Publisher = LocalPublisher(context.engine)
+            if uplink := self._open_uplink(stack):
+                publisher, settings = uplink, replace(settings, drain=uplink.drain)
+                listeners.append(lambda snapshot, _: uplink.show(snapshot, watcher.followers.values()))
             watcher = Watcher(context, settings, publisher, self._log.fault)
             stack.callback(watcher.close)
             wakeups = Wakeups(self.wake, self._log.warn)
@@ -71,6 +88,27 @@ class Service:
             self._log.info("watching", mode=mode, server=context.address, root=str(context.root.path))
             self._loop(watcher, wakeups, listeners)
             self._log.info("stopped")
+
+    def _open_uplink(self, stack: ExitStack) -> "Uplink | None":
+        if self._broker:
+            from watcher.loop.uplink import Uplink
+
+            self._uplink = Uplink(self._context, self._broker, self._config.mqtt, self._log, self.wake)
+            stack.callback(self._uplink.close)
+        return self._uplink
+
+    def _metrics(self, stack: ExitStack) -> list[Listener]:
+        if self._metrics_address is None:
+            return []
+        from watcher.loop.metrics import Metrics
+
+        metrics = Metrics(self._context.root, self._metrics_address, self._broker_is_connected)
+        stack.callback(metrics.close)
+        self._log.info("serving metrics", url=metrics.url)
+        return [metrics.ticked]
+
+    def _broker_is_connected(self) -> bool | None:
+        return self._uplink.connected if self._uplink else None
 
     def _take_root(self, stack: ExitStack) -> None:
         root = self._context.root
@@ -87,6 +125,8 @@ class Service:
         lock_inode = root.watcher_lock.stat().st_ino
         while not self._stopping:
             began = time.monotonic()
+            if self._uplink:
+                self._uplink.apply_requests()
             snapshot = watcher.tick()
             for listener in listeners:
                 listener(snapshot, time.monotonic() - began)

@@ -2,7 +2,8 @@
 
 import hmac
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -39,6 +40,7 @@ class Keys:
     def __init__(self, root: Root) -> None:
         self._root = root
         self.notify_path = root.keys / "notify.key"
+        self.master_path = root.keys / "master.key"
 
     @cached_property
     def notify(self) -> bytes:
@@ -47,11 +49,30 @@ class Keys:
 
     @cached_property
     def _master(self) -> bytes:
-        return self._load(self._root.keys / "master.key")
+        return self._load(self.master_path)
 
     def attempt(self, job: Job, attempt_id: int) -> bytes:
         # The creation time tells this job from an earlier, pruned one with the same id.
         return hmac.digest(self._master, f"{job.job_id}/{job.created_at!r}/{attempt_id}".encode(), "sha256")
+
+    def name(self, purpose: str) -> str:
+        """A lasting name for this root, which tells nothing of its keys or its other names."""
+        return hmac.digest(self._master, f"name of {purpose}".encode(), "sha256").hex()[:12]
+
+    def verifying(self, host: str) -> Iterator[bytes]:
+        """What may vouch for a host: the key that it gave us, and our own, which a fleet may share."""
+        for path in (self._trusted_path(host), self.notify_path):
+            with suppress(OSError, ValueError):
+                yield parse_key(path.read_bytes())
+
+    def trust(self, host: str, key: bytes) -> Path:
+        write_whole(path := self._trusted_path(host), f"{key.hex()}\n".encode())
+        return path
+
+    def _trusted_path(self, host: str) -> Path:
+        from urllib.parse import quote
+
+        return self._root.keys / "trusted" / f"{quote(host, safe='')}.key"
 
     def _load(self, path: Path) -> bytes:
         with storage("read", path):

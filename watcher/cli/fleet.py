@@ -1,0 +1,100 @@
+"""`fleet`."""
+
+import shlex
+import sys
+from collections import Counter
+from typing import TYPE_CHECKING
+
+import click
+
+from watcher.cli.options import json_option, pass_context
+from watcher.cli.output import print_json, print_table, print_text
+from watcher.errors import BadInput
+from watcher.operations.context import Context
+from watcher.text import brief_duration, one_line
+
+if TYPE_CHECKING:
+    from watcher.backplane.mqtt.roster import Host
+
+_MAX_KEY_BYTES = 4096
+
+
+@click.command()
+@click.argument("names", metavar="[HOST]...", nargs=-1)
+@click.option("--broker", "url", metavar="URL", help="The MQTT broker. Default: [mqtt] in config.toml.")
+@click.option("--brief", is_flag=True, help="Only the hosts, and who needs a person.")
+@click.option("--trust", "trusted", metavar="HOST", help="Keep the key on stdin, to verify what this host sends.")
+@json_option
+@pass_context
+def fleet(
+    context: Context, names: tuple[str, ...], url: str | None, brief: bool, trusted: str | None, as_json: bool
+) -> None:
+    """Show every host's panes and jobs, and who needs a person.
+
+    Each host runs its own watcher with the same broker. To act on one, run the ssh command that is printed.
+
+    \b
+    Example:
+      ssh build1 cat .mam/keys/notify.key | panewatch fleet --trust build1    # once per host
+      panewatch fleet --broker mqtt://localhost
+    """
+    from watcher.operations.fleet import read_fleet, trust
+
+    if trusted is not None:
+        key_text = b"" if sys.stdin.isatty() else sys.stdin.buffer.read(_MAX_KEY_BYTES)
+        context.say(f"kept the key of {trusted} in {trust(context, trusted, key_text)}.")
+        return
+    everyone = read_fleet(context, url).hosts
+    hosts = [host for host in everyone if not names or host.name in names]
+    if missing := sorted(set(names) - {host.name for host in hosts}):
+        raise BadInput(f"the broker knows no host {missing[0]!r}. `panewatch fleet --brief` lists them.")
+    if as_json:
+        print_json(hosts)
+    elif not hosts:
+        context.say("no host is known to the broker. Run `panewatch watch --broker URL` on each, and check its ACL.")
+    else:
+        # What matters most comes last, where a long list leaves it on the screen.
+        if not brief:
+            _print_panes(hosts)
+        print_table(("HOST", "STATUS", "PANES", "JOBS", "NEEDS", "NOTE"), map(_host_cells, hosts))
+        _print_next_steps(hosts)
+
+
+def _print_panes(hosts: list["Host"]) -> None:
+    rows = [row for host in hosts for row in _pane_rows(host)]
+    if rows:
+        print_table(("HOST", "PANE", "WHERE", "AGENT", "STATE", "FOR", "JOB", "NOTE"), rows)
+        print()
+
+
+def _pane_rows(host: "Host") -> list[tuple[object, ...]]:
+    name, was = one_line(host.name, 40), "was " if host.silent else ""
+    notes = {job.job_id: f"{job.status}: {', '.join(job.holds) or 'approved'}" for job in host.jobs}
+    rows: list[tuple[object, ...]] = []
+    for pane in host.panes:
+        lasted = None if pane.for_seconds is None else brief_duration(pane.for_seconds)
+        note = notes.pop(pane.job_id or "", "background work" if pane.background else None)
+        rows.append((name, pane.pane, pane.location, pane.agent, was + pane.state, lasted, pane.job_id, note))
+    paneless = (job for job in host.jobs if job.job_id in notes)
+    return rows + [(name, job.pane, None, None, None, None, job.job_id, notes[job.job_id]) for job in paneless]
+
+
+def _host_cells(host: "Host") -> tuple[object, ...]:
+    if host.status == "unverified":
+        return one_line(host.name, 40), host.status, None, None, None, host.note
+    states = ", ".join(f"{count} {state}" for state, count in Counter(p.state for p in host.panes).most_common())
+    return one_line(host.name, 40), host.status, len(host.panes), len(host.jobs), len(host.needs), host.note or states
+
+
+def _print_next_steps(hosts: list["Host"]) -> None:
+    for host in hosts:
+        for need in host.needs:
+            job = f" (job {need.job_id})" if need.job_id else ""
+            verb = "needed a person when last heard" if host.silent else "needs a person"
+            print_text(f"\n{one_line(host.name)} {need.pane}{job} {verb}: {one_line(need.text or need.cause, 400)}")
+            print_text(f"  look: {need.look}" + (f"\n  act:  {need.act}" if need.act and not host.silent else ""))
+    if example := next((host for host in hosts if host.ssh and not host.is_local), None):
+        print_text(f"\nTo work on {one_line(example.name)}: {example.ssh}")
+    if stranger := next((host for host in hosts if host.status == "unverified"), None):
+        name = shlex.quote(one_line(stranger.name, 255))
+        print_text(f"\nIf {name} is yours: ssh -- {name} cat .mam/keys/notify.key | panewatch fleet --trust {name}")
