@@ -1,21 +1,50 @@
 """An agent may operate other panes, but never its own job or pane."""
 
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from policy.attribution import ProcessId
 from policy.jobs import Job
 from watcher.errors import Refused
 from watcher.operations.context import Context
 
+if TYPE_CHECKING:
+    from watcher.agents.discovery import Agent
+    from watcher.agents.tracker import View
+
 _MAX_ANCESTORS = 256
+_STATED_SESSIONS = "MAM_CALLER_SESSIONS"
+
+
+def with_stated_sessions(environ: Mapping[str, str], sessions: Iterable[str]) -> Mapping[str, str]:
+    """For a caller that names its session in each request, and not in the environment."""
+    return {**environ, _STATED_SESSIONS: " ".join(sessions)}
 
 
 def refuse_own_job(context: Context, job: Job, command: str) -> None:
-    binding = job.binding
-    if is_caller(
-        context, binding.generation.agent, binding.traits.session_env, job.session.id, binding.traits.shared_daemon
-    ):
+    traits = job.binding.traits
+    if is_caller(context, job.binding.generation.agent, traits.session_env, job.session.id, traits.shared_daemon):
         refuse(context, command, job_id=job.job_id, attempt_id=job.attempt_id)
+
+
+def refuse_own_pane(context: Context, view: "View", agent: "Agent", command: str) -> None:
+    session = view.sighting.session.id if view.sighting.session else None
+    variable, shared = session_variable(view, agent), bool(view.signals and view.signals.shared_daemon)
+    if shared and session is None and _callers_sessions(context, variable):
+        # Nothing says which of the daemon's sessions this pane shows, but the caller's is in the middle of a turn.
+        own = view.sighting.state != "idle"
+    else:
+        own = is_caller(context, agent.process.id, variable, session, shared)
+    if own:
+        refuse(context, command, pane=view.pane.id)
+
+
+def session_variable(view: "View", agent: "Agent") -> str | None:
+    from watcher.agents.discovery import SESSION_VARIABLE
+
+    launched = view.sighting.session is not None and view.sighting.session.source == "launch"
+    return SESSION_VARIABLE if launched else agent.profile.records.session_env
 
 
 def refuse(context: Context, command: str, **subject: object) -> None:
@@ -29,12 +58,13 @@ def refuse(context: Context, command: str, **subject: object) -> None:
 def is_caller(
     context: Context, agent: ProcessId, variable: str | None, session: str | None, shared_daemon: bool
 ) -> bool:
-    callers_session = context.caller_environ.get(variable or "")
-    if callers_session and callers_session == session:
+    sessions = _callers_sessions(context, variable)
+    if session in sessions:
         return True
-    # Under a shared daemon, every pane's commands descend from the first pane's agent.
-    if shared_daemon and callers_session and session:
-        return False
+    # Under a shared daemon, every pane's commands and MCP servers descend from the first pane's agent.
+    if shared_daemon and sessions and session:
+        # A sub-agent has an id of its own there, and its parent's in another variable.
+        return session in context.caller_environ.values()
     pid = context.caller_pid
     with suppress(OSError):
         for _ in range(_MAX_ANCESTORS):
@@ -43,3 +73,8 @@ def is_caller(
                 return state is not None
             pid = state.parent
     return False
+
+
+def _callers_sessions(context: Context, variable: str | None) -> set[str]:
+    environ = context.caller_environ
+    return {environ.get(variable or "", ""), *environ.get(_STATED_SESSIONS, "").split()} - {""}

@@ -1,0 +1,42 @@
+"""`spawn`."""
+
+import sys
+
+import click
+
+from watcher.cli.options import Duration, json_option, pass_context
+from watcher.cli.output import print_json, print_text
+from watcher.operations.context import Context
+
+
+@click.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
+@click.option("--cwd", default=".", metavar="DIR", help="The agent's folder. Default: this one.")
+@click.option("--agent", metavar="NAME", help="The profile to use, when the command's name does not tell.")
+@click.option("--timeout", "seconds", type=Duration(), default="60s", help="Stop waiting, with exit 124 [60s].")
+@json_option
+@click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED, metavar="-- CMD...")
+@pass_context
+def spawn(
+    context: Context, cwd: str, agent: str | None, seconds: float, as_json: bool, command: tuple[str, ...]
+) -> None:
+    """Start an agent in a new window, and print its pane.
+
+    It starts as under `panewatch run`, with the multiplexer's environment and your PATH. The command returns once
+    the agent is idle or shows a dialog.
+
+    \b
+    Example:
+      pane=$(panewatch spawn --cwd ../review -- codex) && panewatch dispatch "$pane" 'Review the branch'
+    """
+    from watcher.operations import spawn as spawning
+
+    row = spawning.spawn(context, command, cwd, agent, seconds)
+    if as_json:
+        print_json(row)
+    else:
+        print_text(row.pane)
+    if row.state == "blocked":
+        context.say(f"a dialog waits in {row.pane}, and must be answered before any job. See `panewatch panes`.")
+    elif row.state != "idle":
+        context.say(f"the time ran out, and {row.pane} is still {row.state}. Look: `panewatch jump {row.pane}`.")
+        sys.exit(124)

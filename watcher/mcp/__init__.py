@@ -1,0 +1,1 @@
+"""The MCP server through which a lead agent gives jobs to the others."""

@@ -1,0 +1,228 @@
+"""The tools. A docstring here is the description that the model reads."""
+
+from typing import Annotated, TypeVar
+
+from pydantic import Field
+
+from policy.jobs import Job, JobType, Need
+from watcher.config import MAX_SECONDS
+from watcher.mcp.calls import Call, Request
+from watcher.mcp.grants import Grants
+from watcher.mcp.results import (
+    Answered,
+    Changed,
+    Explained,
+    JobState,
+    Pane,
+    Panes,
+    Report,
+    Result,
+    Spawned,
+    Waited,
+    page_of,
+)
+from watcher.operations import answers, dispatch, endings, followup, records, spawn, waiting
+from watcher.operations.context import Context
+from watcher.operations.daemon import ensure_watcher
+from watcher.operations.explain import explain
+from watcher.operations.panes import list_panes
+
+R = TypeVar("R", bound=Result)
+PaneId = Annotated[str, Field(max_length=200, description="From `panes` or `spawn`.")]
+JobId = Annotated[str, Field(max_length=36)]
+DialogId = Annotated[str, Field(max_length=64, description="From `panes`. Any other dialog is left alone.")]
+Count = Annotated[int, Field(ge=1, le=1_000_000)]
+Require = Annotated[
+    tuple[str, ...],
+    Field(
+        max_length=dispatch.MAX_REQUIREMENTS,
+        description="`report`, `file:PATH`; if the user allows checks, `command:CMD`, `http:URL`, `git-push`. With any "
+        "of these the worker's word is not enough, and only the gate completes the job.",
+    ),
+]
+_MAX_WAITED_JOBS = 50
+_BUSY_SHARE = 0.4
+"""Of the longest wait. The rest is for typing, the ack, and starting a watcher."""
+
+
+class Tools:
+    def __init__(self, context: Context, grants: Grants) -> None:
+        self._context, self._grants = context, grants
+        self._busy_seconds = _BUSY_SHARE * grants.max_wait_seconds
+
+    def panes(self, request: Request) -> Panes:
+        """List the agents' panes, each with its state, its job and its open dialog. One of them may be your own."""
+        call = Call(self._context, request)
+        panes = [Pane.of(row) for row in list_panes(call.context)]
+        return _noted(call, Panes(panes=panes, can_spawn=list(self._grants.commands)))
+
+    def spawn(
+        self,
+        request: Request,
+        agent: Annotated[str, Field(description="One of `can_spawn` in `panes`.")],
+        cwd: Annotated[str, Field(max_length=4096, description="Your own folder, or one under it.")] = ".",
+    ) -> Spawned:
+        """Start another agent in a new window, and wait until it is idle or shows a dialog."""
+        call, grants = Call(self._context, request), self._grants
+        command, folder = grants.command(agent), str(grants.folder(cwd))
+        row = spawn.spawn(call.cancellable(), command, folder, seconds=grants.max_wait_seconds)
+        steps = {"idle": "Call dispatch.", "blocked": "Its dialog must be answered first. Tell the user."}
+        step = steps.get(row.state, "It is still starting. Do not spawn another: call panes.")
+        return _noted(call, Spawned(pane=Pane.of(row), next=step))
+
+    def dispatch(
+        self,
+        request: Request,
+        pane: PaneId,
+        prompt: Annotated[str, Field(description="The whole task. The worker sees nothing of your conversation.")],
+        require: Require = (),
+        type: Annotated[JobType, Field(description="loop and discuss can be redispatched.")] = "direct",
+        max_iterations: Count | None = None,
+        deadline_seconds: Annotated[float, Field(gt=0, le=MAX_SECONDS)] = dispatch.DEFAULT_TIMEOUT_SECONDS,
+        allow_background: Annotated[bool, Field(description="The job may leave a server running.")] = False,
+        job_id: Annotated[JobId | None, Field(description="8 hex digits. The same id again sends nothing.")] = None,
+    ) -> Changed:
+        """Give a job to the idle agent in another pane, which is told how to write its report. Then call `wait`."""
+        call = Call(self._context, request)
+        self._grants.vet_requirements(require)
+
+        def send() -> Job:
+            return dispatch.dispatch(
+                call.context,
+                pane,
+                prompt,
+                job_id=job_id,
+                job_type=type,
+                max_iterations=max_iterations,
+                timeout_seconds=deadline_seconds,
+                require=require,
+                allow_background=allow_background,
+                when_idle_seconds=0,
+            )
+
+        return _watched(call, call.when_idle(self._busy_seconds, send))
+
+    def wait(
+        self,
+        request: Request,
+        job_ids: Annotated[list[JobId], Field(min_length=1, max_length=_MAX_WAITED_JOBS)],
+        seconds: Annotated[float | None, Field(ge=0, description="To return sooner than the server's limit.")] = None,
+    ) -> Waited:
+        """Wait until all these jobs end, or one needs something. If `timed_out`, they are still going: call again."""
+        call, longest = Call(self._context, request), self._grants.max_wait_seconds
+        context = call.cancellable()
+        began, jobs = context.clock.now(), [records.find_job(context, job_id) for job_id in job_ids]
+        if any(job.active for job in jobs):
+            ensure_watcher(context)
+        left = (longest if seconds is None else min(seconds, longest)) - context.clock.now().since(began)
+        results = waiting.wait(context, jobs, timeout_seconds=max(left, 0))
+        outcomes = {one.outcome for one in results}
+        states = [JobState.of(one.job, self._as_step(one.need)) for one in results]
+        return _noted(call, Waited(timed_out="timeout" in outcomes and "needs_person" not in outcomes, jobs=states))
+
+    def explain(self, request: Request, job_id: JobId) -> Explained:
+        """Say why a job is not done yet, and what to do next."""
+        call = Call(self._context, request)
+        explained = Explained.of(explain(call.context, records.find_job(call.context, job_id)))
+        explained.next = self._step(explained.next)
+        return _noted(call, explained)
+
+    def result(self, request: Request, job_id: JobId, page: Count = 1, attempt_id: Count | None = None) -> Report:
+        """Read the report of a job that has ended, as it was then. A long one comes in pages."""
+        call = Call(self._context, request)
+        job = records.find_job(call.context, job_id)
+        attempt_id = attempt_id or job.attempt_id
+        text, pages = page_of(records.result(call.context, job, attempt_id), page)
+        status = next((past.status for past in job.earlier if past.attempt_id == attempt_id), job.status)
+        if status != "completed":
+            call.notes.append(f"this attempt did not complete ({status}), so its report may be unfinished.")
+        return _noted(call, Report(job_id=job.job_id, attempt_id=attempt_id, page=page, pages=pages, text=text))
+
+    def say(self, request: Request, job_id: JobId, text: str) -> Changed:
+        """Send a follow-up to the idle agent of a running job. A report that it has sealed must be sealed again."""
+        call = Call(self._context, request)
+        job = records.find_job(call.context, job_id)
+        return _watched(call, call.when_idle(self._busy_seconds, lambda: followup.say(call.context, job, text, 0)))
+
+    def redispatch(
+        self,
+        request: Request,
+        job_id: JobId,
+        iteration: Annotated[Count, Field(description="Greater than the last. The first was 1.")],
+        prompt: Annotated[str | None, Field(description="By default, the last one again.")] = None,
+        pane: Annotated[PaneId | None, Field(description="By default, the same one.")] = None,
+    ) -> Changed:
+        """Start the next iteration of a loop or discuss job that has ended."""
+        call = Call(self._context, request)
+        job = records.find_job(call.context, job_id)
+
+        def send() -> Job:
+            return dispatch.redispatch(call.context, job, iteration, prompt, pane, 0)
+
+        return _watched(call, call.when_idle(self._busy_seconds, send))
+
+    def cancel(self, request: Request, job_id: JobId, reason: str | None = None) -> Changed:
+        """Cancel a job, and interrupt its agent."""
+        call = Call(self._context, request)
+        done = endings.cancel(call.context, records.find_job(call.context, job_id), reason)
+        if done.why_not:
+            call.notes.append(f"the stop is not confirmed: {done.why_not}. Tell the user.")
+        return _noted(call, Changed.of(done.job))
+
+    def approve(self, request: Request, pane: PaneId, dialog_id: DialogId) -> Answered:
+        """Allow, this once, what another pane's dialog asks. Read all of the dialog first."""
+        return self._answer(request, pane, "approved", dialog_id)
+
+    def deny(self, request: Request, pane: PaneId, dialog_id: DialogId) -> Answered:
+        """Refuse what another pane's dialog asks."""
+        return self._answer(request, pane, "denied", dialog_id)
+
+    def answer(self, request: Request, pane: PaneId, dialog_id: DialogId, option: str) -> Answered:
+        """Choose an option of another pane's dialog, by its label."""
+        return self._answer(request, pane, "answered", dialog_id, option)
+
+    def accept(self, request: Request, job_id: JobId) -> Changed:
+        """Complete a job that the gate approves."""
+        call = Call(self._context, request)
+        return _noted(call, Changed.of(endings.accept(call.context, records.find_job(call.context, job_id))))
+
+    def complete(self, request: Request, job_id: JobId, reason: str) -> Changed:
+        """Complete a job whatever the gate says. The reason goes into the audit log."""
+        call = Call(self._context, request)
+        return _noted(call, Changed.of(endings.complete(call.context, records.find_job(call.context, job_id), reason)))
+
+    def _answer(
+        self, request: Request, pane: str, how: answers.How, dialog_id: str, option: str | None = None
+    ) -> Answered:
+        call = Call(self._context, request)
+        done = answers.answer(call.context, pane, how, dialog_id, option)
+        return _noted(call, Answered(pane=done.pane, job_id=done.job_id, option=done.option))
+
+    def _as_step(self, need: Need | None) -> Need | None:
+        return need and Need(need.cause, need.sentence, self._step(need.command))
+
+    def _step(self, command: str) -> str:
+        """Advice comes as a command line. Say whether the caller has that as a tool."""
+        name = command.removeprefix("panewatch ").partition(" ")[0]
+        if name in offered(self._grants) and "--already-answered" not in command:
+            return f"Call {name}, as in: {command}"
+        return f"This is for the user to decide and run, so tell them: {command}"
+
+
+READERS = ("panes", "wait", "explain", "result")
+_OPERATORS = ("spawn", "dispatch", "say", "redispatch", "cancel")
+_A_PERSONS_CALLS = ("approve", "deny", "answer", "accept", "complete")
+
+
+def offered(grants: Grants) -> tuple[str, ...]:
+    return (*READERS, *_OPERATORS, *(_A_PERSONS_CALLS if grants.approve else ()))
+
+
+def _noted(call: Call, result: R) -> R:
+    result.notes = list(dict.fromkeys(call.notes))
+    return result
+
+
+def _watched(call: Call, job: Job) -> Changed:
+    ensure_watcher(call.context)
+    return _noted(call, Changed.of(job))
