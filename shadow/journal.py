@@ -27,9 +27,8 @@ class Journal:
         if not self.folder.is_dir():
             self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.folder.mkdir(mode=0o700, exist_ok=True)
-        log = os.open(self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
+        log, exclusive = self._open_live()
         try:
-            exclusive = _lock(log)
             status = os.fstat(log)
             # A writer that died mid-line must not take the next line with it.
             torn = status.st_size > 0 and os.pread(log, 1, status.st_size - 1) != b"\n"
@@ -41,8 +40,18 @@ class Journal:
                 if status.st_size == 0:
                     _sync_folder(self.folder)
             if exclusive and status.st_size >= self._segment_bytes:
-                self._rotate(status)
+                self._rotate()
         finally:
+            os.close(log)
+
+    def _open_live(self) -> tuple[int, bool]:
+        """A line in a file that was rotated while we waited for it would never reach those who follow the log."""
+        while True:
+            log = os.open(self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
+            exclusive = _lock(log)
+            with suppress(FileNotFoundError):
+                if os.path.samestat(os.fstat(log), self.path.stat()):
+                    return log, exclusive
             os.close(log)
 
     def logger(self, durable: bool = False) -> Any:
@@ -59,11 +68,9 @@ class Journal:
         """The full ones, oldest first."""
         return sorted(self.folder.glob("log.[0-9]*.jsonl"))
 
-    def _rotate(self, status: os.stat_result) -> None:
-        with suppress(FileNotFoundError):
-            if os.path.samestat(status, self.path.stat()):
-                number = max((int(path.name.split(".")[1]) for path in self.segments()), default=0) + 1
-                self.path.rename(self.folder / f"log.{number:06}.jsonl")
+    def _rotate(self) -> None:
+        number = max((int(path.name.split(".")[1]) for path in self.segments()), default=0) + 1
+        self.path.rename(self.folder / f"log.{number:06}.jsonl")
 
     def lines(self) -> Iterator[bytes]:
         """Every whole line so far, oldest first."""

@@ -67,6 +67,31 @@ class Bed:
     def start_tmux(self):
         return self.stack.enter_context(private_server(self.socket, self.env))
 
+    def stop_tmux(self):
+        server = int(self.tmux("display", "-p", "#{pid}"))
+        self.tmux("kill-server")
+        until(lambda: self.context.kernel.state(server) is None)
+
+    def kill(self, pid):
+        os.kill(pid, signal.SIGKILL)
+        until(lambda: self.context.kernel.state(pid) is None)
+
+    @contextmanager
+    def frozen(self, pid):
+        os.kill(pid, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGCONT)
+
+    def sh(self, command):
+        """Run a command line that panewatch advised, as a person would paste it."""
+        env = self.env | {"PATH": f"{Path(PANEWATCH).parent}:{self.env['PATH']}"}
+        done = subprocess.run(command, shell=True, env=env, input="", capture_output=True, text=True)
+        assert done.returncode == 0, done
+        return done
+
     def tmux(self, *args):
         done = libtmux.Server(socket_path=self.socket).cmd(*args)
         assert not done.stderr, done.stderr
@@ -148,9 +173,10 @@ class Bed:
         until(lambda: self.holds(job_id) == holds, lambda: f"{holds}, not {self.holds(job_id)}")
 
     def events(self, job_id):
+        """Without the duplicates that a killed watcher may send."""
         path = self.root.events.path
-        lines = map(json.loads, path.read_text().splitlines()) if path.exists() else ()
-        return [line["event"] for line in lines if line["job_id"] == job_id]
+        lines = map(json.loads, path.read_text().split("\n")[:-1]) if path.exists() else ()
+        return list({line["seq"]: line["event"] for line in lines if line["job_id"] == job_id}.values())
 
     def shell(self, cwd=None):
         return self.backend.open_window(["/bin/sh", "-i"], str(cwd or self.workspace))
@@ -167,7 +193,8 @@ class Bed:
         self._puppets += 1
         puppet = Puppet(self, pane or self.shell(cwd), self.folder / f"puppet{self._puppets}")
         command = [PANEWATCH, "run", "--", sys.executable, "-IS", PUPPET, str(puppet.control), *traits]
-        self.type(puppet.pane, shlex.join(command))
+        # A newline, not Enter: a killed puppet leaves its terminal raw.
+        self.tmux("send-keys", "-t", puppet.pane, "-l", f"stty sane; {shlex.join(command)}\n")
         until(puppet.control.exists, lambda: self.screen(puppet.pane))
         puppet.show("idle")
         return puppet
@@ -220,6 +247,4 @@ class Puppet:
         self.show("idle")
 
     def kill(self):
-        pid = self.pid
-        os.kill(pid, signal.SIGKILL)
-        until(lambda: self.bed.context.kernel.state(pid) is None)
+        self.bed.kill(self.pid)

@@ -6,6 +6,7 @@ from typing import get_args
 import click
 
 from policy.jobs import Job, JobType
+from watcher.cli.completion import complete_pane
 from watcher.cli.options import Duration, job_argument, json_option, pane_argument, pass_context, prompt_text
 from watcher.cli.output import print_job
 from watcher.cli.wait import wait_and_exit
@@ -23,7 +24,7 @@ when_idle_option = click.option(
     help="How long to wait for a busy pane [10s; 10m while it finishes the turn of a job that just ended].",
 )
 wait_option = click.option("--wait", is_flag=True, help="Then wait, as `panewatch wait` does.")
-other_pane_option = click.option("--pane", help="Another pane than the last attempt's.")
+other_pane_option = click.option("--pane", shell_complete=complete_pane, help="Another pane than the last attempt's.")
 
 
 @click.command()

@@ -9,8 +9,17 @@ from watcher.cli.options import Globals
 
 # A command's name, and the module of this package that defines it under that name.
 SECTIONS = {
-    "Start": {"demo": "demo", "run": "run", "watch": "watch", "setup": "setup"},
-    "Panes": {"panes": "panes", "approve": "answers", "deny": "answers", "answer": "answers"},
+    "Start": {"demo": "demo", "run": "run", "spawn": "spawn", "watch": "watch", "setup": "setup", "doctor": "doctor"},
+    "Panes": {
+        "console": "console",
+        "panes": "panes",
+        "status": "status",
+        "jump": "jump",
+        "approve": "answers",
+        "deny": "answers",
+        "answer": "answers",
+        "fleet": "fleet",
+    },
     "Jobs": {
         "dispatch": "dispatch",
         "wait": "wait",
@@ -26,7 +35,7 @@ SECTIONS = {
         "redispatch": "dispatch",
         "finalize": "endings",
     },
-    "For the worker": {"report": "worker", "event": "worker"},
+    "For agents": {"report": "worker", "event": "worker", "mcp": "mcp"},
     "Review and upkeep": {
         "shadow": "shadow",
         "events": "events",
@@ -70,5 +79,9 @@ def panewatch(ctx: click.Context, root: str | None, socket: str | None) -> None:
       panewatch dispatch %1 'Fix the flaky test' --wait    # in another
     """
     ctx.obj = Globals(root, socket, at_terminal=os.isatty(0))
-    if ctx.invoked_subcommand is None:
+    if ctx.invoked_subcommand is not None:
+        return
+    if os.isatty(0) and os.isatty(1):
+        ctx.invoke(import_module("watcher.cli.console").console)
+    else:
         click.echo(ctx.get_help())

@@ -10,13 +10,14 @@ from policy import learning
 from policy.attribution import same_session
 from policy.jobs import Binding, Facts, Job, Traits
 from policy.requests import Request
-from watcher.agents.discovery import SESSION_VARIABLE, Agent
+from watcher.agents.discovery import Agent
 from watcher.agents.keyboard import Keyboard, NotSubmitted, PaneBusy, check_agent, check_ready
 from watcher.agents.tracker import View
 from watcher.errors import PanewatchError, Refused, StorageError, Unreachable
 from watcher.files import locked, write_whole
-from watcher.operations import authority, footer, presence, records
+from watcher.operations import footer, presence, records
 from watcher.operations.assessment import learn, recording
+from watcher.operations.authority import refuse_own_pane, session_variable
 from watcher.operations.context import Context
 from watcher.panes.backend import InputRefused
 from watcher.registry import archive, workfolder
@@ -33,18 +34,6 @@ _ANCHOR_SECONDS = 1.5
 
 Register = Callable[[Binding, Callable[[Job], None]], Job]
 """Writes the record for this binding, calling `prepare` on the job-to-be first. Runs under the dispatch lock."""
-
-
-def session_variable(view: View, agent: Agent) -> str | None:
-    launched = view.sighting.session is not None and view.sighting.session.source == "launch"
-    return SESSION_VARIABLE if launched else agent.profile.records.session_env
-
-
-def refuse_own_pane(context: Context, view: View, agent: Agent, command: str) -> None:
-    session, shared = view.sighting.session, bool(view.signals and view.signals.shared_daemon)
-    session_id = session.id if session else None
-    if authority.is_caller(context, agent.process.id, session_variable(view, agent), session_id, shared):
-        authority.refuse(context, command, pane=view.pane.id)
 
 
 @contextmanager
@@ -116,7 +105,7 @@ def deliver(
                 "Its own `event completed` still works; next time, start it with `panewatch run`."
             )
         entered = _type(context, job, view, agent, prompt)
-    return _await_ack(context, job) if entered else job
+    return _await_ack(context, job) if entered else context.engine.store.read(job.job_id)
 
 
 def _refuse_if_taken(context: Context, view: View, job_id: str) -> None:

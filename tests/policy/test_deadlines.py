@@ -1,0 +1,95 @@
+import pytest
+from msgspec.structs import replace
+
+from policy import attention, deadlines, gate
+from policy.attribution import ProcessId, Session
+from policy.blockers import Blocker
+from policy.instants import Instant
+from policy.jobs import Traits
+from policy.sightings import Background, Sighting
+from tests.values import BINDING, BLOCKED, DIALOG, GENERATION, IDLE, RUNNING, START, TIMING, WORKING, watched
+
+GONE = Sighting("exited", "pane_gone")
+HOUR = replace(RUNNING, timeout_seconds=3600)
+
+
+def step(sighting, stopped=False, blockers=(), seconds=3, **facts):
+    facts = replace(RUNNING.facts, **{"deadline_noticed": True} | facts)
+    job = replace(RUNNING, timeout_seconds=5, facts=facts, blockers=blockers)
+    return deadlines.next_step(job, sighting, stopped, watched(job, sighting, seconds=seconds).vigil, TIMING)
+
+
+def test_the_laptop_sleeps_past_a_deadline():
+    assert not deadlines.overdue(HOUR, Instant(START.wall + 86400, START.awake + 60, "boot"))
+    assert deadlines.overdue(HOUR, Instant(START.wall - 86400, START.awake + 3600, "boot"))
+    assert deadlines.overdue(HOUR, Instant(START.wall + 3600, 1, "another boot"))
+
+
+def test_a_notice_comes_first_then_bounded_spaced_interrupts_then_a_person():
+    assert step(WORKING, deadline_noticed=False) == "notice"
+    assert step(WORKING) == step(BLOCKED) == "interrupt"
+    assert step(WORKING, interrupts=1, interrupted=START.after(12)) == "wait"
+    assert step(WORKING, interrupts=2, interrupted=START) == "interrupt"
+    assert step(WORKING, interrupts=3, interrupted=START) == "call_person"
+
+
+def test_one_idle_frame_is_no_stop():
+    assert step(IDLE, stopped=True, seconds=0) == "wait"
+    assert step(IDLE, stopped=True) == step(GONE, stopped=True, seconds=0) == "time_out"
+
+
+@pytest.mark.parametrize(
+    "sighting",
+    [
+        replace(WORKING, generation=replace(GENERATION, agent=ProcessId(9, "boot:9"))),
+        replace(WORKING, session=Session("s-2", "launch")),
+        replace(IDLE, state="unknown"),
+    ],
+)
+def test_no_key_goes_to_another_process_another_session_or_an_unknown_screen(sighting):
+    assert step(sighting) == "call_person"
+
+
+def test_a_finished_attempt_gets_no_key_and_times_out_only_over_a_blocker():
+    assert step(WORKING, settled=True) == step(IDLE, stopped=True, settled=True) == "wait"
+    blockers = (Blocker(DIALOG, 1001),)
+    assert step(WORKING, blockers=blockers, settled=True) == "call_person"
+    assert step(IDLE, stopped=True, blockers=blockers, settled=True) == "time_out"
+
+
+@pytest.mark.parametrize(
+    ("job", "sighting", "leftovers", "stopped"),
+    [
+        (RUNNING, IDLE, (), True),
+        (RUNNING, GONE, (), True),
+        (RUNNING, replace(IDLE, background=(Background("shell", "older", 1),)), (), True),
+        (RUNNING, replace(IDLE, background=(Background("shell", "ours"),)), (), False),
+        (RUNNING, WORKING, (), False),
+        (RUNNING, Sighting("unknown", "unreachable"), (), False),
+        (RUNNING, GONE, ("sleep 99",), False),
+        (RUNNING, GONE, None, False),
+        (replace(RUNNING, binding=replace(BINDING, traits=Traits(shared_daemon=True))), GONE, (), False),
+    ],
+)
+def test_stopped_means_idle_or_gone_with_nothing_left_running(job, sighting, leftovers, stopped):
+    assert (deadlines.why_not_stopped(job, sighting, leftovers) is None) == stopped
+
+
+@pytest.mark.parametrize(
+    ("sighting", "seconds", "cause"),
+    [
+        (WORKING, 99, None),
+        (replace(IDLE, state="unknown"), 29, None),
+        (replace(IDLE, state="unknown"), 30, "long_unknown"),
+        (replace(IDLE, background=(Background("subagent", "x"),)), 99, None),
+        (replace(IDLE, background=(Background("shell", "x"),)), 3, None),
+        (replace(IDLE, background=(Background("shell", "x"),)), 4, "idle_but_held"),
+        (replace(IDLE, setback="error"), 4, "idle_but_held"),
+        (GONE, 0, "agent_exited"),
+        (IDLE, 3, "awaits_accept"),
+    ],
+)
+def test_a_person_is_called_only_when_waiting_cannot_help(sighting, seconds, cause):
+    evidence = watched(sighting=sighting, seconds=seconds)
+    need = attention.need(evidence, gate.judge(evidence), commits=False)
+    assert (need and need.cause) == cause
