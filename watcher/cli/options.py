@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from watcher.cli.completion import complete_job, complete_pane
 from watcher.errors import BadInput
 
 if TYPE_CHECKING:
@@ -49,11 +50,11 @@ def json_option(command: Function) -> Function:
 
 
 def job_argument(command: Function) -> Function:
-    return click.argument("job_id", metavar="JOB")(command)
+    return click.argument("job_id", metavar="JOB", shell_complete=complete_job)(command)
 
 
 def pane_argument(command: Function) -> Function:
-    return click.argument("pane")(command)
+    return click.argument("pane", shell_complete=complete_pane)(command)
 
 
 class Duration(click.ParamType[float | None]):

@@ -1,13 +1,82 @@
-"""`setup`."""
+"""`setup`: the group, and its commands that only print."""
+
+import os
+import sys
 
 import click
 
+from watcher.cli import setup_agent
+from watcher.cli.options import Globals, json_option
+from watcher.cli.output import print_json, print_text
+from watcher.operations import snippets
+from watcher.operations.context import executable, say
 
-@click.group()
+_INSTALL = {
+    "systemd": "save this as ~/.config/systemd/user/panewatch.service, then run "
+    "`systemctl --user enable --now panewatch`.",
+    "launchd": f"save this as ~/Library/LaunchAgents/{snippets.LAUNCHD_LABEL}.plist, then run "
+    f"`launchctl bootstrap gui/$(id -u) ~/Library/LaunchAgents/{snippets.LAUNCHD_LABEL}.plist`.",
+}
+
+
+@click.group(commands=setup_agent.COMMANDS)
 def setup() -> None:
-    """Fit an agent or tmux to panewatch.
+    """Fit an agent, tmux or a service manager to panewatch.
 
     \b
     Example:
       panewatch setup claude
+      panewatch setup tmux >> ~/.tmux.conf
     """
+
+
+@setup.command()
+@json_option
+@click.pass_obj
+def tmux(options: Globals, as_json: bool) -> None:
+    """Print three lines for tmux's config.
+
+    They put `status` in status-right, the console in a popup on prefix A, and `jump` on prefix a.
+
+    \b
+    Example:
+      panewatch setup tmux >> ~/.tmux.conf && tmux source-file ~/.tmux.conf
+    """
+    named = options.root or os.environ.get("MAM_ROOT")
+    lines = snippets.tmux_lines([executable(), *(("--root", str(options.context().root.path)) if named else ())])
+    if as_json:
+        print_json({"lines": lines})
+    else:
+        print_text("\n".join(lines))
+
+
+@setup.command()
+@click.option(
+    "--manager",
+    type=click.Choice(list(_INSTALL)),
+    default="launchd" if sys.platform == "darwin" else "systemd",
+    help="Default: this system's.",
+)
+@json_option
+@click.pass_obj
+def service(options: Globals, manager: str, as_json: bool) -> None:
+    """Print a systemd user unit or a launchd file for the watcher.
+
+    It watches this root and this server, with the PATH that you have now, in the mode that config.toml gives.
+
+    \b
+    Example:
+      panewatch setup service > ~/.config/systemd/user/panewatch.service
+    """
+    context = options.context()
+    argv = [executable(), "--root", str(context.root.path), "--socket", context.address.partition(":")[2], "watch"]
+    environment = snippets.service_environment(os.environ)
+    if manager == "systemd":
+        text = snippets.systemd_unit(argv, environment)
+    else:
+        text = snippets.launchd_file(argv, environment, os.path.expanduser("~/Library/Logs/panewatch.log"))
+    if as_json:
+        print_json({"manager": manager, "text": text})
+    else:
+        print_text(text)
+        say(_INSTALL[manager])

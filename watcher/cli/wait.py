@@ -7,16 +7,21 @@ from typing import NoReturn, get_args
 import click
 
 from policy.jobs import Job
+from watcher.cli.completion import complete_job, complete_pane
 from watcher.cli.options import Duration, json_option, pass_context
-from watcher.cli.output import print_job, print_json
-from watcher.operations import waiting
+from watcher.cli.output import print_job, print_json, print_text
+from watcher.errors import BadInput
+from watcher.operations import turn_waiting, waiting
 from watcher.operations.context import Context
 from watcher.operations.daemon import ensure_watcher
 from watcher.operations.records import describe, find_job
 
 
 @click.command()
-@click.argument("job_ids", nargs=-1, required=True, metavar="JOB...")
+@click.argument("job_ids", nargs=-1, metavar="[JOB]...", shell_complete=complete_job)
+@click.option(
+    "--pane", metavar="PANE", shell_complete=complete_pane, help="Wait for a turn's end in this pane instead."
+)
 @click.option("--until", type=click.Choice(get_args(waiting.Until)), default="terminal", help="What to wait for.")
 @click.option(
     "--timeout", "timeout_seconds", type=Duration(none_allowed=True), help="Give up after this, with exit 124."
@@ -24,20 +29,50 @@ from watcher.operations.records import describe, find_job
 @json_option
 @pass_context
 def wait(
-    context: Context, job_ids: tuple[str, ...], until: waiting.Until, timeout_seconds: float | None, as_json: bool
+    context: Context,
+    job_ids: tuple[str, ...],
+    pane: str | None,
+    until: waiting.Until,
+    timeout_seconds: float | None,
+    as_json: bool,
 ) -> None:
     """Wait until jobs end, or one needs a person.
 
     Exits 0 when all completed, 1 when one ended in error or cancelled, and 4 when one needs a person.
 
+    With --pane, exits 0 when the turn ends, and 4 at a dialog or when the agent exits. An idle pane gets five
+    seconds to start a turn; after that, its turn is taken to be over.
+
     \b
     Example:
       panewatch wait 3fa9c21e --timeout 30m && panewatch result 3fa9c21e
+      panewatch wait --pane %3
     """
+    if bool(job_ids) == (pane is not None):
+        raise BadInput("name either jobs or --pane. `panewatch wait --help` has an example of each.")
+    if pane is not None:
+        if until != "terminal":
+            raise BadInput("--until is for jobs. With --pane, a dialog gives exit 4.")
+        _wait_for_turn(context, pane, timeout_seconds, as_json)
     jobs = [find_job(context, job_id) for job_id in job_ids]
     if any(job.active for job in jobs):
         ensure_watcher(context)
     wait_and_exit(context, jobs, as_json, until, timeout_seconds)
+
+
+def _wait_for_turn(context: Context, target: str, timeout_seconds: float | None, as_json: bool) -> NoReturn:
+    pane = context.connect(context.address).resolve(target)
+    ensure_watcher(context)
+    end = turn_waiting.wait_for_turn(context, pane, timeout_seconds)
+    if as_json:
+        print_json(end)
+    else:
+        print_text("  ".join(filter(None, (pane, end.outcome, end.setback))))
+    if end.needs_person:
+        context.say(f"pane {pane} needs a person. {end.needs_person.sentence} Next: {end.needs_person.command}")
+    elif end.outcome == "timeout":
+        context.say(f"the time ran out. Pane {pane} is {end.state}.")
+    sys.exit(turn_waiting.EXIT_CODES[end.outcome])
 
 
 def wait_and_exit(

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from policy import blockers
+from policy import blockers, turns
+from policy.attribution import Generation
 from policy.instants import Instant
 from policy.jobs import FORMAT, Job
-from policy.sightings import SETBACKS, Sighting
+from policy.sightings import Dialog
 from watcher.agents.tracker import View
 from watcher.clock import timestamp
 from watcher.operations.context import Context
@@ -16,82 +17,96 @@ from watcher.operations.panes import pane_row
 from watcher.registry.notifications import host_name
 from watcher.registry.state import PaneRow
 
-_RECENT_SECONDS = 30.0
+UNREAD_DIALOG_SECONDS = 3.0
+"""An agent can say that it is blocked a moment before it draws the dialog."""
 
 Announce = Callable[[Mapping[str, object]], None]
 
 
 @dataclass
 class _Entry:
+    """One agent process in one pane."""
+
     view: View
     row: PaneRow
-    in_turn: bool = False
-    idle_since: Instant | None = None
-    ended_at: float | None = None
-    """Of the latest turn that the agent's own record had closed when we last spoke."""
+    turn: turns.Turn
+    generation: Generation | None
+    exited: bool
+    asking: bool = False
+    """`blocked` was announced, and the agent has not been seen to go on."""
+    dialog: Dialog | None = None
+    """The last one shown. It outlasts a look that shows nothing, as in a redraw."""
+
+    @property
+    def waits_on_time(self) -> bool:
+        return self.turn.idle_since is not None or (self.row.state == "blocked" and not (self.asking or self.dialog))
 
 
 class Board:
     def __init__(self, context: Context, announce: Announce, idle_seconds: float) -> None:
-        self._context, self._announce = context, announce
-        # Long enough to skip the blink between two steps of a turn.
-        self._confirm_seconds = idle_seconds / 2
+        self._context, self._announce, self._idle_seconds = context, announce, idle_seconds
         self._entries: dict[str, _Entry] = {}
+        self._blind: tuple[str, float] | None = None
         self._seq = 0
 
     @property
     def rows(self) -> tuple[PaneRow, ...]:
-        return tuple(entry.row for entry in self._entries.values())
+        rows = (entry.row for entry in self._entries.values())
+        if self._blind is None:
+            return tuple(rows)
+        why, since = self._blind
+        return tuple(
+            replace(row, state="unknown", reason="unreachable", detail=why, dialog=None, since=since) for row in rows
+        )
 
     def update(self, views: Mapping[str, View], jobs: Mapping[str, Job], now: Instant) -> None:
-        before, self._entries = self._entries, {}
+        """An entry changes before its event goes out, so that a failed send costs that one event and no other."""
+        self._blind = None
+        for pane_id, entry in list(self._entries.items()):
+            view = views.get(pane_id)
+            if view is None or not (view.name or pane_id in jobs) or _replaced(entry, view):
+                del self._entries[pane_id]
+                if not entry.exited:
+                    self._emit("exited", entry.row, now, None if view else "its pane is gone")
         for pane_id, view in views.items():
-            entry, job = before.pop(pane_id, None), jobs.get(pane_id)
-            if entry and entry.view is view and entry.row.job_id == (job and job.job_id) and not entry.idle_since:
-                self._entries[pane_id] = entry
-            elif view.name or job:
-                self._entries[pane_id] = self._revised(entry, view, job, now)
-        for entry in before.values():
-            if entry.row.state != "exited":
-                self._emit("exited", entry.row, now, "its pane is gone")
+            known, job = self._entries.get(pane_id), jobs.get(pane_id)
+            if known and known.view is view and known.row.job_id == (job and job.job_id) and not known.waits_on_time:
+                continue
+            if view.name or job:
+                self._revise(view, job, now)
 
     def blind(self, why: str, now: Instant) -> None:
         """The multiplexer cannot be seen, which says nothing of any pane."""
-        for entry in self._entries.values():
-            if entry.row.reason != "unreachable":
-                lost = {"state": "unknown", "reason": "unreachable", "detail": why, "dialog": None, "since": now.wall}
-                entry.row, entry.view = replace(entry.row, **lost), replace(entry.view)
+        self._blind = self._blind or (why, now.wall)
 
-    def _revised(self, entry: _Entry | None, view: View, job: Job | None, now: Instant) -> _Entry:
+    def _revise(self, view: View, job: Job | None, now: Instant) -> None:
         row, sighting = pane_row(self._context, view, job, now.wall), view.sighting
-        shown = entry.view.sighting.dialog if entry else None
-        if entry is None:
-            entry = _Entry(view, row, ended_at=_last_end(sighting))
-        elif row.state == "exited" and entry.view.sighting.state != "exited" and entry.row.state != "exited":
-            self._emit("exited", row, now)
-        dialog = sighting.dialog
-        if dialog and dialog.kind != "picker" and not (shown and blockers.same_occurrence(shown, dialog)):
-            self._emit("blocked", row, now, blockers.summary(dialog), dialog_id=dialog.id, kind=dialog.kind)
-        if shown and row.state in ("idle", "working"):
-            self._context.retired.add(shown.id)
+        fresh = _Entry(view, row, turns.Turn(now.wall), sighting.generation, exited=row.state == "exited")
+        entry = self._entries.setdefault(row.pane, fresh)
         entry.view, entry.row = view, replace(row, since=entry.row.since) if row.state == entry.row.state else row
-        self._follow_turn(entry, sighting, now)
-        return entry
+        entry.generation = entry.generation or sighting.generation
+        entry.turn, turn_ended = turns.follow(entry.turn, sighting, now, self._idle_seconds)
+        if turn_ended:
+            self._emit("turn_ended", row, now, sighting.setback)
+        if row.state == "exited" and not entry.exited:
+            entry.exited = True
+            self._emit("exited", row, now)
+        self._follow_dialog(entry, now)
 
-    def _follow_turn(self, entry: _Entry, sighting: Sighting, now: Instant) -> None:
-        if sighting.state != "idle":
-            entry.idle_since = None
-            entry.in_turn = sighting.state == "working" or (entry.in_turn and sighting.state != "exited")
-            return
-        ended_at = _last_end(sighting)
-        recorded = ended_at is not None and (entry.ended_at is None or ended_at > entry.ended_at)
-        # A resumed session brings old ends with it.
-        recorded = recorded and now.wall - (ended_at or 0) < _RECENT_SECONDS
-        if entry.in_turn:
-            entry.idle_since = entry.idle_since or now
-        if recorded or (entry.idle_since and now.since(entry.idle_since) >= self._confirm_seconds):
-            self._emit("turn_ended", entry.row, now, sighting.setback)
-            entry.in_turn, entry.idle_since, entry.ended_at = False, None, max(now.wall, ended_at or 0)
+    def _follow_dialog(self, entry: _Entry, now: Instant) -> None:
+        row, shown, dialog = entry.row, entry.dialog, entry.row.dialog
+        if row.state in ("idle", "working"):
+            entry.dialog, entry.asking = None, False
+            if shown:
+                self._context.retired.add(shown.id)
+        elif dialog:
+            entry.dialog = dialog
+            if dialog.kind != "picker" and not (shown and blockers.same_occurrence(shown, dialog)):
+                entry.asking = True
+                self._emit("blocked", row, now, blockers.summary(dialog), dialog_id=dialog.id, kind=dialog.kind)
+        elif entry.waits_on_time and now.wall - (row.since or 0) >= UNREAD_DIALOG_SECONDS:
+            entry.asking = True
+            self._emit("blocked", row, now, dialog_id=None, kind="unknown")
 
     def _emit(self, event: str, row: PaneRow, now: Instant, detail: str | None = None, **more: object) -> None:
         # Microseconds, so that a restarted watcher does not use a number twice.
@@ -115,6 +130,7 @@ class Board:
         )
 
 
-def _last_end(sighting: Sighting) -> float | None:
-    last = sighting.history[-1] if sighting.history else None
-    return last.at if last and last.kind in ("finished", *SETBACKS) else None
+def _replaced(entry: _Entry, view: View) -> bool:
+    """Another agent has started in the pane, perhaps between two looks."""
+    seen = view.sighting.generation
+    return seen is not None and (entry.exited or entry.generation not in (None, seen))

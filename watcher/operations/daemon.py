@@ -4,11 +4,16 @@ import os
 import signal
 import subprocess
 import time
+from contextlib import suppress
+from pathlib import Path
 
-from watcher.errors import PanewatchError
-from watcher.files import locked, make_private, storage
+import msgspec
+
+from watcher.errors import PanewatchError, StorageError
+from watcher.files import locked, storage
 from watcher.operations.context import Context, executable
-from watcher.registry.state import read_snapshot, watcher_runs
+from watcher.registry.root import Root
+from watcher.registry.state import Snapshot, read_snapshot, watcher_runs
 
 ADDRESS_VARIABLE = "MAM_WATCH_ADDRESS"
 """Set for a watcher that was started for someone: it watches this server, and leaves when it is no longer needed."""
@@ -18,48 +23,88 @@ _MAX_LOG_BYTES = 4 << 20
 _POLL_SECONDS = 0.05
 
 
+class _Author(msgspec.Struct):
+    """All that we ask of the state file, so that a watcher of another release can be stopped too."""
+
+    pid: int
+
+
 def ensure_watcher(context: Context) -> None:
+    """Failing to start one is a warning: the command that asked can still do its own work."""
     root = context.root
     if watcher_runs(root):
         return
     if os.environ.get("MAM_AUTOSTART") == "0":
         context.say("no watcher is running, so no job is being judged. Start one with `panewatch watch`.")
         return
-    mode, log_path = "commit" if context.config.commit else "shadow", root.path / "watcher.log"
-    with locked(root.locks / "autostart", _START_SECONDS), storage("write", log_path):
-        if watcher_runs(root):
-            return
-        make_private(root.path)
-        if log_path.exists() and log_path.stat().st_size > _MAX_LOG_BYTES:
-            log_path.replace(log_path.with_suffix(".log.1"))
-        with log_path.open("ab") as log:
-            watcher = subprocess.Popen(
-                [executable(), "--root", str(root.path), "watch"],
-                cwd="/",
-                env={**os.environ, ADDRESS_VARIABLE: context.address},
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
-        give_up = time.monotonic() + _START_SECONDS
-        while not watcher_runs(root) and watcher.poll() is None and time.monotonic() < give_up:
-            time.sleep(_POLL_SECONDS)
-    if watcher_runs(root):
-        context.say(f"started a watcher in {mode} mode (pid {watcher.pid}). `panewatch watch --stop` ends it.")
-    else:
+    log_path = root.path / "watcher.log"
+    try:
+        with locked(root.locks / "autostart", 2 * _START_SECONDS), storage("start a watcher that logs to", log_path):
+            if watcher_runs(root):
+                return
+            first_tick = _start(context, log_path)
+    except StorageError as error:
+        context.say(f"a watcher could not be started: {error}")
+        return
+    if first_tick:
+        mode = "commit" if first_tick.commits else "shadow"
+        context.say(f"started a watcher in {mode} mode (pid {first_tick.pid}). `panewatch watch --stop` ends it.")
+    elif not watcher_runs(root):
         context.say(f"a watcher could not be started. See {log_path}, or run `panewatch watch`.")
+
+
+def _start(context: Context, log_path: Path) -> Snapshot | None:
+    if log_path.exists() and log_path.stat().st_size > _MAX_LOG_BYTES:
+        log_path.replace(log_path.with_suffix(".log.1"))
+    with log_path.open("ab") as log:
+        watcher = subprocess.Popen(
+            [executable(), "--root", str(context.root.path), "watch"],
+            cwd="/",
+            env={**os.environ, ADDRESS_VARIABLE: context.address},
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    # Holding the lock is not enough: a watcher can still fail before its first tick.
+    give_up = time.monotonic() + _START_SECONDS
+    while watcher.poll() is None and time.monotonic() < give_up:
+        snapshot = read_snapshot(context.root, context.clock.now())
+        if snapshot and snapshot.pid == watcher.pid:
+            return snapshot
+        time.sleep(_POLL_SECONDS)
+    return None
 
 
 def stop_watcher(context: Context) -> int | None:
     """The pid of the watcher that was stopped; None if none ran."""
     root, pid = context.root, None
     give_up = time.monotonic() + _STOP_SECONDS
-    while watcher_runs(root):
-        if pid is None and (snapshot := read_snapshot(root, context.clock.now())):
-            pid = snapshot.pid
-            os.kill(pid, signal.SIGTERM)
+    # Once we know which, we wait for that one, since another may take its place at once.
+    while _holds_lock(root, pid) if pid else watcher_runs(root):
+        if pid is None and (pid := watcher_pid(root)):
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGTERM)
+                os.kill(pid, signal.SIGCONT)  # It may have been suspended with Ctrl-Z.
         if time.monotonic() > give_up:
-            raise PanewatchError(f"the watcher does not answer. End the process that holds {root.watcher_lock}.")
+            which = f"process {pid}" if pid else f"the process that holds {root.watcher_lock}"
+            raise PanewatchError(f"the watcher does not answer. End {which} with `kill -9`.")
         time.sleep(_POLL_SECONDS)
     return pid
+
+
+def watcher_pid(root: Root) -> int | None:
+    """Also of a watcher that has stopped ticking. A killed one's pid may be another program's by now."""
+    try:
+        pid = msgspec.json.decode((root.state / "watcher.json").read_bytes(), type=_Author).pid
+    except (OSError, ValueError, RecursionError):
+        return None
+    return pid if pid > 0 and _holds_lock(root, pid) else None
+
+
+def _holds_lock(root: Root, pid: int) -> bool:
+    import psutil
+
+    with suppress(psutil.Error, OSError):
+        return os.path.realpath(root.watcher_lock) in (file.path for file in psutil.Process(pid).open_files())
+    return False

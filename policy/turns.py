@@ -1,0 +1,37 @@
+"""When a turn has ended, for panes with no job. This is a hint for a person, never a completion."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from policy.instants import Instant
+from policy.sightings import SETBACKS, Sighting
+
+RECENT_SECONDS = 30.0
+"""A resumed session brings old ends with it."""
+
+_MID_TURN_DIALOGS = ("permission", "question", "plan")
+
+
+class Turn(Struct, frozen=True):
+    told_until: float
+    """Wall time. An end that the agent recorded by then is no news."""
+    under_way: bool = False
+    idle_since: Instant | None = None
+
+
+def follow(turn: Turn, sighting: Sighting, now: Instant, idle_seconds: float) -> tuple[Turn, bool]:
+    """The turn after one more look, and whether it has just ended."""
+    if sighting.state != "idle":
+        at_work = sighting.state == "working" or bool(sighting.dialog and sighting.dialog.kind in _MID_TURN_DIALOGS)
+        return Turn(turn.told_until, at_work or (turn.under_way and sighting.state != "exited")), False
+    # The record also tells of a turn that began and ended between two looks.
+    last = sighting.history[-1] if sighting.history else None
+    if last and last.kind in ("finished", *SETBACKS) and last.at > max(turn.told_until, now.wall - RECENT_SECONDS):
+        return Turn(max(now.wall, last.at)), True
+    if not turn.under_way:
+        return turn, False
+    idle_since = turn.idle_since or now
+    # Long enough to skip the blink between two steps of a turn.
+    if now.since(idle_since) >= idle_seconds / 2:
+        return Turn(now.wall), True
+    return replace(turn, idle_since=idle_since), False

@@ -1,0 +1,1 @@
+"""Alerts: which events deserve one, what it says, and where it goes."""

@@ -1,0 +1,104 @@
+"""What an alert says. Only `detail` may hold text from a screen, a worker or a report."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import Struct
+
+from policy.jobs import FORMAT, Job, Need, Notification
+from watcher.registry.notifications import host_name
+from watcher.text import one_line
+
+_ASKS = {
+    "permission": "asks for permission",
+    "question": "asks a question",
+    "plan": "has a plan to review",
+    "trust": "asks whether to trust its folder",
+}
+_TURN_ENDS = {
+    "error": "stopped on an error",
+    "usage_limit": "hit its usage limit",
+    "interrupted": "was interrupted",
+    "denied": "stopped after a denial",
+}
+_JOB_NEWS = {
+    "completed": ("completed", "result"),
+    "error": ("ended in an error", "show"),
+    "cancelled": ("was cancelled", "show"),
+    "deadline_near": ("is near its deadline", "explain"),
+    "blocked": ("waits for permission", "explain"),
+}
+_NEEDS = {
+    "awaits_accept": "passed the gate, and waits to be accepted",
+    "agent_exited": "lost its agent",
+    "attribution_broken": "is no longer in the session that took it",
+    "unconfirmed_dispatch": "may not have reached its agent",
+    "unconfirmed_stop": "is past its deadline, and may still run",
+    "long_unknown": "is in a state that cannot be told",
+    "idle_but_held": "is held, though its agent is idle",
+    "blocked": "is held by a dialog with no recorded answer",
+}
+
+
+class Alert(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    event: str
+    title: str
+    next: str
+    """The command that a person would run now."""
+    host: str
+    timestamp: str
+    pane: str | None = None
+    agent: str | None = None
+    job_id: str | None = None
+    dialog_id: str | None = None
+    detail: str | None = None
+
+
+def about_pane(event: Mapping[str, Any]) -> Alert:
+    """For a `blocked` or a `turn_ended`."""
+    if event["event"] == "blocked":
+        news, detail = _ASKS.get(event["kind"], "waits for an answer"), event["detail"]
+    else:
+        news, detail = _TURN_ENDS.get(event["detail"], "finished its turn"), None
+    return Alert(
+        event=event["event"],
+        title=one_line(f"{event['agent']} in {event['location']} {news}"),
+        next=f"panewatch jump {event['pane']}",
+        host=event["host"],
+        timestamp=event["timestamp"],
+        pane=event["pane"],
+        agent=event["agent"],
+        job_id=event["during_job"],
+        dialog_id=event.get("dialog_id"),
+        detail=detail,
+    )
+
+
+def about_job(job: Job, event: str, notification: Notification) -> Alert:
+    news, command = _JOB_NEWS[event]
+    return _job_alert(job, event, news, command, notification.timestamp, notification.detail)
+
+
+def about_need(job: Job, need: Need, timestamp: str) -> Alert:
+    # The need's own command can quote a check's output, so it counts as detail.
+    command = "accept" if need.cause == "awaits_accept" else "explain"
+    return _job_alert(job, "needs_person", _NEEDS.get(need.cause, "needs a person"), command, timestamp, need.sentence)
+
+
+def trial(timestamp: str) -> Alert:
+    return Alert(event="test", title="This is a test", next="panewatch doctor", host=host_name(), timestamp=timestamp)
+
+
+def _job_alert(job: Job, event: str, news: str, command: str, timestamp: str, detail: str | None) -> Alert:
+    return Alert(
+        event=event,
+        title=f"job {job.job_id} ({job.binding.agent} in {job.binding.pane}) {news}",
+        next=f"panewatch {command} {job.job_id}",
+        host=host_name(),
+        timestamp=timestamp,
+        pane=job.binding.pane,
+        agent=job.binding.agent,
+        job_id=job.job_id,
+        detail=detail and one_line(detail, 500),
+    )

@@ -1,0 +1,35 @@
+"""`jump`."""
+
+import click
+
+from watcher.cli.completion import complete_pane
+from watcher.cli.options import json_option, pass_context
+from watcher.cli.output import print_json
+from watcher.operations import jump as operation
+from watcher.operations.context import Context
+
+_NOBODY = "no pane waits for you."
+
+
+@click.command()
+@click.argument("pane", required=False, shell_complete=complete_pane)
+@click.option("--announce", is_flag=True, help="If no pane waits, say so on the status line too. For a key binding.")
+@json_option
+@pass_context
+def jump(context: Context, pane: str | None, announce: bool, as_json: bool) -> None:
+    """Go to the pane that has waited longest, or to PANE.
+
+    A pane waits when it shows a dialog, or when its job needs a person.
+
+    \b
+    Example:
+      panewatch jump
+      panewatch jump %3
+    """
+    reached = operation.jump(context, pane)
+    if as_json:
+        print_json({"pane": reached})
+    if reached is None:
+        context.say(_NOBODY)
+        if announce:
+            context.connect(context.address).announce(f"panewatch: {_NOBODY}")

@@ -1,0 +1,22 @@
+"""`status`."""
+
+import click
+
+from watcher.cli import quick_status
+from watcher.cli.options import Globals, json_option
+
+
+@click.command()
+@json_option
+@click.pass_obj
+def status(options: Globals, as_json: bool) -> None:
+    """Print one short line for a status bar.
+
+    It counts the panes that wait for a person (and how long the first has), work, or are idle. It reads only what
+    the watcher last wrote, and says so when none runs.
+
+    \b
+    Example:
+      panewatch status    # 1 waiting (3m), 2 working, 1 idle
+    """
+    quick_status.status(options.root, as_json)
