@@ -37,6 +37,15 @@ def unconfirmed_stop(job_id: str, why: str) -> Need:
     return Need("unconfirmed_stop", sentence, f"panewatch cancel {job_id}")
 
 
+def overrun(evidence: Evidence, verdict: Verdict) -> Need | None:
+    """Past its deadline, a sealed attempt is neither interrupted nor timed out, so nothing else bounds its work."""
+    finding = verdict.conditions["fresh_idle"]
+    if finding.reason not in ("working", "compacting", "background_subagent") or "attribution" in verdict.holds:
+        return None
+    sentence = f"The deadline has passed. The report was sealed once, so no key is sent. {finding.sentence}"
+    return Need("unconfirmed_stop", sentence, f"panewatch jump {evidence.binding.pane}")
+
+
 def _in_state_seconds(evidence: Evidence) -> float:
     return evidence.now.since(evidence.vigil.state_since) if evidence.vigil else 0.0
 
@@ -98,6 +107,9 @@ def _idle_and_held(evidence: Evidence, verdict: Verdict) -> Need | None:
     lasting = [finding for finding in verdict.holds.values() if finding.reason not in _ENDS_BY_ITSELF]
     if not lasting:
         return None
+    if "session_unreadable" in verdict.reasons:  # some agents have no id between a `/new` and the next prompt
+        sentence = f"{verdict.conditions['attribution'].sentence} It may have left the job's session."
+        return Need("attribution_broken", sentence, f"panewatch retry {evidence.job_id}")
     # How the turn ended explains a missing report better than the reverse.
     finding = next((finding for finding in lasting if finding.reason.startswith("turn_")), lasting[0])
     caution = " Read it, and seal it only if it is whole." if finding.reason in _RESEAL else ""

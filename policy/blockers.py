@@ -113,6 +113,9 @@ def decided_in_record(
             continue
         before = [blocker for blocker in free if (happening.asked_at or 0) <= blocker.seen_at <= happening.at]
         lingering = [blocker for blocker in free if 0 < blocker.seen_at - happening.at <= REDRAW_SECONDS]
+        if happening.asked_at:
+            # The call may have asked nothing, and a dialog with a mark that follows it is the next call's.
+            lingering = [blocker for blocker in lingering if blocker.dialog.mark is None]
         # A tool call's outcome speaks for every dialog that the call raised.
         for blocker in (before if happening.asked_at else before[-1:]) or lingering[:1]:
             free.remove(blocker)

@@ -104,7 +104,8 @@ class _OpenCodeReader:
         if title != _HOME_TITLE or _UNTITLED.match(session.title):
             return True
         # The terminal's title trails the database, and a turn goes on when the user leaves for the start page.
-        return self._follow(store, session.id).in_flight is not None
+        chat = self._follow(store, session.id)
+        return chat.in_flight is not None or chat.turns.expires_at < math.inf
 
     def _follow(self, store: Store, session_id: str) -> Chat:
         if self._chat is None or self._chat.session_id != session_id:
