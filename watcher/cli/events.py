@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from watcher.cli.completion import complete_job
 from watcher.cli.options import json_option, pass_context
 from watcher.cli.output import about_job, one_line_summary, print_journal, print_json, print_text
 from watcher.errors import BadInput
@@ -11,7 +12,7 @@ from watcher.operations.context import Context
 
 
 @click.command()
-@click.option("--job", "job_id", metavar="JOB", help="Only this job's.")
+@click.option("--job", "job_id", metavar="JOB", shell_complete=complete_job, help="Only this job's.")
 @click.option("--follow", "-f", is_flag=True, help="Keep printing new ones.")
 @click.option(
     "--broker", "url", metavar="[URL]", is_flag=False, flag_value="", help="Follow every host's, from this MQTT broker."

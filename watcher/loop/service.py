@@ -15,8 +15,10 @@ from watcher.backplane.outbox import LocalPublisher, Publisher
 from watcher.config import Config, engine_infers
 from watcher.errors import Refused
 from watcher.files import LockBusy, locked
+from watcher.loop.alerting import Alerting
 from watcher.loop.follower import Settings
 from watcher.loop.logbook import Logbook
+from watcher.loop.status import StatusWriter
 from watcher.loop.tick import Watcher
 from watcher.loop.wakeups import Wakeups
 from watcher.operations.context import Context
@@ -80,7 +82,10 @@ class Service:
             if uplink := self._open_uplink(stack):
                 publisher, settings = uplink, replace(settings, drain=uplink.drain)
                 listeners.append(lambda snapshot, _: uplink.show(snapshot, watcher.followers.values()))
-            watcher = Watcher(context, settings, publisher, self._log.fault)
+            alerting = Alerting(context, config, publisher)
+            stack.callback(alerting.close)
+            listeners += [alerting.after_tick, StatusWriter(context).after_tick]
+            watcher = Watcher(context, settings, alerting, self._log.fault)
             stack.callback(watcher.close)
             wakeups = Wakeups(self.wake, self._log.warn)
             stack.callback(wakeups.close)
@@ -126,10 +131,11 @@ class Service:
         while not self._stopping:
             began = time.monotonic()
             if self._uplink:
-                self._uplink.apply_requests()
+                self._beside_tick(self._uplink.apply_requests)
             snapshot = watcher.tick()
+            seconds = time.monotonic() - began
             for listener in listeners:
-                listener(snapshot, time.monotonic() - began)
+                self._beside_tick(partial(listener, snapshot, seconds))
             wakeups.watch(self._folders(watcher))
             if self._leaves_when_done and watcher.server_is_gone and watcher.is_done:
                 return
@@ -140,6 +146,12 @@ class Service:
             if not _same_file(root.watcher_lock, lock_inode):
                 self._log.warn(f"{root.watcher_lock} was removed, so another watcher could start. This one stops.")
                 return
+
+    def _beside_tick(self, step: Callable[[], None]) -> None:
+        try:
+            step()
+        except Exception as error:  # noqa: BLE001 - no broker, alert or metric may end the judging of jobs
+            self._log.fault("a step beside the tick", error)
 
     def _folders(self, watcher: Watcher) -> Iterator[str]:
         yield str(self._context.root.live)

@@ -28,7 +28,7 @@ CATCH_UP_SECONDS = 2.0
 
 class Uplink:
     def __init__(self, context: Context, broker: Broker, settings: Mqtt, log: Logbook, wake: Callable[[], None]):
-        self._share_text, self._log, self._wake = settings.share_text, log, wake
+        self._share_text, self._wake = settings.share_text, wake
         self._channel = LocalChannel(context.root.events)
         self._link = Link(broker, _identity(context, settings), log, self._bring, self._acked)
         self._inbox = Inbox(context.engine, partial(was_replaced, context), self._link.ring)
@@ -50,10 +50,7 @@ class Uplink:
         self._channel.send(event, durable=False)
 
     def apply_requests(self) -> None:
-        try:
-            self._inbox.sweep(EVENTS_PER_TICK)
-        except Exception as error:  # noqa: BLE001 - nothing that a broker brings may end the watcher
-            self._log.fault("the broker's requests", error)
+        self._inbox.sweep(EVENTS_PER_TICK)
 
     def drain(self, _: Context, job: Job, limit: int) -> tuple[Job, Problem | None]:
         return self._inbox.drain(job, limit)

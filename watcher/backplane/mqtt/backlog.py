@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 
 from watcher.backplane.mqtt.connection import pauses
 
+_MAX_PAUSE_SECONDS = 15.0
+
 Event = Mapping[str, object]
 
 
@@ -38,7 +40,7 @@ class Backlog:
             del self._queues[job_id]
 
     def refused(self, job_id: str, now: float) -> None:
-        self._refused[job_id] = now + next(self._pauses.setdefault(job_id, pauses()))
+        self._refused[job_id] = now + next(self._pauses.setdefault(job_id, pauses(_MAX_PAUSE_SECONDS)))
 
     def start_over(self) -> None:
         """On a new connection, nothing is under way."""

@@ -30,7 +30,6 @@ RETAIN_SECONDS = 7 * 86400
 WINDOW = 256
 """How many messages the broker may hand over before the first is acknowledged."""
 MAX_PACKET_BYTES = 32 << 20
-MAX_PAUSE_SECONDS = 15.0
 _NO_SUBSCRIBERS = 0x10
 _ADVICE = "Check that it runs there and speaks MQTT 5, and the choice of mqtt:// or mqtts://."
 
@@ -49,12 +48,12 @@ class Answer(NamedTuple):
     heard: bool = True
 
 
-def pauses() -> Iterator[float]:
+def pauses(longest_seconds: float = 5.0) -> Iterator[float]:
     """Backoff, with jitter so that a fleet does not come back all at once."""
     pause = 0.25
     while True:
         yield uniform(pause / 2, pause)
-        pause = min(2 * pause, MAX_PAUSE_SECONDS)
+        pause = min(2 * pause, longest_seconds)
 
 
 class Connection:
