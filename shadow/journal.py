@@ -4,7 +4,7 @@ import fcntl
 import os
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -53,17 +53,6 @@ class Journal:
                 if os.path.samestat(os.fstat(log), self.path.stat()):
                     return log, exclusive
             os.close(log)
-
-    def _open_live(self) -> tuple[int, bool]:
-        """The file may rotate while we wait for its lock, and a follower never returns to a full segment."""
-        while True:
-            log = os.open(self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
-            with ExitStack() as on_failure, suppress(FileNotFoundError):
-                on_failure.callback(os.close, log)
-                exclusive = _lock(log)
-                if os.path.samestat(os.fstat(log), self.path.stat()):
-                    on_failure.pop_all()
-                    return log, exclusive
 
     def logger(self, durable: bool = False) -> Any:
         """A structlog logger whose events become lines here, stamped with the format."""
