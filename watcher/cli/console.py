@@ -1,13 +1,45 @@
 """`console`."""
 
+import os
+from contextlib import ExitStack
+from dataclasses import replace
+
 import click
 
 from watcher.cli.options import pass_context
+from watcher.errors import BadInput
+from watcher.operations import daemon
 from watcher.operations.context import Context
 
 
 @click.command()
+@click.option("--broker", "url", metavar="URL", help="Also show the other hosts. Default: [mqtt] in config.toml.")
 @pass_context
-def console(context: Context) -> None:
-    """See every agent pane, and answer those that wait."""
-    context.say("the console is being built.")
+def console(context: Context, url: str | None) -> None:
+    """See every agent pane live, and answer those that wait.
+
+    Bare `panewatch` at a terminal does the same. Press ? for the keys.
+
+    \b
+    Example:
+      tmux display-popup -E -w 90% -h 90% panewatch console
+    """
+    if not (os.isatty(0) and os.isatty(1) and os.isatty(2)):
+        raise BadInput("the console needs a terminal. For a script, use `panewatch panes --json`.")
+    from watcher.console.app import Console
+    from watcher.operations.fleet import live_fleet
+
+    with ExitStack() as stack:
+        if fleet := live_fleet(context, url):
+            stack.callback(fleet.close)
+        news: list[str] = []
+        daemon.ensure_watcher(replace(context, say=news.append))
+        # A popup is no pane, and would hide the pane that was jumped to.
+        app = Console(context, fleet, leave_on_jump="TMUX" in os.environ and "TMUX_PANE" not in os.environ)
+        stack.callback(app.close)
+        # The console has a standing line of its own for a watcher that was not to be started.
+        app.tell("" if os.environ.get("MAM_AUTOSTART") == "0" else " ".join(news))
+        # Without the mouse, the terminal's own selection can copy a command.
+        app.run(mouse=False)
+    if app.fault:
+        raise app.fault

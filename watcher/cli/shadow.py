@@ -9,6 +9,7 @@ import msgspec
 from shadow.lines import Judged, Label, Line
 from shadow.stats import Spread, Stats, Tally, percent
 from shadow.timeline import Step, conclusion, headline, timeline
+from watcher.cli.completion import complete_job
 from watcher.cli.options import Duration, job_argument, json_option, pass_context
 from watcher.cli.output import MARKS, about_job, print_journal, print_json, print_table, print_text
 from watcher.clock import timestamp
@@ -37,7 +38,7 @@ def shadow() -> None:
 
 
 @shadow.command()
-@click.option("--job", "job_id", metavar="JOB", help="Only this job's.")
+@click.option("--job", "job_id", metavar="JOB", shell_complete=complete_job, help="Only this job's.")
 @click.option("--agent", metavar="NAME", help="Only this agent's.")
 @click.option("--verdict", type=click.Choice(["candidate_approved", "hold"]), help="Only this verdict.")
 @click.option("--reason", metavar="CODE", help="Only lines with this reason, such as hash_mismatch.")

@@ -1,0 +1,99 @@
+"""The keys that change something. Each acts on a row as it was displayed, and says what came of it."""
+
+from collections.abc import Callable
+from functools import partial
+
+from msgspec import Struct
+
+from policy.jobs import Job
+from shadow.lines import Label
+from shadow.timeline import conclusion
+from watcher.console.rows import Row
+from watcher.errors import Refused
+from watcher.operations import answers, endings, records, review
+from watcher.operations.context import Context
+from watcher.operations.jump import jump
+
+
+class Action(Struct, frozen=True):
+    name: str
+    applies: Callable[[Row], object]
+    run: Callable[[Context, Row], str]
+    lacking: str
+    """Why it does not apply, if it does not."""
+
+
+def _answer(how: answers.How, number: int | None, context: Context, row: Row) -> str:
+    assert row.pane and row.dialog
+    option = None if number is None else row.dialog.options[number - 1]
+    answered = answers.answer(context, row.pane, how, row.dialog.id, option)
+    return f"{answered.how.capitalize()} in {row.where}: {answered.option}"
+
+
+def _vouch(context: Context, row: Row) -> str:
+    assert row.pane and row.unvouched
+    job = answers.already_answered(context, row.pane, row.unvouched.id)
+    return f"Recorded that the dialog of job {job.job_id} was answered in its pane."
+
+
+def _displayed_attempt(context: Context, row: Row) -> Job:
+    assert row.job_id
+    job = records.find_job(context, row.job_id)
+    if job.attempt_id != row.attempt_id:
+        raise Refused(f"nothing was done: job {job.job_id} has moved on to attempt {job.attempt_id}.")
+    return job
+
+
+def _accept(context: Context, row: Row) -> str:
+    job = endings.accept(context, _displayed_attempt(context, row))
+    return f"Job {job.job_id} is {job.status}."
+
+
+def _cancel(context: Context, row: Row) -> str:
+    done = endings.cancel(context, _displayed_attempt(context, row))
+    stop = f" The stop is not confirmed: {done.why_not}." if done.stopped is False else ""
+    return f"Job {done.job.job_id} is cancelled.{stop}"
+
+
+def _label(word: Label, context: Context, row: Row) -> str:
+    assert row.job_id
+    line, attempt = review.label(context, row.job_id, word, row.attempt_id)
+    counted = f"counts as {conclusion(attempt)}" if attempt else f"is labelled {word}"
+    return f"{line.job_id}/{line.attempt_id} {counted}."
+
+
+def _jump(context: Context, row: Row) -> str:
+    jump(context, row.pane)
+    return f"Jumped to {row.where}."
+
+
+def _can_be_approved(row: Row) -> bool:
+    return row.dialog is not None and row.dialog.kind in ("permission", "plan", "trust")
+
+
+def _has_option(number: int, row: Row) -> bool:
+    return row.dialog is not None and number <= len(row.dialog.options)
+
+
+def _is_candidate(row: Row) -> bool:
+    return row.verdict is not None and row.verdict.approved
+
+
+def _choice(number: int) -> Action:
+    return Action("choose", partial(_has_option, number), partial(_answer, "answered", number), "it has no such option")
+
+
+JUMP = Action("jump", lambda row: row.pane, _jump, "it has no pane here")
+LABELS = {
+    "+": Action("done", lambda row: row.job_id, partial(_label, "done"), "it has no job"),
+    "-": Action("not done", lambda row: row.job_id, partial(_label, "not-done"), "it has no job"),
+}
+ACTIONS = {
+    "a": Action("approve", _can_be_approved, partial(_answer, "approved", None), "it asks for no approval"),
+    "d": Action("deny", _can_be_approved, partial(_answer, "denied", None), "it asks for no approval"),
+    **{str(number): _choice(number) for number in range(1, 10)},
+    "v": Action("was answered", lambda row: row.pane and row.unvouched, _vouch, "no dialog of its job is in doubt"),
+    "A": Action("accept", _is_candidate, _accept, "it has no job that the gate approves"),
+    "X": Action("cancel", lambda row: row.job_id and not row.reviewed, _cancel, "it has no active job"),
+    **LABELS,
+}

@@ -1,0 +1,90 @@
+"""The lines at the top and the foot of the console, and the page of keys."""
+
+from collections import Counter
+
+from rich.text import Text
+
+from watcher.console.actions import ACTIONS, JUMP, LABELS
+from watcher.console.facts import wrapped
+from watcher.console.panels import rule
+from watcher.console.rows import Row
+from watcher.console.styles import WAITING
+from watcher.console.survey import Listing
+from watcher.text import one_line
+
+_MESSAGE_CHARS = 600
+KEYS = {
+    "j k ↓ ↑": "move; also PageDown, PageUp, g and G",
+    "n": "go to the next row that needs you",
+    "/": "find rows by place, agent, state, job or text; Esc clears",
+    "Enter": "jump to the pane",
+    "a d": "approve the dialog, this once; deny it",
+    "1-9": "choose that option of the dialog",
+    "v": "vouch that a dialog was answered in the pane",
+    "A": "accept a job that the gate approves",
+    "X": "cancel the job, and interrupt its agent",
+    "+ -": "label the attempt done; not done",
+    "r": "switch between the panes and the review queue",
+    "Tab": "give the room to the screen or the report, and back",
+    "Space b": "page down and up through what is below the list",
+    "q": "quit",
+}
+
+
+def _ends(left: Text, right: Text, width: int) -> Text:
+    """The left end wins where they do not both fit."""
+    gap = width - left.cell_len - right.cell_len - 1
+    return Text.assemble(left, " " * gap, right) if gap >= 2 else left
+
+
+def header(panes: Listing, queue: Listing, reviewing: bool, width: int) -> list[Text]:
+    heard = [row for row in panes.rows if not (row.remote and row.remote.silent)]
+    waiting, states = sum(row.waits for row in heard), Counter(row.state for row in heard if not row.waits)
+    silent = {row.remote.host for row in panes.rows if row.remote and row.remote.silent}
+    parts = [Text(f"{waiting} need{'s' * (waiting == 1)} you", WAITING)] if waiting else []
+    parts += [Text(f"{len(silent)} host{'s' * (len(silent) > 1)} silent", "red")] if silent else []
+    parts += [Text(f"{states[state]} {state}") for state in ("working", "idle", "unknown") if states[state]]
+    left = Text.assemble((" panewatch review  " if reviewing else " panewatch  ", "bold"), Text(" · ").join(parts))
+    right = f"{queue.unlabelled} to review · {panes.mode}" if queue.unlabelled else panes.mode
+    troubles = [*panes.troubles, *queue.troubles]
+    warnings = [line for trouble in troubles for line in message(trouble, True, width)]
+    return [_ends(left, Text(right, "dim"), width), *warnings]
+
+
+def message(text: str, is_failure: bool, width: int) -> list[Text]:
+    words = Text(one_line(text, _MESSAGE_CHARS), "red" if is_failure else "")
+    return wrapped(words, width, Text(" ✗ " if is_failure else " » ", "bold")) if text else []
+
+
+def _hints(hints: dict[str, str], style: str) -> Text:
+    return Text(" ").join(Text.assemble(" ", (key, style), (f" {name}", "dim")) for key, name in hints.items())
+
+
+def footer(row: Row | None, steady: bool, reviewing: bool, typed: str | None, width: int) -> list[Text]:
+    """The keys that act are dim until they would count. `typed` is the filter, while it is being typed."""
+    if typed is not None:
+        prompt = Text.assemble(f" /{one_line(typed)}", (" ", "reverse"))
+        return [_ends(prompt, _hints({"Enter": "keep", "Esc": "clear"}, "bold"), width)]
+    acting = {}
+    if row and not row.remote:
+        offered = {key: action for key, action in ACTIONS.items() if action.applies(row)}
+        choices = [key for key in offered if key.isdigit()]
+        for key, action in offered.items():
+            if key not in LABELS or row.reviewed or "A" in offered:
+                acting[f"1-{choices[-1]}" if key in choices else key] = action.name
+    left = _hints(acting, "bold reverse" if steady else "dim")
+    moving = {"Enter": "jump"} if row and JUMP.applies(row) else {}
+    moving |= {"Tab": "zoom", "r": "panes" if reviewing else "review", "/": "find", "?": "keys", "q": "quit"}
+    for spare in ("/", "q", "Tab", "r", "Enter"):
+        if left.cell_len + _hints(moving, "").cell_len + 3 > width:
+            moving.pop(spare, None)
+    return [_ends(left, _hints(moving, "bold"), width)]
+
+
+def keys_page(width: int) -> list[Text]:
+    lines = [rule("keys", width)]
+    for key, meaning in KEYS.items():
+        lines += wrapped(Text(meaning), width, Text(f" {key:9}", "bold"))
+    gate = "attribution, execution_anchor, report_finalized, fresh_idle, no_blocker, side_effects"
+    lines += [rule("marks", width), *wrapped(Text("needs a person"), width, Text(f" {'!':9}", WAITING))]
+    return lines + wrapped(Text(f"✓ pass, ✗ fail, ? unknown, for {gate}"), width, Text(f" {'GATE':9}", "bold"))

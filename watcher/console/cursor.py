@@ -1,0 +1,58 @@
+"""A list of rows, a filter over it, and the selected row."""
+
+from watcher.console.rows import Row
+
+
+class Cursor:
+    def __init__(self) -> None:
+        self.rows: list[Row] = []
+        """Those that match the filter."""
+        self.filter = ""
+        self._all: list[Row] = []
+        self._key: str | None = None
+        self._index = 0
+
+    @property
+    def row(self) -> Row | None:
+        """None once the selected row has gone: its neighbour does not inherit the cursor."""
+        here = self.rows[self._index] if self._index < len(self.rows) else None
+        return here if here and here.key == self._key else None
+
+    @property
+    def index(self) -> int:
+        return self._index
+
+    def update(self, rows: list[Row]) -> bool:
+        """True if any row has changed its place."""
+        words, before = self.filter.casefold().split(), [row.key for row in self.rows]
+        self._all, self.rows = rows, [row for row in rows if all(word in _searchable(row) for word in words)]
+        keys = [row.key for row in self.rows]
+        if self._key in keys:
+            self._index = keys.index(self._key)
+        elif not before:
+            self.go_to(0)
+        return keys != before
+
+    def narrow(self, text: str) -> None:
+        self.filter = text
+        self.update(self._all)
+        if self.row is None:
+            self.go_to(0)
+
+    def move(self, step: int) -> None:
+        self.go_to(self._index + step - (self.row is None and step > 0))
+
+    def go_to(self, index: int) -> None:
+        self._index = max(min(index, len(self.rows) - 1), 0)
+        self._key = self.rows[self._index].key if self.rows else None
+
+    def go_to_next_waiting(self) -> None:
+        waiting = [index for index, row in enumerate(self.rows) if row.waits]
+        if waiting:
+            self.go_to(next((index for index in waiting if index > self._index), waiting[0]))
+
+
+def _searchable(row: Row) -> str:
+    return (
+        f"{row.where} {row.pane or ''} {row.agent} {row.state} {row.job_id or ''} {row.note} {row.summary}".casefold()
+    )

@@ -1,0 +1,68 @@
+"""Reading more about the selected row: its screen, timeline and report. Slow, like the surveys."""
+
+from dataclasses import replace
+
+from msgspec import Struct
+
+from policy.verdicts import Verdict
+from shadow.lines import JobLines, Judged, Line
+from shadow.timeline import Step, timeline
+from watcher.console.rows import Row
+from watcher.errors import PanewatchError
+from watcher.operations import review
+from watcher.operations.attempt_reports import Excerpt, read_excerpt
+from watcher.operations.context import Context
+from watcher.operations.explain import explain
+
+
+class Details(Struct, frozen=True):
+    key: str
+    screen: str | None = None
+    verdict: Verdict | None = None
+    """Where the row has none of its own."""
+    steps: list[Step] = []
+    report: Excerpt | None = None
+    trouble: str | None = None
+
+
+class Inspector:
+    def __init__(self, context: Context) -> None:
+        self._context = replace(context, say=lambda _: None)
+        self._job_id: str | None = None
+        self._log: JobLines | None = None
+        self._lines: list[Line] = []
+
+    def read(self, row: Row) -> Details:
+        try:
+            return Details(row.key) if row.remote else self._read(row)
+        except PanewatchError as error:
+            return Details(row.key, trouble=str(error))
+
+    def _read(self, row: Row) -> Details:
+        context, lines = self._context, self._lines_of(row)
+        judged = [line for line in lines if isinstance(line, Judged)]
+        verdict = report = screen = None
+        if row.reviewed and judged:
+            # The first approval is the one that would have been committed.
+            decisive = next((line for line in judged if line.approved), judged[-1])
+            verdict, report = Verdict(decisive.conditions), read_excerpt(context, decisive)
+        elif row.verdict and row.verdict.approved and judged:
+            report = read_excerpt(context, judged[-1])
+        elif row.job_id and not row.verdict and not row.reviewed:
+            verdict = Verdict(explain(context, context.engine.store.read(row.job_id)).conditions)
+        if row.pane:
+            screen = context.observer(row.address).backend.capture([row.pane]).get(row.pane)
+        return Details(row.key, screen, verdict, timeline(lines), report)
+
+    def _lines_of(self, row: Row) -> list[Line]:
+        if row.job_id != self._job_id:
+            self.close()
+            self._job_id, self._lines = row.job_id, []
+            self._log = JobLines(self._context.root.shadow, row.job_id) if row.job_id else None
+        with review.reading_log(self._context):
+            self._lines += self._log.read() if self._log else []
+        return [line for line in self._lines if (line.job_id, line.attempt_id) == (row.job_id, row.attempt_id)]
+
+    def close(self) -> None:
+        if self._log:
+            self._log.close()

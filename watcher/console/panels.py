@@ -1,0 +1,93 @@
+"""Widgets that draw lines of Rich text, which no markup parser ever sees."""
+
+from collections.abc import Callable
+
+from rich.style import Style
+from rich.text import Text
+from textual.geometry import Size
+from textual.strip import Strip
+from textual.widget import Widget
+
+from watcher.console.styles import plain, screen_lines
+
+Draw = Callable[[int], list[Text]]
+"""Lines for a width."""
+
+
+class LineWidget(Widget):
+    def strip(self, line: Text) -> Strip:
+        line = Text().append_text(line)
+        line.truncate(self.size.width, overflow="crop", pad=True)
+        return Strip(line.render(self.app.console)).apply_style(Style()).adjust_cell_length(self.size.width, Style())
+
+
+class Panel(LineWidget):
+    """As tall as its lines, or else its last line says how many are out of view."""
+
+    def __init__(self, id: str) -> None:
+        super().__init__(id=id)
+        self._draw: Draw = lambda _: []
+        self._content: object = None
+        self._drawn: dict[int, list[Text]] = {}
+        self._top = 0
+
+    def show(self, draw: Callable[..., list[Text]], *content: object) -> None:
+        """`draw(*content, width)` is called again only when the content or the width changes."""
+        if (draw, content) != self._content:
+            self._content, self._draw, self._drawn = (draw, content), lambda width: draw(*content, width), {}
+            self.refresh(layout=True)
+
+    def _lines(self, width: int) -> list[Text]:
+        if width not in self._drawn:
+            self._drawn[width] = self._draw(max(width, 8))
+        return self._drawn[width]
+
+    def turn(self, pages: int) -> None:
+        self._top += pages * max(self.size.height - 2, 1)
+        self.refresh()
+
+    def rewind(self) -> None:
+        self._top = 0
+        self.refresh()
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self._lines(width))
+
+    def render_line(self, y: int) -> Strip:
+        lines, height = self._lines(self.size.width), self.size.height
+        top = self._top = max(min(self._top, len(lines) - height), 0)
+        if y == 0 and top:
+            return self.strip(Text(f" ↑ {top + 1} more lines (b)", "bold"))
+        if y == height - 1 and y and top + height < len(lines):
+            return self.strip(Text(f" ↓ {len(lines) - top - y} more lines (space)", "bold"))
+        return self.strip(lines[top + y] if top + y < len(lines) else Text())
+
+
+class Mirror(LineWidget):
+    """The foot of a pane's screen, where agents say what matters."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._title, self._capture = "", ""
+        self._lines: list[Text] = []
+        self._squeezed: list[Text] = []
+
+    def show(self, title: str, capture: str) -> None:
+        if (title, capture) != (self._title, self._capture):
+            self._title, self._capture, self._lines = title, capture, screen_lines(capture)
+            pairs = zip(self._lines, [Text(), *self._lines], strict=False)
+            self._squeezed = [line for line, above in pairs if line.plain.strip() or above.plain.strip()]
+            self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        if y == 0:
+            return self.strip(rule(self._title, self.size.width))
+        room = self.size.height - 1
+        lines = self._lines if len(self._lines) <= room else self._squeezed[-room:]
+        return self.strip(lines[y - 1] if y <= len(lines) else Text())
+
+
+def rule(title: str, width: int, style: str = "bold") -> Text:
+    line = Text.assemble(("─ ", "dim"), plain(title, style), " ")
+    line.truncate(width, overflow="ellipsis")
+    return line.append("─" * (width - line.cell_len), "dim")

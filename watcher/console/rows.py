@@ -1,0 +1,172 @@
+"""A row of the console: a pane, a job that has lost its pane, another host's pane, or an attempt to review."""
+
+import re
+from collections.abc import Iterable, Mapping
+from math import inf
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from policy import blockers
+from policy.jobs import Job, Need
+from policy.sightings import Dialog
+from policy.verdicts import Verdict
+from shadow.attempts import Attempt
+from watcher.operations.jump import waiting_longest
+from watcher.registry.state import JobState, PaneRow
+
+if TYPE_CHECKING:
+    from watcher.backplane.mqtt.roster import Host
+
+
+class Remote(Struct, frozen=True):
+    """Command lines to show, never to run."""
+
+    host: str
+    silent: bool
+    note: str | None
+    look: str | None
+    act: str | None = None
+
+
+class Row(Struct, frozen=True, kw_only=True):
+    key: str
+    """The cursor belongs to this, never to a position."""
+    where: str
+    agent: str = ""
+    state: str = ""
+    since: float | None = None
+    note: str = ""
+    waits: bool = False
+    """For a person."""
+    address: str | None = None
+    pane: str | None = None
+    """With `address`, set only for a pane of this machine."""
+    dialog: Dialog | None = None
+    job_id: str | None = None
+    attempt_id: int | None = None
+    summary: str = ""
+    verdict: Verdict | None = None
+    seal: str | None = None
+    need: Need | None = None
+    unvouched: Dialog | None = None
+    """A dialog that has gone, with nothing to show that it was answered."""
+    remote: Remote | None = None
+    reviewed: Attempt | None = None
+
+    @property
+    def subject(self) -> tuple[object, ...]:
+        """All that a key would act on."""
+        dialogs = [dialog and dialog.id for dialog in (self.dialog, self.unvouched)]
+        return self.key, self.job_id, self.attempt_id, self.seal, *dialogs
+
+
+def local_rows(address: str, panes: Iterable[PaneRow], jobs: list[Job], states: Mapping[str, JobState]) -> list[Row]:
+    panes, unplaced = list(panes), {job.job_id: job for job in jobs}
+    asking, rows = {pane.pane for pane in waiting_longest(panes, ())}, []
+    for pane in panes:
+        row, job = _pane_row(address, pane, pane.pane in asking), unplaced.pop(pane.job_id or "", None)
+        rows.append(_with_job(row, job, states.get(job.job_id)) if job else row)
+    return rows + [_job_row(job, states.get(job.job_id)) for job in unplaced.values()]
+
+
+def _pane_row(address: str, pane: PaneRow, waits: bool) -> Row:
+    note = "background work" if pane.background else pane.detail or ""
+    return Row(
+        key=f"{address} {pane.pane}",
+        where=pane.location or pane.pane,
+        agent=pane.agent or "",
+        state=pane.state,
+        since=pane.since,
+        note=pane.dialog.text or pane.dialog.kind if pane.dialog else note,
+        waits=waits,
+        address=address,
+        pane=pane.pane,
+        dialog=pane.dialog,
+    )
+
+
+def _job_row(job: Job, state: JobState | None) -> Row:
+    """Its pane is gone, or on another server."""
+    binding, vigil = job.binding, state.vigil if state else None
+    row = Row(
+        key=job.job_id,
+        where=binding.pane,
+        agent=binding.agent,
+        state=vigil.state if vigil else "unknown",
+        since=vigil.state_since.wall if vigil else None,
+    )
+    return _with_job(row, job, state)
+
+
+def _with_job(row: Row, job: Job, state: JobState | None) -> Row:
+    state = state if state and state.attempt_id == job.attempt_id else None
+    need, unresolved = state.need if state else job.needs_person, blockers.unresolved(job.blockers)
+    return replace(
+        row,
+        note=row.note if row.dialog else need.cause.replace("_", " ") if need else job.summary,
+        waits=row.waits or need is not None,
+        job_id=job.job_id,
+        attempt_id=job.attempt_id,
+        summary=job.summary,
+        verdict=state.verdict if state else None,
+        seal=state.vigil.seal if state else None,
+        need=need,
+        unvouched=unresolved[-1].dialog if unresolved and not row.dialog else None,
+    )
+
+
+def host_rows(host: "Host", now: float) -> list[Row]:
+    remote = Remote(host.name, host.silent, host.note, host.ssh)
+    prefix, rows = f"{host.name} {host.watcher_id}", dict[str, Row]()
+    for pane in host.panes:
+        rows[pane.job_id or pane.pane] = Row(
+            key=f"{prefix} {pane.pane}",
+            where=f"{host.name}/{pane.location or pane.pane}",
+            agent=pane.agent or "",
+            state=pane.state,
+            since=None if pane.for_seconds is None else now - pane.for_seconds,
+            note="background work" if pane.background else "",
+            job_id=pane.job_id,
+            remote=remote,
+        )
+
+    def row_of(job_id: str | None, pane: str) -> Row:
+        paneless = Row(key=f"{prefix} {job_id or pane}", where=f"{host.name}/{pane}", job_id=job_id, remote=remote)
+        return rows.get(job_id or pane, paneless)
+
+    for job in host.jobs:
+        note = f"held: {', '.join(job.holds)}" if job.holds else job.status
+        rows[job.job_id] = replace(row_of(job.job_id, job.pane), note=note, summary=job.summary or "")
+    for need in host.needs:
+        asked = replace(remote, look=need.look, act=None if host.silent else need.act)
+        note, row = need.text or need.cause.replace("_", " "), row_of(need.job_id, need.pane)
+        rows[need.job_id or need.pane] = replace(row, waits=not host.silent, note=note, remote=asked)
+    # A host that has gone quiet must be seen even if it had no pane.
+    whole = Row(key=prefix, where=host.name, state=host.status, note=host.note or "no agent pane", remote=remote)
+    return [whole, *rows.values()] if host.note or not rows else list(rows.values())
+
+
+def review_row(attempt: Attempt, summary: str) -> Row:
+    return Row(
+        key=f"{attempt.job_id}/{attempt.attempt_id}",
+        where=f"{attempt.job_id[:8]}/{attempt.attempt_id}",
+        agent=attempt.agent,
+        since=attempt.judged_at,
+        note=summary,
+        job_id=attempt.job_id,
+        attempt_id=attempt.attempt_id,
+        summary=summary,
+        reviewed=replace(attempt),
+    )
+
+
+def in_order(rows: Iterable[Row]) -> list[Row]:
+    """Those that wait for a person, longest first. The rest keep their places, whatever their states do."""
+
+    def rank(row: Row) -> tuple[object, ...]:
+        place = [part.zfill(9) if part.isdigit() else part for part in re.split(r"(\d+)", row.where)]
+        return not row.waits, (row.since or inf) if row.waits else 0, row.remote is not None, place, row.key
+
+    return sorted(rows, key=rank)

@@ -1,0 +1,103 @@
+"""Reading the rows. Every call here may be slow, so each object has its own context, and runs off the UI thread."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from shadow.attempts import Key
+from shadow.labels import review_queue
+from watcher.console.rows import Row, host_rows, in_order, local_rows, review_row
+from watcher.errors import PanewatchError
+from watcher.operations import records
+from watcher.operations.context import Context
+from watcher.operations.panes import list_panes
+from watcher.operations.review import Casebook
+from watcher.registry.state import PaneRow, Snapshot, read_snapshot, watcher_runs
+
+if TYPE_CHECKING:
+    from watcher.operations.fleet import LiveFleet
+
+MAX_REVIEW_ROWS = 500
+
+
+class Listing(Struct, frozen=True):
+    rows: list[Row]
+    troubles: list[str] = []
+    mode: str = ""
+    """The watcher's."""
+    unlabelled: int = 0
+
+
+class PaneSurvey:
+    def __init__(self, context: Context, fleet: "LiveFleet | None") -> None:
+        self._troubles: list[str] = []
+        self._context, self._fleet = replace(context, say=self._troubles.append), fleet
+
+    def read(self) -> Listing:
+        context, now = self._context, self._context.clock.now()
+        self._troubles.clear()
+        snapshot = read_snapshot(context.root, now)
+        try:
+            jobs = records.active_jobs(context)
+        except PanewatchError as error:
+            jobs = []
+            context.say(str(error))
+        rows = local_rows(context.address, self._panes(snapshot), jobs, snapshot.jobs if snapshot else {})
+        if self._fleet:
+            fleet = self._fleet.view()
+            rows += [row for host in fleet.hosts if not host.is_local for row in host_rows(host, now.wall)]
+            if fleet.trouble:
+                context.say(f"Other hosts cannot be heard: {fleet.trouble}")
+        mode = "no watcher" if snapshot is None else "commit mode" if snapshot.commits else "shadow mode"
+        return Listing(in_order(rows), list(dict.fromkeys(self._troubles)), mode)
+
+    def _panes(self, snapshot: Snapshot | None) -> list[PaneRow]:
+        context = self._context
+        if snapshot and snapshot.address == context.address:
+            if snapshot.trouble:
+                context.say(snapshot.trouble)
+            return list(snapshot.panes)
+        if snapshot:
+            context.say(
+                f"The watcher watches {snapshot.address}, so these panes raise no alerts unless they have jobs."
+            )
+        elif watcher_runs(context.root):
+            context.say("The watcher has not reported lately, so no job is being judged.")
+        else:
+            context.say("No watcher is running, so no job is being judged. Run `panewatch watch`.")
+        try:
+            return list_panes(context)
+        except PanewatchError as error:
+            context.say(str(error))
+            return []
+
+
+class ReviewSurvey:
+    def __init__(self, context: Context) -> None:
+        self._context = replace(context, say=lambda _: None)  # The other survey reports on the same records.
+        self._casebook = Casebook(self._context)
+        self._summaries: dict[str, str] = {}
+
+    def read(self, labelled_here: frozenset[Key]) -> Listing:
+        """What was labelled in this console stays listed, so that a slip can be put right."""
+        try:
+            queue = review_queue(self._casebook.refresh(), labelled_here)
+        except PanewatchError as error:
+            # Reading on from here would pass over whatever could not be read.
+            self.close()
+            self._casebook = Casebook(self._context)
+            return Listing([], [str(error)])
+        listed = [attempt for attempt in queue if attempt.label is None][:MAX_REVIEW_ROWS]
+        shown = {(attempt.job_id, attempt.attempt_id) for attempt in listed} | labelled_here
+        rows = [review_row(a, self._summary(a.job_id)) for a in queue if (a.job_id, a.attempt_id) in shown]
+        return Listing(rows, unlabelled=sum(attempt.label is None for attempt in queue))
+
+    def _summary(self, job_id: str) -> str:
+        if job_id not in self._summaries:
+            jobs = self._context.engine.store.read_many([job_id], self._context.say)
+            self._summaries[job_id] = jobs[0].summary if jobs else ""
+        return self._summaries[job_id]
+
+    def close(self) -> None:
+        self._casebook.close()
