@@ -10,6 +10,7 @@ from policy.vigil import Timing
 
 UNKNOWN_PATIENCE_SECONDS = 30.0
 MIN_PATIENCE_SECONDS = 2.0
+_MAX_TYPING_SECONDS = 30.0
 
 _ENDS_BY_ITSELF = {"report_settling", "idle_too_short", "check_waiting", "check_running", "no_watcher"}
 _RESEAL = {"report_tmp", "no_manifest", "hash_mismatch", "seal_voided", "manifest_invalid", "manifest_other_report"}
@@ -79,8 +80,10 @@ def _blocked(evidence: Evidence) -> Need | None:
 
 
 def _unconfirmed_dispatch(evidence: Evidence) -> Need | None:
-    entered_at = evidence.facts.entered_at
-    waited = evidence.now.wall - entered_at if entered_at else evidence.now.since(evidence.binding.dispatched)
+    dispatched = evidence.binding.dispatched
+    # Only the short time spent typing is read from the wall clock, which can step.
+    typing_seconds = (evidence.facts.entered_at or dispatched.wall) - dispatched.wall
+    waited = evidence.now.since(dispatched) - min(max(typing_seconds, 0), _MAX_TYPING_SECONDS)
     if evidence.facts.ack_at is not None or waited < evidence.binding.traits.ack_seconds:
         return None
     if evidence.sighting.state == "unknown":

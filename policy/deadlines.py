@@ -44,11 +44,16 @@ def may_interrupt(job: Job, sighting: Sighting) -> bool:
     return sighting.state == "working" or (sighting.dialog is not None and sighting.dialog.kind != "picker")
 
 
+def has_passed(job: Job, now: Instant) -> bool:
+    # However short the timeout, a dispatch gets the time to type its prompt and see it taken.
+    if job.status == "pending" and now.since(job.binding.dispatched) < job.binding.traits.ack_seconds:
+        return False
+    return job.deadline is not None and now.since(job.deadline) >= 0
+
+
 def overdue(job: Job, now: Instant) -> bool:
     """Past the deadline, and not a finished attempt that merely awaits a person."""
-    if job.deadline is None or now.since(job.deadline) < 0:
-        return False
-    return not job.facts.settled or bool(blockers.unresolved(job.blockers))
+    return has_passed(job, now) and (not job.facts.settled or bool(blockers.unresolved(job.blockers)))
 
 
 def next_step(job: Job, sighting: Sighting, stopped: bool, vigil: Vigil, timing: Timing) -> Step:

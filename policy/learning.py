@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from policy import blockers, reports
+from policy import blockers, deadlines, reports
 from policy.evidence import in_bound_process, in_bound_session
 from policy.instants import Instant
 from policy.jobs import Facts, Job, Void, merge_facts
@@ -10,6 +10,8 @@ from policy.reports import ReportFiles
 from policy.requests import Request
 from policy.sightings import SETBACKS, Happening, Sighting
 from policy.vigil import Timing, Vigil
+
+_CLOCK_SLACK_SECONDS = 2.0
 
 
 def new_facts(
@@ -27,8 +29,8 @@ def new_facts(
         ack_at=now.wall if acked else None,
         anchor_at=now.wall if anchored else None,
         session=session if names_session and (acked or job.facts.ack_at) else None,
-        void=_void(job, sighting, files, before, timing) if ours else None,
-        settled=_settled(job, sighting, history, files),
+        void=_void(job, sighting, files, before, timing, now) if ours else None,
+        settled=_settled(job, sighting, history, files, first_look=before is None, now=now),
     )
     return merge_facts(job.facts, news)
 
@@ -59,38 +61,58 @@ def _worked(job: Job, sighting: Sighting) -> bool:
     return job.facts.ack_at is not None and sighting.state == "working"
 
 
-def _void(job: Job, sighting: Sighting, files: ReportFiles, before: Vigil | None, timing: Timing) -> Void | None:
+def _after_seal(job: Job, history: tuple[Happening, ...], sealed_at: float, now: Instant) -> list[Happening]:
+    """Entries dated in the future show that the clock was set back, and then their order says more than their times."""
+    if (since_prompt := _since_our_prompt(job, history)) is not None:
+        history = history[-len(since_prompt) - 1 :]
+    future = now.wall + _CLOCK_SLACK_SECONDS
+    step = max((index + 1 for index, entry in enumerate(history) if entry.at > future), default=0)
+    if step and sealed_at > future:
+        return [*(entry for entry in history[:step] if entry.at > sealed_at), *history[step:]]
+    sealed_since_step = sealed_at < job.binding.dispatched.wall
+    return [entry for entry in history[step if sealed_since_step else 0 :] if entry.at > sealed_at]
+
+
+def _void(
+    job: Job, sighting: Sighting, files: ReportFiles, before: Vigil | None, timing: Timing, now: Instant
+) -> Void | None:
     if files.seal is None or files.sealed_at is None or (job.facts.void and job.facts.void.seal == files.seal):
         return None
-    for entry in sighting.history or ():
-        if entry.at <= files.sealed_at:
-            continue
+    for entry in _after_seal(job, sighting.history or (), files.sealed_at, now):
         match entry.kind:
             case "prompt":
                 return Void(files.seal, "new_prompt")
             case "error" | "usage_limit" | "interrupted" | "denied":
                 return Void(files.seal, entry.kind)
-    if job.facts.anchor_at is None:
+    watched = before if before and before.seal == files.seal else None
+    # With no record to ask, work or a dialog that follows a rest is taken for a person's new prompt.
+    busy = sighting.state == "working" or (sighting.dialog is not None and sighting.dialog.kind != "picker")
+    if not job.binding.traits.records_prompts and busy and watched and watched.has_rested(timing):
+        return Void(files.seal, "new_prompt")
+    if job.facts.anchor_at is None or sighting.setback is None:
         return None
-    rested = before is not None and before.seal == files.seal and before.rested(timing)
     if job.binding.traits.records_prompts:
         # Some endings leave no line. Rest first, since a good ending's line can trail the screen.
         unrecorded = bool(sighting.history and sighting.history[-1].kind not in SETBACKS)
-        return Void(files.seal, sighting.setback) if sighting.setback and unrecorded and rested else None
-    if sighting.state == "idle" and sighting.setback:
-        return Void(files.seal, sighting.setback)
-    # With no record to ask, work that starts from rest is taken for a person's new prompt.
-    if sighting.state == "working" and rested:
-        return Void(files.seal, "new_prompt")
-    return None
+        return Void(files.seal, sighting.setback) if unrecorded and watched and watched.rested(timing) else None
+    return Void(files.seal, sighting.setback) if sighting.state == "idle" else None
 
 
-def _settled(job: Job, sighting: Sighting, history: tuple[Happening, ...] | None, files: ReportFiles) -> bool:
+def _settled(
+    job: Job,
+    sighting: Sighting,
+    history: tuple[Happening, ...] | None,
+    files: ReportFiles,
+    first_look: bool,
+    now: Instant,
+) -> bool:
     if files.sealed_at is None or reports.why_not_sealed(files, job.job_id, job.attempt_id):
         return False
     replaced = sighting.generation is not None and not in_bound_process(job.binding, sighting)
     turn_ended = any(entry.kind == "finished" and entry.at >= files.sealed_at for entry in history or ())
-    return sighting.state in ("idle", "exited") or replaced or turn_ended
+    # With no record to ask, a turn that nobody saw begin may be a person's, after this attempt's had ended.
+    anyones_turn = first_look and not job.binding.traits.records_prompts and deadlines.has_passed(job, now)
+    return sighting.state in ("idle", "exited") or replaced or turn_ended or anyones_turn
 
 
 def next_request(job: Job, facts: Facts, sighting: Sighting, now: Instant) -> Request | None:
@@ -102,7 +124,9 @@ def next_request(job: Job, facts: Facts, sighting: Sighting, now: Instant) -> Re
         return request
     if job.status != "running" or not in_bound_session(job, sighting):
         return None
-    if decided := blockers.decided_in_record(job.blockers, sighting.history or (), sighting.dialog):
+    # A decision from before the clock was set back would seem to follow every dialog since.
+    past = tuple(entry for entry in sighting.history or () if entry.at <= now.wall + _CLOCK_SLACK_SECONDS)
+    if decided := blockers.decided_in_record(job.blockers, past, sighting.dialog):
         return replace(request, name="unblock", answer=blockers.Answer("agent_record", decided[0].dialog))
     dialog = sighting.dialog
     if dialog and dialog.kind != "picker" and not blockers.is_known(job.blockers, dialog):

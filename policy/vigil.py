@@ -43,7 +43,12 @@ class Vigil(Struct, frozen=True, kw_only=True, omit_defaults=True):
     report_since: Instant
     seal: str | None
     idle: IdleStreak | None = None
+    longest_rest_seconds: float | None = None
+    """The longest full idle streak under this seal. Losing sight of the pane for a while does not undo it."""
     checks: tuple[Check, ...] = ()
+
+    def has_rested(self, timing: Timing) -> bool:
+        return self.longest_rest_seconds is not None and self.longest_rest_seconds >= timing.idle_seconds
 
     def rested(self, timing: Timing) -> bool:
         idle = self.idle
@@ -66,6 +71,9 @@ def advance(vigil: Vigil | None, job: Job, sighting: Sighting, files: ReportFile
     same_report = vigil.report == files.fingerprint and not files.has_draft
     idle = _advance_idle(vigil, job, sighting, files, now)
     undisturbed = same_report and idle is not None and vigil.idle is not None and idle.since == vigil.idle.since
+    longest_rest = vigil.longest_rest_seconds if vigil.seal == files.seal else None
+    if idle and idle.samples >= MIN_IDLE_SAMPLES and files.seal:
+        longest_rest = max(longest_rest or 0, now.since(idle.since))
     return Vigil(
         attempt_id=job.attempt_id,
         began=vigil.began,
@@ -76,6 +84,7 @@ def advance(vigil: Vigil | None, job: Job, sighting: Sighting, files: ReportFile
         report_since=vigil.report_since if same_report else now,
         seal=files.seal,
         idle=idle,
+        longest_rest_seconds=longest_rest,
         checks=vigil.checks if undisturbed else (),
     )
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from policy import attention, deadlines, gate
 from policy.evidence import Evidence
 from policy.instants import Instant
-from policy.jobs import Facts, Job, Need
+from policy.jobs import Facts, Job, Need, Void
 from policy.reports import Problem
 from policy.requests import Request
 from policy.sightings import Sighting
@@ -172,8 +172,10 @@ class Follower:
                 left = brief_duration(job.deadline.since(vigil.last))
                 self._submit("observed", facts=Facts(deadline_noticed=True), detail=f"the deadline is in {left}")
             case "interrupt":
-                # Counted first, so that a crash between the two cannot make the presses unbounded.
-                if self._submit("observed", facts=Facts(interrupts=job.facts.interrupts + 1, interrupted=vigil.last)):
+                # Recorded first, so that a crash between the two neither unbounds the presses nor spares the seal.
+                void = Void(vigil.seal, "interrupted") if vigil.seal else None
+                facts = Facts(interrupts=job.facts.interrupts + 1, interrupted=vigil.last, void=void)
+                if self._submit("observed", facts=facts):
                     stopping.interrupt(context, self.job, lock_seconds=context.lock_timeout_seconds)
             case "time_out":
                 self.job, problem = self._settings.drain(context, job, EVENTS_PER_TICK)
@@ -182,6 +184,8 @@ class Follower:
                     self._submit("deadline_timeout", stopped=True, detail=cause)
             case "call_person" if sighting.reason != "unreachable":
                 return attention.unconfirmed_stop(job.job_id, why_not or "")
+            case "wait" if deadlines.has_passed(job, vigil.last) and not deadlines.overdue(job, vigil.last):
+                return attention.overrun(assessment.evidence, assessment.verdict)
         return None
 
     def _call_person(self, assessment: Assessment, unstopped: Need | None) -> None:
