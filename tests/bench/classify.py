@@ -4,13 +4,14 @@ import time
 from statistics import median
 
 from fixtures.screens import PROFILES, recorded
+from tests.bench.table import Row
 from watcher.agents.classifier import classify
 
 ROUNDS = 9
 
 
-def measure() -> dict[str, float]:
-    """Milliseconds for the median screen and for the worst. A screen's figure is the median of its rounds."""
+def measure() -> list[Row]:
+    """A screen's figure is the median of its rounds."""
     costs = []
     for shot in recorded():
         profile, screen = PROFILES[shot.agent], shot.screen()
@@ -20,8 +21,5 @@ def measure() -> dict[str, float]:
             classify(profile, screen)
             rounds.append(time.thread_time() - started)
         costs.append(median(rounds) * 1000)
-    return {"median_ms": median(costs), "worst_ms": max(costs)}
-
-
-if __name__ == "__main__":
-    print(measure())
+    value = f"median {median(costs):.2f} ms, worst {max(costs):.2f} ms"
+    return [Row(f"classifying one of {len(costs)} recorded screens", value, "under 1 ms", max(costs) < 1)]

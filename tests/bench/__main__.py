@@ -1,0 +1,31 @@
+"""`make bench [ONLY="cost latency"]`: one table, with its baselines measured in the same run."""
+
+import os
+import platform
+import resource
+import subprocess
+import sys
+from importlib import import_module
+
+from rich.console import Console
+from rich.table import Table
+
+PARTS = ("cost", "latency", "startup", "backlog", "soak", "classify", "shadow", "mqtt")
+
+
+def main(parts):
+    # tmux keeps a descriptor open for each of 1,000 panes.
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (8192 if hard < 0 else min(hard, 8192), hard))
+    tmux = subprocess.check_output(["tmux", "-V"], text=True).strip()
+    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+    table = Table("Measure", "Result", "Target", "Met", title=f"{machine}, Python {platform.python_version()}, {tmux}")
+    for part in parts or PARTS:
+        print(f"measuring: {part}", file=sys.stderr)
+        for row in import_module(f"tests.bench.{part}").measure():
+            table.add_row(row.measure, row.value, row.target, {True: "yes", False: "NO", None: ""}[row.met])
+    Console(markup=False, width=None if sys.stdout.isatty() else 180).print(table)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
