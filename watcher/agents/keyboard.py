@@ -13,7 +13,7 @@ from watcher.panes.backend import InputRefused
 ENTER_DELAY_SECONDS = 0.3
 """Some agents swallow an Enter that follows a paste at once."""
 KEY_DELAY_SECONDS = 0.08
-_ECHO_SECONDS = 3.0
+_ECHO_SECONDS = 10.0
 _MAX_CLEAR_ROUNDS = 200
 
 

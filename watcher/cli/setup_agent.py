@@ -33,21 +33,23 @@ def _command(agent: str) -> click.Command:
     )
     @click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
     @click.option("--undo", is_flag=True, help="Take back what an earlier setup added.")
+    @click.option("--no-lead", is_flag=True, help="Leave out the skill and MCP server that let it lead other agents.")
     @json_option
     @pass_context
-    def command(context: "Context", yes: bool, undo: bool, as_json: bool) -> None:
-        _set_up(context, agent, yes, undo, as_json)
+    def command(context: "Context", yes: bool, undo: bool, no_lead: bool, as_json: bool) -> None:
+        _set_up(context, agent, yes, undo, no_lead, as_json)
 
     return command
 
 
-def _set_up(context: "Context", agent: str, yes: bool, undo: bool, as_json: bool) -> None:
-    from watcher.agents.setup import plans
+def _set_up(context: "Context", agent: str, yes: bool, undo: bool, no_lead: bool, as_json: bool) -> None:
+    from watcher.agents.setup import delegation, plans
     from watcher.agents.setup.additions import Context as AgentContext
     from watcher.operations.context import executable
 
     receipt = context.root.path / "setup" / f"{agent}.json"
-    additions = plans.additions_for(AgentContext(context.profiles[agent], executable(), os.environ))
+    target = AgentContext(context.profiles[agent], executable(), os.environ)
+    additions = [*plans.additions_for(target), *([] if no_lead else delegation.additions(target))]
     plan = plans.plan_undo(receipt) if undo else plans.plan_setup(additions, receipt)
     if not as_json:
         _show(plan)

@@ -16,7 +16,6 @@ from watcher.errors import BadInput, PanewatchError, Refused, Unreachable
 from watcher.operations import authority, panes, records
 from watcher.operations.assessment import assess_now, recording
 from watcher.operations.context import Context
-from watcher.operations.delivery import refuse_own_pane
 from watcher.reports.stabiliser import Stabiliser
 
 CONFIRM_SECONDS = 5.0
@@ -57,7 +56,7 @@ def answer(
         except PanewatchError as error:
             context.engine.audit.record("refused", **subject, outcome="refused", reason="not_sent", detail=str(error))
             raise
-        refuse_own_pane(context, view, agent, command)
+        authority.refuse_own_pane(context, view, agent, command)
         if job:
             authority.refuse_own_job(context, job, command)
             job = assess_now(context, job, recording(context))[0].job

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from fixtures.model.steps import FOOTER, SEAL, Delegate, EndTurn, Fail, Question, Say, Shell, Stall
-from tests.bed import until
+from fixtures.model.steps import FOOTER, Delegate, EndTurn, Fail, Question, Say, Shell, Stall
+from tests.bed import PANEWATCH, until
 from tests.e2e.agents.real import approve_once_and_complete, on
 
 ALL, BOTH = ("claude", "codex", "plain-codex"), ("claude", "codex")
@@ -132,9 +132,8 @@ def test_sealed_then_esc_then_idle_holds_until_sealed_again(agent):
     agent.reach(stall)
     agent.press("Escape")
     agent.bed.await_holds(job, report_finalized="seal_voided", fresh_idle="turn_interrupted")
-    seal = next(line for line in agent.model.requests[-1].prompts[::-1] if "Then seal it" in line)
-    command = next(line for line in seal.splitlines() if "Then seal it" in line)
-    agent.bed.run("say", job, f"{agent.model.script(SEAL).prompt}\n{command}")
+    command = shlex.join([PANEWATCH, "report", "finalize", agent.bed.job(job).binding.work_dir])
+    agent.bed.run("say", job, agent.model.script(Shell(command)).prompt)
     agent.await_completion()
 
 
@@ -167,6 +166,18 @@ def test_a_person_answers_in_the_pane_itself(agent):
     agent.press("1")
     agent.await_completion()
     assert [blocker.cleared_by for blocker in agent.bed.job(job).blockers] == ["agent_record"]
+
+
+@on(*BOTH)
+def test_a_newer_dialog_with_the_same_words_replaces_the_one_that_the_operator_read(agent):
+    agent.dispatch(*[Shell("touch twice.txt", ask=True)] * 2, *FOOTER)
+    first = agent.await_dialog()
+    agent.press("1")
+    second = until(lambda: (now := agent.look().sighting.dialog) and now.mark not in (None, first.mark) and now)
+    agent.bed.run("approve", agent.pane, "--dialog", first.id, code=3)
+    assert agent.look().sighting.dialog.mark == second.mark
+    agent.bed.run("approve", agent.pane)
+    agent.await_completion()
 
 
 @on("claude")

@@ -18,13 +18,16 @@ def test_claude_gets_the_footers_rules_once_and_undo_takes_them_back(bed, home):
     settings, text = home / ".claude" / "settings.json", '{"permissions": {"allow": ["Read"]}, "key": "secret"}'
     settings.parent.mkdir()
     settings.write_text(text)
-    assert bed.json("setup", "claude", "--yes")["applied"] is True
+    assert bed.json("setup", "claude", "--yes", "--no-lead")["applied"] is True
     allowed = json.loads(settings.read_text())["permissions"]["allow"]
     assert (allowed[0], len(allowed)) == ("Read", 5)
     assert f"Bash({PANEWATCH} report finalize *)" in allowed
-    assert "set up already" in bed.run("setup", "claude").stderr
+    assert "set up already" in bed.run("setup", "claude", "--no-lead").stderr
+    bed.run("setup", "claude", "--yes")
+    assert list(json.loads((home / ".claude.json").read_text())["mcpServers"]) == ["panewatch"]
     bed.run("setup", "claude", "--undo", "--yes")
     assert settings.read_text() == text
+    assert sorted(home.rglob("*")) == [settings.parent, settings]
     assert "nothing" in bed.run("setup", "claude", "--undo").stderr
 
 

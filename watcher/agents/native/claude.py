@@ -151,11 +151,15 @@ class _ClaudeReader:
         if status.status in ("idle", "shell") and self._settled and entries and entries[-1].kind == "prompt":
             # Esc before any output leaves no row.
             entries += (Happening("interrupted", max(status.since, entries[-1].at)),)
-        elif status.status == "busy" and status.since > transcript.last_call_requested_at:
+        elif status.status == "busy":
             # An approval is recorded only with the command's result. Until then, it shows as a call that
             # began to run just as Claude left `waiting`.
-            began = [at for at in transcript.running_calls.values() if 0 <= status.since - at < FLUSH_SECONDS]
-            entries += tuple(Happening("allowed", at) for at in began[-1:])
+            began = [
+                Happening("allowed", at, asked_at=transcript.requested_calls.get(call))
+                for call, at in transcript.running_calls.items()
+                if 0 <= status.since - at < FLUSH_SECONDS
+            ]
+            entries += tuple(began[-1:])
         return with_decisions(entries, session.subagent_decisions())
 
     def _path_of(self, pid: int) -> str:

@@ -106,7 +106,8 @@ class Transcript:
         """How many Claude itself counted when the last turn ended."""
         self.running_calls: dict[str, float] = {}
         """When each unfinished tool call began to run."""
-        self.last_call_requested_at = 0.0
+        self.requested_calls: dict[str, float] = {}
+        """When the model asked for each unfinished one. Its dialog, if any, came later."""
 
     def take(self, line: bytes) -> bool:
         match _decode_kind(line).type:
@@ -139,12 +140,12 @@ class Transcript:
         return False
 
     def _tool_result(self, row: _User, call_id: str, at: float) -> None:
-        decided_at = self.running_calls.pop(call_id, at)
+        decided_at, asked_at = self.running_calls.pop(call_id, at), self.requested_calls.pop(call_id, None)
         decision = row.permission_decision
         if row.tool_denial_by_person:
-            self.history.add(Happening("denied", at))
+            self.history.add(Happening("denied", at, asked_at=asked_at))
         elif decision and decision.decision == "accept" and decision.source.startswith("user"):
-            self.history.add(Happening("allowed", decided_at))
+            self.history.add(Happening("allowed", decided_at, asked_at=asked_at))
         if launch := _launch(row.tool_use_result):
             self.subagents[launch.agent_id] = Background("subagent", launch.description, at)
 
@@ -155,8 +156,8 @@ class Transcript:
             return
         self.history.add(Happening("output", at))
         self.turn_open = True
-        if not isinstance(content, str) and any(block.type == "tool_use" for block in content):
-            self.last_call_requested_at = at
+        if not isinstance(content, str):
+            self.requested_calls |= {block.id: at for block in content if block.type == "tool_use"}
 
     def _attached(self, row: _Attached) -> None:
         """A prompt typed in mid-turn is handed to the model beside the next tool result."""
@@ -188,6 +189,7 @@ class Transcript:
             self.history.add(Happening(setback, at))
         self.turn_open, self.turn_ended_at = False, at
         self.running_calls.clear()
+        self.requested_calls.clear()
 
     def _last_kind(self) -> str | None:
         return self.history.last.kind if self.history.last else None

@@ -1,6 +1,7 @@
 """Codex: finds the thread that the pane shows, and reads that session."""
 
 import os
+import time
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -10,6 +11,7 @@ from watcher.agents.native.codex_session import CodexSession
 from watcher.agents.native.codex_threads import ThreadFinder
 from watcher.agents.native.reader import AgentProcess, Clues, Reader, Signals
 
+LONGEST_START_SECONDS = 60.0
 _UNCERTAIN = "a new Codex thread may be this pane's or another's; `panewatch setup codex` tells them apart"
 
 
@@ -28,19 +30,21 @@ class _CodexReader:
         self._session: CodexSession | None = None
         shared = "--no-daemon" not in process.argv
         self._unnamed = Signals(Session(None, "native", "awaits_prompt", True), history=(), shared_daemon=shared)
+        self._starting = replace(self._unnamed, status="working")
         self._uncertain = Signals(Session(None, "native", _UNCERTAIN), shared_daemon=shared)
         self._signals = self._unnamed
         self._session_signals: Signals | None = None
 
     def read(self, clues: Clues) -> Signals:
-        inputs = self._finder.inputs(clues)
+        young = self._session is None and time.time() - self._process.started_at < LONGEST_START_SECONDS
+        inputs = self._finder.inputs(clues), young
         session_signals = self._session.read() if self._session else None
         if inputs != self._inputs or session_signals is not self._session_signals:
             self._inputs = inputs
-            self._signals = self._find(clues)
+            self._signals = self._find(clues, young)
         return self._signals
 
-    def _find(self, clues: Clues) -> Signals:
+    def _find(self, clues: Clues, young: bool) -> Signals:
         finder = self._finder
         if shown := finder.shown_by_id(clues.title):
             return self._follow(shown)
@@ -49,7 +53,9 @@ class _CodexReader:
             return self._follow(named[0])
         if prompted is None:
             self._session = self._session_signals = None
-            return self._unnamed
+            # Codex draws its input box seconds before it has a thread to give a prompt to.
+            starting = young and not finder.loaded_since(self._process.started_at)
+            return self._starting if starting else self._unnamed
         signals = self._follow(prompted)
         successors = self._successors(named)
         if not successors:

@@ -4,10 +4,11 @@ import contextlib
 import glob
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from policy.sightings import Happening
+from watcher.agents.native.codex_rollout import Rollout
 from watcher.agents.native.history import KEPT
 
 LAG_SECONDS = 30.0
@@ -26,14 +27,17 @@ def log_path(codex_home: str) -> str | None:
     return max(paths, key=lambda path: (len(path), path), default=None)
 
 
-def read_decisions(path: str, thread_ids: Sequence[str]) -> set[Happening] | None:
+def read_decisions(path: str, rollouts: Mapping[str, Rollout]) -> set[Happening] | None:
     """None when the log is busy or unreadable. Blockers then stay until the operator clears them."""
     import sqlite3
 
     try:
         with contextlib.closing(sqlite3.connect(f"{Path(path).as_uri()}?mode=ro", uri=True, timeout=0.05)) as log:
-            rows = [row for thread_id in thread_ids for row in log.execute(_QUERY, (thread_id,))]
+            rows = [(rollouts[thread], *row) for thread in rollouts for row in log.execute(_QUERY, (thread,))]
     except sqlite3.Error:
         return None
-    decided = ((at, _DECISION.search(str(body))) for at, body in rows)
-    return {Happening("allowed" if found[1].lower() == "approved" else "denied", at) for at, found in decided if found}
+    return {
+        Happening("allowed" if found[1].lower() == "approved" else "denied", at, asked_at=rollout.calls_began(at))
+        for rollout, at, body in rows
+        if (found := _DECISION.search(str(body)))
+    }

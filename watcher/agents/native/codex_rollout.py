@@ -1,6 +1,7 @@
 """What a Codex rollout file says of one thread."""
 
 import re
+from collections import deque
 from datetime import datetime
 
 import msgspec
@@ -12,6 +13,7 @@ from watcher.agents.native.history import History
 THREAD_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _OUTPUT_ITEMS = ("AgentMessage", "Reasoning", "Plan")
 _STEP_ITEMS = ("CommandExecution", "FileChange", "McpToolCall")
+_KEPT_BATCHES = 4096
 _CALLS = ("function_call", "custom_tool_call")
 
 
@@ -72,6 +74,8 @@ class Rollout:
         self._open_call: str | None = None
         self._call_opened_at = 0.0
         self._steps_of_call = 0
+        self._batches: deque[float] = deque(earlier._batches if earlier else (), maxlen=_KEPT_BATCHES)
+        """When the first tool call of each reply was made."""
         self.has_called_tools: bool = earlier.has_called_tools if earlier else False
         self.subagents: dict[str, tuple[str, float]] = dict(earlier.subagents) if earlier else {}
         """By thread id, each one's name and when it was last heard of."""
@@ -80,6 +84,10 @@ class Rollout:
     def dialog_mark(self) -> str | None:
         """One call is a script, which may ask before each of its commands."""
         return self._open_call and f"{self._open_call}:{self._steps_of_call}"
+
+    def calls_began(self, before: float) -> float | None:
+        """No dialog that was answered at `before` can be older than this."""
+        return next((at for at in reversed(self._batches) if at <= before), None)
 
     def take(self, line: bytes) -> bool:
         row = msgspec.json.decode(line, type=_Row)
@@ -97,14 +105,18 @@ class Rollout:
         elif kind == "item_completed":
             self._item(msgspec.json.decode(row.payload, type=_Completed), at)
         elif kind == "verified_answer":
-            self.history.add(Happening("allowed", at))
+            self.history.add(Happening("allowed", at, asked_at=self.calls_began(at)))
         elif kind in _CALLS:
-            self._open_call = msgspec.json.decode(row.payload, type=_Call).call_id
-            self._call_opened_at, self._steps_of_call, self.has_called_tools = at, 0, True
-            self._output(at)
+            self._call(msgspec.json.decode(row.payload, type=_Call), at)
         elif kind.removesuffix("_output") in _CALLS:
             self._open_call = None
         return kind == "task_started"
+
+    def _call(self, call: _Call, at: float) -> None:
+        if self._open_call is None:
+            self._batches.append(at)
+        self._open_call, self._call_opened_at, self._steps_of_call, self.has_called_tools = call.call_id, at, 0, True
+        self._output(at)
 
     def _item(self, completed: _Completed, at: float) -> None:
         item = completed.item

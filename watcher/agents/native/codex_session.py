@@ -86,7 +86,8 @@ class CodexSession:
         stamps = stamp(self._log), stamp(f"{self._log}-wal"), len(self.children)
         if stamps == self._log_stamps:
             return False
-        found = codex_decisions.read_decisions(self._log, [self.main.id, *self.children])
+        rollouts = {thread.id: thread.file.ledger for thread in (self.main, *self.children.values())}
+        found = codex_decisions.read_decisions(self._log, rollouts)
         if found is None:
             return False
         self._log_stamps, self._decisions = stamps, found
@@ -110,7 +111,7 @@ class CodexSession:
             background=(*self._shells.running, *subagents) or None,
             history=with_decisions(entries, self._decisions),
             # With sub-agents at work, the open dialog may belong to any of them.
-            dialog_mark=None if self.children else main.dialog_mark,
+            dialog_mark=None if subagents else main.dialog_mark,
             compacting=running and main.compacting,
             shared_daemon=self._host.shared,
             problem=next(filter(None, (thread.file.problem for thread in (self.main, *self.children.values()))), None),

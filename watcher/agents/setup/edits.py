@@ -44,7 +44,7 @@ def add(addition: Addition, text: str | None) -> tuple[str | None, list[Added]]:
 def take_back(path: Path, text: str, added: list[Added]) -> str | None:
     """Values that the user has changed since are theirs now, and stay. None removes the file."""
     if not added[0].keys:
-        return None if text == added[0].value else text
+        return None if any(text == each.value for each in added) else text
     document = _parse(path, text)
     for each in reversed(added):
         if _is_there(document, each):

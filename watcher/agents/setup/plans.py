@@ -16,7 +16,7 @@ from blake3 import blake3
 from msgspec import Struct, field
 
 from watcher.agents.setup import edits
-from watcher.agents.setup.additions import Addition, Context
+from watcher.agents.setup.additions import Addition, Context, File, Items
 from watcher.errors import BadInput, Refused, StorageError
 from watcher.files import make_private, storage, write_whole
 
@@ -75,7 +75,7 @@ def plan_setup(additions: list[Addition], receipt_path: Path) -> Plan:
         path = addition.path
         before = changes[path].after if path in changes else _read(path)
         with _understood(path):
-            after, added = edits.add(addition, before)
+            after, added = edits.add(addition, _without_outdated(addition, before, receipt.files.get(str(path))))
         if added:
             change = changes.setdefault(path, Change(path, before, after))
             change.after = after
@@ -86,6 +86,15 @@ def plan_setup(additions: list[Addition], receipt_path: Path) -> Plan:
             kept.added += [each for each in added if each not in kept.added]
             kept.made = kept.made or [str(place) for place in (path, *path.parents) if not os.path.lexists(place)]
     return Plan(list(changes.values()), receipt_path, receipt)
+
+
+def _without_outdated(addition: Addition, text: str | None, kept: _FileReceipt | None) -> str | None:
+    """What an earlier setup put in this place, and the user has not changed, gives way to the new version."""
+    if text is None or kept is None or isinstance(addition, Items):
+        return text
+    keys, value = ((), addition.text) if isinstance(addition, File) else (addition.keys, addition.value)
+    outdated = [each for each in kept.added if each.keys == keys and each.value != value]
+    return edits.take_back(addition.path, text, outdated) if outdated else text
 
 
 def plan_undo(receipt_path: Path) -> Plan:

@@ -184,3 +184,12 @@ def test_a_background_command_is_named_and_dated_by_its_own_process(claude):
         (work,) = claude.read(pid=pid).background
     assert work.name == "cat -"
     assert before - 0.05 <= work.started_at <= time.time()
+
+
+def test_a_decision_speaks_only_for_the_dialog_of_its_own_call(claude):
+    claude.lay_out("answered")
+    seen = [
+        claude.moments[name]["at"] for name in ("permission_dialog", "second_dialog", "subagent_dialog", "question")
+    ]
+    decisions = [entry for entry in claude.read().history if entry.kind in ("allowed", "denied")]
+    assert [[at for at in seen if each.asked_at <= at <= each.at] for each in decisions] == [[at] for at in seen]

@@ -208,3 +208,19 @@ def test_a_changed_format_is_a_problem(codex, row):
     assert codex.read().problem is None
     codex.append(codex.rollout, row)
     assert "unknown format" in codex.read().problem
+
+
+def test_a_decision_speaks_only_for_the_dialog_of_its_own_call(codex):
+    codex.lay_out("answered")
+    codex.land_log()
+    seen = [codex.moments[name]["at"] for name in ("permission_dialog", "second_dialog", "subagent_dialog", "question")]
+    decisions = [entry for entry in codex.read().history if entry.kind in ("allowed", "denied")]
+    assert [[at for at in seen if each.asked_at <= at <= each.at] for each in decisions] == [[at] for at in seen]
+
+
+def test_a_codex_that_has_no_thread_yet_is_still_starting(codex):
+    reader, clues = codex.reader(started_at=time.time() - 1), Clues("")
+    assert reader.read(clues).status == "working"
+    assert codex.read("ws", started_at=time.time() - 3600).status is None
+    codex.lay_out("fresh")
+    assert reader.read(clues).status is None

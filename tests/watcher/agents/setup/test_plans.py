@@ -186,3 +186,20 @@ def test_an_edit_made_while_the_user_reads_the_plan_is_not_overwritten(tmp_path,
     with pytest.raises(Refused, match="changed while"):
         plans.carry_out_setup(plan)
     assert parsed(path) == {"new": 1}
+
+
+def test_an_upgrade_replaces_what_setup_wrote_but_not_what_the_user_has_edited(tmp_path, set_up, undo):
+    skill, config = tmp_path / "agent" / "SKILL.md", tmp_path / "agent" / "config.toml"
+
+    def release(name):
+        return [File("", skill, name), Entry("", config, ("mcp", "pw"), {"command": name})]
+
+    for name in ("old", "new", "old", "newer"):
+        set_up(release(name))
+        assert (skill.read_text(), parsed(config)) == (name, {"mcp": {"pw": {"command": name}}})
+    skill.write_text("mine")
+    with pytest.raises(BadInput, match="other content"):
+        set_up(release("newest"))
+    skill.write_text("newer")
+    undo()
+    assert not skill.parent.exists()
