@@ -1,6 +1,7 @@
 """One alert per occurrence, though one occurrence can raise several events, and an event can come twice."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
 from msgspec import Struct, field
@@ -12,6 +13,8 @@ from watcher.clock import timestamp
 from watcher.registry.state import PaneRow, Snapshot
 
 JOBS_REMEMBERED = 1000
+SAME_DIALOG_SECONDS = 10.0
+"""A worker can report a dialog just before it is drawn."""
 SETTLE_SECONDS = 2.0
 """Beyond the idle window: by then a turn's end has been announced, and an answer recorded."""
 
@@ -35,6 +38,10 @@ class Occurrences:
 
     def __init__(self, memory: Memory, address: str) -> None:
         self.memory, self._address = memory, address
+        self._reported: dict[str, datetime] = {}
+        """By pane, when its worker last asked for permission with no dialog in sight."""
+        self._ended: set[str] = set()
+        """Panes that have been idle since a turn's end, so that no other end is to come."""
 
     def of_job(self, job: Job) -> list[Alert]:
         seqs = self.memory.seqs
@@ -62,6 +69,8 @@ class Occurrences:
         if event == "needs_person" and job.needs_person:
             return about_need(job, job.needs_person, notification.timestamp)
         if event == "permission_required" and self._no_pane_event_tells(job):
+            if job.binding.address == self._address:
+                self._reported[job.binding.pane] = datetime.fromisoformat(notification.timestamp)
             return about_job(job, "blocked", notification)
         return about_job(job, event, notification) if event == "deadline_near" else None
 
@@ -72,17 +81,19 @@ class Occurrences:
         return all(one.dialog.mark == WORKER_MARK for one in waiting) and job.binding.pane not in self.memory.dialogs
 
     def of_pane(self, event: Mapping[str, Any]) -> Alert | None:
-        memory, pane = self.memory, event["pane"]
-        if event["event"] == "blocked":
-            told = (pane, event["dialog_id"]) in memory.dialogs.items()
-            memory.dialogs[pane] = event["dialog_id"]
-            return None if told else about_pane(event)
-        if event["event"] != "turn_ended" or event["during_job"]:
-            return None
-        if pane in memory.job_turns:
-            memory.job_turns.remove(pane)
-            return None
-        return about_pane(event)
+        is_news = {"blocked": self._is_new_dialog, "turn_ended": self._is_no_jobs_turn}.get(event["event"])
+        return about_pane(event) if is_news and is_news(event["pane"], event) else None
+
+    def _is_new_dialog(self, pane: str, event: Mapping[str, Any]) -> bool:
+        told = (pane, event["dialog_id"]) in self.memory.dialogs.items()
+        self.memory.dialogs[pane] = event["dialog_id"]
+        if reported := self._reported.pop(pane, None):
+            told |= (datetime.fromisoformat(event["timestamp"]) - reported).total_seconds() < SAME_DIALOG_SECONDS
+        return not told
+
+    def _is_no_jobs_turn(self, pane: str, event: Mapping[str, Any]) -> bool:
+        self._ended.add(pane)
+        return not event["during_job"] and pane not in self.memory.job_turns
 
     def of_unanswered(self, job: Job, wall: float) -> Alert | None:
         """Whoever answered the dialog by hand believes that the job goes on. No notification says otherwise."""
@@ -101,10 +112,11 @@ class Occurrences:
             for row in snapshot.panes
             if row.pane in memory.dialogs and row.state in ("blocked", "unknown")
         }
+        self._ended &= {row.pane for row in snapshot.panes if row.state == "idle"}
+        self._reported = {row.pane: self._reported[row.pane] for row in snapshot.panes if row.pane in self._reported}
+        owed = memory.job_turns - self._ended
         memory.job_turns = {
-            row.pane
-            for row in snapshot.panes
-            if row.job_id or (row.pane in memory.job_turns and not at_rest(row, snapshot))
+            row.pane for row in snapshot.panes if row.job_id or (row.pane in owed and not at_rest(row, snapshot))
         }
         memory.unanswered = {job_id: told for job_id, told in memory.unanswered.items() if job_id in snapshot.jobs}
 

@@ -77,7 +77,9 @@ class UrlSink:
 
             # Its warnings quote URLs.
             logging.getLogger("apprise").disabled = True
-            return apprise.Apprise(self._url, asset=apprise.AppriseAsset(app_id="panewatch", async_mode=False))
+            # With a timeout, it would send from a pool that all URLs share and that Python waits for at exit.
+            asset = apprise.AppriseAsset(app_id="panewatch", async_mode=False, service_timeout=0)
+            return apprise.Apprise(self._url, asset=asset)
 
     def check(self) -> None:
         if not len(self._apprise):

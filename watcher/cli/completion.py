@@ -26,7 +26,7 @@ def complete_pane(ctx: click.Context, _param: click.Parameter, typed: str) -> li
     except (PanewatchError, OSError):
         return []
     matches = [row for row in rows if row.pane.startswith(typed)]
-    return [_item(row.pane, f"{row.agent}, {row.state}, in {row.location}") for row in matches]
+    return [_item(row.pane, f"{row.state}: {row.agent} in {row.location}") for row in matches]
 
 
 def complete_job(ctx: click.Context, _param: click.Parameter, typed: str) -> list[CompletionItem]:
@@ -40,7 +40,7 @@ def complete_job(ctx: click.Context, _param: click.Parameter, typed: str) -> lis
         jobs = store.read_many(nlargest(MAX_JOBS, matches, lambda job_id: getmtime(store.path(job_id))), context.say)
     except (PanewatchError, OSError):
         return []
-    return [_item(job.job_id, f"{job.status}, {job.summary}") for job in reversed(jobs)]
+    return [_item(job.job_id, f"{job.status}: {job.summary}") for job in reversed(jobs)]
 
 
 def _context(ctx: click.Context) -> "Context":

@@ -10,6 +10,7 @@ from watcher.cli.options import Globals, json_option
 from watcher.cli.output import print_json, print_text
 from watcher.operations import snippets
 from watcher.operations.context import executable, say
+from watcher.panes.connect import address_options
 
 _INSTALL = {
     "systemd": "save this as ~/.config/systemd/user/panewatch.service, then run "
@@ -69,7 +70,7 @@ def service(options: Globals, manager: str, as_json: bool) -> None:
       panewatch setup service > ~/.config/systemd/user/panewatch.service
     """
     context = options.context()
-    argv = [executable(), "--root", str(context.root.path), "--socket", context.address.partition(":")[2], "watch"]
+    argv = [executable(), "--root", str(context.root.path), *address_options(context.address), "watch"]
     environment = snippets.service_environment(os.environ)
     if manager == "systemd":
         text = snippets.systemd_unit(argv, environment)

@@ -17,6 +17,7 @@ from watcher.alerts.alert import Alert, trial
 from watcher.clock import timestamp
 from watcher.config import Config
 from watcher.errors import NoServer, PanewatchError
+from watcher.operations.broker import check_broker
 from watcher.operations.context import Context
 from watcher.operations.daemon import watcher_pid
 from watcher.registry.state import read_snapshot, watcher_runs
@@ -39,7 +40,7 @@ def examine(context: Context, test_alert: bool = False) -> list[Check]:
         checks.append(Check("config", "fail", str(error)))
     checks += [_watcher(context), *_panes(context)]
     if config:
-        checks += [*_sinks(context, config, test_alert), *_broker(context, config)]
+        checks += [*_sinks(context, config, test_alert), *_broker(context)]
     return checks
 
 
@@ -152,5 +153,6 @@ def _sink(sink: sinks.Sink, alert: Alert | None) -> Check:
     return Check(name, "ok", "A test alert was sent." if alert else "Set. --test-alert tries it.")
 
 
-def _broker(context: Context, config: Config) -> list[Check]:
-    return []
+def _broker(context: Context) -> list[Check]:
+    found = check_broker(context)
+    return [Check("broker", "ok" if found.ok else "fail", found.sentence)] if found else []
