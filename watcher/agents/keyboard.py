@@ -90,7 +90,10 @@ class Keyboard:
         self._observer.backend.paste(view.pane, f"[{self._nonce}] " if has_box else text)
         try:
             if has_box:
-                self._observer.backend.paste(self._await(_shows_our_text, KEY_DELAY_SECONDS).pane, text)
+                opened = self._await(_shows_our_text, KEY_DELAY_SECONDS)
+                self._observer.backend.paste(opened.pane, text)
+                # An Enter that reaches a busy agent with the paste is swallowed, or sends the nonce alone.
+                self._await(lambda view: _draft(view) not in (None, _draft(opened)), KEY_DELAY_SECONDS)
             # While it takes in a long paste, an agent may be caught with its box half drawn.
             self._await(lambda view: self._takes_enter(view, has_box), ENTER_DELAY_SECONDS)
             self.press(agent.profile.keys.submit, lambda view: self._takes_enter(view, has_box) and allowed(view))
