@@ -6,6 +6,7 @@ from importlib import import_module
 import click
 
 from watcher.cli.options import Globals
+from watcher.panes.connect import KINDS, find_address
 
 # A command's name, and the module of this package that defines it under that name.
 SECTIONS = {
@@ -67,10 +68,13 @@ class _LazyGroup(click.Group):
 
 @click.group(cls=_LazyGroup, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
 @click.option("--root", metavar="DIR", help="The registry. Default: $MAM_ROOT, else ~/.mam.")
-@click.option("--socket", metavar="PATH", help="The tmux server. Default: $MAM_TMUX_SOCKET, $TMUX, else tmux's own.")
+@click.option("--backend", type=click.Choice(KINDS), help="The multiplexer. Default: the one you are in, else tmux.")
+@click.option(
+    "--socket", metavar="PATH", help="Its server. Default: $MAM_TMUX_SOCKET, the one you are in, else its own."
+)
 @click.version_option(package_name="panewatch", message="%(prog)s %(version)s")
 @click.pass_context
-def panewatch(ctx: click.Context, root: str | None, socket: str | None) -> None:
+def panewatch(ctx: click.Context, root: str | None, backend: str | None, socket: str | None) -> None:
     """Know when a coding agent in a tmux pane has really finished, and which pane waits for you.
 
     \b
@@ -78,7 +82,7 @@ def panewatch(ctx: click.Context, root: str | None, socket: str | None) -> None:
       panewatch run -- claude                              # in one pane
       panewatch dispatch %1 'Fix the flaky test' --wait    # in another
     """
-    ctx.obj = Globals(root, socket, at_terminal=os.isatty(0))
+    ctx.obj = Globals(root, find_address(socket, backend) if backend else socket, at_terminal=os.isatty(0))
     if ctx.invoked_subcommand is not None:
         return
     if os.isatty(0) and os.isatty(1):

@@ -5,7 +5,10 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from watcher.errors import BadInput, Refused
+from watcher.errors import BadInput, Refused, Unreachable
+from watcher.text import has_controls
+
+TIMEOUT_SECONDS = 3.0
 
 
 class Pane(Struct, frozen=True, kw_only=True):
@@ -33,6 +36,18 @@ class NoSuchPane(BadInput):
 
 class InputRefused(Refused):
     """Nothing was sent."""
+
+
+def check_pasteable(text: str) -> None:
+    if has_controls(text):
+        raise InputRefused("text with control characters is never pasted. Remove them.")
+
+
+def sandboxed(multiplexer: str, socket_path: str) -> Unreachable:
+    return Unreachable(
+        f"a sandbox refuses the {multiplexer} socket {socket_path}. Run this outside the sandbox, or give the agent "
+        "`panewatch mcp` as an MCP server, which runs outside it: `panewatch setup claude` or `codex` does that."
+    )
 
 
 class Backend(Protocol):

@@ -95,6 +95,16 @@ def is_alive(kernel: Kernel, process: ProcessId) -> bool:
     return state is not None and state.id == process
 
 
+def terminal_of(pid: int) -> str:
+    """The terminal of a pane's first process. psutil's answer would miss any that was made since its first."""
+    if sys.platform == "linux":
+        return os.path.realpath(f"/proc/{pid}/fd/0")
+    import subprocess
+
+    listed = subprocess.run(["/bin/ps", "-o", "tty=", "-p", str(pid)], capture_output=True, text=True)
+    return f"/dev/{listed.stdout.strip()}"
+
+
 def _linux_state(pid: int) -> ProcessState | None:
     try:
         file = os.open(f"/proc/{pid}/stat", os.O_RDONLY)

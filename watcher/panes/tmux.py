@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from watcher.errors import BadInput, Unreachable
 from watcher.panes import tmux_client
-from watcher.panes.backend import InputRefused, NoSuchPane, Pane
+from watcher.panes.backend import TIMEOUT_SECONDS, InputRefused, NoSuchPane, Pane, check_pasteable
 from watcher.text import has_controls, one_line
 
 if TYPE_CHECKING:
@@ -27,6 +27,8 @@ _ROW = re.compile(
 )
 _KEY_NAME = re.compile(r"[A-Za-z0-9-]+")
 _PANE_ID = re.compile(r"%\d+", re.ASCII)
+# tmux takes a last ";" for the end of the command, and an offset that is no number for "this pane".
+_MISREAD_TARGET = re.compile(r";\Z|(?:\A|[:.])[+-](?!(?:[1-9][0-9]{0,8})?(?:\.|\Z))")
 _CAPTURES_PER_CALL = 250
 PRESENT_SECONDS = 60
 """After this long with no key, a person is taken to have left."""
@@ -75,8 +77,7 @@ class Tmux:
         return screens
 
     def paste(self, pane: Pane, text: str) -> None:
-        if has_controls(text):
-            raise InputRefused("text with control characters is never pasted. Remove them.")
+        check_pasteable(text)
         buffer = f"panewatch-{os.urandom(8).hex()}"
         action = f"paste-buffer -p -d -b {buffer} -t {_id(pane.id)}"
         self._guarded(pane, action, ("load-buffer", "-b", buffer, "-", ";"), f"delete-buffer -b {buffer} ; ", text)
@@ -99,23 +100,24 @@ class Tmux:
         state = "#{pid}/#{pane_id}/#{pane_pid}/#{pane_dead}#{pane_in_mode}#{pane_input_off}"
         same = f"#{{==:{state},{pane.server_pid}/{pane.id}/{pane.pid}/000}}"
         # A frozen server runs this when it thaws, long after we looked at the screen. `T;l:%s` is its own clock.
-        in_time = f"#{{e|<=:#{{T;l:%s}},{int(time.time() + tmux_client.TIMEOUT_SECONDS)}}}"
+        # That counts whole seconds, so only a strict "less" ends before we report the time-out.
+        in_time = f"#{{e|<:#{{T;l:%s}},{int(time.time() + TIMEOUT_SECONDS)}}}"
         guard = f"#{{&&:{same},{in_time}}}"
         branches = f"{action} ; display -p SENT", f"{undo}display -p REFUSED"
         stdin = None if text is None else text.encode()
         output, error = tmux_client.run(self._socket, *before, "if", "-F", "-t", pane.id, guard, *branches, stdin=stdin)
         if output.strip() != "SENT":
-            cause = one_line(error) or "it was replaced, is dead, is in copy mode or has input off"
+            cause = one_line(error) or "it was replaced, is dead, is in copy mode or has input off, or tmux lagged"
             raise InputRefused(f"nothing was sent to pane {pane.id}: {cause}. Look at the pane, then try again.")
 
     def resolve(self, target: str) -> str:
         if _PANE_ID.fullmatch(target):
             found = [pane.id for pane in self.list_panes(target) if pane.id == target]
-        elif target and not target.endswith(";") and not has_controls(target):
+        elif target and not _MISREAD_TARGET.search(target) and not has_controls(target):
             # `display` alone would fall back to the current pane, so a strict command goes first.
             strict = ("has-session", "-t", target, ";") if ":" in target else ()
             probe = ("capture-pane", "-p", "-S", "0", "-E", "0", "-t", target, ";")
-            found = self._command(*strict, *probe, "display", "-p", "-t", target, "#{pane_id}")[-1:]
+            found = self._command(*strict, *probe, "display", "-p", "-t", target, "#{pane_id}")[0][-1:]
         else:
             found = []
         if not found or not _PANE_ID.fullmatch(found[0]):
@@ -154,17 +156,20 @@ class Tmux:
     def open_window(self, argv: Sequence[str], cwd: str) -> str:
         # tmux expands formats in the folder, and takes an argument that ends in ";" for the end of the command.
         words = [f"{word[:-1]}\\;" if word.endswith(";") else word for word in (cwd.replace("#", "##"), *argv)]
-        made = self._command("new-window", "-d", "-P", "-F", "#{pane_id}", "-c", words[0], "--", *words[1:])
+        # A command of one word would be given to a shell.
+        command = words[1:] if len(argv) > 1 else ["/bin/sh", "-c", 'exec "$0"', *words[1:]]
+        made, error = self._command("new-window", "-d", "-P", "-F", "#{pane_id}", "-c", words[0], "--", *command)
         if not made:
-            raise Unreachable("tmux opened no window. Start a tmux session first.")
+            advice = "Shorten it." if "command" in error else "It needs a session: check it with `tmux ls`."
+            raise Unreachable(f"tmux opened no window: {one_line(error)}. {advice}")
         return made[0]
 
-    def _command(self, *args: str) -> list[str]:
-        """A one-shot command through libtmux. Empty when tmux turns it down."""
+    def _command(self, *args: str) -> tuple[list[str], str]:
+        """A one-shot command through libtmux: its lines, or else why tmux turned it down."""
         self.list_panes("%0")  # Gives the proper error when there is no tmux or no server.
         server = self._server()
         done = tmux_client.bounded(self._socket, lambda: server.cmd(*args))
-        return [] if done.stderr else done.stdout
+        return ([], " ".join(done.stderr)) if done.stderr else (done.stdout, "")
 
     def _server(self) -> "libtmux.Server":
         import libtmux

@@ -11,8 +11,8 @@ from threading import Thread
 from typing import TypeVar
 
 from watcher.errors import NoServer, Unreachable
+from watcher.panes.backend import TIMEOUT_SECONDS, sandboxed
 
-TIMEOUT_SECONDS = 3.0
 T = TypeVar("T")
 
 
@@ -68,10 +68,7 @@ def _read_all(source: socket.socket) -> str:
 def check_server(socket_path: str, error_text: str) -> None:
     """Raise if the error is about the server rather than the command."""
     if "Operation not permitted" in error_text:
-        raise Unreachable(
-            f"a sandbox refuses the tmux socket {socket_path}. Run this outside the sandbox, or give the agent "
-            "`panewatch mcp` as an MCP server, which runs outside it (see `panewatch setup --help`)."
-        )
+        raise sandboxed("tmux", socket_path)
     if error_text.startswith("no server running") or error_text.endswith("(No such file or directory)"):
         raise NoServer(f"no tmux server runs at {socket_path}. Start tmux, or name its socket with --socket.")
     if error_text.startswith(("error connecting", "server exited", "lost server", "protocol version", "the client")):

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from watcher.agents.setup.additions import Addition, Context, Entry, File, Items
+from watcher.panes import connect
 
 SKILL = Path(__file__).with_name("skill") / "SKILL.md"
 _SERVER = "Lets it give jobs to agents in other panes, through `panewatch mcp`. Restart it afterwards."
 _READERS = ("panes", "wait", "explain", "result")
 _OUR_VARIABLES = ("MAM_ROOT", "MAM_AUTOSTART", "MAM_ENGINE_CAS")
-SERVER_VARIABLES = ("MAM_TMUX_SOCKET", "TMUX", "TMUX_TMPDIR")
 
 
 def additions(context: Context) -> list[Addition]:
@@ -37,7 +37,7 @@ def _for_codex(context: Context) -> list[Addition]:
         "command": context.executable,
         "args": ["mcp"],
         # Codex hands a server only the variables that are named.
-        "env_vars": [*_OUR_VARIABLES, *SERVER_VARIABLES],
+        "env_vars": [*_OUR_VARIABLES, *connect.VARIABLES],
         "startup_timeout_sec": 30,
     }
     return [_skill(folder), Entry(_SERVER, folder / "config.toml", ("mcp_servers", "panewatch"), server)]

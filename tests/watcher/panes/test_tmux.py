@@ -1,0 +1,91 @@
+"""What only tmux can do to a pane."""
+
+import pytest
+
+from tests.bed import until
+from tests.watcher.panes.beds import BarePuppet, assert_takes_no_input
+from watcher.errors import NoServer, Unreachable
+from watcher.panes.tmux import parse_row
+
+
+def test_targets_are_tmuxs_own_and_a_linked_window_is_listed_once(bed):
+    puppet = BarePuppet.start(bed)
+    bed.tmux("rename-window", "-t", puppet.pane, "작업 two")
+    bed.tmux("rename-session", "main")
+    for target in ("main:1", "main:1.0", "=main:작업 two", ":$", "main:+", "main:-1.0", "@1", "main:{end}"):
+        assert bed.backend.resolve(target) == puppet.pane, target
+    bed.tmux("new-session", "-d", "-t", "main")
+    assert [pane.id for pane in bed.backend.list_panes()] == ["%0", puppet.pane]
+
+
+def test_a_dead_pane_takes_no_input_and_the_server_lives(bed):
+    bed.tmux("set", "-g", "remain-on-exit", "on")
+    puppet = BarePuppet.start(bed)
+    alive = puppet.listed()
+    puppet.kill()
+    until(lambda: puppet.listed().dead)
+    assert_takes_no_input(bed.backend, alive)
+    assert bed.tmux("list-buffers") == ""
+
+
+@pytest.mark.parametrize(
+    ("close", "reopen", "why"),
+    [
+        (["copy-mode"], ["copy-mode", "-q"], "it is in copy mode"),
+        (["select-pane", "-d"], ["select-pane", "-e"], "its input is off"),
+    ],
+)
+def test_a_pane_in_copy_mode_or_with_input_off_is_refused(bed, close, reopen, why):
+    puppet = BarePuppet.start(bed)
+    before = puppet.listed()
+    bed.tmux(*close, "-t", puppet.pane)
+    assert_takes_no_input(bed.backend, before)
+    assert puppet.listed().closed_to_input == why
+    bed.tmux(*reopen, "-t", puppet.pane)
+    assert (puppet.all_received(), bed.tmux("list-buffers")) == ("", "")
+
+
+@pytest.mark.parametrize("scopes", [["-w"], ["-g"], ["-p"], ["-w", "-p"]], ids=" ".join)
+def test_synchronized_siblings_get_neither_paste_nor_keys_and_stay_synchronized(bed, scopes):
+    puppet, sibling = BarePuppet.start(bed), BarePuppet.start(bed)
+    bed.tmux("join-pane", "-s", sibling.pane, "-t", puppet.pane)
+    for scope in scopes:
+        for pane in (puppet.pane, sibling.pane):
+            bed.tmux("set", scope, "-t", pane, "synchronize-panes", "on")
+    bed.backend.paste(puppet.listed(), "text")
+    bed.backend.press(puppet.listed(), ["y"])
+    assert (puppet.all_received(), sibling.all_received()) == ("\x1b[200~text\x1b[201~y", "")
+
+    bed.tmux("send-keys", "-t", puppet.pane, "b")
+    until(lambda: sibling.received == "Zb")
+    # No setting of ours is left on the pane to outlast the user's.
+    for scope in scopes:
+        bed.tmux("set", scope, "-u", "-t", puppet.pane, "synchronize-panes")
+    assert bed.tmux("display", "-p", "-t", puppet.pane, "#{pane_synchronized}") == "0"
+
+
+def test_a_respawned_pane_gets_nothing_that_was_meant_for_the_old_one(bed):
+    puppet = BarePuppet.start(bed)
+    before = puppet.listed()
+    puppet.control.unlink()
+    bed.tmux("respawn-pane", "-k", "-t", puppet.pane)
+    until(puppet.control.exists)
+    assert_takes_no_input(bed.backend, before)
+    assert puppet.all_received() == ""
+
+
+def test_a_paste_leaves_the_users_buffers_alone(bed):
+    bed.tmux("set-buffer", "mine")
+    bed.backend.paste(BarePuppet.start(bed).listed(), "ours")
+    assert bed.tmux("list-buffers", "-F", "#{buffer_sample}") == "mine"
+
+
+def test_a_row_that_makes_no_sense_is_never_a_missing_pane():
+    with pytest.raises(Unreachable, match="makes no sense"):
+        parse_row("%1 12 34 001")
+
+
+def test_a_missing_tmux_is_named(bed, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(NoServer, match="not installed"):
+        patch.setenv("PATH", str(bed.folder))
+        bed.backend.list_panes()
