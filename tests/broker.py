@@ -10,11 +10,14 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
 from paho.mqtt.client import CallbackAPIVersion, Client, MQTTv5
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
 from tests.bed import PATIENCE_SECONDS, until
+from watcher.backplane.mqtt import topics, wire
+from watcher.clock import timestamp
 
 SEARCH_PATH = f"{os.environ.get('PATH', '')}:/usr/sbin:/usr/local/sbin:/opt/homebrew/sbin"
 
@@ -39,6 +42,26 @@ def watch_with(bed, broker, *flags, **options):
     before, watcher = connections(), bed.watch("--broker", broker.url, *flags, **options)
     until(lambda: connections() > before, bed.watcher_log.read_text)
     return watcher
+
+
+def summary_of(host, key, wall, panes=1, **changes):
+    """The topic and payload of a simulated host whose clock reads `wall`. Every tenth pane has a job, and a need."""
+    jobs = {number: f"{number:08x}" for number in range(0, panes, 10)}
+    sight = wire.Sight(
+        blind=False,
+        panes=[
+            wire.Pane(f"%{n}", f"work:{n}.0", "claude", "idle", False, jobs.get(n), int(wall) - 60)
+            for n in range(panes)
+        ],
+        jobs=[wire.ActiveJob(job, 1, "running", f"%{n}", (), None) for n, job in jobs.items()],
+        needs=[
+            wire.Need(f"%{n}", job, "awaits_accept", None, f"panewatch explain {job}", None) for n, job in jobs.items()
+        ],
+    )
+    who = {"host": host, "watcher_id": "w1", "connection": "c1", "ssh": host, "command": ["panewatch"]}
+    when = {"seq": int(wall * 1e6), "timestamp": timestamp(wall)}
+    fields = {"format": 1, "event": "summary", **who, **when, "sight": msgspec.to_builtins(sight)}
+    return topics.summary(host, "w1"), wire.seal(key, fields | changes)
 
 
 class Mosquitto:

@@ -1,5 +1,6 @@
 """`fleet`."""
 
+import os
 import shlex
 import sys
 from collections import Counter
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from watcher.cli.options import json_option, pass_context
-from watcher.cli.output import print_json, print_table, print_text
+from watcher.cli.output import STYLES, print_json, print_table, print_text
 from watcher.errors import BadInput
 from watcher.operations.context import Context
 from watcher.text import brief_duration, one_line
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from watcher.backplane.mqtt.roster import Host
 
 _MAX_KEY_BYTES = 4096
+_PANE_HEADINGS = ("HOST", "PANE", "WHERE", "AGENT", "STATE", "FOR", "JOB", "NOTE")
+_STATE = _PANE_HEADINGS.index("STATE")
 
 
 @click.command()
@@ -61,10 +64,20 @@ def fleet(
 
 
 def _print_panes(hosts: list["Host"]) -> None:
-    rows = [row for host in hosts for row in _pane_rows(host)]
-    if rows:
-        print_table(("HOST", "PANE", "WHERE", "AGENT", "STATE", "FOR", "JOB", "NOTE"), rows)
-        print()
+    """Padded here, because Rich takes seconds to lay out a table of thousands of rows."""
+    from rich.cells import cell_len, set_cell_size
+
+    rows = [[one_line(str(cell or "")) for cell in row] for host in hosts for row in _pane_rows(host)]
+    if not rows:
+        return
+    widths = [max(map(cell_len, column)) for column in zip(_PANE_HEADINGS, *rows, strict=True)]
+    lines = [click.style("  ".join(map(set_cell_size, _PANE_HEADINGS, widths)).rstrip(), bold=True)]
+    for row in rows:
+        cells = list(map(set_cell_size, row, widths))
+        if style := STYLES.get(row[_STATE]):
+            cells[_STATE] = click.style(cells[_STATE], style.split()[-1], bold="bold" in style)
+        lines.append("  ".join(cells).rstrip())
+    click.echo("\n".join([*lines, ""]), color=False if os.environ.get("NO_COLOR") else None)
 
 
 def _pane_rows(host: "Host") -> list[tuple[object, ...]]:

@@ -3,12 +3,15 @@
 import json
 import shlex
 import subprocess
+import time
 from contextlib import closing
 
 import pytest
 
 from tests.bed import make_bed, until
-from tests.broker import watch_with
+from tests.broker import summary_of, watch_with
+from watcher.backplane.mqtt.broker import Broker
+from watcher.backplane.mqtt.connection import Connection
 from watcher.operations.fleet import live_fleet
 
 ODD_NAME = "b/+# 한[red]$(x)"
@@ -125,3 +128,18 @@ def test_a_follower_prints_only_what_verifies_and_outlasts_the_broker(bed, other
 )
 def test_bad_usage_names_the_next_step(bed, arguments, advice):
     assert advice in bed.run(*arguments, code=2).stderr
+
+
+def test_a_retained_summary_is_aged_by_the_brokers_clock_and_an_old_one_is_never_live(bed, broker):
+    key, client = bed.context.engine.keys.notify, broker.client()
+    client.publish(*summary_of("replayed", key, time.time() - 7200), retain=True)
+    client.publish(*summary_of("fresh\x1b[2J", key, time.time(), panes=12), retain=True)
+    with Connection(Broker("127.0.0.1", broker.port)) as connection:
+        connection.await_answer(connection.publish(*summary_of("ahead", key, time.time() + 7200), retain=True))
+    until(lambda: hosts(bed, broker)["ahead"]["age_seconds"] >= 2)
+    seen = hosts(bed, broker)
+    assert (seen["ahead"]["status"], seen["replayed"]["status"]) == ("unsure", "unsure")
+    shown = bed.run("fleet", "--broker", broker.url).stdout
+    assert "\x1b" not in shown and "was idle" in shown
+    assert "ahead" not in bed.run("fleet", "replayed", "--brief", "--broker", broker.url).stdout
+    assert "knows no host 'nobody'" in bed.run("fleet", "nobody", "--broker", broker.url, code=2).stderr

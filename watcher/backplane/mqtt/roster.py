@@ -1,4 +1,4 @@
-"""The fleet as its summaries tell it. A host is `live` only on evidence that no wrong clock and no replay gives."""
+"""The fleet as its summaries tell it. Neither a wrong clock nor an old retained summary makes a host `live`."""
 
 import shlex
 from collections.abc import Callable, Iterable
@@ -52,12 +52,9 @@ class _Heard:
     summary: Summary
     at: float
     """When the broker got it, by this machine's clock."""
-    follows_on: bool
-    """It came after an earlier one, as much later as it says."""
-
-    @property
-    def skew(self) -> float:
-        return self.summary.timestamp.timestamp() - self.at
+    skew: float
+    steady_since: float
+    """Since when its summaries have shown this skew. Old ones that are sent again in a burst show no steady one."""
 
 
 class Roster:
@@ -99,7 +96,7 @@ class Roster:
         return tuple(sorted(hosts, key=lambda host: (host.status == "unverified", host.name, host.watcher_id)))
 
     def _take_summary(self, who: tuple[str, str], summary: Summary, at: float, now: float) -> None:
-        held, heard = self._heard.get(who), _Heard(summary, at, follows_on=False)
+        held, heard = self._heard.get(who), _Heard(summary, at, summary.timestamp.timestamp() - at, at)
         if held is None:
             self._heard[who] = heard
             return
@@ -111,8 +108,8 @@ class Roster:
                 return
         elif not same_connection:
             self._end(who, held.summary.connection, "lost")
-        in_step = same_connection and abs(heard.skew - held.skew) <= _DRIFT_SECONDS
-        self._heard[who] = _Heard(summary, at, in_step and (held.follows_on or at - held.at > _DRIFT_SECONDS))
+        steady = same_connection and abs(heard.skew - held.skew) <= _DRIFT_SECONDS
+        self._heard[who] = _Heard(summary, at, held.skew, held.steady_since) if steady else heard
 
     def _end(self, who: tuple[str, str], connection: str, how: str) -> None:
         endings = self._endings.setdefault(who, {})
@@ -133,7 +130,8 @@ class Roster:
             return "silent", f"{why[ending]}; last heard {ago} ago"
         if abs(heard.skew) > SKEW_SECONDS:
             off = f"its clock is {brief_duration(abs(heard.skew))} {'ahead' if heard.skew > 0 else 'behind'}"
-            return ("live", off) if heard.follows_on else ("unsure", f"{off}, or this is an old summary sent again")
+            kept_pace = heard.at - heard.steady_since > _DRIFT_SECONDS
+            return ("live", off) if kept_pace else ("unsure", f"{off}, or this is an old summary sent again")
         return "live", "it cannot see its panes" if heard.summary.sight.blind else None
 
     def _host(self, who: tuple[str, str], heard: _Heard, now: float) -> Host:

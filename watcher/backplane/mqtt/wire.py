@@ -26,8 +26,8 @@ class Pane(Struct, frozen=True):
     state: str
     background: bool
     job_id: str | None
-    since: float | None
-    """By its host's clock."""
+    since: int | None
+    """By its host's clock. No signed field is a float, which languages write in different ways."""
 
 
 class ActiveJob(Struct, frozen=True):
@@ -125,12 +125,15 @@ def sight(snapshot: Snapshot, jobs: Iterable[Job], share_text: bool) -> Sight:
     rows = [row for row in snapshot.panes if row.job_id not in called]
     return Sight(
         blind=snapshot.trouble is not None,
-        panes=tuple(
-            Pane(r.pane, r.location, r.agent, r.state, r.background, r.job_id, r.since) for r in snapshot.panes
-        ),
+        panes=tuple(map(_pane, snapshot.panes)),
         jobs=tuple(_active_job(job, snapshot, share_text) for job in active),
         needs=(*needs, *(need for row in rows if (need := _pane_need(row, share_text)))),
     )
+
+
+def _pane(row: PaneRow) -> Pane:
+    since = None if row.since is None else int(row.since)
+    return Pane(row.pane, row.location, row.agent, row.state, row.background, row.job_id, since)
 
 
 def _active_job(job: Job, snapshot: Snapshot, share_text: bool) -> ActiveJob:
