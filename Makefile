@@ -2,7 +2,7 @@ BIN := .venv/bin
 # Most tests wait on real processes, so more workers than cores pay off.
 WORKERS ?= 4
 
-.PHONY: demo install test lint test-agents bench simulate stress lock
+.PHONY: demo install test lint test-agents bench simulate stress fuzz lock
 
 demo:
 	@.ci/setup run
@@ -41,6 +41,11 @@ simulate:
 stress:
 	@.ci/setup test
 	STRESS_ROUNDS=200 $(BIN)/pytest --timeout 0 tests/faults/test_kills.py
+
+fuzz:
+	@.ci/setup test
+	$(BIN)/python -m pip install -q atheris
+	for target in tmux screens records envelopes; do $(BIN)/python -m tests.fuzz $$target 180 || exit; done
 
 # Needs uv.
 lock:

@@ -1,0 +1,46 @@
+"""The docs say what the code does."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from policy.transitions import TABLE
+from watcher.cli.group import SECTIONS
+from watcher.config import Config
+
+PROJECT = Path(__file__).parents[1]
+PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
+
+
+def page(name):
+    return (PROJECT / "docs" / name).read_text()
+
+
+def test_the_contracts_table_is_the_engines():
+    table = page("contract.md").split("| From | Request |")[1].split("\n\n")[0].splitlines()[2:]
+    cells = [[cell.replace("+", "").strip(" `") for cell in line.split("|")[1:-1]] for line in table]
+    documented = [(before.split(", "), name, re.findall(r"\w+", by), after) for before, name, by, _, after in cells]
+    coded = [([*row.before], row.request, [by for by in row.by if by != "registry_cli"], row.after) for row in TABLE]
+    assert documented == [(*row[:3], row[3] or "the same") for row in coded]
+
+
+def test_every_reason_for_a_hold_every_command_and_every_config_key_is_documented():
+    source = "".join((PROJECT / "policy" / name).read_text() for name in ("gate.py", "reports.py"))
+    reasons = set(re.findall(r'(?:failed|unknown)\("(\w+)"', source))
+    assert len(reasons) > 20 and {reason for reason in reasons if f"`{reason}`" not in page("contract.md")} == set()
+    commands = {name for section in SECTIONS.values() for name in section}
+    assert commands <= set(re.findall(r"`(\w+)", page("commands.md")))
+    assert set(Config.__struct_fields__) <= set(re.findall(r"`\[?(\w+)", page("config.md")))
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_every_file_test_and_link_that_a_page_names_exists(path):
+    text = path.read_text()
+    tests = {name for file in PROJECT.glob("tests/**/*.py") for name in re.findall(r"def (test_\w+)", file.read_text())}
+    assert set(re.findall(r"`(test_\w+)`", text)) <= tests
+    files = re.findall(r"`((?:watcher|policy|tests|fixtures|docs)/[\w/.-]*)`", text)
+    assert [name for name in files if not (PROJECT / name).exists()] == []
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        headings = re.findall(r"^#+ (.*)", (path.parent / (target or path.name)).read_text(errors="replace"), re.M)
+        assert not anchor or anchor in {re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings}
