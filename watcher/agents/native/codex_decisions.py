@@ -33,11 +33,11 @@ def read_decisions(path: str, rollouts: Mapping[str, Rollout]) -> set[Happening]
 
     try:
         with contextlib.closing(sqlite3.connect(f"{Path(path).as_uri()}?mode=ro", uri=True, timeout=0.05)) as log:
-            rows = [(rollouts[thread], *row) for thread in rollouts for row in log.execute(_QUERY, (thread,))]
+            rows = [(rollouts[thread], row) for thread in rollouts for row in log.execute(_QUERY, (thread,))]
     except sqlite3.Error:
         return None
     return {
         Happening("allowed" if found[1].lower() == "approved" else "denied", at, asked_at=rollout.calls_began(at))
-        for rollout, at, body in rows
+        for rollout, (at, body) in rows
         if (found := _DECISION.search(str(body)))
     }
