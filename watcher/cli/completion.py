@@ -50,7 +50,8 @@ def _context(ctx: click.Context) -> "Context":
 
     # While completing, Click parses the global options but runs no callback.
     given = ctx.find_root().params
-    return replace(Globals(given.get("root"), given.get("socket")).context(), say=lambda _: None)
+    options = Globals(given.get("root"), given.get("socket"), given.get("backend"))
+    return replace(options.context(), say=lambda _: None)
 
 
 def _item(value: str, description: str) -> CompletionItem:

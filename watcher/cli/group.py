@@ -6,7 +6,7 @@ from importlib import import_module
 import click
 
 from watcher.cli.options import Globals
-from watcher.panes.connect import KINDS, find_address
+from watcher.panes.connect import KINDS
 
 # A command's name, and the module of this package that defines it under that name.
 SECTIONS = {
@@ -82,7 +82,7 @@ def panewatch(ctx: click.Context, root: str | None, backend: str | None, socket:
       panewatch run -- claude                              # in one pane
       panewatch dispatch %1 'Fix the flaky test' --wait    # in another
     """
-    ctx.obj = Globals(root, find_address(socket, backend) if backend else socket, at_terminal=os.isatty(0))
+    ctx.obj = Globals(root, socket, backend, at_terminal=os.isatty(0))
     if ctx.invoked_subcommand is not None:
         return
     if os.isatty(0) and os.isatty(1):

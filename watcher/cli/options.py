@@ -21,6 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 class Globals:
     root: str | None
     socket: str | None
+    backend: str | None = None
     at_terminal: bool = False
 
     def context(self) -> "Context":
@@ -29,7 +30,9 @@ class Globals:
         from watcher.registry.root import Root
 
         return Context(
-            Root.find(self.root), find_address(self.socket), "operator" if self.at_terminal else "registry_cli"
+            Root.find(self.root),
+            find_address(self.socket, self.backend),
+            "operator" if self.at_terminal else "registry_cli",
         )
 
 

@@ -33,6 +33,11 @@ def address_options(address: str) -> list[str]:
     return [] if address == _address("tmux", None, {}) else ["--socket", address]
 
 
+def in_popup() -> bool:
+    """We cover the panes, and are in none of them."""
+    return "TMUX" in os.environ and "TMUX_PANE" not in os.environ and "HERDR_PANE_ID" not in os.environ
+
+
 def connect(address: str) -> "Backend":
     kind, _, path = address.partition(":")
     if kind == "tmux":
