@@ -18,7 +18,7 @@ MAX_NOTICE_SECONDS = 300.0
 Step = Literal["wait", "notice", "interrupt", "time_out", "call_person"]
 
 
-def why_not_stopped(job: Job, sighting: Sighting, leftovers: tuple[str, ...] | None) -> str | None:
+def why_not_stopped(job: Job, sighting: Sighting, leftovers: tuple[str, ...] | None, now: Instant) -> str | None:
     """None when the attempt is confirmed stopped.
 
     `leftovers` names the attempt's processes that are still alive, its agent included, and is None if that probe
@@ -27,7 +27,7 @@ def why_not_stopped(job: Job, sighting: Sighting, leftovers: tuple[str, ...] | N
     if in_bound_process(job.binding, sighting) and sighting.state != "exited":
         if sighting.state != "idle":
             return f"the agent's state is {sighting.state}"
-        alive = own_background(job.binding, sighting)
+        alive = own_background(job.binding, sighting, now)
         return f"its background work is still running ({alive[0].name})" if alive else None
     if sighting.state != "exited" and sighting.generation is None:
         return "its pane cannot be observed"

@@ -64,9 +64,9 @@ def gather(
     )
 
 
-def own_background(binding: Binding, sighting: Sighting) -> tuple[Background, ...]:
+def own_background(binding: Binding, sighting: Sighting, now: Instant) -> tuple[Background, ...]:
     """Background work that this attempt started, or may have."""
-    began = binding.dispatched.wall
+    began = binding.dispatched.earliest_wall(now)
     return tuple(work for work in sighting.background if work.started_at is None or work.started_at >= began)
 
 

@@ -83,7 +83,7 @@ def fresh_idle(evidence: Evidence) -> Finding:
         return failed(sighting.state, f"The agent {verb} {sighting.state}.")
     if sighting.setback:
         return failed(f"turn_{sighting.setback}", f"The turn ended in {_SETBACKS[sighting.setback]}.")
-    if not evidence.allow_background and (alive := own_background(evidence.binding, sighting)):
+    if not evidence.allow_background and (alive := own_background(evidence.binding, sighting, evidence.now)):
         work = min(alive, key=lambda work: work.kind != "subagent")
         noun = "sub-agent" if work.kind == "subagent" else "shell"
         return failed(f"background_{work.kind}", f"A background {noun} is still running: {work.name}")

@@ -72,7 +72,7 @@ def test_a_finished_attempt_gets_no_key_and_times_out_only_over_a_blocker():
     ],
 )
 def test_stopped_means_idle_or_gone_with_nothing_left_running(job, sighting, leftovers, stopped):
-    assert (deadlines.why_not_stopped(job, sighting, leftovers) is None) == stopped
+    assert (deadlines.why_not_stopped(job, sighting, leftovers, job.binding.dispatched) is None) == stopped
 
 
 @pytest.mark.parametrize(

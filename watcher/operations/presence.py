@@ -68,14 +68,14 @@ def was_replaced(context: Context, job: Job, wall: float) -> bool:
 def not_stopped(context: Context, job: Job, sighting: Sighting) -> str | None:
     """Why the attempt is not confirmed stopped, or None if it is."""
     left = sighting.state == "exited" or (sighting.generation and not in_bound_process(job.binding, sighting))
-    return why_not_stopped(job, sighting, _leftovers(context, job, sighting) if left else ())
+    return why_not_stopped(job, sighting, _leftovers(context, job, sighting) if left else (), context.clock.now())
 
 
 def _leftovers(context: Context, job: Job, sighting: Sighting) -> tuple[str, ...] | None:
     """Processes of this attempt that outlived its agent. They still carry its session id in their environment."""
     kernel, binding = context.kernel, job.binding
     variable, session = binding.traits.session_env, job.session.id
-    names = []
+    began, names = binding.dispatched.earliest_wall(context.clock.now()), []
     with suppress(OSError):
         if is_alive(kernel, binding.generation.agent):
             return (f"{binding.agent}, pid {binding.generation.agent.pid}",)
@@ -84,7 +84,7 @@ def _leftovers(context: Context, job: Job, sighting: Sighting) -> tuple[str, ...
         for pid in (pid for group in kernel.groups().values() for pid in group) if variable and session else ():
             details = kernel.details(pid)
             state = kernel.state(pid) if details and details.environ.get(variable or "") == session else None
-            if details and state and binding.dispatched.wall <= kernel.started_at(state.id) < until:
+            if details and state and began <= kernel.started_at(state.id) < until:
                 names.append(f"{' '.join(details.argv)[:60]}, pid {pid}")
         return tuple(names)
     return None
