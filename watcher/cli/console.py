@@ -7,6 +7,7 @@ from dataclasses import replace
 import click
 
 from watcher.cli.options import pass_context
+from watcher.cli.output import print_text
 from watcher.errors import BadInput
 from watcher.operations import daemon
 from watcher.operations.context import Context
@@ -43,3 +44,5 @@ def console(context: Context, url: str | None) -> None:
         app.run(mouse=False)
     if app.fault:
         raise app.fault
+    if app.last_command:
+        print_text(app.last_command)

@@ -21,6 +21,8 @@ class Action(Struct, frozen=True):
     run: Callable[[Context, Row], str]
     lacking: str
     """Why it does not apply, if it does not."""
+    consents: bool = False
+    """So the whole dialog must have been on display."""
 
 
 def _answer(how: answers.How, number: int | None, context: Context, row: Row) -> str:
@@ -80,17 +82,19 @@ def _is_candidate(row: Row) -> bool:
 
 
 def _choice(number: int) -> Action:
-    return Action("choose", partial(_has_option, number), partial(_answer, "answered", number), "it has no such option")
+    choose = partial(_answer, "answered", number)
+    return Action("choose", partial(_has_option, number), choose, "it has no such option", consents=True)
 
 
+_NO_QUESTION = "it asks for no approval"
 JUMP = Action("jump", lambda row: row.pane, _jump, "it has no pane here")
 LABELS = {
     "+": Action("done", lambda row: row.job_id, partial(_label, "done"), "it has no job"),
     "-": Action("not done", lambda row: row.job_id, partial(_label, "not-done"), "it has no job"),
 }
 ACTIONS = {
-    "a": Action("approve", _can_be_approved, partial(_answer, "approved", None), "it asks for no approval"),
-    "d": Action("deny", _can_be_approved, partial(_answer, "denied", None), "it asks for no approval"),
+    "a": Action("approve", _can_be_approved, partial(_answer, "approved", None), _NO_QUESTION, consents=True),
+    "d": Action("deny", _can_be_approved, partial(_answer, "denied", None), _NO_QUESTION),
     **{str(number): _choice(number) for number in range(1, 10)},
     "v": Action("was answered", lambda row: row.pane and row.unvouched, _vouch, "no dialog of its job is in doubt"),
     "A": Action("accept", _is_candidate, _accept, "it has no job that the gate approves"),

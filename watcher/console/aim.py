@@ -29,9 +29,12 @@ class Aim:
     def shuffled(self, now: float) -> None:
         self._shuffled_at = now
 
-    def drawn(self, subject: object, now: float) -> None:
-        if subject == self._subject and self.steady_at == inf:
+    def drawn(self, subject: object, now: float) -> bool:
+        """True if the wait has begun with this."""
+        begins = subject == self._subject and self.steady_at == inf
+        if begins:
             self.steady_at = now + self._delay
+        return begins
 
     def fire(self, pressed_at: float) -> bool:
         """Every press starts the wait again, so a key that is held down acts once at most."""

@@ -32,6 +32,7 @@ POLL_SECONDS = 0.5
 REVIEW_POLL_SECONDS = 3.0
 MESSAGE_SECONDS = 15.0
 WIDE_COLUMNS = 130
+TALL_ROWS = 34
 
 
 class Console(App[None], inherit_bindings=False):
@@ -44,6 +45,8 @@ class Console(App[None], inherit_bindings=False):
         # The terminal's own colours, so that it suits a light one too, and panes look as they do in tmux.
         self.theme = "ansi-dark"
         self.fault: BaseException | None = None
+        self.last_command: str | None = None
+        """For another host. It is printed on leaving, in one piece, so that it can be copied."""
         self._operating, self._leave_on_jump = context, leave_on_jump
         self._pane_survey, self._review_survey = PaneSurvey(context, fleet), ReviewSurvey(context)
         self._inspector, self._details = Inspector(context), Details("")
@@ -57,12 +60,11 @@ class Console(App[None], inherit_bindings=False):
         self._table, self._mirror = Table(lambda: context.clock.now().wall), Mirror()
         self._header, self._facts, self._report = Panel("header"), Panel("facts"), Panel("report")
         self._keys, self._notice, self._footer = Panel("keys"), Panel("notice"), Panel("footer")
+        self._below = Container(self._facts, self._report, self._mirror, id="below")
 
     def compose(self) -> ComposeResult:
         yield self._header
-        yield Container(
-            self._keys, self._table, Container(self._facts, self._report, self._mirror, id="below"), id="body"
-        )
+        yield Container(self._keys, self._table, self._below, id="body")
         yield self._notice
         yield self._footer
 
@@ -126,29 +128,36 @@ class Console(App[None], inherit_bindings=False):
             self._wake_details.set()
         # A label is about the report, so the wait begins when that is up.
         if row and not self._helping and (details.key or not row.reviewed):
-            self.call_after_refresh(lambda: self._aim.drawn(subject, monotonic()))
+            self.call_after_refresh(self._drawn, subject)
         self._arrange(row, details)
         self._header.show(bars.header, self._panes, self._queue, self._reviewing)
         self._table.show(cursor, self._why_empty())
-        self._facts.show(facts.facts, row, details)
+        self._facts.show(facts.facts, row, details, self.size.height >= TALL_ROWS)
         self._report.show(facts.report, details.report)
         self._mirror.show(f"screen of {row.where} ({row.pane})" if row else "", details.screen or "")
         self._keys.show(bars.keys_page)
         self._notice.show(bars.message, *self._standing_message())
-        self._footer.show(bars.footer, row, self.steady, self._reviewing, cursor.filter if self._typing else None)
+        if self._helping:
+            self._footer.show(bars.message, "Any key goes back.", False)
+        else:
+            self._footer.show(bars.footer, row, self.steady, self._reviewing, cursor.filter if self._typing else None)
+
+    def _drawn(self, subject: object) -> None:
+        if self._aim.drawn(subject, monotonic()):
+            self.set_timer(self._aim.steady_at - monotonic(), self._draw)
 
     def _arrange(self, row: Row | None, details: Details) -> None:
         has_report, has_screen = details.report is not None, bool(row and row.pane)
         has_facts = bool(row and (row.job_id or row.dialog or row.note or row.remote or details.trouble))
-        self._keys.display, self._table.display = self._helping, not self._helping
-        self._report.display, self._mirror.display = has_report, has_screen and not (has_report and not self._zoomed)
+        self._mirror.display = has_screen and (self._zoomed or not has_report)
         self._report.display = has_report and not self._mirror.display
         self._facts.display = has_facts and not (self._zoomed and (has_report or has_screen))
-        below = self.query_one("#below")
-        below.display = not self._helping
-        below.set_class(
-            self._facts.display and (has_report or (has_screen and self.size.width >= WIDE_COLUMNS)), "beside"
-        )
+        self._keys.display = self._helping
+        self._table.display = self._below.display = not self._helping
+        wide = self.size.width >= WIDE_COLUMNS
+        self._below.set_class(self._facts.display and (has_report or (has_screen and wide)), "beside")
+        self._below.set_class(has_screen and not (row and (row.waits or row.dialog)), "shared")
+        self._below.set_class(self.size.height >= TALL_ROWS, "airy")
 
     def _why_empty(self) -> str:
         if self.cursor.filter:
@@ -203,8 +212,8 @@ class Console(App[None], inherit_bindings=False):
             case "n":
                 cursor.go_to_next_waiting()
             case " " | "b":
-                panel = self._keys if self._helping else self._report if self._report.display else self._facts
-                panel.turn(1 if key == " " else -1)
+                for panel in (self._keys,) if self._helping else (self._facts, self._report):
+                    panel.turn(1 if key == " " else -1)
             case "tab":
                 self._zoomed = not self._zoomed
             case "r":
@@ -225,17 +234,25 @@ class Console(App[None], inherit_bindings=False):
             self.tell("No row is selected. Choose one with j or k.", True)
         elif row.remote:
             command = (action is not JUMP and row.remote.act) or row.remote.look
+            self.last_command = command
             self.tell(f"That is on {row.remote.host}. Run: {command}" if command else f"{row.where}: {row.note}")
         elif not action.applies(row):
             self.tell(f"Nothing was done to {row.where}: {action.lacking}.", True)
         elif not steady:
             self.tell("Nothing was done: that had only just come up. Read it, then press again.", True)
+        elif action.consents and not self._dialog_was_seen(row):
+            self._facts.turn(0 if self._zoomed else 1)
+            self._zoomed = False
+            self.tell("Nothing was done: here is more of the dialog. Read it, then press again.", True)
         elif row.key in self._busy:
             self.tell(f"Nothing was done: the last key for {row.where} is still being carried out.", True)
         else:
             self._busy.add(row.key)
             self.tell(f"{row.where}: {action.name}…")
             self.run_worker(self._perform(action, row))
+
+    def _dialog_was_seen(self, row: Row) -> bool:
+        return not self._zoomed and self._facts.lines_seen >= len(facts.dialog_lines(row, self._facts.size.width))
 
     async def _perform(self, action: Action, row: Row) -> None:
         remarks: list[str] = []

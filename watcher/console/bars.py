@@ -74,8 +74,9 @@ def footer(row: Row | None, steady: bool, reviewing: bool, typed: str | None, wi
                 acting[f"1-{choices[-1]}" if key in choices else key] = action.name
     left = _hints(acting, "bold reverse" if steady else "dim")
     moving = {"Enter": "jump"} if row and JUMP.applies(row) else {}
-    moving |= {"Tab": "zoom", "r": "panes" if reviewing else "review", "/": "find", "?": "keys", "q": "quit"}
-    for spare in ("/", "q", "Tab", "r", "Enter"):
+    moving |= {"Tab": "screen" if row.pane else "report"} if row and (row.pane or row.reviewed) else {}
+    moving |= {"r": "panes" if reviewing else "review", "/": "find", "?": "keys", "q": "quit"}
+    for spare in ("/", "q", "r", "Enter", "Tab"):
         if left.cell_len + _hints(moving, "").cell_len + 3 > width:
             moving.pop(spare, None)
     return [_ends(left, _hints(moving, "bold"), width)]

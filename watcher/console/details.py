@@ -31,11 +31,12 @@ class Inspector:
         self._job_id: str | None = None
         self._log: JobLines | None = None
         self._lines: list[Line] = []
+        self._report: tuple[Judged, Excerpt] | None = None
 
     def read(self, row: Row) -> Details:
         try:
             return Details(row.key) if row.remote else self._read(row)
-        except PanewatchError as error:
+        except (PanewatchError, OSError) as error:
             return Details(row.key, trouble=str(error))
 
     def _read(self, row: Row) -> Details:
@@ -45,14 +46,20 @@ class Inspector:
         if row.reviewed and judged:
             # The first approval is the one that would have been committed.
             decisive = next((line for line in judged if line.approved), judged[-1])
-            verdict, report = Verdict(decisive.conditions), read_excerpt(context, decisive)
+            verdict, report = Verdict(decisive.conditions), self._report_of(decisive)
         elif row.verdict and row.verdict.approved and judged:
-            report = read_excerpt(context, judged[-1])
+            report = self._report_of(judged[-1])
         elif row.job_id and not row.verdict and not row.reviewed:
             verdict = Verdict(explain(context, context.engine.store.read(row.job_id)).conditions)
         if row.pane:
             screen = context.observer(row.address).backend.capture([row.pane]).get(row.pane)
         return Details(row.key, screen, verdict, timeline(lines), report)
+
+    def _report_of(self, line: Judged) -> Excerpt:
+        """Read once for each line, since that hashes all of it."""
+        if self._report is None or self._report[0] is not line:
+            self._report = line, read_excerpt(self._context, line)
+        return self._report[1]
 
     def _lines_of(self, row: Row) -> list[Line]:
         if row.job_id != self._job_id:

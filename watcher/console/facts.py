@@ -5,7 +5,6 @@ import time
 from rich.console import Console
 from rich.text import Text
 
-from policy.sightings import Dialog
 from policy.verdicts import Verdict
 from shadow.timeline import Step, conclusion
 from watcher.console.details import Details
@@ -16,7 +15,7 @@ from watcher.operations.attempt_reports import Excerpt
 from watcher.text import one_line
 
 _SENTENCE_CHARS = 1000
-_NAME_WIDTH = 17
+_NAME_WIDTH = 18
 _ROOM_FOR_SENTENCES = 50
 _STEPS_SHOWN = 50
 _measure = Console()
@@ -33,22 +32,26 @@ def _sentence(text: str, style: str = "") -> Text:
     return Text(one_line(text, _SENTENCE_CHARS), style)
 
 
-def facts(row: Row | None, details: Details, width: int) -> list[Text]:
+def facts(row: Row | None, details: Details, airy: bool, width: int) -> list[Text]:
+    """`airy` leaves a blank line between the parts."""
     if row is None:
         return []
     if row.remote:
         return _remote(row, row.remote, width)
-    lines = _dialog(row, row.dialog, width) if row.dialog else []
-    if row.job_id:
-        lines += _job(row, row.verdict or details.verdict, width)
+    parts = [dialog_lines(row, width), _job(row, row.verdict or details.verdict, width) if row.job_id else []]
+    if not any(parts) and row.note:
+        parts.append([rule(one_line(row.where), width), *wrapped(_sentence(row.note), width)])
     if details.trouble:
-        lines += wrapped(_sentence(details.trouble, "red"), width)
-    if not lines and row.note:
-        lines += [rule(row.where, width), *wrapped(_sentence(row.note), width)]
-    return lines + _timeline(details.steps, width)
+        parts.append(wrapped(_sentence(details.trouble, "red"), width))
+    lines: list[Text] = []
+    for part in (*parts, _timeline(details.steps, width)):
+        lines += [Text(), *part] if airy and lines and part else part
+    return lines
 
 
-def _dialog(row: Row, dialog: Dialog, width: int) -> list[Text]:
+def dialog_lines(row: Row, width: int) -> list[Text]:
+    if (dialog := row.dialog) is None:
+        return []
     lines = [rule(f"{one_line(row.where)} asks ({dialog.kind})", width, WAITING), *wrapped(plain(dialog.text), width)]
     for number, label in enumerate(dialog.options, 1):
         lines += wrapped(_sentence(label), width, Text(f" {number} ", "bold"))
@@ -58,7 +61,7 @@ def _dialog(row: Row, dialog: Dialog, width: int) -> list[Text]:
 def _job(row: Row, verdict: Verdict | None, width: int) -> list[Text]:
     word = f": {verdict.name}" if verdict else ""
     name = f"{row.job_id}/{row.attempt_id}{word}"
-    lines = [rule(name if row.reviewed else f"job {name}", width)]
+    lines = [rule(name if width < _ROOM_FOR_SENTENCES else f"job {name}", width)]
     if row.reviewed:
         lines += wrapped(_sentence(conclusion(row.reviewed).capitalize() + "."), width)
     if row.need and not row.dialog:
@@ -66,7 +69,9 @@ def _job(row: Row, verdict: Verdict | None, width: int) -> list[Text]:
         lines += wrapped(_sentence(row.need.command), width, Text(" Next: ", "dim"))
     for condition, finding in verdict.conditions.items() if verdict else ():
         lead = Text.assemble(" ", mark(finding.result, row.waits), f" {condition:{_NAME_WIDTH}}")
-        if finding.result == "pass":
+        if finding.reason == "dialog_open" and row.dialog:
+            lines.append(lead.append("The dialog above is open."))
+        elif finding.result == "pass":
             lead.append_text(_sentence(finding.sentence if width >= _ROOM_FOR_SENTENCES else "", "dim"))
             lead.truncate(width, overflow="ellipsis")
             lines.append(lead)

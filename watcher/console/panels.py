@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual.geometry import Size
@@ -18,7 +19,8 @@ class LineWidget(Widget):
     def strip(self, line: Text) -> Strip:
         line = Text().append_text(line)
         line.truncate(self.size.width, overflow="crop", pad=True)
-        return Strip(line.render(self.app.console)).apply_style(Style()).adjust_cell_length(self.size.width, Style())
+        # Under NO_COLOR, Textual's filter fails on a segment that has no style.
+        return Strip(Segment(text, style or Style()) for text, style, _ in line.render(self.app.console))
 
 
 class Panel(LineWidget):
@@ -30,6 +32,8 @@ class Panel(LineWidget):
         self._content: object = None
         self._drawn: dict[int, list[Text]] = {}
         self._top = 0
+        self.lines_seen = 0
+        """How far down it has been on display, since `rewind`."""
 
     def show(self, draw: Callable[..., list[Text]], *content: object) -> None:
         """`draw(*content, width)` is called again only when the content or the width changes."""
@@ -43,11 +47,11 @@ class Panel(LineWidget):
         return self._drawn[width]
 
     def turn(self, pages: int) -> None:
-        self._top += pages * max(self.size.height - 2, 1)
+        self._top += pages * max(self.size.height - 3, 1)
         self.refresh()
 
     def rewind(self) -> None:
-        self._top = 0
+        self._top = self.lines_seen = 0
         self.refresh()
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
@@ -60,6 +64,7 @@ class Panel(LineWidget):
             return self.strip(Text(f" ↑ {top + 1} more lines (b)", "bold"))
         if y == height - 1 and y and top + height < len(lines):
             return self.strip(Text(f" ↓ {len(lines) - top - y} more lines (space)", "bold"))
+        self.lines_seen = max(self.lines_seen, min(top + y + 1, len(lines)))
         return self.strip(lines[top + y] if top + y < len(lines) else Text())
 
 

@@ -79,12 +79,16 @@ def _pane_row(address: str, pane: PaneRow, waits: bool) -> Row:
         agent=pane.agent or "",
         state=pane.state,
         since=pane.since,
-        note=pane.dialog.text or pane.dialog.kind if pane.dialog else note,
+        note=_in_brief(pane.dialog) if pane.dialog else note,
         waits=waits,
         address=address,
         pane=pane.pane,
         dialog=pane.dialog,
     )
+
+
+def _in_brief(dialog: Dialog) -> str:
+    return " · ".join(filter(None, map(str.strip, dialog.text.splitlines()))) or dialog.kind
 
 
 def _job_row(job: Job, state: JobState | None) -> Row:

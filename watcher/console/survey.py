@@ -68,7 +68,7 @@ class PaneSurvey:
             context.say("No watcher is running, so no job is being judged. Run `panewatch watch`.")
         try:
             return list_panes(context)
-        except PanewatchError as error:
+        except (PanewatchError, OSError) as error:
             context.say(str(error))
             return []
 

@@ -73,12 +73,13 @@ class Table(LineWidget):
         super().__init__()
         self._now, self._cursor, self._empty = now, Cursor(), ""
         self._columns: list[Column] = []
-        self._top = 0
+        self._top = self._length = 0
 
     def show(self, cursor: Cursor, empty: str) -> None:
         self._cursor, self._empty = cursor, empty
         self._columns = columns_for(cursor.rows, self.app.size.width) if cursor.rows else []
-        self.refresh(layout=True)
+        self.refresh(layout=len(cursor.rows) != self._length)
+        self._length = len(cursor.rows)
 
     @property
     def page(self) -> int:
@@ -90,7 +91,7 @@ class Table(LineWidget):
     def render_line(self, y: int) -> Strip:
         rows, index = self._cursor.rows, self._cursor.index
         if not rows or not self._columns:
-            return self.strip(Text(f"  {self._empty}" if y == 1 else "", "dim"))
+            return self.strip(Text(f"   {self._empty}" if y == 1 else "", "dim"))
         self._top = max(min(self._top, index, len(rows) - self.page), index - self.page + 1, 0)
         if y == 0:
             return self.strip(self._headings())
@@ -98,7 +99,7 @@ class Table(LineWidget):
         return self.strip(self._line(rows[at]) if at < len(rows) else Text())
 
     def _headings(self) -> Text:
-        rows, line = self._cursor.rows, Text(_GAP, "dim")
+        rows, line = self._cursor.rows, Text("   ", "dim")
         line.append("".join(column.heading.ljust(column.width) + _GAP for column in self._columns))
         line.append("TASK" if rows[0].reviewed else "NOTE")
         if len(rows) > self.page:
@@ -107,7 +108,7 @@ class Table(LineWidget):
 
     def _line(self, row: Row) -> Text:
         selected, now = row is self._cursor.row, self._now()
-        line = Text.assemble("›" if selected else " ", ("!" if row.waits else " ", WAITING))
+        line = Text.assemble("›" if selected else " ", ("! " if row.waits else "  ", WAITING))
         for column in self._columns:
             cell = column.cell(row, now)
             cell.truncate(column.width, overflow="ellipsis", pad=True)

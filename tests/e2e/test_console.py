@@ -1,0 +1,83 @@
+"""The installed command, in a real tmux."""
+
+import re
+import shlex
+
+from tests.bed import PANEWATCH, make_bed, until
+from tests.broker import Mosquitto, watch_with
+from tests.person import Person
+
+# The keys that act are drawn in reverse once they would count.
+READY_TO_APPROVE = re.compile(r"\x1b\[(?:\d+;)*7m(?:\x1b\[[\d;]*m)*a\b")
+
+
+def open_console(bed, command):
+    pane = bed.shell()
+    bed.tmux("resize-window", "-t", pane, "-x", "80", "-y", "24")
+    bed.type(pane, f"{command}; echo left with $?")
+    return pane
+
+
+def sees(bed, pane, *phrases):
+    until(lambda: all(phrase in bed.screen(pane) for phrase in phrases), lambda: bed.screen(pane))
+
+
+def test_bare_panewatch_at_80x24_without_colour(bed):
+    bed.watch()
+    puppet = bed.puppet()
+    puppet.show("blocked", "\x1b[31m[red]Push?[/red] #{pane_id}\x1b[0m")
+    pane = open_console(bed, f"NO_COLOR=1 {PANEWATCH}")
+    sees(bed, pane, "1 needs you", "›!", "[red]Push?[/red] #{pane_id}", "screen of")
+
+    def styled():
+        return bed.tmux("capture-pane", "-p", "-e", "-t", pane)
+
+    until(lambda: READY_TO_APPROVE.search(styled()), styled)
+    assert not re.search(r"\x1b\[(?:\d+;)*(?:[34][0-8]|9[0-7]|10[0-7])[;m]", styled())
+    bed.tmux("set-buffer", "aaa")
+    bed.tmux("paste-buffer", "-p", "-t", pane)
+    bed.tmux("send-keys", "-t", pane, "d")
+    sees(bed, pane, "Denied in")
+    assert puppet.answers == ["n"]
+    bed.tmux("send-keys", "-t", pane, "C-c")
+    sees(bed, pane, "left with 0")
+
+
+def test_in_a_popup_enter_jumps_to_the_pane_and_closes_the_popup(bed):
+    puppet, person, left = bed.puppet(), Person(bed), bed.folder / "left"
+    puppet.show("blocked", "Overwrite?")
+    bed.tmux("bind-key", "A", "display-popup", "-E", f"{PANEWATCH} console && touch {shlex.quote(str(left))}")
+    person.press("\x02A")
+    person.sees("Overwrite?")
+    person.press("\r")
+    until(left.exists, lambda: person.drawn[-2000:])
+    assert person.pane == puppet.pane
+    assert puppet.received == ""
+
+
+def test_it_starts_a_watcher_and_needs_a_terminal(bed):
+    assert "needs a terminal" in bed.run("console", code=2).stderr
+    bed.stack.callback(bed.run, "watch", "--stop", code=None)
+    pane = open_console(bed, f"MAM_AUTOSTART=1 {PANEWATCH} console")
+    sees(bed, pane, "started a watcher", "No pane has an agent")
+    until(lambda: "shadow mode" in bed.screen(pane).splitlines()[0], lambda: bed.screen(pane))
+    bed.tmux("send-keys", "-t", pane, "q")
+    sees(bed, pane, "left with 0")
+
+
+def test_another_hosts_dialog_gives_the_ssh_command_and_its_silence_is_marked(bed):
+    with Mosquitto(bed.folder) as broker, make_bed() as far:
+        watcher, puppet = watch_with(far, broker), far.puppet()
+        puppet.show("blocked", "Deploy?")
+        [host] = far.json("fleet", "--broker", broker.url)
+        bed.run("fleet", "--trust", host["name"], stdin=(far.root.keys / "notify.key").read_text())
+        pane = open_console(bed, f"{PANEWATCH} console --broker {broker.url}")
+        sees(bed, pane, "1 needs you", "To look:")
+        bed.tmux("send-keys", "-t", pane, "a")
+        sees(bed, pane, "Run: ssh -t --")
+        watcher.kill()
+        sees(bed, pane, "1 host silent", "(blocked)", "connection was lost")
+        assert "needs you" not in bed.screen(pane)
+        bed.tmux("send-keys", "-t", pane, "q")
+        sees(bed, pane, "left with 0", "ssh -t --")
+        assert puppet.received == ""
