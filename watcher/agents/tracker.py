@@ -130,6 +130,8 @@ class Tracker:
             return last
         overruled = signals.status == "idle" and reading.rule in agent.profile.records.overrules
         believed = replace(reading, state="unknown", rule=None) if overruled else reading
+        if signals.redrawing:  # still `blocked`, so nothing is typed, but not yet a dialog to record or answer
+            believed = replace(believed, menu=None)
         sighting = fuse(believed, signals, self._generation, agent.launch_uuid, retired)
         self._retired = retired
         self._view = View(self.pane, sighting, agent.profile.name, agent, screen, reading, signals)

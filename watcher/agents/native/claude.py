@@ -132,6 +132,7 @@ class _ClaudeReader:
             background=(*shells, *subagents),
             history=None if unrecorded else self._history(status, session),
             dialog_mark=str(status.status_updated_at) if status.status == "waiting" else None,
+            redrawing=status.status != "waiting" and not self._settled,
             problem=session.main.problem,
             status_folder=os.path.dirname(self._status_path),
         )

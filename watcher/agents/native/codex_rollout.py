@@ -74,6 +74,7 @@ class Rollout:
         self._open_call: str | None = None
         self._call_opened_at = 0.0
         self._steps_of_call = 0
+        self.step_ended_at = 0.0
         self._batches: deque[float] = deque(earlier._batches if earlier else (), maxlen=_KEPT_BATCHES)
         """When the first tool call of each reply was made."""
         self.has_called_tools: bool = earlier.has_called_tools if earlier else False
@@ -109,7 +110,7 @@ class Rollout:
         elif kind in _CALLS:
             self._call(msgspec.json.decode(row.payload, type=_Call), at)
         elif kind.removesuffix("_output") in _CALLS:
-            self._open_call = None
+            self._open_call, self.step_ended_at = None, at
         return kind == "task_started"
 
     def _call(self, call: _Call, at: float) -> None:
@@ -128,7 +129,7 @@ class Rollout:
         elif kind in _OUTPUT_ITEMS:
             self._output(at)
         elif kind in _STEP_ITEMS and completed.started_at_ms / 1000 >= self._call_opened_at:
-            self._steps_of_call += 1
+            self._steps_of_call, self.step_ended_at = self._steps_of_call + 1, at
         elif kind == "SubAgentActivity":
             activity = msgspec.json.decode(item, type=_SubAgentActivity)
             if THREAD_ID.fullmatch(activity.agent_thread_id):

@@ -9,6 +9,7 @@ import psutil
 from msgspec import Struct
 
 from policy.attribution import Session
+from policy.blockers import REDRAW_SECONDS
 from policy.sightings import Background, Happening
 from watcher.agents.native import codex_decisions
 from watcher.agents.native.codex_files import Thread
@@ -54,7 +55,7 @@ class CodexSession:
             grew |= child.refresh(may_be_rewound=False)
         if grew:
             self._catch_up()
-        if grew | self._shells.prune() | self._refresh_decisions():
+        if grew | self._shells.prune() | self._refresh_decisions() or self._signals.redrawing:
             signals = self._interpret()
             if signals != self._signals:
                 self._signals = signals
@@ -95,7 +96,7 @@ class CodexSession:
 
     def _interpret(self) -> Signals:
         main = self.main.file.ledger
-        running = self._running(main)
+        running, threads = self._running(main), (self.main, *self.children.values())
         entries = main.history.entries
         if main.turn_started_at is not None and not running:
             entries += (Happening("interrupted", self._host.started_at),)
@@ -112,9 +113,10 @@ class CodexSession:
             history=with_decisions(entries, self._decisions),
             # With sub-agents at work, the open dialog may belong to any of them.
             dialog_mark=None if subagents else main.dialog_mark,
+            redrawing=not subagents and 0 <= time.time() - main.step_ended_at < REDRAW_SECONDS,
             compacting=running and main.compacting,
             shared_daemon=self._host.shared,
-            problem=next(filter(None, (thread.file.problem for thread in (self.main, *self.children.values()))), None),
+            problem=next(filter(None, (thread.file.problem for thread in threads)), None),
         )
 
     def _running(self, rollout: Rollout) -> bool:

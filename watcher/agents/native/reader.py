@@ -46,6 +46,8 @@ class Signals(Struct, frozen=True):
     """Constant while one dialog is open, and different for the next."""
     mark_is_shared: bool = False
     """The mark names a reply of the model's, which can raise several dialogs in turn."""
+    redrawing: bool = False
+    """A dialog may just have been answered, so a menu on screen may be its half-erased remains."""
     compacting: bool = False
     shared_daemon: bool = False
     """The turn runs in a process that outlives this pane."""

@@ -193,3 +193,12 @@ def test_a_decision_speaks_only_for_the_dialog_of_its_own_call(claude):
     ]
     decisions = [entry for entry in claude.read().history if entry.kind in ("allowed", "denied")]
     assert [[at for at in seen if each.asked_at <= at <= each.at] for each in decisions] == [[at] for at in seen]
+
+
+def test_what_is_left_of_a_dialog_just_after_its_answer_is_no_new_dialog(claude):
+    claude.lay_out("approved_command_running")
+    assert not claude.read().redrawing
+    claude.change_status(statusUpdatedAt=(time.time() + 0.9) * 1000)
+    assert claude.read().redrawing
+    claude.change_status(status="waiting")
+    assert not claude.read().redrawing
