@@ -1,0 +1,59 @@
+"""`python -m tests.simulator N`: play N histories on all cores."""
+
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+
+import click
+
+from tests.simulator.histories import for_each_history
+from tests.simulator.play import play, shortest
+from tests.simulator.referee import Violation
+
+BATCH = 500
+"""Histories to a seed."""
+
+
+def run_batch(seed, size):
+    counts, failures, played = Counter(), {}, set()
+
+    def check(setup, steps):
+        counts["histories"] += 1
+        played.add(hash((setup.agent, setup.commits, setup.require, setup.timeout, *steps)))
+        try:
+            counts.update(play(setup, steps))
+        except Violation as violation:
+            counts["violations"] += 1
+            failures.setdefault((str(violation), setup.agent), (setup, steps))
+
+    for_each_history(seed, size, check)
+    return counts, failures, played
+
+
+@click.command()
+@click.argument("count", type=click.IntRange(min=1))
+@click.option("--seed", type=int, default=0, help=f"Of the first {BATCH} histories; the next take the next seed.")
+def main(count, seed):
+    """Play COUNT histories. Exits 1 if any breaks a rule."""
+    sizes = [min(BATCH, count - start) for start in range(0, count, BATCH)]
+    seeds, total, reported, distinct, began = range(seed, seed + len(sizes)), Counter(), set(), set(), time.monotonic()
+    with ProcessPoolExecutor() as pool:
+        for batch_seed, (counts, failures, played) in zip(seeds, pool.map(run_batch, seeds, sizes), strict=True):
+            total.update(counts)
+            distinct |= played
+            for kind in failures.keys() - reported:
+                setup, steps = failures[kind]
+                print(f"BROKEN: {kind[0]}\n  {setup}\n  {' '.join(shortest(setup, steps))}")
+                print(f"  replay: python -m tests.simulator {counts['histories']} --seed {batch_seed}")
+                reported.add(kind)
+            seconds = time.monotonic() - began
+            print(f"{total['histories']}/{count} histories, {total['violations']} broken, {seconds:.0f} s", flush=True)
+    total["distinct histories"] = len(distinct)
+    for name in sorted(total):
+        print(f"{total[name]:9}  {name}")
+    sys.exit(1 if total["violations"] else 0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,96 @@
+"""Single histories, each with the one ending that is right."""
+
+import pytest
+
+from tests.simulator.play import play
+from tests.simulator.world import Setup
+
+TITLE, BOXED = Setup("generic"), Setup("boxed")
+TITLE_IN_SHADOW = Setup("generic", commits=False)
+TITLE_DUE, BOXED_DUE = Setup("generic", timeout=8), Setup("boxed", timeout=8)
+BOXED_DUE_IN_SHADOW = Setup("boxed", commits=False, timeout=8)
+
+
+def ending(setup, history):
+    return next(name[5:] for name in play(setup, history.split()) if name.startswith("end: "))
+
+
+def test_our_own_interrupt_voids_a_seal_though_a_title_does_not_show_it():
+    assert ending(TITLE_DUE, "dispatch write seal await_deadline") == "idle_but_held"
+
+
+@pytest.mark.parametrize(
+    "new_turn",
+    [
+        "prompt_that_asks tick approve",
+        "tmux_hangs tick recover prompt tick",
+        "machine_sleeps tick prompt tick",
+    ],
+)
+def test_work_after_a_rest_voids_the_seal_whatever_was_seen_in_between(new_turn):
+    history = f"dispatch finish wait wait {new_turn}"
+    assert ending(TITLE_IN_SHADOW, f"{history} end_turn") == "idle_but_held"
+    assert ending(TITLE_IN_SHADOW, f"{history} finish") == "completed by the gate"
+
+
+@pytest.mark.parametrize(
+    ("history", "end"),
+    [
+        ("dispatch finish clock_steps_back short_turn", "idle_but_held"),
+        ("dispatch write seal clock_steps_back fail_turn short_turn", "idle_but_held"),
+        ("dispatch clock_steps_back start_shell finish", "idle_but_held"),
+        ("dispatch start_shell restart_agent clock_steps_back retry", "attribution_broken"),
+        ("dispatch ask tick allow_in_pane tick clock_steps_back ask tick dialog_lapses finish", "blocked"),
+        ("dispatch clock_steps_back finish", "completed by the gate"),
+        ("short_turn clock_steps_back dispatch finish", "completed by the gate"),
+    ],
+)
+def test_a_clock_that_is_set_back_does_not_reorder_the_agents_record(history, end):
+    assert ending(BOXED, history) == end
+
+
+@pytest.mark.parametrize("history", ["dispatch start_subagent finish", "dispatch write seal blink"])
+def test_a_sealed_attempt_that_works_past_its_deadline_calls_a_person(history):
+    assert ending(BOXED_DUE, history) == "unconfirmed_stop"
+
+
+def test_a_decision_on_a_later_dialog_does_not_answer_one_that_lapsed():
+    assert ending(BOXED, "dispatch ask tick dialog_lapses ask allow_in_pane finish") == "blocked"
+
+
+def test_the_laptop_sleeps_past_a_deadline():
+    assert ending(TITLE_DUE, "dispatch machine_sleeps wait finish") == "completed by the gate"
+
+
+@pytest.mark.parametrize("when", ["spool_error finish", "finish before_commit:spool_error"])
+def test_the_workers_error_lies_in_the_spool_when_the_gate_passes(when):
+    assert ending(BOXED, f"dispatch {when}") == "error by the worker"
+
+
+@pytest.mark.parametrize("rival", ["await_deadline", "retry"])
+def test_a_spooled_completed_races_the_deadline_or_a_retry(rival):
+    assert ending(BOXED_DUE, f"dispatch end_turn wait wait spool_completed {rival}") == "completed by the worker"
+
+
+def test_the_watcher_restarts_after_the_deadline_of_a_finished_job():
+    assert ending(BOXED_DUE, "dispatch kill_watcher finish await_deadline") == "completed by the gate"
+
+
+def test_a_sealed_job_waits_in_shadow_the_user_types_a_follow_up_and_the_deadline_passes():
+    counts = play(BOXED_DUE_IN_SHADOW, ["dispatch", "finish", "long_wait", "prompt", "await_deadline", "long_wait"])
+    assert (counts["keys sent by watch"], counts["end: unconfirmed_stop"]) == (0, 1)
+
+
+def test_an_unconfirmed_dispatch_calls_a_person_though_the_clock_is_set_back():
+    history = "next_turn_is_instant dispatch next_prompt_is_dropped retry clock_steps_back"
+    assert ending(Setup("generic", require=True), history) == "unconfirmed_dispatch"
+
+
+@pytest.mark.parametrize("agent", ["generic", "boxed"])
+def test_a_short_timeout_does_not_fall_between_the_paste_and_its_enter(agent):
+    assert play(Setup(agent, timeout=0.1), ["mid_command:tick", "dispatch"])["accepted: started by the watcher"]
+
+
+def test_a_new_watcher_sends_no_key_into_a_turn_that_may_be_a_persons():
+    counts = play(TITLE_DUE, ["dispatch", "kill_watcher", "finish", "prompt", "await_deadline"])
+    assert (counts["keys sent by watch"], counts["end: unconfirmed_stop"]) == (0, 1)

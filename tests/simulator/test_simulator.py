@@ -1,0 +1,70 @@
+from collections import Counter
+from functools import partial
+
+import pytest
+
+from policy import gate
+from policy.verdicts import CONDITION_NAMES, failed, passed
+from tests.simulator.histories import for_each_history
+from tests.simulator.play import broken_rule, play
+from tests.simulator.world import Parts
+
+SEED = 0
+MOST_HISTORIES = 1500
+
+
+class Found(BaseException):
+    """Not an Exception, so that Hypothesis lets it out at once."""
+
+
+def finds(parts, fault):
+    """Whether some drawn history shows this fault with these parts, and none with the production ones."""
+
+    def check(setup, steps):
+        if fault in (broken_rule(setup, steps, parts) or "") and broken_rule(setup, steps) is None:
+            raise Found
+
+    try:
+        for_each_history(SEED, MOST_HISTORIES, check)
+    except Found:
+        return True
+    return False
+
+
+def gate_with(name, finding):
+    return Parts(judge=partial(gate.judge, conditions={**gate.CONDITIONS, name: lambda evidence: finding}))
+
+
+def test_no_history_breaks_a_rule():
+    counts = Counter()
+    for_each_history(SEED, 300, lambda setup, steps: counts.update(play(setup, steps)))
+    exercised = [
+        *(f"accepted: {name} by the watcher" for name in ("inferred_completed", "deadline_timeout", "unblock")),
+        *(f"accepted: {name} by the operator" for name in ("inferred_completed", "retry", "redispatch")),
+        *(f"race: {moment}" for moment in ("mid_command", "before_last_look", "before_commit")),
+        "accepted: error by the worker",
+        "keys sent by approve",
+    ]
+    assert [name for name in exercised if not counts[name]] == []
+
+
+@pytest.mark.parametrize("name", CONDITION_NAMES)
+def test_switching_off_one_condition_gives_a_false_completion(name):
+    assert finds(gate_with(name, passed("off", "Switched off.")), "false completion")
+
+
+def test_switching_off_the_drain_loses_the_workers_own_word():
+    assert finds(Parts(drain=lambda context, job, limit: (job, None)), "its worker said that it failed")
+
+
+def test_a_gate_that_never_approves_fails_too():
+    assert finds(gate_with("no_blocker", failed("never", "Never.")), "an honest job did not complete")
+
+
+def test_a_seed_draws_the_same_histories_again():
+    def drawn(number):
+        histories = []
+        for_each_history(number, 20, lambda *history: histories.append(history))
+        return histories
+
+    assert drawn(1) == drawn(1) != drawn(2)

@@ -1,0 +1,205 @@
+"""The production watcher and operations, wired to the fake machine."""
+
+import tempfile
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from policy import gate
+from policy.vigil import Timing
+from shadow.journal import decoded
+from tests.simulator.agents import BoxedAgent, TitleAgent
+from tests.simulator.machine import ADDRESS, Clock, Kernel, Multiplexer
+from tests.simulator.referee import Intent, Referee
+from tests.simulator.truth import IDLE_SECONDS, QUIET_SECONDS
+from watcher.agents.catalog import load_profiles
+from watcher.backplane.outbox import LocalPublisher
+from watcher.errors import PanewatchError
+from watcher.files import LockBusy, locked
+from watcher.loop.follower import Settings
+from watcher.loop.tick import Watcher
+from watcher.operations import records
+from watcher.operations.context import Context
+from watcher.registry.root import Root
+from watcher.reports.probes import CheckFailed
+
+_PROFILES = {name: p for name, p in load_profiles(Path(__file__).parent).items() if name in ("generic", "boxed")}
+_MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
+_SHORTEST_SLEEP_SECONDS = 0.5
+"""Every sleep overshoots to this, as on a loaded machine. It keeps histories cheap."""
+CHECK_TIMEOUT_SECONDS = 3.0
+
+
+class Setup(msgspec.Struct, frozen=True):
+    agent: str = "generic"
+    commits: bool = True
+    require: bool = False
+    timeout: float | None = None
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What a test may swap for a broken one, to show that the simulator notices."""
+
+    judge: object = gate.judge
+    drain: object = records.drain
+
+
+class Killed(BaseException):
+    """Ends a command where it stands."""
+
+
+class _Context(Context):
+    profiles = _PROFILES
+
+
+class _Publisher(LocalPublisher):
+    up = True
+
+    def offer(self, job):
+        if self.up:
+            super().offer(job)
+
+
+class World:
+    def __init__(self, setup, parts, stack):
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pw-sim-", dir=_MEMORY)))
+        self.setup, self._parts, self.root = setup, parts, Root(folder / "root")
+        self.clock = Clock(self._command_sleeps)
+        self.kernel, self.referee = Kernel(self.clock, str(folder)), Referee(self)
+        self.tmux = Multiplexer(self.kernel, self._looked, self.referee.typed)
+        self.store = self.context().engine.store
+        self.races = {}
+        """What happens at the next such moment: `mid_command`, `before_last_look` or `before_commit`."""
+        self.watcher, self._watcher_lock = None, stack.enter_context(ExitStack())
+        self.channel_up, self.checks_hang, self._checks = True, False, []
+        self.last_event, self._sessions = None, 0
+        self._due, self._ticking, self._took_last_look = 0.0, False, False
+        self.start_agent()
+        self.start_watcher()
+
+    def context(self):
+        return _Context(
+            self.root,
+            ADDRESS,
+            "operator",
+            say=lambda message: None,
+            clock=self.clock,
+            kernel=self.kernel,
+            connect=lambda address: self.tmux,
+            open_reader=lambda profile, process: self.tmux.agent if profile.name == "boxed" else None,
+            audit_type=self.referee.audit,
+            lock_timeout_seconds=0,
+            caller_pid=2,
+            caller_environ={},
+        )
+
+    def new_session(self):
+        self._sessions += 1
+        return f"session-{self._sessions}"
+
+    def start_agent(self, session=None):
+        kind = BoxedAgent if self.setup.agent == "boxed" else TitleAgent
+        self.tmux.agent = kind(self.kernel, self.referee.attempts, session or self.new_session())
+
+    def start_watcher(self):
+        if self.watcher:
+            return
+        self._watcher_lock.enter_context(locked(self.root.watcher_lock))
+        context, timing = self.context(), Timing(QUIET_SECONDS, IDLE_SECONDS)
+        parts = self._start_check, CHECK_TIMEOUT_SECONDS, self._judge, self._parts.drain
+        self._publisher = _Publisher(context.engine)
+        self.watcher = Watcher(
+            context, Settings(timing, self.setup.commits, True, *parts), self._publisher, self._fault
+        )
+        self._due = self.clock.awake
+
+    def kill_watcher(self):
+        self.watcher = None
+        self._watcher_lock.close()
+        for attempt in self.referee.attempts.values():
+            attempt.forget_samples()
+
+    def _fault(self, subject, error):
+        # A command that sleeps holds its pane's lock, and the watcher rightly gives way.
+        self.referee.require(isinstance(error, LockBusy), f"the loop failed on {subject.split()[0]}: {error!r}")
+
+    def run(self, seconds):
+        """Let time pass, with the watcher ticking when it asked to."""
+        end = self.clock.awake + seconds
+        while self.watcher and not self._ticking and self._due <= end:
+            self.clock.advance(max(self._due - self.clock.awake, 0))
+            self.tick()
+        self.clock.advance(max(end - self.clock.awake, 0))
+
+    def tick(self):
+        if self.watcher is None or self._ticking:
+            return
+        referee, watcher = self.referee, self.watcher
+        if referee.current:
+            referee.current.sampled(self.tmux.in_front if self.tmux.reachable else None, self.clock.awake)
+        for result, passed in self._checks:
+            result.set_result(None) if passed else result.set_exception(CheckFailed("exit 1"))
+        self._checks, self._publisher.up = [], self.channel_up
+        self._ticking, self._took_last_look = True, False
+        with self._as(Intent("watch")):
+            watcher.tick()
+        self._ticking = False
+        self._due = self.clock.awake + max(watcher.seconds_to_next_tick(), _SHORTEST_SLEEP_SECONDS)
+        referee.counts["ticks"] += 1
+
+    def command(self, name, operation, question=None):
+        """Run an operation as a process of its own would. False if it was refused, failed or was killed."""
+        with self._as(Intent(name, question)):
+            try:
+                operation(self.context())
+            except (PanewatchError, Killed):
+                return False
+            finally:
+                if self.referee.intent.agent:
+                    self.referee.current.being_typed = False
+        return True
+
+    @contextmanager
+    def _as(self, intent):
+        outer, self.referee.intent = self.referee.intent, intent
+        yield
+        self.referee.intent = outer
+
+    def _race(self, moment):
+        if deed := self.races.pop(moment, None):
+            self.referee.counts[f"race: {moment}"] += 1
+            deed(self)
+            return True
+        return False
+
+    def _command_sleeps(self, seconds):
+        self._race("mid_command")
+        self.run(max(seconds, _SHORTEST_SLEEP_SECONDS))
+
+    def _looked(self):
+        if self._ticking and not self._took_last_look:
+            self._took_last_look = True
+            self._race("before_last_look")
+
+    def _judge(self, evidence):
+        verdict = self._parts.judge(evidence)
+        if self._took_last_look and verdict.approved:
+            self._race("before_commit")
+        return verdict
+
+    def _start_check(self, probe):
+        """It sees the world as it is now, and reports at the next tick."""
+        result = Future()
+        self.referee.counts["side-effect checks"] += 1
+        if not self.checks_hang:
+            self._checks.append((result, self.referee.current.effect))
+        return result
+
+    def read_notifications(self):
+        for event in decoded(self.root.events.lines()):
+            if event["job_id"]:
+                self.referee.heard(event)
