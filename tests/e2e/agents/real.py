@@ -1,5 +1,6 @@
 """A real agent CLI in a pane of a test bed, talking to the scripted model."""
 
+import json
 import os
 import shlex
 import signal
@@ -90,7 +91,9 @@ class RealAgent:
     def dispatch(self, *steps, flags=("--require", "report"), code=0):
         """By default only the gate can complete the job."""
         self.script = self.model.script(*steps)
-        self.job_id = self.bed.json("dispatch", self.pane, self.script.prompt, *flags, code=code)["job_id"]
+        done = self.bed.run("dispatch", self.pane, self.script.prompt, *flags, "--json", code=None)
+        assert done.returncode == code, f"{done.stderr}\n{self.screen()}\n{self.look().sighting.session}"
+        self.job_id = json.loads(done.stdout)["job_id"]
         return self.job_id
 
     def reach(self, stall):
