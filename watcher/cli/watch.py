@@ -33,10 +33,12 @@ def watch(context: Context, stop: bool, url: str | None, metrics: str | None, **
         pid = daemon.stop_watcher(context)
         context.say("no watcher was running." if pid is None else f"stopped the watcher (pid {pid}).")
         return
-    from watcher.backplane.mqtt.broker import find_broker
+    from watcher.backplane.mqtt.broker import PASSWORD_VARIABLE, find_broker
     from watcher.loop.service import Service
 
     config = msgspec.structs.replace(context.config, **{name: flag for name, flag in flags.items() if flag is not None})
     address = os.environ.pop(daemon.ADDRESS_VARIABLE, None)
     broker = find_broker(context.root, config.mqtt, url)
+    # Checks and alert commands would inherit it, and their output is kept.
+    os.environ.pop(PASSWORD_VARIABLE, None)
     Service(replace(context, address=address or context.address), config, address is not None, broker, metrics).run()

@@ -18,6 +18,7 @@ from watcher.loop.follower import EVENTS_PER_TICK, Follower
 from watcher.loop.logbook import Logbook
 from watcher.operations.context import Context, executable
 from watcher.operations.presence import was_replaced
+from watcher.panes.connect import address_options
 from watcher.registry.audit import user_name
 from watcher.registry.state import Snapshot
 from watcher.text import printable
@@ -92,6 +93,4 @@ def _command(context: Context) -> list[str]:
     command, root = [executable()], str(context.root.path)
     if root != os.path.expanduser("~/.mam"):
         command += ["--root", root]
-    if context.address != f"tmux:{os.path.realpath(f'/tmp/tmux-{os.getuid()}/default')}":
-        command += ["--socket", context.address.removeprefix("tmux:")]
-    return command
+    return command + address_options(context.address)

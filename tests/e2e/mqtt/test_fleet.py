@@ -25,7 +25,8 @@ def other():
 
 
 def trust(bed, other):
-    bed.run("fleet", "--trust", ODD_NAME, stdin=other.context.engine.keys.notify_path.read_text())
+    """The key arrives as a Windows editor would save it."""
+    bed.run("fleet", "--trust", ODD_NAME, stdin=f"\ufeff{other.context.engine.keys.notify.hex().upper()}\r\n\r\n")
 
 
 def hosts(bed, broker):

@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from tests.bed import until
-from tests.broker import Mosquitto
+from tests.broker import Mosquitto, watch_with
 from watcher.operations.broker import check_broker
 from watcher.operations.context import Context
 
@@ -47,6 +47,17 @@ def test_a_wrong_password_or_certificate_is_named_but_never_repeated(bed, guarde
     assert "is not trusted" in fleet(url.replace("127.0.0.1", "localhost"))
     assert "mqtt:// or mqtts://" in fleet(url.replace("mqtts", "mqtt"))
     assert "process list" in fleet(url.replace("@", ":s3cret@"), code=2)
+
+
+def test_a_check_does_not_inherit_the_password(bed, guarded):
+    bed.configure(f"[mqtt]\nca_file = '{guarded.ca_file}'\nusername = 'quentin'\n")
+    puppet = bed.puppet()
+    watch_with(bed, guarded, "--commit", env={"MAM_BROKER_PASSWORD": PASSWORD})
+    job = puppet.dispatch("--require", "command:env > seen")
+    puppet.finish(job)
+    bed.await_status(job, "completed")
+    seen = (bed.workspace / "seen").read_text()
+    assert "PATH=" in seen and "s3cret" not in seen
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ class RationedAudit(Audit):
 
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine.root.audit, engine.clock)
-        self._began = engine.clock.now()
+        self._warn, self._began = engine.warn, engine.clock.now()
         self._counts: Counter[str] = Counter()
 
     def record(self, event: str, **fields: object) -> None:
@@ -45,7 +45,7 @@ class RationedAudit(Audit):
             self._counts[reason] += 1
             if self._counts[reason] > LINES_PER_REASON:
                 return
-        super().record(event, **fields, via="broker")
+        self._write(event, **fields)
 
     def count(self, reason: str, number: int) -> None:
         """For what gets no line of its own."""
@@ -59,7 +59,13 @@ class RationedAudit(Audit):
         for reason, count in counts.items():
             if (more := count - LINES_PER_REASON) > 0:
                 detail = f"{more} more from the broker, not listed one by one"
-                super().record("refused", outcome="refused", reason=reason, detail=detail, count=more, via="broker")
+                self._write("refused", outcome="refused", reason=reason, detail=detail, count=more)
+
+    def _write(self, event: str, **fields: object) -> None:
+        try:
+            super().record(event, **fields, via="broker")
+        except StorageError as error:
+            self._warn(str(error))
 
 
 class Inbox:
@@ -108,8 +114,10 @@ class Inbox:
         if not letters or (problem and problem.reason == _BEHIND.reason):
             return job, problem
         with suppress(Unreachable):
-            for _ in range(min(limit, len(letters))):
-                job = apply_event(self._engine, job, letters[0].data, self._was_replaced).job
+            # Refusals do not count, or anyone could hold a job with junk. They are cheap, and their number is capped.
+            while letters and limit:
+                decision = apply_event(self._engine, job, letters[0].data, self._was_replaced)
+                job, limit = decision.job, limit - (decision.outcome == "accepted")
                 self._settle(letters.popleft())
         if letters:
             return job, problem or _BEHIND
@@ -120,10 +128,7 @@ class Inbox:
         if dropped := self._dropped - self._dropped_and_audited:
             self._dropped_and_audited += dropped
             self._audit.count("flood", dropped)
-        try:
-            self._audit.tally(at_once)
-        except StorageError as error:
-            self._engine.warn(str(error))
+        self._audit.tally(at_once)
 
     def _sort(self) -> None:
         for _ in range(len(self._arrived)):
@@ -133,10 +138,7 @@ class Inbox:
     def _refuse_all(self, job_id: str, reason: str, sentence: str) -> None:
         named = job_id if JOB_ID.fullmatch(job_id) else None
         for letter in self._waiting.pop(job_id, ()):
-            try:
-                self._audit.record("refused", job_id=named, outcome="refused", reason=reason, detail=sentence)
-            except StorageError as error:
-                self._engine.warn(str(error))
+            self._audit.record("refused", job_id=named, outcome="refused", reason=reason, detail=sentence)
             self._settle(letter)
 
     def _settle(self, letter: Letter) -> None:

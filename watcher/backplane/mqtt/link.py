@@ -106,7 +106,8 @@ class Link:
             try:
                 self._serve()
             except BrokerError as error:
-                self._log.warn(f"{error} Notifications wait for it.")
+                if not self._closing.is_set():
+                    self._log.warn(f"{error} Notifications wait for it.")
             except Exception as error:  # noqa: BLE001 - a dead thread would keep every notification, silently
                 self._log.fault("the broker's link", error)
             if self.connected and time.monotonic() - began > ANSWER_SECONDS:

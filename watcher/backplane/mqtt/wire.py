@@ -138,7 +138,7 @@ def _pane(row: PaneRow) -> Pane:
 
 def _active_job(job: Job, snapshot: Snapshot, share_text: bool) -> ActiveJob:
     state = snapshot.jobs.get(job.job_id)
-    holds = tuple(finding.reason for finding in state.verdict.holds.values()) if state else ()
+    holds = tuple(finding.reason for finding in state.verdict.holds.values()) if state else ("not_judged",)
     summary = job.summary if share_text else None
     return ActiveJob(job.job_id, job.attempt_id, job.status, job.binding.pane, holds, summary)
 

@@ -81,3 +81,14 @@ def test_a_repeated_terminal_is_rationed_too(engine):
         inbox.bring(JOB, signed(engine, "completed"), True)
     inbox.sweep(limit=50)
     assert sum(line["event"] == "ack" for line in decoded(engine.root.audit.lines())) == LINES_PER_REASON
+
+
+@pytest.mark.parametrize("audit_is_broken", [False, True])
+def test_junk_and_replays_cannot_hold_a_job(engine, audit_is_broken):
+    if audit_is_broken:
+        engine.root.audit.path.unlink()
+        engine.root.audit.path.mkdir()
+    inbox = inbox_of(engine)
+    letters = [inbox.bring(JOB, data, True) for data in [signed(engine, "progress"), b"junk"] * 100]
+    job, problem = inbox.drain(RUNNING, limit=2)
+    assert (job.version, problem) == (RUNNING.version + 1, None) and all(letter.settled for letter in letters)
