@@ -11,6 +11,7 @@ from watcher.cli.output import print_text
 from watcher.errors import BadInput
 from watcher.operations import daemon
 from watcher.operations.context import Context
+from watcher.panes.connect import in_popup
 
 
 @click.command()
@@ -35,8 +36,8 @@ def console(context: Context, url: str | None) -> None:
             stack.callback(fleet.close)
         news: list[str] = []
         daemon.ensure_watcher(replace(context, say=news.append))
-        # A popup is no pane, and would hide the pane that was jumped to.
-        app = Console(context, fleet, leave_on_jump="TMUX" in os.environ and "TMUX_PANE" not in os.environ)
+        # A popup would hide the pane that was jumped to.
+        app = Console(context, fleet, leave_on_jump=in_popup())
         stack.callback(app.close)
         # The console has a standing line of its own for a watcher that was not to be started.
         app.tell("" if os.environ.get("MAM_AUTOSTART") == "0" else " ".join(news))

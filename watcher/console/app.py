@@ -41,8 +41,8 @@ class Console(App[None], inherit_bindings=False):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit")]
 
     def __init__(self, context: Context, fleet: "LiveFleet | None" = None, leave_on_jump: bool = False) -> None:
-        super().__init__()
         # The terminal's own colours, so that it suits a light one too, and panes look as they do in tmux.
+        super().__init__(ansi_color=True)
         self.theme = "ansi-dark"
         self.fault: BaseException | None = None
         self.last_command: str | None = None

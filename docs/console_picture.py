@@ -1,0 +1,95 @@
+"""Makes console.svg: the console in a real tmux, beside real agents that talk to the scripted model.
+
+fixtures/agents/install core && .venv/bin/python -m docs.console_picture
+"""
+
+import io
+import re
+import socket
+from pathlib import Path
+
+from rich.console import Console
+from rich.terminal_theme import TerminalTheme
+from rich.text import Text
+
+from fixtures.model.steps import SEAL, WRITE_REPORT, Say, Shell, Stall
+from tests.bed import PANEWATCH, make_bed, until
+from tests.e2e.agents.real import real_agent
+from tests.e2e.test_console import READY_TO_APPROVE
+
+COLUMNS, ROWS = 144, 38
+PALETTE = ["282c34", "e06c75", "98c379", "e5c07b", "61afef", "c678dd", "56b6c2", "dcdfe4"]
+PLAN = """The invoices table needs a currency column before the rounding can be fixed.
+
+The plan:
+1. Add a nullable `currency` column to `invoices`.
+2. Fill it from each customer's billing country.
+3. Round each line in that currency's minor unit.
+4. Make the column required.
+
+What I checked:
+- No view or trigger reads `invoices.*`.
+- The fill touches 41,870 rows, in batches of 1,000.
+- The downgrade drops the column again.
+
+The migration is written, so I will apply it to the development database."""
+
+
+def start(bed, kind, place):
+    agent = bed.stack.enter_context(real_agent(bed, kind, workspace=place))
+    bed.tmux("new-session", "-d", "-s", place, "-x", "76", "-y", "24", "sleep 600")
+    bed.tmux("move-window", "-k", "-s", agent.pane, "-t", f"{place}:0")
+    bed.tmux("resize-window", "-t", agent.pane, "-x", "76", "-y", "24")
+    return agent
+
+
+def dispatch(agent, words, *steps):
+    prompt = f"{words} ({agent.model.script(*steps).marker})"
+    return agent.bed.json("dispatch", agent.pane, prompt, "--require", "report")["job_id"]
+
+
+def stage(bed):
+    """Returns the console's pane, once every agent has got where it is going."""
+    bed.watch(quiet=2)
+    billing, search = start(bed, "claude", "billing"), start(bed, "codex", "search")
+    web, docs, infra = start(bed, "claude", "web"), start(bed, "codex", "docs"), start(bed, "claude", "infra")
+    stall = Stall()
+    bed.stack.callback(stall.release.set)
+    fix = "Round invoice lines in their own currency"
+    migrate = Shell("alembic upgrade head", ask=True)
+    bed.await_need(dispatch(billing, fix, Say(PLAN, word_seconds=0.03), migrate), "blocked")
+    flaky = "Mend the indexer's flaky test"
+    bed.await_need(dispatch(search, flaky, WRITE_REPORT, SEAL), "awaits_accept")
+    dispatch(web, "Move the checkout page to the new forms", stall)
+    docs.submit("Which pages mention the old API?")
+    infra.submit(f"Pin the base image. {infra.model.script(stall).marker}")
+    infra.await_state("working")
+    pane = bed.backend.open_window([PANEWATCH, "console"], str(bed.folder))
+    bed.tmux("resize-window", "-t", pane, "-x", str(COLUMNS), "-y", str(ROWS))
+    wanted = ("2 need you", "2 working", "screen of billing", "timeline", "1 to review")
+    until(lambda: all(words in bed.screen(pane) for words in wanted), lambda: bed.screen(pane))
+    until(lambda: READY_TO_APPROVE.search(bed.backend.capture([pane])[pane]))
+    return pane
+
+
+def svg_of(capture, columns):
+    colours = [tuple(bytes.fromhex(colour)) for colour in PALETTE]
+    paper = Console(record=True, width=columns, file=io.StringIO(), color_system="truecolor")
+    paper.print(Text.from_ansi(capture), no_wrap=True, crop=True)
+    svg = paper.export_svg(title="panewatch", theme=TerminalTheme((24, 26, 31), colours[7], colours))
+    # A README's picture may fetch nothing, so it makes do with the reader's own font.
+    svg = re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)
+    return svg.replace("Fira Code,", "Menlo, DejaVu Sans Mono, Consolas,")
+
+
+def main():
+    with make_bed() as bed:
+        pane = stage(bed)
+        capture, words = bed.tmux("capture-pane", "-p", "-e", "-N", "-t", pane), bed.screen(pane)
+    for private in ("/tmp/", ".venv", str(Path(__file__).parents[1]), socket.gethostname()):
+        assert private not in words, f"{private} is in the picture:\n{words}"
+    Path(__file__).with_name("console.svg").write_text(svg_of(capture, COLUMNS))
+
+
+if __name__ == "__main__":
+    main()
