@@ -8,6 +8,8 @@ from policy.sightings import SETBACKS, Sighting
 
 RECENT_SECONDS = 30.0
 """A resumed session brings old ends with it."""
+STARTUP_SECONDS = 15.0
+"""After this, the empty history of a session with no id may only mean that its record was not found."""
 
 _MID_TURN_DIALOGS = ("permission", "question", "plan")
 
@@ -19,8 +21,10 @@ class Turn(Struct, frozen=True):
     idle_since: Instant | None = None
 
 
-def follow(turn: Turn, sighting: Sighting, now: Instant, idle_seconds: float) -> tuple[Turn, bool]:
-    """The turn after one more look, and whether it has just ended."""
+def follow(
+    turn: Turn, sighting: Sighting, now: Instant, idle_seconds: float, started_at: float = 0
+) -> tuple[Turn, bool]:
+    """The turn after one more look, and whether it has just ended. `started_at` is the agent's, if known."""
     if sighting.state != "idle":
         at_work = sighting.state == "working" or bool(sighting.dialog and sighting.dialog.kind in _MID_TURN_DIALOGS)
         return Turn(turn.told_until, at_work or (turn.under_way and sighting.state != "exited")), False
@@ -30,6 +34,10 @@ def follow(turn: Turn, sighting: Sighting, now: Instant, idle_seconds: float) ->
         return Turn(max(now.wall, last.at)), True
     if not turn.under_way:
         return turn, False
+    named = sighting.session is not None and sighting.session.id is not None
+    if sighting.history == () and (named or now.wall - started_at < STARTUP_SECONDS):
+        # The session has had no prompt, so what looked like work was the agent starting up.
+        return Turn(turn.told_until), False
     idle_since = turn.idle_since or now
     # Long enough to skip the blink between two steps of a turn.
     if now.since(idle_since) >= idle_seconds / 2:

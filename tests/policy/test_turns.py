@@ -1,5 +1,6 @@
 import pytest
 
+from policy.attribution import Session
 from policy.instants import Instant
 from policy.sightings import Dialog, Happening, Sighting
 from policy.turns import Turn, follow
@@ -15,6 +16,10 @@ def recorded(kind, at):
     return Sighting("idle", "rule", history=(Happening(kind, at),))
 
 
+def unprompted(session_id):
+    return Sighting("idle", "rule", session=Session(session_id, "native"), history=())
+
+
 @pytest.mark.parametrize(
     ("looks", "ends"),
     [
@@ -22,6 +27,9 @@ def recorded(kind, at):
         pytest.param([WORKING, IDLE, IDLE, IDLE], [2], id="a plain turn"),
         pytest.param([WORKING, IDLE, WORKING, IDLE, IDLE], [4], id="a blink between two steps"),
         pytest.param([WORKING, UNKNOWN, UNKNOWN, IDLE, IDLE], [4], id="unknown is no end"),
+        pytest.param([*[WORKING] * 20, *[unprompted("s")] * 3], [], id="a slow start is no turn"),
+        pytest.param([WORKING, *[unprompted(None)] * 3], [], id="nor is a start with no session yet"),
+        pytest.param([*[WORKING] * 20, *[unprompted(None)] * 3], [21], id="the record was not found"),
         pytest.param([WORKING, EXITED, IDLE, IDLE], [], id="an exit is no end"),
         pytest.param([menu("permission"), IDLE, IDLE], [2], id="only its dialog was seen"),
         pytest.param([menu("picker"), menu("trust"), IDLE, IDLE], [], id="menus outside a turn"),
@@ -35,6 +43,6 @@ def recorded(kind, at):
 def test_each_turn_ends_once(looks, ends):
     turn, found = Turn(told_until=100), []
     for second, sighting in enumerate(looks):
-        turn, ended = follow(turn, sighting, Instant(100 + second, second, "boot"), idle_seconds=1)
+        turn, ended = follow(turn, sighting, Instant(100 + second, second, "boot"), idle_seconds=1, started_at=99)
         found += [second] * ended
     assert found == ends

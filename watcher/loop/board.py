@@ -85,7 +85,8 @@ class Board:
         entry = self._entries.setdefault(row.pane, fresh)
         entry.view, entry.row = view, replace(row, since=entry.row.since) if row.state == entry.row.state else row
         entry.generation = entry.generation or sighting.generation
-        entry.turn, turn_ended = turns.follow(entry.turn, sighting, now, self._idle_seconds)
+        started_at = view.agent.process.started_at if view.agent else 0
+        entry.turn, turn_ended = turns.follow(entry.turn, sighting, now, self._idle_seconds, started_at)
         if turn_ended:
             self._emit("turn_ended", row, now, sighting.setback)
         if row.state == "exited" and not entry.exited:
