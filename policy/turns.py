@@ -8,7 +8,7 @@ from policy.sightings import SETBACKS, Sighting
 
 RECENT_SECONDS = 30.0
 """A resumed session brings old ends with it."""
-STARTUP_SECONDS = 15.0
+STARTUP_SECONDS = 120.0
 """After this, the empty history of a session with no id may only mean that its record was not found."""
 
 _MID_TURN_DIALOGS = ("permission", "question", "plan")
@@ -24,7 +24,7 @@ class Turn(Struct, frozen=True):
 def follow(
     turn: Turn, sighting: Sighting, now: Instant, idle_seconds: float, started_at: float = 0
 ) -> tuple[Turn, bool]:
-    """The turn after one more look, and whether it has just ended. `started_at` is the agent's, if known."""
+    """The turn after one more look, and whether it has just ended. `started_at` is for an agent not yet seen idle."""
     if sighting.state != "idle":
         at_work = sighting.state == "working" or bool(sighting.dialog and sighting.dialog.kind in _MID_TURN_DIALOGS)
         return Turn(turn.told_until, at_work or (turn.under_way and sighting.state != "exited")), False

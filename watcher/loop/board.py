@@ -32,6 +32,7 @@ class _Entry:
     turn: turns.Turn
     generation: Generation | None
     exited: bool
+    was_idle: bool = False
     asking: bool = False
     """`blocked` was announced, and the agent has not been seen to go on."""
     dialog: Dialog | None = None
@@ -85,7 +86,8 @@ class Board:
         entry = self._entries.setdefault(row.pane, fresh)
         entry.view, entry.row = view, replace(row, since=entry.row.since) if row.state == entry.row.state else row
         entry.generation = entry.generation or sighting.generation
-        started_at = view.agent.process.started_at if view.agent else 0
+        started_at = view.agent.process.started_at if view.agent and not entry.was_idle else 0
+        entry.was_idle |= sighting.state == "idle"
         entry.turn, turn_ended = turns.follow(entry.turn, sighting, now, self._idle_seconds, started_at)
         if turn_ended:
             self._emit("turn_ended", row, now, sighting.setback)
