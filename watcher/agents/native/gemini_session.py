@@ -15,6 +15,7 @@ from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from watcher.agents.native.gemini_chat import Chat
 from watcher.agents.native.jsonlines import Followed, Stamp, stamp
@@ -97,7 +98,7 @@ class Project:
         switches = [entry for entry in typed if _CLEAR.match(entry.message) or _RESUME.match(entry.message)]
         if not switches:
             files = self._files(name for name in self._names() if name.endswith(f"-{first_session[:8]}.jsonl"))
-            own = [file for file in files if file.session_id == first_session]
+            own = [replace(f, session_id=first_session) for f in files if first_session.startswith(f.session_id)]
             return max(own, key=lambda file: _modified_at(file.path), default=None)
         switch = switches[-1]
         if _CLEAR.match(switch.message):
@@ -138,9 +139,16 @@ class Project:
             path = os.path.join(self._chats, name)
             with contextlib.suppress(OSError), open(path, "rb") as file:
                 if (line := file.readline(_LONGEST_HEADER_BYTES)).endswith(b"\n"):
-                    header = msgspec.json.decode(line, type=_Header)
-                    files.append(ChatFile(path, header.session_id, header.start_time.timestamp()))
+                    files.append(_chat_file(path, line))
         return files
+
+
+def _chat_file(path: str, first_line: bytes) -> ChatFile:
+    if first_line.startswith((b'{"id":', b'{"$')):
+        # Another Gemini, starting, removed this file while it was empty. Only its name still has part of the id.
+        return ChatFile(path, path.removesuffix(".jsonl")[-8:], started_at=0)
+    header = msgspec.json.decode(first_line, type=_Header)
+    return ChatFile(path, header.session_id, header.start_time.timestamp())
 
 
 def _modified_at(path: str) -> float:

@@ -306,6 +306,15 @@ def test_gemini_takes_neither_of_two_sessions_opened_together(tmp_path):
     assert pane.read().session.id is None
 
 
+def test_gemini_is_followed_after_another_removed_its_empty_chat_file(tmp_path):
+    """Gemini then writes the file anew, with no header."""
+    pane = Pane("gemini", tmp_path, "finished")
+    whole = pane.read()
+    pane.chat().write_text("".join(pane.chat().read_text().splitlines(keepends=True)[3:]))
+    assert pane.read(nonce=NONCE) == whole
+    assert pane.read().session.awaits_prompt
+
+
 def test_gemini_after_resume_is_unnamed_until_the_next_prompt(tmp_path):
     pane = Pane("gemini", tmp_path, "finished")
     first = pane.read().session.id
