@@ -120,9 +120,11 @@ def test_the_turn_ends_while_a_subagent_runs_and_its_dialog_comes_later(agent):
 def test_the_turn_ends_in(agent, failure, reason):
     job = agent.dispatch(*FOOTER, failure)
     agent.bed.await_holds(job, report_finalized="seal_voided", fresh_idle=reason)
+    agent.bed.await_need(job, "idle_but_held")
     agent.bed.run("wait", job, code=4)
     agent.bed.ticks()
-    assert agent.bed.events(job).count("needs_person") == 1
+    events = agent.bed.events(job)
+    assert events[events.index("started") :].count("needs_person") == 1
 
 
 @on(*BOTH)
