@@ -14,7 +14,7 @@ class Aim:
     def __init__(self) -> None:
         self._subject: object = None
         self._delay = UNASKED_SECONDS
-        self._shuffled_at = -inf
+        self._shuffled_at = self._not_before = -inf
         self.steady_at = inf
 
     def point(self, subject: object, asked: bool, now: float) -> bool:
@@ -33,11 +33,13 @@ class Aim:
         """True if the wait has begun with this."""
         begins = subject == self._subject and self.steady_at == inf
         if begins:
-            self.steady_at = now + self._delay
+            self.steady_at = max(now + self._delay, self._not_before)
         return begins
 
     def fire(self, pressed_at: float) -> bool:
         """Every press starts the wait again, so a key that is held down acts once at most."""
         steady = pressed_at >= self.steady_at
-        self.steady_at = max(self.steady_at, pressed_at + ASKED_SECONDS)
+        # A keyboard pauses before its first repeat, and then repeats fast.
+        self._not_before = max(self._not_before, pressed_at + (UNASKED_SECONDS if steady else ASKED_SECONDS))
+        self.steady_at = max(self.steady_at, self._not_before)
         return steady

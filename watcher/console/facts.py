@@ -40,7 +40,7 @@ def facts(row: Row | None, details: Details, airy: bool, width: int) -> list[Tex
         return _remote(row, row.remote, width)
     parts = [dialog_lines(row, width), _job(row, row.verdict or details.verdict, width) if row.job_id else []]
     if not any(parts) and row.note:
-        parts.append([rule(one_line(row.where), width), *wrapped(_sentence(row.note), width)])
+        parts.append([rule(row.where, width), *wrapped(_sentence(row.note), width)])
     if details.trouble:
         parts.append(wrapped(_sentence(details.trouble, "red"), width))
     lines: list[Text] = []
@@ -52,7 +52,7 @@ def facts(row: Row | None, details: Details, airy: bool, width: int) -> list[Tex
 def dialog_lines(row: Row, width: int) -> list[Text]:
     if (dialog := row.dialog) is None:
         return []
-    lines = [rule(f"{one_line(row.where)} asks ({dialog.kind})", width, WAITING), *wrapped(plain(dialog.text), width)]
+    lines = [rule(f"{row.where} asks ({dialog.kind})", width, WAITING), *wrapped(plain(dialog.text), width)]
     for number, label in enumerate(dialog.options, 1):
         lines += wrapped(_sentence(label), width, Text(f" {number} ", "bold"))
     return lines
@@ -91,7 +91,7 @@ def _timeline(steps: list[Step], width: int) -> list[Text]:
 
 
 def _remote(row: Row, remote: Remote, width: int) -> list[Text]:
-    lines = [rule(one_line(row.where), width)]
+    lines = [rule(row.where, width)]
     if remote.note:
         stale = " Its rows are the last that were known." if remote.silent else ""
         lines += wrapped(_sentence(f"{remote.host}: {remote.note}.{stale}", "red" if remote.silent else ""), width)

@@ -9,7 +9,8 @@ from textual.geometry import Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from watcher.console.styles import plain, screen_lines
+from watcher.console.styles import screen_lines
+from watcher.text import one_line
 
 Draw = Callable[[int], list[Text]]
 """Lines for a width."""
@@ -93,6 +94,6 @@ class Mirror(LineWidget):
 
 
 def rule(title: str, width: int, style: str = "bold") -> Text:
-    line = Text.assemble(("─ ", "dim"), plain(title, style), " ")
+    line = Text.assemble(("─ ", "dim"), (one_line(title), style), " ")
     line.truncate(width, overflow="ellipsis")
     return line.append("─" * (width - line.cell_len), "dim")

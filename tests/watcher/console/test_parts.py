@@ -44,10 +44,11 @@ def test_no_key_counts_for_what_has_not_been_drawn():
     assert not aim.fire(1000)
 
 
-def test_a_key_that_is_held_down_does_not_answer_the_next_dialog():
+@pytest.mark.parametrize("asked", [False, True])
+def test_a_key_that_is_held_down_does_not_act_on_what_comes_next(asked):
     aim = aimed()
     assert aim.fire(12)
-    aim.point("next", False, 12.2)
+    aim.point("next", asked, 12.2)
     aim.drawn("next", 12.2)
     assert not any(aim.fire(12.66 + repeat / 25) for repeat in range(200))
 
