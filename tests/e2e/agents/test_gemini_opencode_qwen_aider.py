@@ -23,7 +23,9 @@ def dialog_with(agent, words):
 
 
 def approve(agent, words):
-    agent.bed.run("approve", agent.pane, "--dialog", dialog_with(agent, words).id)
+    dialog = dialog_with(agent, words)
+    done = agent.bed.run("approve", agent.pane, "--dialog", dialog.id, code=None)
+    assert done.returncode == 0, f"{done.stderr}\nread: {dialog}\nnow: {agent.look().sighting.dialog}"
 
 
 def cleared_by(agent):
