@@ -20,7 +20,7 @@ def run_batch(seed, size):
 
     def check(setup, steps):
         counts["histories"] += 1
-        played.add(hash((setup.agent, setup.commits, setup.require, setup.timeout, *steps)))
+        played.add((setup, " ".join(steps)))
         try:
             counts.update(play(setup, steps))
         except Violation as violation:

@@ -113,8 +113,8 @@ class Referee:
         if intent.command in ("approve", "deny"):
             return self.require(agent.question is intent.question, f"{intent.command} answered another dialog")
         attempt.being_typed &= sent != "Enter"
+        attempt.entered |= sent == "Enter" and intent.agent is not None
         interrupts = sent == agent.interrupt_key
-        # `retry` and `cancel` also erase our own unsent text, which only the attempt's agent can have.
         self.require(agent is (intent.agent or attempt.agent), f"{intent.command} typed into another generation")
         self.require(interrupts or not agent.question, f"{intent.command} typed into a dialog")
         if interrupts:

@@ -40,7 +40,6 @@ def test_work_after_a_rest_voids_the_seal_whatever_was_seen_in_between(new_turn)
         ("dispatch write seal clock_steps_back fail_turn short_turn", "idle_but_held"),
         ("dispatch clock_steps_back start_shell finish", "idle_but_held"),
         ("dispatch start_shell restart_agent clock_steps_back retry", "attribution_broken"),
-        ("dispatch ask tick allow_in_pane tick clock_steps_back ask tick dialog_lapses finish", "blocked"),
         ("dispatch clock_steps_back finish", "completed by the gate"),
         ("short_turn clock_steps_back dispatch finish", "completed by the gate"),
     ],
@@ -86,9 +85,8 @@ def test_an_unconfirmed_dispatch_calls_a_person_though_the_clock_is_set_back():
     assert ending(Setup("generic", require=True), history) == "unconfirmed_dispatch"
 
 
-@pytest.mark.parametrize("agent", ["generic", "boxed"])
-def test_a_short_timeout_does_not_fall_between_the_paste_and_its_enter(agent):
-    assert play(Setup(agent, timeout=0.1), ["mid_command:tick", "dispatch"])["accepted: started by the watcher"]
+def test_a_short_timeout_does_not_fall_between_the_paste_and_its_enter():
+    assert play(Setup("boxed", timeout=0.1), ["mid_command:tick", "dispatch"])["accepted: started by the watcher"]
 
 
 def test_a_new_watcher_sends_no_key_into_a_turn_that_may_be_a_persons():

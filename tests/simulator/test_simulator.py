@@ -11,17 +11,28 @@ from tests.simulator.world import Parts
 
 SEED = 0
 MOST_HISTORIES = 1500
+TELLING_STEPS = {
+    "attribution": "restart_agent",
+    "execution_anchor": "operator_seals",
+    "report_finalized": "rewrite",
+    "fresh_idle": "start_shell",
+    "no_blocker": "dialog_lapses",
+    "side_effects": "break_effect",
+}
 
 
 class Found(BaseException):
     """Not an Exception, so that Hypothesis lets it out at once."""
 
 
-def finds(parts, fault):
-    """Whether some drawn history shows this fault with these parts, and none with the production ones."""
+def finds(parts, fault, step):
+    """Whether a drawn history shows this fault with these parts, and none with the production ones.
+
+    To save time, only the histories that have this step are played.
+    """
 
     def check(setup, steps):
-        if fault in (broken_rule(setup, steps, parts) or "") and broken_rule(setup, steps) is None:
+        if step in steps and fault in (broken_rule(setup, steps, parts) or "") and broken_rule(setup, steps) is None:
             raise Found
 
     try:
@@ -50,15 +61,15 @@ def test_no_history_breaks_a_rule():
 
 @pytest.mark.parametrize("name", CONDITION_NAMES)
 def test_switching_off_one_condition_gives_a_false_completion(name):
-    assert finds(gate_with(name, passed("off", "Switched off.")), "false completion")
+    assert finds(gate_with(name, passed("off", "Switched off.")), "false completion", TELLING_STEPS[name])
 
 
 def test_switching_off_the_drain_loses_the_workers_own_word():
-    assert finds(Parts(drain=lambda context, job, limit: (job, None)), "its worker said that it failed")
+    assert finds(Parts(drain=lambda context, job, limit: (job, None)), "its worker said that it failed", "spool_error")
 
 
 def test_a_gate_that_never_approves_fails_too():
-    assert finds(gate_with("no_blocker", failed("never", "Never.")), "an honest job did not complete")
+    assert finds(gate_with("no_blocker", failed("never", "Never.")), "an honest job did not complete", "seal")
 
 
 def test_a_seed_draws_the_same_histories_again():

@@ -18,6 +18,7 @@ class Question:
     decided: float | None = None
     seen: bool = False
     """By a tick of the watcher. Limit: a dialog that came and went between two looks leaves nothing to hold on."""
+    seen_after_ack: bool = False
     seen_gone: bool = False
     accounted_for: bool = False
     """Answered through panewatch, or in the record of the agent, or vouched for by the operator."""
@@ -36,6 +37,8 @@ class Attempt:
     timeout: float | None
 
     being_typed: bool = True
+    entered: bool = False
+    """By our own Enter."""
     worked: bool = False
     seen_working: int = 0
     draft: bool = False
@@ -89,6 +92,7 @@ class Attempt:
         self.seen_working += shown == "working" and agent.attempt is self
         for question in self.questions if shown else ():
             question.seen |= question is agent.question
+            question.seen_after_ack |= question is agent.question and (self.entered or self.stamped)
             question.seen_gone |= shown != "blocked"
 
     @property
@@ -120,6 +124,9 @@ class Attempt:
             return "a title does not show what followed the seal"
         if shortfall in (_SPOILED, _BACKGROUND, _UNACCOUNTED) and self.clock.is_scrambled and self.agent.keeps_record:
             return "the clock stepped back and jumped again, so the record's times say nothing"
+        owed = any(question.seen_after_ack and not question.accounted_for for question in self.questions)
+        if shortfall == _UNACCOUNTED and not owed and not self.agent.keeps_record:
+            return "a title does not show that a person sent our text, so a dialog is not yet the job's"
         unseen = [question.decided for question in self.questions if question.decided and not question.seen]
         at_heels = any(0 <= question.asked - decided <= 1 for question in self.questions for decided in unseen)
         if shortfall == _UNACCOUNTED and at_heels and self.agent.keeps_record:

@@ -142,7 +142,10 @@ class World:
         if referee.current:
             referee.current.sampled(self.tmux.in_front if self.tmux.reachable else None, self.clock.awake)
         for result, passed in self._checks:
-            result.set_result(None) if passed else result.set_exception(CheckFailed("exit 1"))
+            if passed:
+                result.set_result(None)
+            else:
+                result.set_exception(CheckFailed("exit 1"))
         self._checks, self._publisher.up = [], self.channel_up
         self._ticking, self._took_last_look = True, False
         with self._as(Intent("watch")):
@@ -173,8 +176,6 @@ class World:
         if deed := self.races.pop(moment, None):
             self.referee.counts[f"race: {moment}"] += 1
             deed(self)
-            return True
-        return False
 
     def _command_sleeps(self, seconds):
         self._race("mid_command")
