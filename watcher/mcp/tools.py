@@ -33,7 +33,7 @@ JobId = Annotated[str, Field(max_length=36)]
 DialogId = Annotated[str, Field(max_length=64, description="From `panes`. Any other dialog is left alone.")]
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
 Require = Annotated[
-    tuple[str, ...],
+    list[str] | None,
     Field(
         max_length=dispatch.MAX_REQUIREMENTS,
         description="`report`, `file:PATH`; if the user allows checks, `command:CMD`, `http:URL`, `git-push`. With any "
@@ -75,7 +75,7 @@ class Tools:
         request: Request,
         pane: PaneId,
         prompt: Annotated[str, Field(description="The whole task. The worker sees nothing of your conversation.")],
-        require: Require = (),
+        require: Require = None,
         type: Annotated[JobType, Field(description="loop and discuss can be redispatched.")] = "direct",
         max_iterations: Count | None = None,
         deadline_seconds: Annotated[float, Field(gt=0, le=MAX_SECONDS)] = dispatch.DEFAULT_TIMEOUT_SECONDS,
@@ -84,7 +84,7 @@ class Tools:
     ) -> Changed:
         """Give a job to the idle agent in another pane, which is told how to write its report. Then call `wait`."""
         call = Call(self._context, request)
-        self._grants.vet_requirements(require)
+        self._grants.vet_requirements(require or ())
 
         def send() -> Job:
             return dispatch.dispatch(
@@ -95,7 +95,7 @@ class Tools:
                 job_type=type,
                 max_iterations=max_iterations,
                 timeout_seconds=deadline_seconds,
-                require=require,
+                require=require or (),
                 allow_background=allow_background,
                 when_idle_seconds=0,
             )

@@ -1,0 +1,41 @@
+"""Telling callers apart under a shared daemon, where the process tree names the wrong agent."""
+
+import os
+from contextlib import nullcontext
+from dataclasses import replace
+
+import pytest
+from msgspec import structs
+
+from policy.attribution import Session
+from watcher.agents.native.reader import Signals
+from watcher.errors import Refused
+from watcher.operations import authority
+
+
+@pytest.mark.parametrize(
+    ("environ", "stated", "own"),
+    [
+        ({"THREAD": "its"}, [], True),
+        ({"THREAD": "sub-agent", "SESSION": "its"}, [], True),
+        ({}, ["sub-agent", "its"], True),
+        ({"THREAD": "other", "SESSION": "other"}, [], False),
+        ({}, ["other"], False),
+        ({}, [], True),
+    ],
+)
+def test_a_descendant_is_another_caller_only_if_it_names_another_session(bed, environ, stated, own):
+    context = replace(bed.context, caller_environ=authority.with_stated_sessions(environ, stated))
+    ancestor = context.kernel.state(os.getppid()).id
+    assert authority.is_caller(context, ancestor, "THREAD", "its", shared_daemon=True) is own
+    assert authority.is_caller(context, ancestor, "THREAD", "its", shared_daemon=False)
+
+
+def test_a_pane_whose_session_cannot_be_told_may_be_the_callers_unless_it_is_idle(bed):
+    context = replace(bed.context, caller_environ=authority.with_stated_sessions({}, ["some thread"]))
+    view = context.observer().look(bed.puppet().pane)
+    for state in ("idle", "working", "blocked", "unknown"):
+        sighting = structs.replace(view.sighting, state=state, session=Session(None, "native", "awaits_prompt"))
+        unnamed = structs.replace(view, sighting=sighting, signals=Signals(shared_daemon=True))
+        with nullcontext() if state == "idle" else pytest.raises(Refused, match="own job or pane"):
+            authority.refuse_own_pane(context, unnamed, view.agent, "approve")
