@@ -61,6 +61,8 @@ class _QwenReader:
             signals = chat.ledger.turns.signals(self._session_id, chat.ledger.background, chat.problem)
             if not chat.exists:  # no prompt yet, or chat recording is off
                 signals = Signals(session=signals.session, history=())
+            # Qwen may draw a dialog before it records the call, so a finer mark would change under an open dialog.
+            signals = msgspec.structs.replace(signals, dialog_mark=self._session_id, mark_is_shared=True)
             if signals != self._signals:
                 self._signals = signals
         return self._signals

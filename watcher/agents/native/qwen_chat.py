@@ -67,7 +67,6 @@ class _Payload(Struct, rename="camel"):
 
 
 class _Line(Struct, rename="camel"):
-    uuid: str
     timestamp: datetime
     type: Literal["user", "assistant", "tool_result", "system"]
     subtype: str | None = None
@@ -108,7 +107,7 @@ class Chat:
         if row.type == "user":
             return self._take_user(row, "\n".join(part.text for part in row.message.parts), at)
         if row.type == "assistant":
-            self._take_reply(row.uuid, row.message, at)
+            self._take_reply(row.message, at)
         else:
             for part in row.message.parts:
                 if part.function_response:
@@ -127,15 +126,13 @@ class Chat:
         self.turns.go_on(at)
         return False
 
-    def _take_reply(self, name: str, message: _Message, at: float) -> None:
+    def _take_reply(self, message: _Message, at: float) -> None:
         self._calls = {call.id: call for part in message.parts if (call := part.function_call)}
         ending = self.turns.unfinished
         self.turns.output(at)
-        if self._calls:
-            self.turns.pending_request = name
-        elif self._response_complete:
+        if not self._calls and self._response_complete:
             self.turns.reply(at)
-        else:  # Esc or a broken stream leaves the text so far, which reads like a whole reply
+        elif not self._calls:  # Esc or a broken stream leaves the text so far, which reads like a whole reply
             self.turns.go_on(at, ending or "interrupted")
         self._response_complete = False
 
@@ -161,8 +158,6 @@ class Chat:
 
     def _take_result(self, result: _Result, at: float) -> None:
         call = self._calls.pop(result.id, _Call())
-        if not self._calls:
-            self.turns.pending_request = None
         output = result.response.output
         if not isinstance(output, str):
             return

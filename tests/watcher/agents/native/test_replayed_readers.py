@@ -109,7 +109,7 @@ def test_each_moment_of_a_real_session_is_read_right(agent, moment, tmp_path):
     assert kinds(signals)[len(signals.history) - len(ending) :] == ending
     assert (signals.unfinished is not None) == is_open
     assert signals.status != ("idle" if is_open else "working")
-    assert (signals.dialog_mark is not None) == (is_open and not moment.startswith("stalled"))
+    assert (signals.dialog_mark is not None) == (agent == "qwen" or (is_open and not moment.startswith("stalled")))
 
 
 @pytest.mark.parametrize("agent", AGENTS)
@@ -141,7 +141,14 @@ def test_an_approval_spans_the_time_in_which_its_dialog_was_open(agent, tmp_path
     signals = pane.read()
     (allowed,) = (happening for happening in signals.history if happening.kind == "allowed")
     assert allowed.asked_at < seen_at < allowed.at
-    assert signals.dialog_mark not in (None, first_mark)
+    assert (signals.dialog_mark == first_mark) == (agent == "qwen")
+
+
+def test_qwens_mark_does_not_change_when_its_record_catches_up_with_an_open_dialog(tmp_path):
+    pane = Pane("qwen", tmp_path, "fresh")
+    before = pane.read().dialog_mark
+    pane.advance("permission_dialog")
+    assert before is not None and pane.read().dialog_mark == before
 
 
 @pytest.mark.parametrize("agent", WITH_SESSIONS)
