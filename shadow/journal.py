@@ -94,7 +94,8 @@ class Tail:
             assert self._file is not None
             rotated_to = self._segment_of(self._file)
             for line in self._file:
-                if line.endswith(b"\n"):
+                # An editor may have saved the last line whole, but without its newline.
+                if line.endswith(b"\n") or any(decoded(iter([line]))):
                     yield line
                 elif rotated_to is None:
                     self._file.seek(-len(line), os.SEEK_CUR)

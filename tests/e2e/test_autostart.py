@@ -40,6 +40,11 @@ def test_commands_that_race_start_one_watcher_which_holds_none_of_their_pipes(be
     assert "no watcher" in bed.run("watch", "--stop").stderr
 
 
+def test_a_watcher_that_a_lead_agent_started_does_not_carry_its_session_id(bed, wait):
+    bed.run(*wait, env=AUTOSTART | {"MAM_SESSION_UUID": "lead", "CLAUDE_CODE_SESSION_ID": "lead"}, code=124)
+    assert "lead" not in psutil.Process(until(bed.snapshot)["pid"]).environ().values()
+
+
 def test_autostart_can_be_turned_off(bed, wait):
     assert "no watcher is running" in bed.run(*wait, code=124).stderr
     assert not watcher_runs(bed.root)

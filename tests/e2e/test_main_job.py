@@ -47,6 +47,7 @@ def test_with_commit_the_watcher_completes_the_job(bed):
     assert bed.json("explain", job)["verdict"] == "candidate_approved"
     committed = bed.lines("audit")[-1]
     assert (committed["request"], committed["source"]) == ("inferred_completed", "watcher")
+    until(lambda: f"job={job} by=inferred" in bed.watcher_log.read_text())
     assert "watcher already runs" in bed.run("watch", code=3).stderr
 
 

@@ -23,6 +23,12 @@ def test_a_reader_that_follows_four_writers_through_rotations_misses_and_repeats
     assert seen == list(decoded(journal.lines()))
 
 
+def test_a_whole_last_line_needs_no_newline(tmp_path):
+    journal = Journal(tmp_path)
+    journal.path.write_bytes(b'{"n": 1}\r\n\r\n{"n": 2}')
+    assert list(decoded(journal.lines())) == [{"n": 1}, {"n": 2}]
+
+
 def test_a_torn_last_line_loses_only_itself(tmp_path):
     journal = Journal(tmp_path)
     journal.path.write_bytes(b'{"n": 1}\n{"n": 2, "text": "\xed\x95')

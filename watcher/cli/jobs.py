@@ -13,13 +13,18 @@ from watcher.operations import records
 from watcher.operations.context import Context
 from watcher.text import brief_duration, one_line
 
+_SHOWN = 50
+
 
 @click.command()
 @click.option("--status", "statuses", type=click.Choice(get_args(Status)), multiple=True, help="Only these.")
+@click.option("--all", "everything", is_flag=True, help=f"Also the ended ones before the latest {_SHOWN}.")
 @json_option
 @pass_context
-def jobs(context: Context, statuses: tuple[Status, ...], as_json: bool) -> None:
+def jobs(context: Context, statuses: tuple[Status, ...], everything: bool, as_json: bool) -> None:
     """List the jobs, oldest first.
+
+    The JSON always has them all.
 
     \b
     Example:
@@ -30,7 +35,10 @@ def jobs(context: Context, statuses: tuple[Status, ...], as_json: bool) -> None:
     if as_json:
         print_json([records.describe(job) for job in listed])
     elif listed:
-        print_table(("JOB", "STATUS", "AGE", "PANE", "AGENT", "NEEDS", "PROMPT"), (_cells(job, now) for job in listed))
+        shown = [job for job in listed[:-_SHOWN] if everything or job.active] + listed[-_SHOWN:]
+        print_table(("JOB", "STATUS", "AGE", "PANE", "AGENT", "NEEDS", "PROMPT"), (_cells(job, now) for job in shown))
+        if len(shown) < len(listed):
+            context.say(f"{len(listed) - len(shown)} older jobs have ended. --all lists them too.")
     else:
         context.say("there are no such jobs. Start one with `panewatch dispatch PANE PROMPT`.")
 

@@ -9,6 +9,7 @@ import structlog
 
 from watcher.errors import PanewatchError
 from watcher.registry.state import Snapshot
+from watcher.registry.store import Store
 from watcher.text import one_line
 
 REPEAT_SECONDS = 600.0
@@ -46,10 +47,13 @@ class Logbook:
         known = isinstance(error, PanewatchError)
         self.warn(str(error) if known else f"{subject}: unexpected {error!r}. The rest goes on; please report this.")
 
-    def changes(self, snapshot: Snapshot) -> None:
+    def changes(self, snapshot: Snapshot, store: Store) -> None:
         last, self._last = self._last, snapshot
         if snapshot.trouble != (last.trouble if last else None):
             self.info(f"waiting: {one_line(snapshot.trouble)}" if snapshot.trouble else "the panes can be seen")
+        for job in store.read_many(last.jobs.keys() - snapshot.jobs.keys() if last else (), self.warn):
+            if not job.active:
+                self.info(job.status, job=job.job_id, by=job.completed_by or job.ended_by)
         for job_id, state in snapshot.jobs.items():
             before = last.jobs.get(job_id) if last else None
             if before is None or before.verdict.reasons != state.verdict.reasons:

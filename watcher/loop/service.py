@@ -77,7 +77,8 @@ class Service:
             settings = Settings(
                 config.timing, config.commit and infers, infers, start_check, config.check_timeout_seconds
             )
-            listeners: list[Listener] = [lambda snapshot, _: self._log.changes(snapshot), *self._metrics(stack)]
+            listeners: list[Listener] = [lambda snapshot, _: self._log.changes(snapshot, context.engine.store)]
+            listeners += self._metrics(stack)
             publisher: Publisher = LocalPublisher(context.engine)
             if uplink := self._open_uplink(stack):
                 publisher, settings = uplink, replace(settings, drain=uplink.drain)

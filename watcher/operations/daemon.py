@@ -60,7 +60,7 @@ def _start(context: Context, log_path: Path) -> Snapshot | None:
         watcher = subprocess.Popen(
             [executable(), "--root", str(context.root.path), "watch"],
             cwd="/",
-            env={**os.environ, ADDRESS_VARIABLE: context.address},
+            env=_environment(context),
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
@@ -74,6 +74,15 @@ def _start(context: Context, log_path: Path) -> Snapshot | None:
             return snapshot
         time.sleep(_POLL_SECONDS)
     return None
+
+
+def _environment(context: Context) -> dict[str, str]:
+    """Without a lead agent's session id, by which the watcher would pass for work that the lead's job left running."""
+    from watcher.agents.discovery import SESSION_VARIABLE
+
+    sessions = {SESSION_VARIABLE, *(profile.records.session_env for profile in context.profiles.values())}
+    kept = {name: value for name, value in os.environ.items() if name not in sessions}
+    return kept | {ADDRESS_VARIABLE: context.address}
 
 
 def stop_watcher(context: Context) -> int | None:

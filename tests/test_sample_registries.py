@@ -1,0 +1,46 @@
+"""What a release stored opens, whole, in every later one."""
+
+import json
+import shutil
+from pathlib import Path
+
+from tests.bed import until
+from watcher.registry.keys import verify
+from watcher.registry.notifications import envelope
+
+SAMPLES = Path(__file__).parents[1] / "fixtures" / "registries"
+
+
+def holds_all_of(read, stored):
+    if isinstance(stored, dict):
+        return all(name in read and holds_all_of(read[name], value) for name, value in stored.items())
+    if isinstance(stored, list):
+        return len(read) == len(stored) and all(map(holds_all_of, read, stored))
+    return read == stored
+
+
+def test_format_1(bed):
+    shutil.copytree(SAMPLES / "format-1", bed.root.path)
+    stored = {path.stem: json.loads(path.read_text()) for path in bed.root.jobs.iterdir()}
+    listed = {job["job_id"]: job for job in bed.json("jobs")}
+    assert listed.keys() == stored.keys() and holds_all_of(listed, stored)
+    assert [(job["status"], job["completed_by"]) for job in listed.values()] == [
+        ("completed", "inferred"),
+        ("completed", "worker"),
+        ("cancelled", None),
+        ("running", None),
+        ("error", None),
+    ]
+    assert bed.run("result", "00000001").stdout == "# 보고서\n\nThe test is mended.\n"
+    assert bed.run("result", "00000002", "--attempt", 1).stdout == "First round.\n"
+    for log, command in ((bed.root.audit, ["audit"]), (bed.root.events, ["events"])):
+        assert bed.lines(*command) == [json.loads(line) for line in log.path.read_text().splitlines()]
+    stats = bed.json("shadow", "stats")
+    assert (stats["approved"], stats["false_approvals"]) == (3, 0)
+    bed.run("shadow", "replay")
+
+    unsent = bed.job("00000005").pending_notification
+    assert verify(bed.context.engine.keys.notify, envelope("00000005", unsent))
+    bed.watch()
+    until(lambda: bed.events("00000005")[-1] == "error")
+    assert bed.await_need("00000004", "agent_exited") and bed.job("00000004").blocked_reason
