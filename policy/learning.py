@@ -85,9 +85,13 @@ def _void(
             case "error" | "usage_limit" | "interrupted" | "denied":
                 return Void(files.seal, entry.kind)
     watched = before if before and before.seal == files.seal else None
-    # With no record to ask, work or a dialog that follows a rest is taken for a person's new prompt.
-    busy = sighting.state == "working" or (sighting.dialog is not None and sighting.dialog.kind != "picker")
-    if not job.binding.traits.records_prompts and busy and watched and watched.has_rested(timing):
+    # With no record to ask, work that follows a rest is taken for a person's new prompt.
+    if (
+        not job.binding.traits.records_prompts
+        and sighting.state == "working"
+        and watched
+        and watched.has_rested(timing)
+    ):
         return Void(files.seal, "new_prompt")
     if job.facts.anchor_at is None or sighting.setback is None:
         return None

@@ -44,7 +44,7 @@ class Vigil(Struct, frozen=True, kw_only=True, omit_defaults=True):
     seal: str | None
     idle: IdleStreak | None = None
     longest_rest_seconds: float | None = None
-    """The longest full idle streak under this seal. Losing sight of the pane for a while does not undo it."""
+    """The longest full idle streak since the seal and the latest dialog. Losing sight of the pane does not undo it."""
     checks: tuple[Check, ...] = ()
 
     def has_rested(self, timing: Timing) -> bool:
@@ -71,7 +71,9 @@ def advance(vigil: Vigil | None, job: Job, sighting: Sighting, files: ReportFile
     same_report = vigil.report == files.fingerprint and not files.has_draft
     idle = _advance_idle(vigil, job, sighting, files, now)
     undisturbed = same_report and idle is not None and vigil.idle is not None and idle.since == vigil.idle.since
-    longest_rest = vigil.longest_rest_seconds if vigil.seal == files.seal else None
+    # Work that follows a dialog is the answer's doing, and no sign of a new prompt.
+    asks = sighting.dialog is not None and sighting.dialog.kind != "picker"
+    longest_rest = vigil.longest_rest_seconds if vigil.seal == files.seal and not asks else None
     if idle and idle.samples >= MIN_IDLE_SAMPLES and files.seal:
         longest_rest = max(longest_rest or 0, now.since(idle.since))
     return Vigil(

@@ -96,7 +96,7 @@ class Multiplexer:
     def __init__(self, kernel, on_look, on_input):
         self.kernel, self._on_look, self._on_input = kernel, on_look, on_input
         self.reachable, self.copy_mode = True, False
-        self.agent = None
+        self.agent = self._front = None
         self._drawn, self._activity = ("", "$ "), 0
         self.start()
 
@@ -120,6 +120,9 @@ class Multiplexer:
         # An agent that is gone leaves its last title and screen behind.
         if self.in_front and (drawn := self.agent.draw()) != self._drawn:
             self._drawn, self._activity = drawn, int(self.kernel.clock.wall)
+        # The shell prints a line when a program stops, ends or comes back.
+        if self._front is not self.in_front:
+            self._front, self._activity = self.in_front, int(self.kernel.clock.wall)
         closed = "it is in copy mode" if self.copy_mode else None
         title, activity = self._drawn[0], self._activity
         return [

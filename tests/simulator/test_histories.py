@@ -22,12 +22,11 @@ def test_our_own_interrupt_voids_a_seal_though_a_title_does_not_show_it():
 @pytest.mark.parametrize(
     "new_turn",
     [
-        "prompt_that_asks tick approve",
         "tmux_hangs tick recover prompt tick",
         "machine_sleeps tick prompt tick",
     ],
 )
-def test_work_after_a_rest_voids_the_seal_whatever_was_seen_in_between(new_turn):
+def test_work_after_a_rest_voids_the_seal_though_the_pane_was_out_of_sight_between(new_turn):
     history = f"dispatch finish wait wait {new_turn}"
     assert ending(TITLE_IN_SHADOW, f"{history} end_turn") == "idle_but_held"
     assert ending(TITLE_IN_SHADOW, f"{history} finish") == "completed by the gate"
@@ -55,6 +54,11 @@ def test_a_sealed_attempt_that_works_past_its_deadline_calls_a_person(history):
 
 def test_a_decision_on_a_later_dialog_does_not_answer_one_that_lapsed():
     assert ending(BOXED, "dispatch ask tick dialog_lapses ask allow_in_pane finish") == "blocked"
+
+
+def test_a_dialog_after_a_rest_and_the_work_that_its_approval_starts_leave_the_seal():
+    history = "dispatch finish wait wait prompt_that_asks tick approve tick end_turn"
+    assert ending(TITLE_IN_SHADOW, history) == "completed by the gate"
 
 
 def test_the_laptop_sleeps_past_a_deadline():

@@ -50,7 +50,7 @@ class Attempt:
     """What came after the seal, and voids it."""
     spoiling_shows: bool = False
     """Limit: a title shows no error, interrupt or denial, and shows a new prompt only to one watcher that sees the
-    agent at rest and then at work. What panewatch did itself, it must know."""
+    agent at rest and then at work, with no dialog between. What panewatch did itself, it must know."""
     effect: bool = False
     effect_held: bool = False
     """At some time since the agent last worked. Limit: a check that has passed is not run again at rest."""
@@ -87,7 +87,8 @@ class Attempt:
             samples.append(now)
             self.seen_done = True
             self._seen_resting |= len(samples) >= _REST_SAMPLES and now - samples[0] >= IDLE_SECONDS
-        if shown in ("working", "blocked") and self._seen_resting and self.spoiled:
+        self._seen_resting &= shown != "blocked"
+        if shown == "working" and self._seen_resting and self.spoiled:
             self.spoiling_shows = True
         self.seen_working += shown == "working" and agent.attempt is self
         for question in self.questions if shown else ():
