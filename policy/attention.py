@@ -10,9 +10,12 @@ from policy.vigil import Timing
 
 UNKNOWN_PATIENCE_SECONDS = 30.0
 MIN_PATIENCE_SECONDS = 2.0
-_MAX_TYPING_SECONDS = 30.0
+_MAX_TYPING_SECONDS = 20.0
 
-_ENDS_BY_ITSELF = {"report_settling", "idle_too_short", "check_waiting", "check_running", "no_watcher"}
+WATCHERS_OWN_CAUSES = ("unconfirmed_stop", "cannot_log")
+"""These rest on what only the watcher has tried, so another command's fresh look cannot confirm or refute them."""
+
+_ENDS_BY_ITSELF = {"report_settling", "idle_too_short", "check_waiting", "check_running", "no_watcher", "spool_behind"}
 _RESEAL = {"report_tmp", "no_manifest", "hash_mismatch", "seal_voided", "manifest_invalid", "manifest_other_report"}
 
 
@@ -36,6 +39,11 @@ def need(evidence: Evidence, verdict: Verdict, commits: bool) -> Need | None:
 def unconfirmed_stop(job_id: str, why: str) -> Need:
     sentence = f"The deadline has passed, but the attempt is not confirmed stopped: {why}."
     return Need("unconfirmed_stop", sentence, f"panewatch cancel {job_id}")
+
+
+def cannot_log(job_id: str, why: str) -> Need:
+    sentence = f"The gate approves, but the watcher commits nothing that it cannot log: {why}"
+    return Need("cannot_log", sentence, f"panewatch accept {job_id}")
 
 
 def overrun(evidence: Evidence, verdict: Verdict) -> Need | None:
@@ -82,7 +90,8 @@ def _blocked(evidence: Evidence) -> Need | None:
 def _unconfirmed_dispatch(evidence: Evidence) -> Need | None:
     dispatched = evidence.binding.dispatched
     # Only the short time spent typing is read from the wall clock, which can step.
-    typing_seconds = (evidence.facts.entered_at or dispatched.wall) - dispatched.wall
+    entered_at = evidence.facts.entered_at
+    typing_seconds = entered_at - dispatched.wall if entered_at else _MAX_TYPING_SECONDS / 2
     waited = evidence.now.since(dispatched) - min(max(typing_seconds, 0), _MAX_TYPING_SECONDS)
     if evidence.facts.ack_at is not None or waited < evidence.binding.traits.ack_seconds:
         return None

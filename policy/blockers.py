@@ -67,13 +67,13 @@ def clear(blockers: tuple[Blocker, ...], answer: Answer, now: float) -> tuple[Bl
     """Mark what `answer` covers. An answered dialog that set no blocker yet is remembered, so that it never will."""
     if answer.dialog is not None and not is_known(blockers, answer.dialog):
         blockers = (*blockers, Blocker(answer.dialog, now))
-    covered = _covered(blockers, answer)
+    covered = _covered(blockers, answer, now)
     updated = [_cleared(blocker, answer.how) if blocker in covered else blocker for blocker in blockers]
     forgotten = [blocker for blocker in updated if blocker.cleared_by][:-CLEARED_KEPT]
     return tuple(blocker for blocker in updated if blocker not in forgotten)
 
 
-def _covered(blockers: tuple[Blocker, ...], answer: Answer) -> list[Blocker]:
+def _covered(blockers: tuple[Blocker, ...], answer: Answer, now: float) -> list[Blocker]:
     waiting = unresolved(blockers)
     if answer.dialog is None:
         return [blocker for blocker in waiting if not _is_showing(blocker, answer.showing)]
@@ -85,7 +85,7 @@ def _covered(blockers: tuple[Blocker, ...], answer: Answer) -> list[Blocker]:
             blocker
             for blocker in waiting
             if blocker.dialog.mark == WORKER_MARK
-            or (blocker.seen_at >= answer.sent_at and not _is_showing(blocker, answer.showing))
+            or (answer.sent_at <= blocker.seen_at <= now and not _is_showing(blocker, answer.showing))
         ]
     return covered
 

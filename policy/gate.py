@@ -78,6 +78,8 @@ def fresh_idle(evidence: Evidence) -> Finding:
         return unknown("state_unknown", sighting.detail or "No rule knows what the pane shows.")
     if sighting.compacting:
         return failed("compacting", "The agent is compacting its context.")
+    if sighting.state == "working" and vigil is None:
+        return failed("no_watcher", "The agent is working, and no watcher is sampling it.")
     if sighting.state != "idle":
         verb = "has" if sighting.state == "exited" else "is"
         return failed(sighting.state, f"The agent {verb} {sighting.state}.")

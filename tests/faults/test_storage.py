@@ -45,6 +45,18 @@ def test_a_full_disk_commits_nothing_and_the_watcher_carries_on_afterwards(bed):
     assert os.listdir(bed.root.jobs) == [f"{job}.json"]
 
 
+def test_an_approval_that_cannot_be_logged_is_not_committed_and_calls_a_person(bed):
+    bed.root.shadow.path.mkdir(parents=True)
+    bed.watch("--commit")
+    agent = bed.puppet()
+    job = agent.dispatch(*REQUIRE)
+    agent.finish(job)
+    assert "cannot write" in bed.run("wait", job, code=4).stderr
+    assert bed.job(job).status == "running"
+    bed.root.shadow.path.rmdir()
+    bed.await_status(job, "completed")
+
+
 def test_a_dispatch_that_cannot_be_recorded_types_nothing(bed):
     agent = bed.puppet()
     dispatch = bed.start("dispatch", agent.pane, "hello", preexec_fn=no_room)

@@ -6,8 +6,22 @@ from policy.attribution import ProcessId, Session
 from policy.blockers import Blocker
 from policy.instants import Instant
 from policy.jobs import Traits
+from policy.reports import Problem
 from policy.sightings import Background, Sighting
-from tests.values import BINDING, BLOCKED, DIALOG, GENERATION, IDLE, RUNNING, START, TIMING, WORKING, watched
+from tests.values import (
+    BINDING,
+    BLOCKED,
+    DIALOG,
+    GENERATION,
+    IDLE,
+    PENDING,
+    RUNNING,
+    SEALED,
+    START,
+    TIMING,
+    WORKING,
+    watched,
+)
 
 GONE = Sighting("exited", "pane_gone")
 HOUR = replace(RUNNING, timeout_seconds=3600)
@@ -31,6 +45,14 @@ def test_a_notice_comes_first_then_bounded_spaced_interrupts_then_a_person():
     assert step(WORKING, interrupts=1, interrupted=START.after(12)) == "wait"
     assert step(WORKING, interrupts=2, interrupted=START) == "interrupt"
     assert step(WORKING, interrupts=3, interrupted=START) == "call_person"
+
+
+def test_nobody_is_called_while_dispatch_may_still_be_typing_or_a_spool_is_being_read():
+    behind = replace(SEALED, problem=Problem("spool_behind", ""))
+    for evidence in (watched(PENDING, seconds=3), watched(files=behind, seconds=9)):
+        assert attention.need(evidence, gate.judge(evidence), commits=True) is None
+    evidence = watched(PENDING, seconds=6)
+    assert attention.need(evidence, gate.judge(evidence), commits=True).cause == "unconfirmed_dispatch"
 
 
 def test_one_idle_frame_is_no_stop():

@@ -125,6 +125,7 @@ def test_what_cannot_be_seen_is_unknown_and_holds():
         ("attribution", "fresh_idle", "no_blocker"), "unknown"
     )
     assert holds(replace(watched(), vigil=None)) == {"report_finalized": "no_watcher", "fresh_idle": "no_watcher"}
+    assert holds(replace(watched(sighting=WORKING), vigil=None))["fresh_idle"] == "no_watcher"
     assert holds(watched(sighting=BLOCKED)) == {"fresh_idle": "blocked", "no_blocker": "dialog_open"}
 
 

@@ -61,6 +61,10 @@ def test_a_dialog_after_a_rest_and_the_work_that_its_approval_starts_leave_the_s
     assert ending(TITLE_IN_SHADOW, history) == "completed by the gate"
 
 
+def test_an_answer_does_not_clear_a_blocker_from_before_the_clock_was_set_back():
+    assert ending(TITLE, "dispatch ask tick allow_in_pane clock_steps_back ask approve finish") == "blocked"
+
+
 def test_the_laptop_sleeps_past_a_deadline():
     assert ending(TITLE_DUE, "dispatch machine_sleeps wait finish") == "completed by the gate"
 

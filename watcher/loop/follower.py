@@ -77,8 +77,10 @@ class Follower:
         self.job = assessment.job
         if assessment.raced or not self.job.active:
             return
-        self._consider(assessment)
+        unlogged = self._consider(assessment)
         if assessment.verdict.approved and self._settings.commits:
+            if unlogged:
+                self._call_person(assessment, attention.cannot_log(job.job_id, unlogged))
             return
         unstopped = self._meet_deadline(assessment, sighting) if self._settings.infers and not spool_problem else None
         if self.job.active:
@@ -158,9 +160,15 @@ class Follower:
             else replace(evidence, vigil=replace(evidence.vigil, checks=checks))
         )
 
-    def _consider(self, assessment: Assessment) -> None:
-        with storage("write", self._context.root.shadow.path):
+    def _consider(self, assessment: Assessment) -> str | None:
+        """Why the verdict could not be logged, if it could not. Deadlines and notices go on without the log."""
+        try:
             self._shadow.consider(self.job, assessment.evidence, assessment.verdict)
+        except OSError as error:
+            why = f"cannot write {self._context.root.shadow.path}: {error.strerror}."
+            self._context.say(why)
+            return why
+        return None
 
     def _meet_deadline(self, assessment: Assessment, sighting: Sighting) -> Need | None:
         context, job, vigil = self._context, self.job, assessment.evidence.vigil
@@ -188,10 +196,10 @@ class Follower:
                 return attention.overrun(assessment.evidence, assessment.verdict)
         return None
 
-    def _call_person(self, assessment: Assessment, unstopped: Need | None) -> None:
+    def _call_person(self, assessment: Assessment, known: Need | None) -> None:
         evidence, vigil = assessment.evidence, assessment.evidence.vigil
         assert vigil is not None
-        self._need = unstopped or attention.need(evidence, assessment.verdict, self._settings.commits)
+        self._need = known or attention.need(evidence, assessment.verdict, self._settings.commits)
         # A watcher that has just started has seen too little to say that a standing need has passed.
         patience = max(attention.patience_seconds(evidence.timing), attention.UNKNOWN_PATIENCE_SECONDS)
         if self._need or vigil.state == "working" or vigil.last.since(vigil.began) > patience:

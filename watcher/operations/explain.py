@@ -35,8 +35,9 @@ def explain(context: Context, job: Job) -> Explanation:
     if not job.active:
         return _ended(job, verdict)
     need = attention.need(assessment.evidence, verdict, commits=snapshot is not None and snapshot.commits)
-    if job.needs_person and job.needs_person.cause == "unconfirmed_stop" and not verdict.approved:
-        need = job.needs_person
+    standing = job.needs_person
+    if standing and standing.cause in attention.WATCHERS_OWN_CAUSES and not (need and verdict.approved):
+        need = standing
     if need:
         advice, command = need.sentence, need.command
     elif snapshot is None:
