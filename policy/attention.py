@@ -5,6 +5,7 @@ from shlex import quote
 from policy.blockers import summary
 from policy.evidence import Evidence
 from policy.jobs import Need
+from policy.sightings import Dialog
 from policy.verdicts import Finding, Verdict
 from policy.vigil import Timing
 
@@ -12,7 +13,7 @@ UNKNOWN_PATIENCE_SECONDS = 30.0
 MIN_PATIENCE_SECONDS = 2.0
 _MAX_TYPING_SECONDS = 20.0
 
-WATCHERS_OWN_CAUSES = ("unconfirmed_stop", "cannot_log")
+WATCHERS_OWN_CAUSES = ("unconfirmed_stop", "cannot_commit")
 """These rest on what only the watcher has tried, so another command's fresh look cannot confirm or refute them."""
 
 _ENDS_BY_ITSELF = {"report_settling", "idle_too_short", "check_waiting", "check_running", "no_watcher", "spool_behind"}
@@ -41,9 +42,13 @@ def unconfirmed_stop(job_id: str, why: str) -> Need:
     return Need("unconfirmed_stop", sentence, f"panewatch cancel {job_id}")
 
 
-def cannot_log(job_id: str, why: str) -> Need:
-    sentence = f"The gate approves, but the watcher commits nothing that it cannot log: {why}"
-    return Need("cannot_log", sentence, f"panewatch accept {job_id}")
+def cannot_commit(job_id: str, why: str) -> Need:
+    return Need("cannot_commit", f"The gate approves, but the watcher {why}", f"panewatch accept {job_id}")
+
+
+def dialog_waits(pane: str, dialog: Dialog) -> Need:
+    command = f"approve {pane}" if dialog.kind in ("permission", "plan") else f"answer {pane} OPTION"
+    return Need("blocked", f"A dialog waits ({summary(dialog)}).", f"panewatch {command} --dialog {dialog.id}")
 
 
 def overrun(evidence: Evidence, verdict: Verdict) -> Need | None:
@@ -75,8 +80,7 @@ def _lost_agent(evidence: Evidence, verdict: Verdict) -> Need | None:
 def _blocked(evidence: Evidence) -> Need | None:
     pane, dialog, traits = evidence.binding.pane, evidence.sighting.dialog, evidence.binding.traits
     if dialog and dialog.kind != "picker" and evidence.unresolved:
-        command = f"approve {pane}" if dialog.kind in ("permission", "plan") else f"answer {pane} OPTION"
-        return Need("blocked", f"A dialog waits ({summary(dialog)}).", f"panewatch {command} --dialog {dialog.id}")
+        return dialog_waits(pane, dialog)
     if not evidence.unresolved:
         return None
     # An agent may record the decision only when the command has run, and then late.

@@ -11,6 +11,7 @@ WORKER_MARK = "worker"
 """The mark of a blocker that the worker reported, with no dialog seen."""
 CLEARED_KEPT = 100
 SUMMARY_CHARS = 160
+_ECHO_CHARS = 3
 REDRAW_SECONDS = 1.0
 """A dialog can stay on screen this long after the agent has recorded its answer."""
 
@@ -42,7 +43,14 @@ def same_occurrence(first: Dialog, second: Dialog) -> bool:
     shorter, longer = sorted(("".join(dialog.text.split()) for dialog in (first, second)), key=len)
     # A prompt with its answer half typed offers no options.
     same_options = first.options == second.options or (bool(shorter) and () in (first.options, second.options))
-    return first.repeat == second.repeat and same_options and shorter in longer
+    return first.repeat == second.repeat and same_options and (shorter in longer or only_echoed(first, second))
+
+
+def only_echoed(before: Dialog, after: Dialog) -> bool:
+    """Nothing is new but the echo of a key or two, which may have pushed the first lines out of view."""
+    old, new = ("".join(dialog.text.split()) for dialog in (before, after))
+    kept = (new[: len(new) - echoed] for echoed in range(min(_ECHO_CHARS, len(new)) + 1))
+    return any(old.endswith(text) and 2 * len(text) >= len(old) for text in kept)
 
 
 def unresolved(blockers: tuple[Blocker, ...]) -> tuple[Blocker, ...]:

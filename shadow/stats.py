@@ -81,7 +81,7 @@ def summarise(attempts: Sequence[Attempt], damaged_lines: int = 0) -> Stats:
         seal_to_approval=_spread([first.at - first.sealed_at for first, _ in approvals if first.sealed_at]),
         dispatch_to_approval=_spread([first.at - dispatched_at for first, dispatched_at in approvals]),
         idle_means_done=_idle_rule(attempts),
-        recommendation=_recommend(total, agents),
+        recommendation=_recommend(total, agents, sum(attempt.grade == "revised" for attempt in attempts)),
         damaged_lines=damaged_lines,
     )
 
@@ -128,7 +128,7 @@ def percent(rate: float) -> str:
     return f"{ceil(round(rate * 1000, 6)) / 10:g}%"
 
 
-def _recommend(total: Tally, agents: dict[str, Tally]) -> Recommendation:
+def _recommend(total: Tally, agents: dict[str, Tally], revised: int) -> Recommendation:
     checked, needed = total.checked_approvals, clean_trials_needed(TOLERATED_RATE)
     bound = f"at most {percent(total.false_approval_upper_bound)} of approvals are false, with 95% confidence"
     if total.false_approvals:
@@ -138,6 +138,9 @@ def _recommend(total: Tally, agents: dict[str, Tally]) -> Recommendation:
         found = f"0 of {checked} checked approvals proved false, so {bound}" if checked else "no approval is checked"
         more = f"{needed - checked} more with no false one would bring the bound under {percent(TOLERATED_RATE)}"
         return Recommendation(False, f"Do not use --commit yet: {found}. {more}.")
+    if revised:
+        found = f"{revised} reports changed after their approval, and --commit would have taken the earlier text"
+        return Recommendation(False, f"Do not use --commit yet: {found}. Label them first.")
     thin = [
         f"{agent} ({tally.checked_approvals})" for agent, tally in agents.items() if tally.checked_approvals < needed
     ]

@@ -47,7 +47,7 @@ def give_job(bed, puppet):
     return job.job_id
 
 
-def look_alike(bed):
+def look_alike(bed, state="idle"):
     """A process called claude, with a recorded screen, status file and transcript, so that the real reader runs."""
     script = 'printf "%s" "$(cat "$0")"; exec -a claude sleep 86400'
     pane = bed.backend.open_window(["bash", "-c", script, str(SCREEN.with_suffix(".ansi"))], str(bed.folder))
@@ -57,8 +57,9 @@ def look_alike(bed):
     for folder in (project, home / "sessions"):
         folder.mkdir(parents=True, exist_ok=True)
     shutil.copy(TRANSCRIPT, project / f"{session}.jsonl")
-    status = {"pid": pid, "sessionId": session, "cwd": str(bed.folder), "status": "idle"}
+    status = {"pid": pid, "sessionId": session, "cwd": str(bed.folder), "status": state}
     (home / f"sessions/{pid}.json").write_text(json.dumps(status | {"startedAt": now_ms, "statusUpdatedAt": now_ms}))
+    return pane
 
 
 def cpu_percent(pids, seconds):

@@ -45,6 +45,24 @@ def test_a_watcher_that_a_lead_agent_started_does_not_carry_its_session_id(bed, 
     assert "lead" not in psutil.Process(until(bed.snapshot)["pid"]).environ().values()
 
 
+def test_a_wait_that_loses_its_watcher_starts_another(bed, wait):
+    bed.configure("commit = true\nquiet_seconds = 0.5")
+    watcher, agent = bed.watch(), bed.puppet()
+    waiting = bed.start("dispatch", agent.pane, "Work", "--id", "00000001", "--wait", env=AUTOSTART)
+    assert any("waiting for job" in line for line in waiting.stderr)
+    bed.ticks()
+    watcher.kill()
+    agent.finish("00000001")
+    assert waiting.wait() == 0
+
+
+def test_stop_works_while_the_config_has_a_typo(bed):
+    watcher = bed.watch()
+    bed.configure("comit = true")
+    bed.run("watch", "--stop")
+    assert watcher.wait() == 0
+
+
 def test_autostart_can_be_turned_off(bed, wait):
     assert "no watcher is running" in bed.run(*wait, code=124).stderr
     assert not watcher_runs(bed.root)

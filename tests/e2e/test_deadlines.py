@@ -31,6 +31,16 @@ def test_an_agent_that_will_not_stop_gets_three_keys_and_then_a_person(bed):
     bed.await_status(job, "error")
 
 
+def test_a_spool_that_cannot_be_read_calls_a_person_at_the_deadline(bed):
+    agent = bed.puppet()
+    job = agent.dispatch("--timeout", "1s")
+    (agent.work_dir(job) / "spool").rmdir()
+    (agent.work_dir(job) / "spool").touch()
+    bed.watch()
+    assert "spool" in bed.await_need(job, "unconfirmed_stop").sentence
+    assert "\x03" not in agent.received
+
+
 def test_an_unresolved_blocker_ends_in_a_timeout_and_never_in_completion(bed):
     agent = bed.puppet()
     job = agent.dispatch("--timeout", "1s")

@@ -113,8 +113,12 @@ def test_a_dialog_that_does_not_go_clears_nothing(bed):
     job = agent.dispatch()
     agent.order(traits=["deaf"])
     agent.show("blocked", "Go on?")
-    assert "did not go" in bed.run("approve", agent.pane, code=1).stderr
+    command = "approve", agent.pane, "--dialog", dialog_of(bed)["id"]
+    assert "did not go" in bed.run(*command, code=1).stderr
     assert (bed.job(job).blocked_reason, bed.lines("audit")[-1]["outcome"]) == ("permission: Go on?", "unconfirmed")
+    # It may be the same question asked again, which that id does not name.
+    bed.run(*command, code=3)
+    assert agent.answers == ["y"]
 
 
 @pytest.mark.parametrize(("reply", "code", "answers"), [("y", 0, ["y"]), ("", 3, [])])

@@ -7,6 +7,7 @@ import pytest
 
 from tests.bed import until
 from watcher.backplane import spool
+from watcher.operations import stopping
 from watcher.operations.worker import signed_event
 from watcher.registry.keys import sign
 
@@ -173,6 +174,22 @@ def test_cancel_interrupts_and_says_whether_the_stop_was_confirmed(either):
     assert agent.received.count("\x03") == 1
     assert "not confirmed" in bed.run("cancel", unstoppable).stderr
     bed.run("wait", job, unstoppable, code=1)
+
+
+def test_cancel_sends_no_key_once_its_agent_has_the_next_job(bed):
+    agent = bed.puppet()
+    first = agent.dispatch()
+    bed.run("cancel", first)
+    agent.dispatch()
+    assert not stopping.interrupt(bed.context, bed.job(first), lock_seconds=10)
+    assert (agent.received.count("\x03"), agent.state) == (1, "working")
+
+
+def test_an_event_for_a_job_that_is_no_more_is_not_spooled(bed):
+    agent = bed.puppet()
+    work_dir = agent.work_dir(job := agent.dispatch())
+    (bed.root.jobs / f"{job}.json").unlink()
+    assert "no job" in bed.run("event", "completed", work_dir, code=2).stderr
 
 
 def test_complete_is_an_audited_override(either):

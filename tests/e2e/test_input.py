@@ -103,6 +103,7 @@ def test_dispatch_is_killed_between_the_paste_and_enter(bed, mend):
     else:
         bed.run(mend, "00000001")
         assert agent.box == ""
+        bed.run("dispatch", agent.pane, "hello", "--id", "00000001", code=3 if mend == "cancel" else 0)
         assert [text.count("hello") for text in agent.prompts] == [1] * (mend == "retry")
 
 

@@ -45,15 +45,17 @@ def test_a_full_disk_commits_nothing_and_the_watcher_carries_on_afterwards(bed):
     assert os.listdir(bed.root.jobs) == [f"{job}.json"]
 
 
-def test_an_approval_that_cannot_be_logged_is_not_committed_and_calls_a_person(bed):
-    bed.root.shadow.path.mkdir(parents=True)
+@pytest.mark.parametrize("folder", ["shadow", "reports"])
+def test_an_approval_that_cannot_be_logged_or_whose_report_cannot_be_kept_calls_a_person(bed, folder):
+    bed.configure("")
+    (bed.root.path / folder).touch()
     bed.watch("--commit")
     agent = bed.puppet()
     job = agent.dispatch(*REQUIRE)
     agent.finish(job)
     assert "cannot write" in bed.run("wait", job, code=4).stderr
     assert bed.job(job).status == "running"
-    bed.root.shadow.path.rmdir()
+    (bed.root.path / folder).unlink()
     bed.await_status(job, "completed")
 
 

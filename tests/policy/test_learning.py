@@ -9,6 +9,7 @@ from policy.reports import ReportFiles
 from policy.sightings import Happening
 from tests.values import (
     BINDING,
+    BLOCKED,
     DIALOG,
     GENERATION,
     IDLE,
@@ -86,6 +87,12 @@ def test_a_setback_or_a_prompt_voids_the_seal_only_if_it_came_after(kind):
 def test_with_no_record_work_that_starts_from_rest_voids_the_seal_and_a_blink_does_not():
     assert learned(RUNNING, WORKING, SEALED, watched(seconds=0.5).vigil).void is None
     assert learned(RUNNING, WORKING, SEALED, watched().vigil).void.cause == "new_prompt"
+
+
+def test_a_menu_that_the_user_opened_sets_no_blocker():
+    picker = replace(BLOCKED, dialog=replace(DIALOG, kind="picker"))
+    assert learning.next_request(RUNNING, RUNNING.facts, BLOCKED, NOW).name == "permission_required"
+    assert learning.next_request(RUNNING, RUNNING.facts, picker, NOW) is None
 
 
 def test_a_decision_in_the_record_clears_the_dialog_that_it_followed_and_no_other():

@@ -60,6 +60,7 @@ def test_commit_is_recommended_from_59_checked_approvals_with_no_false_one(journ
     assert summarise([right] * 59).recommendation.commit
     assert "aider (1)" in summarise([right] * 59 + [replace(right, agent="aider")]).recommendation.sentence
     assert not summarise([right] * 1000 + [false]).recommendation.commit
+    assert not summarise([right] * 59 + [replace(right, revised=True)]).recommendation.commit
     assert not summarise([]).recommendation.commit
 
 

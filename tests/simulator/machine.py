@@ -68,7 +68,7 @@ class Kernel:
 
     def state(self, pid):
         process = self.processes.get(pid)
-        return process and ProcessState(process.id, process.parent, pid, self.foreground, False)
+        return process and ProcessState(process.id, process.parent, pid, self.foreground)
 
     def details(self, pid):
         process = self.processes.get(pid)

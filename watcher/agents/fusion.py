@@ -63,5 +63,6 @@ def _dialog(menu: Menu, signals: Signals, generation: Generation, retired: froze
     repeat = 0
     while (dialog_id := blake3(content + str(repeat).encode()).hexdigest(6)) in retired:
         repeat += 1
-    text = printable(menu.text[-MAX_DIALOG_CHARS:])
+    cut = "[The start of this dialog is not shown here.]\n" if len(menu.text) > MAX_DIALOG_CHARS else ""
+    text = cut + printable(menu.text[-MAX_DIALOG_CHARS:])
     return Dialog(dialog_id, menu.kind, text, options, mark, repeat, signals.mark_is_shared)

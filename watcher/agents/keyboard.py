@@ -117,14 +117,16 @@ class Keyboard:
             self._clock.sleep(KEY_DELAY_SECONDS)
 
     def press(self, keys: Sequence[str], allowed: Callable[[View], bool]) -> None:
-        """One key at a time, each after its own look."""
-        for index, key in enumerate(keys):
-            if index:
-                self._clock.sleep(KEY_DELAY_SECONDS)
-            view, _ = self.look()
+        """One key at a time, each after its own look. A program with no box reads a line, and gets it whole."""
+        waiting = list(keys)
+        while waiting:
+            view, agent = self.look()
             if not allowed(view):
                 raise InputRefused(f"a key was withheld: {self._pane_id} changed meanwhile. See `panewatch panes`.")
-            self._observer.backend.press(view.pane, [key])
+            count = 1 if agent.profile.input.has_box else len(waiting)
+            self._observer.backend.press(view.pane, waiting[:count])
+            if waiting := waiting[count:]:
+                self._clock.sleep(KEY_DELAY_SECONDS)
 
     def clear_ours(self, unseen: bool = False) -> None:
         """Erase text of ours that was never submitted. `unseen`: it is there, in an agent that shows no box."""

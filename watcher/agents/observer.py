@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from functools import cache
 
+from policy.instants import Instant
 from policy.sightings import Sighting
 from watcher.agents.profile import Profile
 from watcher.agents.tracker import OpenReader, Tracker, View
@@ -14,6 +15,7 @@ from watcher.registry.retired import RetiredDialogs
 
 FULL_SWEEP_SECONDS = 30.0
 """Activity is stamped by the wall clock, which can step, so now and then every pane is read regardless."""
+DOZE_SECONDS = 5.0
 
 
 class Observer:
@@ -32,7 +34,7 @@ class Observer:
         self._trackers: dict[str, Tracker] = {}
         self._retired_ids = frozenset[str]()
         self._swept_second = 0
-        self._full_sweep_due = 0.0
+        self._full_sweep_due = self._doze_ends = 0.0
 
     def sweep(self, nonces: Mapping[str, str]) -> dict[str, View]:
         """Every pane. `nonces` has those of the panes' jobs. Raises Unreachable."""
@@ -43,7 +45,9 @@ class Observer:
             changed = {pane.id for pane in panes}
         else:
             changed = {pane.id for pane in panes if self._changed(pane, retired)}
-        views = self._observe(panes, changed, nonces, retired)
+        dozing = self._dozing(panes, changed, nonces, now)
+        observed = self._observe([pane for pane in panes if pane.id not in dozing], changed, nonces, retired)
+        views = {pane.id: dozing.get(pane.id) or observed[pane.id] for pane in panes}
         if now.awake >= self._full_sweep_due:
             self._full_sweep_due = now.awake + FULL_SWEEP_SECONDS
         self._swept_second, self._retired_ids = int(now.wall), retired
@@ -58,6 +62,21 @@ class Observer:
         if tracker := self._trackers.get(pane_id):
             tracker.forget_occupant()
         return self._observe(panes, {pane_id}, {pane_id: nonce} if nonce else {}, retired).get(pane_id)
+
+    def _dozing(
+        self, panes: list[Pane], changed: Collection[str], nonces: Mapping[str, str], now: Instant
+    ) -> dict[str, View]:
+        """Idle, silent and with no job: their processes and records are read only every few seconds."""
+        if now.awake >= self._doze_ends:
+            self._doze_ends = now.awake + DOZE_SECONDS
+            return {}
+        quiet = (
+            p
+            for p in panes
+            if p.id not in changed and p.id not in nonces and (p.activity or 0) < now.wall - DOZE_SECONDS
+        )
+        views = (self._trackers[pane.id].last_view for pane in quiet)
+        return {view.pane.id: view for view in views if view and view.sighting.state == "idle"}
 
     def _changed(self, pane: Pane, retired: frozenset[str]) -> bool:
         tracker = self._trackers.get(pane.id)
@@ -75,12 +94,12 @@ class Observer:
         server = self._kernel.state(panes[0].server_pid)
         if server is None:
             raise Unreachable("the multiplexer's process cannot be seen from here. Run panewatch beside it.")
-        groups, now = cache(self._kernel.groups), self._clock.now().awake
+        groups, now = cache(self._kernel.groups), self._clock.now()
         to_capture, unseen = [], {}
         for pane in panes:
             tracker = self._tracker(pane)
             try:
-                if tracker.identify(pane, server.id, groups, pane.id in changed, now):
+                if tracker.identify(pane, server.id, groups, pane.id in changed, now.awake):
                     to_capture.append(pane.id)
             except OSError as error:
                 detail = f"The pane's processes cannot be read: {error.strerror}."
@@ -91,7 +110,7 @@ class Observer:
         finally:
             for pane_id in to_capture:
                 self._trackers[pane_id].show(screens.get(pane_id))
-        return {p.id: unseen.get(p.id) or self._trackers[p.id].view(nonces.get(p.id), retired) for p in panes}
+        return {p.id: unseen.get(p.id) or self._trackers[p.id].view(nonces.get(p.id), retired, now.wall) for p in panes}
 
     def _tracker(self, pane: Pane) -> Tracker:
         tracker = self._trackers.get(pane.id)

@@ -20,6 +20,8 @@ from watcher.panes.backend import Pane
 from watcher.panes.kernel import Kernel
 
 EXIT_REMEMBERED_SECONDS = 600.0
+STALE_RECORD_SECONDS = 600.0
+"""An agent at work redraws its pane all the time."""
 _NO_SIGNALS = Signals()
 _UNREADABLE = Session(None, "native", "its record cannot be read")
 
@@ -112,10 +114,14 @@ class Tracker:
             self._shown = fingerprint, screen, classify(self.occupant.profile, screen)
 
     @property
+    def last_view(self) -> View | None:
+        return self._view if self._shown else None
+
+    @property
     def shows_dialog(self) -> bool:
         return self._shown is not None and self._shown[2].menu is not None
 
-    def view(self, nonce: str | None, retired: frozenset[str]) -> View:
+    def view(self, nonce: str | None, retired: frozenset[str], wall: float) -> View:
         """The same object for as long as nothing changes."""
         agent, last = self.occupant, self._view
         if not isinstance(agent, Agent):
@@ -125,6 +131,9 @@ class Tracker:
             return View(self.pane, Sighting("unknown", "not_captured"), agent.profile.name)
         _, screen, reading = self._shown
         signals = self._signals(nonce)
+        silent = self.pane.activity is not None and wall - self.pane.activity > STALE_RECORD_SECONDS
+        if silent and signals.status == "working" and reading.state == "idle" and not signals.background:
+            signals = replace(signals, status=None, problem="it says working, but the pane has long been idle")
         same = last and last.pane is self.pane and last.reading is reading and last.signals is signals
         if last and same and retired is self._retired:
             return last

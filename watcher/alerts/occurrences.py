@@ -44,12 +44,13 @@ class Occurrences:
         """Panes that have been idle since a turn's end, so that no other end is to come."""
 
     def of_job(self, job: Job) -> list[Alert]:
-        seqs = self.memory.seqs
-        news = [notification for notification in job.unsent if notification.seq > seqs.get(job.job_id, 0)]
+        # With the creation time, since an id can be used again after `prune`.
+        seqs, key = self.memory.seqs, f"{job.job_id}@{job.created_at}"
+        news = [notification for notification in job.unsent if notification.seq > seqs.get(key, 0)]
         if not news:
             return []
-        seqs.pop(job.job_id, None)
-        seqs[job.job_id] = news[-1].seq
+        seqs.pop(key, None)
+        seqs[key] = news[-1].seq
         if len(seqs) > JOBS_REMEMBERED:
             del seqs[next(iter(seqs))]
         if job.binding.address == self._address:

@@ -10,7 +10,7 @@ from watcher.backplane.envelopes import WasReplaced, apply_event, reject
 from watcher.errors import Unreachable
 from watcher.files import locked, storage
 from watcher.registry.engine import Engine
-from watcher.registry.workfolder import MAX_SMALL_BYTES, UnsafeFile, WorkFolder
+from watcher.registry.workfolder import MAX_SMALL_BYTES, SPOOL_NAME, UnsafeFile, WorkFolder
 
 MAX_SPOOLED = 1000
 _BEHIND = Problem("spool_behind", "The worker's spooled events have not all been read yet.")
@@ -32,6 +32,10 @@ def drain(engine: Engine, job: Job, was_replaced: WasReplaced, limit: int = MAX_
 def _drain_folder(
     engine: Engine, job: Job, work_dir: str, was_replaced: WasReplaced, limit: int
 ) -> tuple[Job, Problem | None]:
+    # Nearly always it is empty, and one call can say so. Whatever is there is read by the careful way.
+    with suppress(OSError), os.scandir(f"{work_dir}/{SPOOL_NAME}") as entries:
+        if next(entries, None) is None:
+            return job, None
     try:
         spool = WorkFolder.spool(work_dir)
     except UnsafeFile as error:

@@ -6,9 +6,8 @@ from dataclasses import replace
 import click
 import msgspec
 
-from watcher.cli.options import Duration, pass_context
+from watcher.cli.options import Duration, Globals
 from watcher.operations import daemon
-from watcher.operations.context import Context
 
 
 @click.command()
@@ -17,8 +16,8 @@ from watcher.operations.context import Context
 @click.option("--broker", "url", metavar="URL", help="Also use this MQTT broker. Default: [mqtt] in config.toml.")
 @click.option("--metrics", metavar="ADDR", help="Serve Prometheus metrics at PORT (on loopback) or HOST:PORT.")
 @click.option("--stop", is_flag=True, help="End the watcher that runs on this root.")
-@pass_context
-def watch(context: Context, stop: bool, url: str | None, metrics: str | None, **flags: object) -> None:
+@click.pass_obj
+def watch(options: Globals, /, stop: bool, url: str | None, metrics: str | None, **flags: object) -> None:
     """Watch the panes, judge every job, and send notifications.
 
     In shadow mode an approved job is only logged as candidate_approved, and waits for `accept`. With --commit the
@@ -29,6 +28,8 @@ def watch(context: Context, stop: bool, url: str | None, metrics: str | None, **
       panewatch watch --commit --quiet-seconds 5
       panewatch watch --broker mqtt://localhost --metrics 9464
     """
+    context = options.context()
+    # Before the config is read: a watcher must be stoppable while that has a typo.
     if stop:
         pid = daemon.stop_watcher(context)
         context.say("no watcher was running." if pid is None else f"stopped the watcher (pid {pid}).")
@@ -38,7 +39,9 @@ def watch(context: Context, stop: bool, url: str | None, metrics: str | None, **
 
     config = msgspec.structs.replace(context.config, **{name: flag for name, flag in flags.items() if flag is not None})
     address = os.environ.pop(daemon.ADDRESS_VARIABLE, None)
+    url = url or (daemon.last_broker(context.root) if address else None)
     broker = find_broker(context.root, config.mqtt, url)
     # Checks and alert commands would inherit it, and their output is kept.
     os.environ.pop(PASSWORD_VARIABLE, None)
-    Service(replace(context, address=address or context.address), config, address is not None, broker, metrics).run()
+    service = Service(replace(context, address=address or context.address), config, bool(address), broker, metrics)
+    service.run(on_start=lambda: daemon.note_broker(context.root, url))

@@ -70,7 +70,7 @@ def _jump(context: Context, row: Row) -> str:
 
 
 def _can_be_approved(row: Row) -> bool:
-    return row.dialog is not None and row.dialog.kind in ("permission", "plan", "trust")
+    return row.dialog is not None and row.dialog.kind in ("permission", "plan")
 
 
 def _has_option(number: int, row: Row) -> bool:

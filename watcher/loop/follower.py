@@ -15,7 +15,8 @@ from policy.sightings import Sighting
 from policy.verdicts import Verdict
 from policy.vigil import Timing, Vigil
 from shadow import runner
-from watcher.files import storage
+from watcher.errors import StorageError
+from watcher.files import LockBusy, storage
 from watcher.operations import presence, records, stopping
 from watcher.operations.assessment import (
     Assessment,
@@ -77,12 +78,12 @@ class Follower:
         self.job = assessment.job
         if assessment.raced or not self.job.active:
             return
-        unlogged = self._consider(assessment)
+        failure = self._consider(assessment)
         if assessment.verdict.approved and self._settings.commits:
-            if unlogged:
-                self._call_person(assessment, attention.cannot_log(job.job_id, unlogged))
+            if failure and self.job.active:
+                self._call_person(assessment, attention.cannot_commit(job.job_id, failure))
             return
-        unstopped = self._meet_deadline(assessment, sighting) if self._settings.infers and not spool_problem else None
+        unstopped = self._meet_deadline(assessment, sighting, spool_problem) if self._settings.infers else None
         if self.job.active:
             self._call_person(assessment, unstopped)
 
@@ -161,18 +162,22 @@ class Follower:
         )
 
     def _consider(self, assessment: Assessment) -> str | None:
-        """Why the verdict could not be logged, if it could not. Deadlines and notices go on without the log."""
+        """Why the verdict could not be logged or committed, if so. Deadlines and notices go on without the log."""
         try:
-            self._shadow.consider(self.job, assessment.evidence, assessment.verdict)
-        except OSError as error:
-            why = f"cannot write {self._context.root.shadow.path}: {error.strerror}."
-            self._context.say(why)
-            return why
+            with storage("write", self._context.root.shadow.path):
+                self._shadow.consider(self.job, assessment.evidence, assessment.verdict)
+        except StorageError as error:
+            self._context.say(str(error))
+            return None if isinstance(error, LockBusy) else str(error)
         return None
 
-    def _meet_deadline(self, assessment: Assessment, sighting: Sighting) -> Need | None:
+    def _meet_deadline(self, assessment: Assessment, sighting: Sighting, spool: Problem | None) -> Need | None:
         context, job, vigil = self._context, self.job, assessment.evidence.vigil
         assert vigil is not None
+        if spool:
+            # The worker's own terminal may lie in there, so no key is sent and nothing times out.
+            stuck = spool.reason != "spool_behind" and deadlines.has_passed(job, vigil.last)
+            return attention.unconfirmed_stop(job.job_id, spool.sentence.rstrip(".")) if stuck else None
         why_not = presence.not_stopped(context, job, sighting) if deadlines.overdue(job, vigil.last) else "not due"
         match deadlines.next_step(job, sighting, why_not is None, vigil, self._settings.timing):
             case "notice":

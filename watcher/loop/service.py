@@ -64,11 +64,13 @@ class Service:
         if self._wakeups.empty():
             self._wakeups.put(None)
 
-    def run(self) -> None:
+    def run(self, on_start: Callable[[], None]) -> None:
+        """`on_start` is called once this watcher is the root's only one."""
         context, config = self._context, self._config
         context.profiles  # noqa: B018 - a bad profile must stop the start, not each tick
         with ExitStack() as stack:
             self._take_root(stack)
+            on_start()
             for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
                 if signal.getsignal(number) is not signal.SIG_IGN or number == signal.SIGINT:
                     signal.signal(number, self._stop)

@@ -40,7 +40,9 @@ def summarise(snapshot: Snapshot) -> str:
     needy = {job_id for job_id, state in snapshot.jobs.items() if state.need}
     waiting = waiting_longest(snapshot.panes, needy)
     waiting_ids = {row.pane for row in waiting}
-    states = Counter[str](row.state for row in snapshot.panes if row.pane not in waiting_ids)
+    # A menu that the user opened hides what the agent is doing.
+    others = (row.state for row in snapshot.panes if row.pane not in waiting_ids)
+    states = Counter[str]("unknown" if state == "blocked" else state for state in others)
     # A job whose pane is gone, or is on another server, waits all the same.
     counts = {"waiting": len(waiting) + len(needy - {row.job_id for row in waiting})}
     counts |= {state: states[state] for state in _SHOWN_STATES}

@@ -12,7 +12,8 @@ from shadow.log import ShadowLog
 from shadow.runner import Runner, ended_by_worker
 from watcher.agents.tracker import View
 from watcher.backplane.outbox import Publisher
-from watcher.errors import NoServer, PanewatchError, Unreachable
+from watcher.errors import NoServer, PanewatchError, StorageError, Unreachable
+from watcher.files import LockBusy
 from watcher.loop.board import Board
 from watcher.loop.follower import EVENTS_PER_TICK, Follower, Settings
 from watcher.operations import presence
@@ -92,8 +93,16 @@ class Watcher:
                     except NoSuchJob:
                         self._forget(job_id)
                         continue
-                    jobs.append(self._settings.drain(self._context, job, EVENTS_PER_TICK))
+                    jobs.append(self._drained(job))
         return jobs
+
+    def _drained(self, job: Job) -> tuple[Job, Problem | None]:
+        try:
+            return self._settings.drain(self._context, job, EVENTS_PER_TICK)
+        except StorageError as error:
+            self._fault(f"job {job.job_id}", error)
+            reason = "spool_behind" if isinstance(error, LockBusy) else "spool_unreadable"
+            return job, Problem(reason, f"A spooled event cannot be applied: {error}")
 
     def _observe(self, jobs: list[Job]) -> dict[str, Sweep]:
         context, sweeps = self._context, dict[str, Sweep]()

@@ -14,7 +14,7 @@ from watcher.text import one_line, printable
 
 PAGE_BYTES = 12_000
 """A client may show a result twice, as text and as data, and Codex cuts a tool's output at about 40 KB."""
-_DIALOG_CHARS = 1500
+_DIALOG_CHARS = 5000
 _SENTENCE_CHARS = 500
 
 

@@ -20,7 +20,7 @@ from watcher.reports.stabiliser import Stabiliser
 
 CONFIRM_SECONDS = 5.0
 _POLL_SECONDS = 0.05
-_ECHO_CHARS = 3
+_REPLY_SECONDS = 3.0
 
 How = Literal["approved", "denied", "answered"]
 _COMMANDS: dict[How, str] = {"approved": "approve", "denied": "deny", "answered": "answer"}
@@ -72,6 +72,10 @@ def answer(
             if job:
                 _unblock(context, job, Answer(how, dialog, sent_at, showing), seal)
             context.retired.add(dialog.id)
+        except Unreachable:
+            # The keys may have landed, and what shows now may be the same question asked again.
+            context.retired.add(dialog.id)
+            raise
         finally:
             context.engine.audit.record("answer", **subject, outcome=outcome)
     return Answered(pane_id, job.job_id if job else None, dialog, choice.label, how)
@@ -169,16 +173,19 @@ def _choose(context: Context, view: View, dialog: Dialog, choice: Option, job: J
         context.clock.sleep(_POLL_SECONDS)
         after = observer.look(pane_id, nonce)
         showing = after.sighting.dialog if after else None
-        if showing is None or not _lingers(dialog, showing):
+        if showing is None:
+            return None
+        # A program may print its reply before it says that it is at work again. That is no new dialog.
+        replying = showing.mark is None and context.clock.now().since(began) < _REPLY_SECONDS
+        if not replying and not _lingers(dialog, showing):
             return showing
     raise Unreachable(f"the keys were sent, but the dialog in {pane_id} did not go. Look at the pane.")
 
 
 def _lingers(answered: Dialog, showing: Dialog) -> bool:
     """The same question is still up, perhaps with the echo of our keys."""
-    before, now = ("".join(dialog.text.split()) for dialog in (answered, showing))
     same_request = None in (answered.mark, showing.mark) or answered.mark == showing.mark
-    return same_request and now.startswith(before) and len(now) - len(before) <= _ECHO_CHARS
+    return same_request and blockers.only_echoed(answered, showing)
 
 
 def _unblock(context: Context, job: Job, given: Answer, voided_seal: str | None) -> None:

@@ -10,13 +10,14 @@ from pathlib import Path
 import msgspec
 
 from watcher.errors import PanewatchError, StorageError
-from watcher.files import locked, storage
+from watcher.files import locked, storage, write_whole
 from watcher.operations.context import Context, executable
 from watcher.registry.root import Root
 from watcher.registry.state import Snapshot, read_snapshot, watcher_runs
 
 ADDRESS_VARIABLE = "MAM_WATCH_ADDRESS"
 """Set for a watcher that was started for someone: it watches this server, and leaves when it is no longer needed."""
+_BROKER_NOTE = "last-broker"
 _START_SECONDS = 15.0
 _STOP_SECONDS = 15.0
 _MAX_LOG_BYTES = 4 << 20
@@ -83,6 +84,23 @@ def _environment(context: Context) -> dict[str, str]:
     sessions = {SESSION_VARIABLE, *(profile.records.session_env for profile in context.profiles.values())}
     kept = {name: value for name, value in os.environ.items() if name not in sessions}
     return kept | {ADDRESS_VARIABLE: context.address}
+
+
+def note_broker(root: Root, url: str | None) -> None:
+    """A watcher that a command starts later must not clear notifications that are still owed to this broker."""
+    path = root.path / _BROKER_NOTE
+    if url:
+        write_whole(path, url.encode(errors="replace"))
+    elif path.exists():
+        with storage("remove", path):
+            path.unlink()
+
+
+def last_broker(root: Root) -> str | None:
+    """The `--broker` of the last watcher, which holds no password."""
+    with suppress(FileNotFoundError):
+        return (root.path / _BROKER_NOTE).read_text("utf-8-sig", errors="replace").strip()
+    return None
 
 
 def stop_watcher(context: Context) -> int | None:

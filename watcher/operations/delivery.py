@@ -21,7 +21,7 @@ from watcher.operations.authority import refuse_own_pane, session_variable
 from watcher.operations.context import Context
 from watcher.panes.backend import InputRefused
 from watcher.registry import archive, workfolder
-from watcher.registry.workfolder import BRIEF_NAME, Ticket
+from watcher.registry.workfolder import Ticket
 from watcher.reports.stabiliser import Stabiliser
 from watcher.text import has_controls
 
@@ -165,14 +165,16 @@ def keyboard_for(context: Context, job: Job) -> Keyboard:
     return Keyboard(context.observer(binding.address), context.clock, binding.pane, binding.generation, binding.nonce)
 
 
+def takes_one_line(context: Context, view: View, agent: Agent) -> bool:
+    """A second line could answer a dialog that the first has raised."""
+    return not agent.profile.input.has_box and context.kernel.reads_lines(view.pane.tty)
+
+
 def _type(context: Context, job: Job, view: View, agent: Agent, prompt: str) -> bool:
     """False when our text may be in the pane without its Enter."""
-    one_line, rules = context.kernel.reads_lines(view.pane.tty), agent.profile.input
-    task = footer.inline(prompt, rules, one_line) or footer.pointer(os.path.join(job.binding.work_dir, BRIEF_NAME))
     try:
-        keyboard_for(context, job).submit(
-            footer.job_text(job, task, rules, one_line), lambda _: context.engine.store.read(job.job_id).active
-        )
+        text = footer.job_text(job, prompt, agent.profile.input, takes_one_line(context, view, agent))
+        keyboard_for(context, job).submit(text, lambda _: context.engine.store.read(job.job_id).active)
     except (NotSubmitted, Unreachable) as error:
         context.say(str(error))
         return False

@@ -74,8 +74,14 @@ def dispatch(
             # A twin with the same --id may have got there first.
             if job_id is None or not store.exists(new_id) or not store.read(new_id).facts.entered_at:
                 raise
-    context.say(f"job {new_id} was dispatched before, so nothing was sent.")
-    return records.find_job(context, new_id)
+    return _dispatched_before(context, records.find_job(context, new_id))
+
+
+def _dispatched_before(context: Context, job: Job) -> Job:
+    if job.status == "cancelled" and job.facts.entered_at is None and job.facts.ack_at is None:
+        raise Refused(f"job {job.job_id} was cancelled before it reached its agent. Dispatch it under another --id.")
+    context.say(f"job {job.job_id} was dispatched before, so nothing was sent.")
+    return job
 
 
 def retry(context: Context, job: Job, target: str | None = None, when_idle_seconds: float | None = None) -> Job:

@@ -33,7 +33,7 @@ def say(context: Context, job: Job, text: str, when_idle_seconds: float = delive
     with delivery.ready_pane(context, binding.address, binding.pane, when_idle_seconds, vet, binding.nonce) as ready:
         view, agent = ready
         _require_running(records.find_job(context, job.job_id), job)
-        one_liner = context.kernel.reads_lines(view.pane.tty)
+        one_liner = delivery.takes_one_line(context, view, agent)
         pasted = footer.inline(text, agent.profile.input, one_liner) or footer.pointer(_leave_in_folder(job, text))
         place = {"job_id": job.job_id, "attempt_id": job.attempt_id, "pane": binding.pane}
         context.engine.audit.record("say", **place, source=context.source, detail=one_line(text, 2000))

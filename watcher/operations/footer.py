@@ -1,6 +1,7 @@
 """The text that is pasted for a job: the prompt, or a pointer to it, and a short footer."""
 
 import os
+import sys
 from shlex import quote
 
 from policy.jobs import Job
@@ -8,11 +9,14 @@ from policy.reports import DRAFT_NAME
 from watcher.agents.profile import Input
 from watcher.errors import BadInput
 from watcher.operations.context import executable
+from watcher.panes.backend import InputRefused
+from watcher.registry.workfolder import BRIEF_NAME
 from watcher.text import has_controls, printable
 
 MAX_PROMPT_BYTES = 8 << 20
 MAX_INLINE_BYTES = 2000
-"""Keeps a whole paste within the 4 KB that Linux allows one line of terminal input."""
+MAX_LINE_BYTES = 4000 if sys.platform == "linux" else 1000
+"""The kernel drops the rest of a longer line of terminal input."""
 _LINE_JOINT = "  # "
 """Keeps each command of a one-line footer runnable as it stands."""
 
@@ -36,21 +40,32 @@ def inline(prompt: str, agent: Input, one_line: bool) -> str | None:
     command_like = prompt.startswith(agent.command_prefixes)
     if not agent.reads_files:
         return f"{'Task: ' if command_like else ''}{printable(prompt)}"
-    unfit = command_like or has_controls(prompt) or len(prompt.encode()) > MAX_INLINE_BYTES
-    return None if unfit or (one_line and "\n" in prompt) else prompt
+    size = len(prompt.encode())
+    unfit = command_like or has_controls(prompt) or size > MAX_INLINE_BYTES
+    return None if unfit or (one_line and ("\n" in prompt or size > MAX_LINE_BYTES)) else prompt
 
 
 def pointer(path: str) -> str:
     return f"Read the file {path} and do what it says."
 
 
-def job_text(job: Job, task: str, agent: Input, one_line: bool) -> str:
+def job_text(job: Job, prompt: str, agent: Input, one_line: bool) -> str:
     """`one_line` is for a program that would take each line for an input of its own."""
+    brief = pointer(os.path.join(job.binding.work_dir, BRIEF_NAME))
+    checks = [_required(require) for require in job.require if require != "report"]
+    for task, reminders in ((inline(prompt, agent, one_line) or brief, checks), (brief, checks), (brief, [])):
+        text = _with_footer(job, task, reminders, agent, one_line)
+        if not one_line or len(text.encode()) <= MAX_LINE_BYTES:
+            return text
+    raise InputRefused("nothing was sent: the footer's paths do not fit on one line of input. Use a shorter folder.")
+
+
+def _with_footer(job: Job, task: str, reminders: list[str], agent: Input, one_line: bool) -> str:
     work_dir, command = job.binding.work_dir, quote(executable())
     lines = [
         task if one_line else f"{task}\n",
         f"[panewatch job {job.job_id}, attempt {job.attempt_id}, {job.binding.nonce}]",
-        *(_required(require) for require in job.require if require != "report"),
+        *reminders,
         f"When the work is done, write your report to: {os.path.join(work_dir, DRAFT_NAME)}",
         f"Then seal it by running: {command} report finalize {quote(work_dir)}",
         None if job.require else f"Then say it is done by running: {command} event completed {quote(work_dir)}",

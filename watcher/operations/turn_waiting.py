@@ -5,9 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 from policy import turns
-from policy.attention import UNKNOWN_PATIENCE_SECONDS
+from policy.attention import UNKNOWN_PATIENCE_SECONDS, dialog_waits
 from policy.attribution import Generation
-from policy.blockers import summary
 from policy.jobs import Need
 from policy.sightings import Dialog, PaneState, Setback, Sighting
 from watcher.errors import BadInput, NoServer, Unreachable
@@ -86,5 +85,4 @@ def _need(pane: str, outcome: Outcome, sighting: Sighting) -> Need:
         return Need("long_unknown", f"Its state cannot be told. {sighting.detail or ''}".strip(), jump)
     if dialog is None:
         return Need("blocked", "The agent says that it waits for an answer.", jump)
-    command = f"approve {pane}" if dialog.kind in ("permission", "plan") else f"answer {pane} OPTION"
-    return Need("blocked", f"A dialog waits ({summary(dialog)}).", f"panewatch {command} --dialog {dialog.id}")
+    return dialog_waits(pane, dialog)

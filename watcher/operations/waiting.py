@@ -8,6 +8,7 @@ from msgspec import Struct
 from policy.jobs import Job, Need
 from watcher.operations import records
 from watcher.operations.context import Context
+from watcher.operations.daemon import ensure_watcher
 from watcher.operations.explain import explain
 from watcher.registry.state import Snapshot, read_snapshot
 
@@ -24,6 +25,8 @@ EXIT_CODES: dict[Outcome, int] = {
 }
 _POLL_SECONDS = 0.1
 _OWN_LOOK_SECONDS = 1.0
+_WATCHER_GRACE_SECONDS = 5.0
+"""Time for a person who stopped the watcher to start their own."""
 
 
 class Waited(Struct, frozen=True):
@@ -38,10 +41,17 @@ def wait(
     """Until every job has got there or ended, or any one needs a person. `timeout` marks those still under way."""
     began = context.clock.now()
     results = {job.job_id: Waited(job, "timeout") for job in jobs}
+    last_heard = None
     looked = dict.fromkeys(results, float("-inf"))
     while True:
         now = context.clock.now()
         snapshot = read_snapshot(context.root, now)
+        if snapshot:
+            last_heard = now
+        elif last_heard and now.since(last_heard) > _WATCHER_GRACE_SECONDS:
+            last_heard = None
+            context.say("the watcher has stopped, or gone silent.")
+            ensure_watcher(context)
         for job_id in [job_id for job_id, waited in results.items() if waited.outcome == "timeout"]:
             job = records.with_spool(context, context.engine.store.read(job_id))
             worth_a_look = _flagged(job, snapshot, until) and now.awake - looked[job_id] >= _OWN_LOOK_SECONDS

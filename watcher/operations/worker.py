@@ -14,7 +14,6 @@ from watcher.operations.context import Context
 from watcher.operations.presence import was_replaced
 from watcher.registry.audit import WorkerAudit
 from watcher.registry.root import Root
-from watcher.registry.store import NoSuchJob
 from watcher.registry.workfolder import Ticket, WorkFolder
 
 
@@ -30,7 +29,7 @@ def send_event(work_dir: str, name: str, detail: str | None = None) -> Decision 
     ticket, data = signed_event(work_dir, name, detail, wall)
     context = Context(Root(Path(ticket.root)), address="", audit_type=WorkerAudit)
     if os.access(context.root.jobs, os.W_OK):
-        with suppress(NoSuchJob, StorageError, Unreachable):
+        with suppress(StorageError, Unreachable):
             # Earlier events that had to be spooled go first.
             job, problem = records.drain(context, context.engine.store.read(ticket.job_id))
             if problem is None or problem.reason != "spool_behind":

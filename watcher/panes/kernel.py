@@ -19,7 +19,6 @@ class ProcessState(Struct, frozen=True):
     group: int
     foreground: int
     """The process group that gets its terminal's input."""
-    stopped: bool
 
 
 class ProcessDetails(Struct, frozen=True):
@@ -44,7 +43,11 @@ class Kernel(Protocol):
         """Every pid, by process group, from one scan."""
 
     def reads_lines(self, tty: str) -> bool:
-        """The terminal is in canonical mode, so its program gets each line of a paste as an input of its own."""
+        """The terminal is not in raw mode, so its program may take each line of a paste for an input of its own.
+
+        Whether a program has asked for bracketed paste cannot be read before tmux 3.7. Line editors that have not,
+        such as Python's, leave signals on.
+        """
 
 
 class SystemKernel:
@@ -86,7 +89,7 @@ class SystemKernel:
         import termios
 
         with suppress(OSError, termios.error), open(os.open(tty, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)) as file:
-            return bool(termios.tcgetattr(file)[3] & termios.ICANON)
+            return bool(termios.tcgetattr(file)[3] & (termios.ICANON | termios.ISIG))
         return False
 
 
@@ -118,7 +121,7 @@ def _linux_state(pid: int) -> ProcessState | None:
     if fields[0] in (b"Z", b"X", b""):
         return None
     identity = ProcessId(pid, f"{boot_id()}:{fields[19].decode()}")
-    return ProcessState(identity, int(fields[1]), int(fields[2]), int(fields[5]), fields[0] == b"T")
+    return ProcessState(identity, int(fields[1]), int(fields[2]), int(fields[5]))
 
 
 def _darwin_state(pid: int) -> ProcessState | None:
@@ -127,7 +130,7 @@ def _darwin_state(pid: int) -> ProcessState | None:
     import struct
 
     # struct proc_bsdinfo of <sys/proc_info.h>. psutil exposes neither the terminal's group nor the raw start time.
-    layout, flavour, stopped, zombie = struct.Struct("=12I16s32s5Ii2Q"), 3, 4, 5
+    layout, flavour, zombie = struct.Struct("=12I16s32s5Ii2Q"), 3, 5
     info = ctypes.create_string_buffer(layout.size)
     if ctypes.CDLL(None, use_errno=True).proc_pidinfo(pid, flavour, ctypes.c_uint64(0), info, layout.size) <= 0:
         if (code := ctypes.get_errno()) == errno.ESRCH:
@@ -136,4 +139,4 @@ def _darwin_state(pid: int) -> ProcessState | None:
     fields = layout.unpack(info.raw)
     status, parent, group, foreground, seconds, micros = (fields[index] for index in (1, 4, 15, 18, 20, 21))
     identity = ProcessId(pid, f"{boot_id()}:{seconds}.{micros:06}")
-    return None if status == zombie else ProcessState(identity, parent, group, foreground, status == stopped)
+    return None if status == zombie else ProcessState(identity, parent, group, foreground)

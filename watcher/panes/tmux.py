@@ -14,6 +14,7 @@ from watcher.text import has_controls, one_line
 if TYPE_CHECKING:
     import libtmux
 
+# Each variable costs the server time for every pane, on every tick.
 # Free text comes last. tmux keeps tabs and newlines out of titles and session names.
 _FORMAT = (
     "#{pane_id} #{pid} #{pane_pid} #{pane_dead}#{pane_input_off}#{cursor_flag}#{pane_in_mode} #{window_activity} "

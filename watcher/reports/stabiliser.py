@@ -3,6 +3,7 @@
 import hashlib
 import os
 import time
+from contextlib import suppress
 from typing import BinaryIO
 
 import msgspec
@@ -53,11 +54,18 @@ class Stabiliser:
         self._digest: Digest | None = None
         self._trusted_stamps: object = None
         self._files = ReportFiles()
+        self._empty_stamp: tuple[int, int] | None = None
+        """For most of a job there is no report, and the folder's own change time says when one may have come."""
 
     def read(self, afresh: bool = False) -> ReportFiles:
+        if self._empty_stamp and not afresh and self._empty_stamp == _folder_stamp(self.work_dir):
+            return ReportFiles()
         try:
+            self._empty_stamp, stamp = None, _folder_stamp(self.work_dir)
             with WorkFolder(self.work_dir) as folder:
-                return self._read(folder, afresh)
+                files = self._read(folder, afresh)
+            self._empty_stamp = stamp if files == ReportFiles() else None
+            return files
         except UnsafeFile as error:
             return ReportFiles(problem=Problem("report_unreadable", one_line(str(error), 600)))
 
@@ -69,7 +77,7 @@ class Stabiliser:
         stamps = has_draft, [(status.st_ino, status.st_size, status.st_ctime_ns) for status in present]
         if stamps == self._trusted_stamps and not afresh:
             return self._files
-        aged = all(time.time() - status.st_ctime > _TIMESTAMP_GRAIN_SECONDS for status in present)
+        aged = all(map(_is_aged, present))
         self._trusted_stamps = None
         files = _read_manifest(folder, manifest) if manifest else ReportFiles()
         if report:
@@ -79,6 +87,17 @@ class Stabiliser:
         self._files = msgspec.structs.replace(files, has_draft=has_draft)
         self._trusted_stamps = stamps if aged else None
         return self._files
+
+
+def _folder_stamp(path: str) -> tuple[int, int] | None:
+    with suppress(OSError):
+        status = os.lstat(path)
+        return (status.st_ino, status.st_ctime_ns) if _is_aged(status) else None
+    return None
+
+
+def _is_aged(status: os.stat_result) -> bool:
+    return time.time() - status.st_ctime > _TIMESTAMP_GRAIN_SECONDS
 
 
 def _read_manifest(folder: WorkFolder, status: os.stat_result) -> ReportFiles:

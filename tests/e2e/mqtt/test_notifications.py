@@ -44,6 +44,16 @@ def test_a_watcher_killed_between_commit_and_publish_sends_it_when_it_starts_aga
     assert verify(bed.context.engine.keys.notify, json.loads(last.payload))
 
 
+def test_a_watcher_that_a_command_starts_keeps_what_is_owed_to_the_last_ones_broker(bed, broker):
+    subscriber, puppet = broker.client(EVENTS), bed.puppet()
+    watcher = watch_with(bed, broker)
+    watcher.kill()
+    watcher.wait()
+    bed.stack.callback(bed.run, "watch", "--stop")
+    job = bed.json("dispatch", puppet.pane, "Work", env={"MAM_AUTOSTART": "1"})["job_id"]
+    await_delivery(bed, subscriber, job, ["started"])
+
+
 def test_a_watcher_killed_between_publish_and_clearing_sends_it_again_and_a_follower_prints_it_once(bed, broker):
     subscriber, puppet = broker.client(EVENTS), bed.puppet()
     follower = bed.start("events", "--follow", "--json", "--broker", broker.url)
