@@ -1,4 +1,5 @@
 from collections import Counter
+from contextlib import ExitStack
 from functools import partial
 
 import pytest
@@ -6,8 +7,9 @@ import pytest
 from policy import gate
 from policy.verdicts import CONDITION_NAMES, failed, passed
 from tests.simulator.histories import for_each_history
-from tests.simulator.play import broken_rule, play
-from tests.simulator.world import Parts
+from tests.simulator.play import STEPS, broken_rule, play
+from tests.simulator.referee import Violation
+from tests.simulator.world import Parts, Setup, World
 
 SEED = 0
 MOST_HISTORIES = 1500
@@ -70,6 +72,19 @@ def test_switching_off_the_drain_loses_the_workers_own_word():
 
 def test_a_gate_that_never_approves_fails_too():
     assert finds(gate_with("no_blocker", failed("never", "Never.")), "an honest job did not complete", "seal")
+
+
+@pytest.mark.parametrize(
+    ("step", "fault"), [("agent_exits", "a shell"), ("restart_agent", "another generation"), ("ask", "a dialog")]
+)
+def test_input_that_skips_the_guard_fails_it(step, fault):
+    with ExitStack() as stack:
+        world = World(Setup("generic"), Parts(), stack)
+        for name in ("dispatch", step):
+            STEPS[name](world)
+        world.command("say", lambda _: world.tmux.paste(None, "hello"))
+        with pytest.raises(Violation, match=f"typed into {fault}"):
+            world.referee.raise_any()
 
 
 def test_a_seed_draws_the_same_histories_again():

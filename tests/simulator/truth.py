@@ -22,6 +22,8 @@ class Question:
     seen_gone: bool = False
     accounted_for: bool = False
     """Answered through panewatch, or in the record of the agent, or vouched for by the operator."""
+    answer_lost: bool = False
+    """The command that answered it died, or lost sight of the pane, before it saw the dialog go."""
 
 
 @dataclass(eq=False)
@@ -141,6 +143,9 @@ class Attempt:
         # Limit: decisions and background work are placed by the wall clock. Where it misleads, a person is called.
         misled = self.clock.is_scrambled or (self.clock.was_set_back and (self.questions or agent.background))
         if agent.keeps_record and misled:
+            return False
+        # Limit: with a title alone, an answer that nobody saw land is no evidence, and a person is called.
+        if not agent.keeps_record and any(question.answer_lost for question in self.questions):
             return False
         # Limit: with a title alone and a bare manifest, only two sightings of the work are an ack and an anchor.
         return agent.keeps_record or self.stamped or self.seen_working >= 2

@@ -160,6 +160,8 @@ class World:
             try:
                 operation(self.context())
             except (PanewatchError, Killed):
+                if question and question.decided:
+                    question.answer_lost = True
                 return False
             finally:
                 if self.referee.intent.agent:

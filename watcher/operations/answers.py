@@ -72,10 +72,6 @@ def answer(
             if job:
                 _unblock(context, job, Answer(how, dialog, sent_at, showing), seal)
             context.retired.add(dialog.id)
-        except Unreachable:
-            # The keys may have landed, and what shows now may be the same question asked again.
-            context.retired.add(dialog.id)
-            raise
         finally:
             context.engine.audit.record("answer", **subject, outcome=outcome)
     return Answered(pane_id, job.job_id if job else None, dialog, choice.label, how)
@@ -167,11 +163,21 @@ def _choose(context: Context, view: View, dialog: Dialog, choice: Option, job: J
         menu = view.reading and view.reading.menu
         return now == dialog and isinstance(menu, Menu) and choice in (*menu.options, menu.approve, menu.deny)
 
-    Keyboard(observer, context.clock, pane_id, generation, nonce).press(choice.keys, unchanged)
+    try:
+        Keyboard(observer, context.clock, pane_id, generation, nonce).press(choice.keys, unchanged)
+        return _await_going(context, pane_id, nonce, dialog)
+    except Unreachable:
+        # The keys may have landed, and what shows now may be the same question asked again.
+        if pressed:
+            context.retired.add(dialog.id)
+        raise
+
+
+def _await_going(context: Context, pane_id: str, nonce: str | None, dialog: Dialog) -> Dialog | None:
     began = context.clock.now()
     while context.clock.now().since(began) < CONFIRM_SECONDS:
         context.clock.sleep(_POLL_SECONDS)
-        after = observer.look(pane_id, nonce)
+        after = context.observer().look(pane_id, nonce)
         showing = after.sighting.dialog if after else None
         if showing is None:
             return None
