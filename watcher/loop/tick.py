@@ -198,6 +198,8 @@ def _patience(follower: Follower) -> float:
     settles_in = evidence.timing.quiet_seconds - evidence.now.since(vigil.report_since)
     if reasons == {"report_settling"}:
         return min(settles_in, TICK_SECONDS)
+    if reasons == {"idle_too_short"} and vigil.idle:
+        return min(evidence.timing.idle_seconds - evidence.now.since(vigil.idle.since), QUICK_TICK_SECONDS)
     # The idle samples can be gathered at leisure while the quiet window has long to run.
-    soon = -_QUICK_AFTER_SEAL_SECONDS < settles_in < 3 * TICK_SECONDS or reasons == {"idle_too_short"}
+    soon = -_QUICK_AFTER_SEAL_SECONDS < settles_in < 3 * TICK_SECONDS
     return QUICK_TICK_SECONDS if soon else TICK_SECONDS

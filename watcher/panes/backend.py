@@ -58,7 +58,10 @@ class Backend(Protocol):
         """`<kind>:<socket path>`, which `connect` turns back into this backend."""
 
     def list_panes(self, only: str | None = None) -> list[Pane]:
-        """With `only`, the list has that pane if it exists, and may have others."""
+        """With `only`, the list has that pane if it exists, and may have others.
+
+        Without it, `tty`, `size` and `closed_to_input` need not be true.
+        """
 
     def capture(self, pane_ids: Sequence[str]) -> dict[str, str]:
         """Visible rows, with SGR escapes. A pane that has vanished is left out."""

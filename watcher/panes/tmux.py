@@ -14,13 +14,14 @@ from watcher.text import has_controls, one_line
 if TYPE_CHECKING:
     import libtmux
 
-# Each variable costs the server time for every pane, on every tick.
 # Free text comes last. tmux keeps tabs and newlines out of titles and session names.
 _FORMAT = (
     "#{pane_id} #{pid} #{pane_pid} #{pane_dead}#{pane_input_off}#{cursor_flag}#{pane_in_mode} #{window_activity} "
     "#{pane_width}x#{pane_height} #{cursor_x} #{cursor_y} #{pane_tty}\t"
     "#{session_name}:#{window_index}.#{pane_index}\t#{pane_title}"
 )
+_SWEEP_FORMAT = re.sub(r"#\{pane_(?:input_off|in_mode|width|height|tty)\}", "0", _FORMAT)
+"""Each variable costs the server time for every pane on every tick, and these matter only for one pane's input."""
 _ROW = re.compile(
     r"(%\d{1,9}) (\d{1,9}) (\d{1,9}) ([01])([01])([01])(\d{1,3}) (\d{1,12}) (\S+) (\d{1,9}) (\d{1,9}) "
     r"(\S*)\t(.*?)\t(.*)",
@@ -53,7 +54,7 @@ class Tmux:
 
     def list_panes(self, only: str | None = None) -> list[Pane]:
         scope = ("-t", only) if only else ("-a",)
-        output, error = tmux_client.run(self._socket, "list-panes", *scope, "-F", _FORMAT)
+        output, error = tmux_client.run(self._socket, "list-panes", *scope, "-F", _FORMAT if only else _SWEEP_FORMAT)
         if error.startswith(("can't find", "no current target")):
             return []
         if error:
