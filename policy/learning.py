@@ -12,6 +12,7 @@ from policy.sightings import SETBACKS, Happening, Sighting
 from policy.vigil import Timing, Vigil
 
 _CLOCK_SLACK_SECONDS = 2.0
+_RECORD_LAG_SECONDS = 15.0
 
 
 def new_facts(
@@ -96,9 +97,10 @@ def _void(
     if job.facts.anchor_at is None or sighting.setback is None:
         return None
     if job.binding.traits.records_prompts:
-        # Some endings leave no line. Rest first, since a good ending's line can trail the screen.
+        # Some endings leave no line. A good ending's line can trail the screen, and meanwhile `fresh_idle` holds.
         unrecorded = bool(sighting.history and sighting.history[-1].kind not in SETBACKS)
-        return Void(files.seal, sighting.setback) if unrecorded and watched and watched.rested(timing) else None
+        rest_seconds = now.since(watched.idle.since) if watched and watched.idle else 0
+        return Void(files.seal, sighting.setback) if unrecorded and rest_seconds >= _RECORD_LAG_SECONDS else None
     return Void(files.seal, sighting.setback) if sighting.state == "idle" else None
 
 

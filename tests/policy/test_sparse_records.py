@@ -7,20 +7,20 @@ from policy.attribution import Session
 from policy.blockers import Blocker
 from policy.jobs import Traits
 from policy.sightings import Happening
-from tests.values import BINDING, DIALOG, IDLE, RUNNING, SEALED, START, TIMING, watched
+from tests.values import BINDING, DIALOG, IDLE, RUNNING, SEALED, TIMING, watched
 
 KEEPS_RECORD = replace(RUNNING, binding=replace(BINDING, traits=Traits(records_prompts=True)))
 
 
-def test_an_ending_with_no_line_of_its_own_voids_the_seal_once_the_pane_has_rested():
+def test_an_ending_with_no_line_of_its_own_voids_the_seal_once_that_line_is_long_overdue():
     cut_off = replace(IDLE, setback="interrupted", history=(Happening("output", 1004),))
 
     def void(seconds):
         before = watched(KEEPS_RECORD, cut_off, seconds=seconds).vigil
-        return learning.new_facts(KEEPS_RECORD, cut_off, SEALED, before, TIMING, START.after(20)).void
+        return learning.new_facts(KEEPS_RECORD, cut_off, SEALED, before, TIMING, before.last).void
 
-    assert void(0.5) is None
-    assert void(3).cause == "interrupted"
+    assert void(14) is None
+    assert void(15).cause == "interrupted"
 
 
 def test_a_calls_outcome_clears_the_dialogs_seen_while_it_was_pending_and_no_other():

@@ -80,8 +80,9 @@ def discover(
             return agent(member, named or profile)
     if launched:
         return agent(launched, named or generic, provisional=True)
-    program = os.path.basename(program_paths(members[-1][1])[0]) if members else "nothing"
-    return NoAgent(program, is_shell=not members or _is_prompting_shell(members[-1][1]))
+    if not members:
+        return NoAgent("nothing yet", is_shell=not any(map(kernel.state, pids)))
+    return NoAgent(os.path.basename(program_paths(members[-1][1])[0]), is_shell=_is_prompting_shell(members[-1][1]))
 
 
 def _outermost_first(kernel: Kernel, pids: list[int]) -> list[tuple[ProcessState, ProcessDetails]]:
@@ -94,7 +95,8 @@ def _outermost_first(kernel: Kernel, pids: list[int]) -> list[tuple[ProcessState
         return levels
 
     ordered = sorted(states.values(), key=lambda state: (depth(state), state.id.pid))[:_MAX_MEMBERS]
-    return [(state, details) for state in ordered if (details := kernel.details(state.id.pid))]
+    # In the middle of an `exec` a process has its new executable, but no arguments or environment yet.
+    return [(state, details) for state in ordered if (details := kernel.details(state.id.pid)) and details.argv]
 
 
 def _remote_program(details: ProcessDetails) -> str | None:

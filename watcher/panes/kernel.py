@@ -58,10 +58,12 @@ class SystemKernel:
         import psutil
 
         try:
-            fields = psutil.Process(pid).as_dict(["cmdline", "exe", "environ"])
+            # In the order in which `exec` replaces them, so that a new program never comes with an old environment.
+            process = psutil.Process(pid)
+            executable, argv, environ = (process.as_dict([name])[name] for name in ("exe", "cmdline", "environ"))
         except psutil.NoSuchProcess:
             return None
-        return ProcessDetails(tuple(fields["cmdline"] or ()), fields["exe"] or "", fields["environ"] or {})
+        return ProcessDetails(tuple(argv or ()), executable or "", environ or {})
 
     def cwd(self, pid: int) -> str | None:
         import psutil

@@ -130,7 +130,9 @@ def test_the_turn_ends_in_an_api_error(agent):
         job, report = agent.dispatch(Fail(400)), "report_absent"
     else:
         job, report = agent.dispatch(*FOOTER, Fail(400)), "seal_voided"
-    agent.bed.await_holds(job, report_finalized=report, fresh_idle="turn_error")
+    # A turn that fails at once may never be seen at work, which leaves the anchor holding too.
+    expected = {"report_finalized": report, "fresh_idle": "turn_error"}
+    until(lambda: expected.items() <= (agent.bed.holds(job) or {}).items(), lambda: agent.bed.holds(job))
     agent.bed.run("wait", job, code=4)
 
 
