@@ -16,6 +16,7 @@ ACTIVE: tuple[Status, ...] = ("pending", "running")
 TERMINAL: tuple[Status, ...] = ("completed", "error", "cancelled")
 JobType = Literal["direct", "loop", "discuss"]
 Source = Literal["worker", "watcher", "operator", "registry_cli"]
+VoidCause = Setback | Literal["new_prompt"]
 Completer = Literal["worker", "operator", "inferred"]
 
 
@@ -49,12 +50,14 @@ class Binding(Struct, frozen=True, kw_only=True):
 
 class Void(Struct, frozen=True):
     seal: str
-    cause: Setback | Literal["new_prompt"]
+    cause: VoidCause
 
 
 class Facts(Struct, frozen=True, omit_defaults=True):
     """What has been observed of an attempt. Times are wall times. In a request, a default means "no news"."""
 
+    pasted: bool = False
+    """The whole prompt reached the input box. Before that, a person could send our bare nonce by mistake."""
     entered_at: float | None = None
     ack_at: float | None = None
     anchor_at: float | None = None
@@ -150,6 +153,7 @@ class Job(Struct, frozen=True, kw_only=True):
 def merge_facts(known: Facts, news: Facts) -> Facts:
     """Facts only accumulate: the first ack, anchor and session stand."""
     return Facts(
+        pasted=known.pasted or news.pasted,
         entered_at=known.entered_at or news.entered_at,
         ack_at=known.ack_at or news.ack_at,
         anchor_at=known.anchor_at or news.anchor_at,

@@ -52,7 +52,8 @@ def _since_our_prompt(job: Job, history: tuple[Happening, ...] | None) -> tuple[
 
 def _took_prompt(job: Job, sighting: Sighting) -> bool:
     if job.binding.traits.records_prompts:
-        return _since_our_prompt(job, sighting.history) is not None
+        whole = job.facts.pasted or job.facts.entered_at is not None
+        return whole and _since_our_prompt(job, sighting.history) is not None
     return job.facts.entered_at is not None and sighting.state in ("working", "blocked")
 
 

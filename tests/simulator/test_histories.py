@@ -15,6 +15,14 @@ def ending(setup, history):
     return next(name[5:] for name in play(setup, history.split()) if name.startswith("end: "))
 
 
+def test_a_denial_voids_the_seal_though_its_command_dies_after_the_keys():
+    assert ending(TITLE, "dispatch write seal mid_command:kill_command ask deny vouch end_turn") == "idle_but_held"
+
+
+def test_a_nonce_that_a_person_sends_without_our_prompt_is_no_ack():
+    assert ending(BOXED, "mid_command:kill_command dispatch short_turn operator_seals") == "unconfirmed_dispatch"
+
+
 def test_our_own_interrupt_voids_a_seal_though_a_title_does_not_show_it():
     assert ending(TITLE_DUE, "dispatch write seal await_deadline") == "idle_but_held"
 

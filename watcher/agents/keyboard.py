@@ -75,8 +75,11 @@ class Keyboard:
     def look(self) -> tuple[View, Agent]:
         return check_agent(self._observer.look(self._pane_id, self._nonce), self._pane_id, self._generation)
 
-    def submit(self, text: str, allowed: Callable[[View], bool] = lambda view: True) -> None:
-        """Raises InputRefused if nothing was sent, and NotSubmitted if the text was but its Enter was not."""
+    def submit(self, text: str, allowed: Callable[[View], bool], in_box: Callable[[], object] = lambda: None) -> None:
+        """Raises InputRefused if nothing was sent, and NotSubmitted if the text was but its Enter was not.
+
+        `in_box` is called once the whole text has followed its nonce into an input box.
+        """
         view, agent = self.look()
         check_ready(view, agent)
         if _draft(view):
@@ -92,6 +95,7 @@ class Keyboard:
             if has_box:
                 opened = self._await(_shows_our_text, KEY_DELAY_SECONDS)
                 self._observer.backend.paste(opened.pane, text)
+                in_box()
                 # An Enter that reaches a busy agent with the paste is swallowed, or sends the nonce alone.
                 self._await(lambda view: _draft(view) not in (None, _draft(opened)), KEY_DELAY_SECONDS)
             # While it takes in a long paste, an agent may be caught with its box half drawn.

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from policy import blockers
 from policy.blockers import Answer
-from policy.jobs import Facts, Job, Void
+from policy.jobs import Job
 from policy.requests import Request
 from policy.sightings import Dialog
 from watcher.agents.keyboard import Keyboard, check_agent
@@ -14,9 +14,8 @@ from watcher.agents.screens import Menu, Option
 from watcher.agents.tracker import View
 from watcher.errors import BadInput, PanewatchError, Refused, Unreachable
 from watcher.operations import authority, panes, records
-from watcher.operations.assessment import assess_now, recording
+from watcher.operations.assessment import assess_now, recording, void_seal
 from watcher.operations.context import Context
-from watcher.reports.stabiliser import Stabiliser
 
 CONFIRM_SECONDS = 5.0
 _POLL_SECONDS = 0.05
@@ -63,14 +62,14 @@ def answer(
         how = "denied" if choice == menu.deny else how
         subject |= {"dialog_id": dialog.id, "dialog": dialog.text, "option": choice.label}
         context.engine.audit.record("answer_intent", **subject)
-        # Read before the keys go, so that a report sealed in answer to a denial stands.
-        seal = Stabiliser(job.binding.work_dir).read().seal if job and how == "denied" else None
+        if job and how == "denied":
+            void_seal(context, job, "denied")
         sent_at, outcome = context.clock.now().wall, "unconfirmed"
         try:
             showing = _choose(context, view, dialog, choice, job)
             outcome = how
             if job:
-                _unblock(context, job, Answer(how, dialog, sent_at, showing), seal)
+                _unblock(context, job, Answer(how, dialog, sent_at, showing))
             context.retired.add(dialog.id)
         finally:
             context.engine.audit.record("answer", **subject, outcome=outcome)
@@ -194,7 +193,6 @@ def _lingers(answered: Dialog, showing: Dialog) -> bool:
     return same_request and blockers.only_echoed(answered, showing)
 
 
-def _unblock(context: Context, job: Job, given: Answer, voided_seal: str | None) -> None:
-    facts = Facts(void=Void(voided_seal, "denied")) if voided_seal else Facts()
+def _unblock(context: Context, job: Job, given: Answer) -> None:
     if context.engine.store.read(job.job_id).status == "running":
-        context.engine.submit(job.job_id, Request("unblock", "watcher", job.attempt_id, answer=given, facts=facts))
+        context.engine.submit(job.job_id, Request("unblock", "watcher", job.attempt_id, answer=given))

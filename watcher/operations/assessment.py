@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from policy import gate, learning
 from policy.evidence import Evidence, gather
 from policy.instants import Instant
-from policy.jobs import Facts, Job, Source
+from policy.jobs import Facts, Job, Source, Void, VoidCause
 from policy.reports import Problem, ReportFiles
 from policy.requests import Decision, Request
 from policy.sightings import Sighting
@@ -95,6 +95,14 @@ def assess_now(context: Context, job: Job, submit: Submit) -> tuple[Assessment, 
     timing = snapshot.timing if snapshot else context.config.timing
     now = context.clock.now()
     return assess(job, sighting, files, before, timing, now, submit, watched=snapshot is not None), snapshot
+
+
+def void_seal(context: Context, job: Job, cause: VoidCause) -> None:
+    """Call before the keys go: we may die after them, and the gate must not slip in before the agent reacts."""
+    if seal := Stabiliser(job.binding.work_dir).read().seal:
+        context.engine.submit(
+            job.job_id, Request("observed", "watcher", job.attempt_id, facts=Facts(void=Void(seal, cause)))
+        )
 
 
 def commit_request(assessment: Assessment, source: Source) -> Request:

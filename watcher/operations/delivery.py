@@ -172,15 +172,19 @@ def takes_one_line(context: Context, view: View, agent: Agent) -> bool:
 
 def _type(context: Context, job: Job, view: View, agent: Agent, prompt: str) -> bool:
     """False when our text may be in the pane without its Enter."""
+    engine = context.engine
     try:
         text = footer.job_text(job, prompt, agent.profile.input, takes_one_line(context, view, agent))
-        keyboard_for(context, job).submit(text, lambda _: context.engine.store.read(job.job_id).active)
+        pasted = Request("observed", "watcher", job.attempt_id, facts=Facts(pasted=True))
+        keyboard_for(context, job).submit(
+            text, lambda _: engine.store.read(job.job_id).active, lambda: engine.submit(job.job_id, pasted)
+        )
     except (NotSubmitted, Unreachable) as error:
         context.say(str(error))
         return False
     except InputRefused as error:
         never_sent = Request("cancelled", context.source, job.attempt_id, detail=f"not delivered: {error}")
-        context.engine.submit(job.job_id, never_sent)
+        engine.submit(job.job_id, never_sent)
         raise
     return True
 

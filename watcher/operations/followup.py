@@ -3,15 +3,14 @@
 import os
 
 from policy.evidence import in_bound_session
-from policy.jobs import Facts, Job, Void
-from policy.requests import Request
+from policy.jobs import Job
 from watcher.agents.discovery import Agent
 from watcher.agents.tracker import View
 from watcher.errors import Refused
 from watcher.operations import authority, delivery, footer, records
+from watcher.operations.assessment import void_seal
 from watcher.operations.context import Context
 from watcher.registry.workfolder import WorkFolder
-from watcher.reports.stabiliser import Stabiliser
 from watcher.text import one_line
 
 _START_SECONDS = 2.0
@@ -37,13 +36,10 @@ def say(context: Context, job: Job, text: str, when_idle_seconds: float = delive
         pasted = footer.inline(text, agent.profile.input, one_liner) or footer.pointer(_leave_in_folder(job, text))
         place = {"job_id": job.job_id, "attempt_id": job.attempt_id, "pane": binding.pane}
         context.engine.audit.record("say", **place, source=context.source, detail=one_line(text, 2000))
-        # First, or the gate could complete the job between our Enter and the agent's first sign of work.
-        if seal := Stabiliser(binding.work_dir).read().seal:
-            voiding = Request(
-                "observed", "watcher", job.attempt_id, facts=Facts(void=Void(seal, "new_prompt")), need=None
-            )
-            records.submit(context, job, voiding)
-        delivery.keyboard_for(context, job).submit(pasted, lambda view: in_bound_session(job, view.sighting))
+        void_seal(context, job, "new_prompt")
+        delivery.keyboard_for(context, job).submit(
+            pasted, lambda view: in_bound_session(job, view.sighting) and context.engine.store.read(job.job_id).active
+        )
         _await_start(context, job, view)
     return context.engine.store.read(job.job_id)
 

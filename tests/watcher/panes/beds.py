@@ -9,6 +9,7 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.bed import PUPPET, Bed, Puppet, until
@@ -76,7 +77,7 @@ def frozen(bed):
     server = bed.backend.list_panes()[0].server_pid
     os.kill(server, signal.SIGSTOP)
     try:
-        until(lambda: bed.context.kernel.state(server).stopped)
+        until(lambda: psutil.Process(server).status() == psutil.STATUS_STOPPED)
         yield
     finally:
         os.kill(server, signal.SIGCONT)

@@ -160,7 +160,7 @@ def test_files_and_folders_that_setup_made_are_removed_unless_edited(tmp_path, s
         ("settings.json", b'{"permissions": null}', "not a table"),
         ("settings.json", b'{"mcp": {"pw": 1}}', "already set"),
         ("settings.json", b"\xff\xfe{\x00", "decode"),
-        ("settings.json", b"[" * 100_000, "recursion"),
+        ("settings.json", b"[" * 100_000, "while decoding a JSON array"),
         ("config.toml", b"a = \n", "line 1"),
     ],
     ids=lambda value: str(value)[:20],
