@@ -9,7 +9,7 @@ from policy import attention, deadlines, gate
 from policy.evidence import Evidence
 from policy.instants import Instant
 from policy.jobs import Facts, Job, Need, Void
-from policy.reports import Problem
+from policy.reports import Problem, ReportFiles
 from policy.requests import Request
 from policy.sightings import Sighting
 from policy.verdicts import Verdict
@@ -56,6 +56,7 @@ class Follower:
         self._context, self._settings, self._shadow = context, settings, shadow
         self.job = job
         self.last: Assessment | None = None
+        self._sighting: Sighting | None = None
         self._need: Need | None = None
         self._inherited_need = job.needs_person is not None
         self._stabiliser = Stabiliser(job.binding.work_dir)
@@ -74,6 +75,9 @@ class Follower:
     def step(self, job: Job, sighting: Sighting, spool_problem: Problem | None) -> None:
         """For an active job, which must have been read before the sighting was made."""
         self.job = job
+        if spool_problem is None and self._still_at_work(job, sighting):
+            return
+        self._sighting = sighting
         assessment = self._assess(job, sighting, spool_problem, recording(self._context))
         self.job = assessment.job
         if assessment.raced or not self.job.active:
@@ -86,6 +90,17 @@ class Follower:
         unstopped = self._meet_deadline(assessment, sighting, spool_problem) if self._settings.infers else None
         if self.job.active:
             self._call_person(assessment, unstopped)
+
+    def _still_at_work(self, job: Job, sighting: Sighting) -> bool:
+        """Most of a job's life: at work, with no report, far from its deadline, and all exactly as last judged."""
+        last = self.last
+        if last is None or last.job != job or sighting != self._sighting or sighting.state != "working":
+            return False
+        if job.facts.anchor_at is None or job.needs_person or job.blocked_reason:
+            return False
+        if deadlines.has_passed(job, self._context.clock.now().after(deadlines.MAX_NOTICE_SECONDS)):
+            return False
+        return last.evidence.files == self._stabiliser.read() == ReportFiles()
 
     def commit(self) -> None:
         """The approval is on disk. Observe and hash once more, then ask the engine."""
