@@ -25,7 +25,7 @@ from watcher.registry.store import NoSuchJob
 TICK_SECONDS = 1.0
 QUICK_TICK_SECONDS = 0.2
 _QUICK_AFTER_SEAL_SECONDS = 20.0
-_REPAIRS_PER_TICK = 10
+_REPAIRS_PER_TICK = 2
 
 Sweep = dict[str, View] | Unreachable
 
