@@ -41,5 +41,10 @@ def environment(profile: Profile, forced: bool, session: str, executable: str, p
     return {name: _filled(value, session, executable) for name, value in profile.run.env.items()} | os.environ | own
 
 
+def flag_values(profile: Profile, flag: str, executable: str) -> tuple[str, ...]:
+    """What `run` would pass after this flag, which includes its `=`."""
+    return tuple(_filled(word.removeprefix(flag), "", executable) for word in profile.run.args if word.startswith(flag))
+
+
 def _filled(template: str, session: str, executable: str) -> str:
     return template.replace("{session}", session).replace("{panewatch}", shlex.quote(executable))

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from watcher.cli.completion import complete_job, complete_pane
-from watcher.errors import BadInput
 
 if TYPE_CHECKING:
     from watcher.operations.context import Context
@@ -74,11 +73,10 @@ class Duration(click.ParamType[float | None]):
 
 def prompt_text(argument: str) -> str:
     """The argument itself, or stdin for `-`."""
-    from watcher.operations.footer import MAX_PROMPT_BYTES
+    from watcher.operations.footer import MAX_PROMPT_BYTES, check_prompt_size
 
     if argument != "-":
         return argument
     data = sys.stdin.buffer.read(MAX_PROMPT_BYTES + 1)
-    if len(data) > MAX_PROMPT_BYTES:
-        raise BadInput(f"the prompt is over {MAX_PROMPT_BYTES >> 20} MB. Put it in a file, and name that file instead.")
+    check_prompt_size(len(data))
     return data.decode("utf-8-sig", errors="surrogateescape")

@@ -21,14 +21,18 @@ _LINE_JOINT = "  # "
 """Keeps each command of a one-line footer runnable as it stands."""
 
 
+def check_prompt_size(size_bytes: int) -> None:
+    if size_bytes > MAX_PROMPT_BYTES:
+        raise BadInput(f"the prompt is over {MAX_PROMPT_BYTES >> 20} MB. Put it in a file, and name that file instead.")
+
+
 def clean_prompt(text: str) -> str:
     text = text.removeprefix("\ufeff").replace("\r\n", "\n")
     try:
         size = len(text.encode())
     except UnicodeEncodeError as error:
         raise BadInput("the prompt is not UTF-8 text. Convert it, for example with iconv.") from error
-    if size > MAX_PROMPT_BYTES:
-        raise BadInput(f"the prompt is over {MAX_PROMPT_BYTES >> 20} MB. Put it in a file, and name that file instead.")
+    check_prompt_size(size)
     if not text.strip():
         raise BadInput("the prompt is empty. Give its text, or - to read it from stdin.")
     return text
