@@ -24,11 +24,13 @@ class Cursor:
 
     def update(self, rows: list[Row]) -> bool:
         """True if any row has changed its place."""
-        words, before = self.filter.casefold().split(), [row.key for row in self.rows]
+        words, before, selected = self.filter.casefold().split(), [row.key for row in self.rows], self.row
         self._all, self.rows = rows, [row for row in rows if all(word in _searchable(row) for word in words)]
         keys = [row.key for row in self.rows]
         if self._key in keys:
             self._index = keys.index(self._key)
+        elif selected and (moved := _same_attempt(selected, self.rows)):
+            self.go_to(moved[0])
         elif not before:
             self.go_to(0)
         return keys != before
@@ -50,6 +52,12 @@ class Cursor:
         waiting = [index for index, row in enumerate(self.rows) if row.waits]
         if waiting:
             self.go_to(next((index for index in waiting if index > self._index), waiting[0]))
+
+
+def _same_attempt(selected: Row, rows: list[Row]) -> list[int]:
+    """A job has a row of its own until the watcher has seen its pane, and again once that pane has gone."""
+    attempt = selected.job_id, selected.attempt_id
+    return [index for index, row in enumerate(rows) if row.attempt_id and (row.job_id, row.attempt_id) == attempt]
 
 
 def _searchable(row: Row) -> str:

@@ -132,6 +132,16 @@ async def test_it_cancels_and_says_when_the_watcher_and_then_tmux_go(bed):
         await seat.until(lambda: "tmux" in "".join(seat.lines[1:4]) and orphan in seat.text)
 
 
+@at_console
+async def test_a_job_that_is_newer_than_the_watchers_last_tick_keeps_the_cursor(bed):
+    watcher = bed.watch()
+    async with Seat(bed.context) as seat:
+        with bed.frozen(watcher.pid):
+            job = bed.puppet().dispatch()
+            await seat.until(lambda: job in seat.selected)
+        await seat.until(lambda: job in seat.selected and "✓✓✗✗✓✓" in seat.selected)
+
+
 def test_a_key_for_one_attempt_does_not_cancel_the_next(bed):
     puppet = bed.puppet()
     job = puppet.dispatch()

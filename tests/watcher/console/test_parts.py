@@ -61,6 +61,14 @@ def test_no_change_of_the_rows_moves_the_cursor_to_another(listings):
         assert (cursor.row and cursor.row.key) == (listings[0][0] if listings[0][0] in keys else None)
 
 
+@pytest.mark.parametrize(("job_id", "attempt_id", "follows"), [("a", 1, True), ("a", 2, False), ("b", 1, False)])
+def test_the_cursor_follows_an_attempt_into_its_panes_row(job_id, attempt_id, follows):
+    cursor, in_pane = Cursor(), Row(key="%1", where="%1", job_id=job_id, attempt_id=attempt_id)
+    cursor.update([Row(key="a", where="%1", job_id="a", attempt_id=1)])
+    cursor.update([Row(key="%0", where="%0"), in_pane])
+    assert cursor.row == (in_pane if follows else None)
+
+
 def test_those_that_wait_come_first_and_the_longest_of_them_first():
     waits = {"w:10.0": None, "w:9.0": None, "z:1.0": 5, "a:1.0": 7}
     rows = [Row(key=where, where=where, since=since or 1, waits=bool(since)) for where, since in waits.items()]
