@@ -26,7 +26,7 @@ def plain_loop(bed):
     with subprocess.Popen([sys.executable, "-c", PLAIN_LOOP, bed.socket], stdout=subprocess.PIPE) as loop:
         try:
             loop.stdout.readline()
-            return cpu_percent([loop.pid, server_pid(bed)], 10)
+            return cpu_percent([loop.pid, server_pid(bed)], WINDOW_SECONDS)
         finally:
             loop.kill()
 
@@ -47,7 +47,7 @@ def watched(bed, size):
 
 
 def against_baselines(bed, name, share):
-    alone, plain = cpu_percent([server_pid(bed)], 10), plain_loop(bed)
+    alone, plain = cpu_percent([server_pid(bed)], WINDOW_SECONDS), plain_loop(bed)
     cpu, memory = watched(bed, 100)
     rows = [
         Row(f"CPU, {name}: tmux unobserved", f"{alone:.1f}%"),

@@ -129,6 +129,9 @@ class Multiplexer:
             Pane(id=PANE, server_pid=SERVER_PID, pid=SHELL_PID, title=title, activity=activity, closed_to_input=closed)
         ]
 
+    def survey(self, busy):
+        return self.list_panes(), self.capture(busy)
+
     def capture(self, pane_ids):
         return dict.fromkeys(pane_ids, self._drawn[1])
 

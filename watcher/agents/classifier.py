@@ -13,7 +13,7 @@ def classify(profile: Profile, screen: Screen) -> Reading:
     """Idle wins only when an idle rule matches and no other does. With no match the state is unknown."""
     rules = profile.screen
     regions = Regions(rules, screen)
-    draft = regions.text.get("draft")
+    draft = regions.text("draft")
     winner = next((pair for pair in sorted(rules.rules.items(), key=_rank) if regions.meet(pair[1])), None)
     if winner is None:
         return Reading("unknown", None, _background(rules, regions), draft=draft)

@@ -33,6 +33,8 @@ class Observer:
         self._retired, self._open_reader = retired, open_reader
         self._trackers: dict[str, Tracker] = {}
         self._retired_ids = frozenset[str]()
+        self._busy: list[str] = []
+        """Agents that were drawing at the last sweep, and so probably will be at the next."""
         self._swept_second = 0
         self._full_sweep_due = self._doze_ends = 0.0
 
@@ -40,13 +42,15 @@ class Observer:
         """Every pane. `nonces` has those of the panes' jobs. Raises Unreachable."""
         now = self._clock.now()
         retired = self._retired.ids()
-        panes = self.backend.list_panes()
+        panes, screens = self.backend.survey(self._busy)
         if now.awake >= self._full_sweep_due:
             changed = {pane.id for pane in panes}
         else:
             changed = {pane.id for pane in panes if self._changed(pane, retired)}
         dozing = self._dozing(panes, changed, nonces, now)
-        observed = self._observe([pane for pane in panes if pane.id not in dozing], changed, nonces, retired)
+        awake = [pane for pane in panes if pane.id not in dozing]
+        observed = self._observe(awake, changed, nonces, retired, screens)
+        self._busy = [p.id for p in awake if observed[p.id].screen and (p.activity or 0) >= int(now.wall) - 1]
         views = {pane.id: dozing.get(pane.id) or observed[pane.id] for pane in panes}
         if now.awake >= self._full_sweep_due:
             self._full_sweep_due = now.awake + FULL_SWEEP_SECONDS
@@ -61,7 +65,7 @@ class Observer:
         panes = [pane for pane in self.backend.list_panes(pane_id) if pane.id == pane_id]
         if tracker := self._trackers.get(pane_id):
             tracker.forget_occupant()
-        return self._observe(panes, {pane_id}, {pane_id: nonce} if nonce else {}, retired).get(pane_id)
+        return self._observe(panes, {pane_id}, {pane_id: nonce} if nonce else {}, retired, {}).get(pane_id)
 
     def _dozing(
         self, panes: list[Pane], changed: Collection[str], nonces: Mapping[str, str], now: Instant
@@ -87,7 +91,12 @@ class Observer:
         return tracker.pane != pane or (retired is not self._retired_ids and tracker.shows_dialog)
 
     def _observe(
-        self, panes: list[Pane], changed: Collection[str], nonces: Mapping[str, str], retired: frozenset[str]
+        self,
+        panes: list[Pane],
+        changed: Collection[str],
+        nonces: Mapping[str, str],
+        retired: frozenset[str],
+        surveyed: Mapping[str, str],
     ) -> dict[str, View]:
         if not panes:
             return {}
@@ -99,11 +108,16 @@ class Observer:
         for pane in panes:
             tracker = self._tracker(pane)
             try:
-                if tracker.identify(pane, server.id, groups, pane.id in changed, now.awake):
-                    to_capture.append(pane.id)
+                wanted = tracker.identify(pane, server.id, groups, pane.id in changed, now.awake)
             except OSError as error:
                 detail = f"The pane's processes cannot be read: {error.strerror}."
                 unseen[pane.id] = View(pane, Sighting("unknown", "process_unreadable", detail=detail))
+                continue
+            # A screen from before a new process was found may be its predecessor's.
+            if wanted and tracker.last_view and pane.id in surveyed:
+                tracker.show(surveyed[pane.id])
+            elif wanted:
+                to_capture.append(pane.id)
         screens: dict[str, str] = {}
         try:
             screens = self.backend.capture(to_capture)

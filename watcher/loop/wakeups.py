@@ -43,8 +43,9 @@ class Wakeups:
         for folder in islice(dict.fromkeys(folders), MAX_WATCHES):
             with suppress(OSError):
                 wanted[folder] = os.stat(folder).st_ino
+        emitting = {emitter.watch for emitter in self._observer.emitters if emitter.is_alive()}
         for folder, (watch, inode) in list(self._watches.items()):
-            dead = watch is not None and not self._emits(watch)
+            dead = watch is not None and watch not in emitting
             if wanted.get(folder) == inode and not dead:
                 continue
             if folder in wanted:
@@ -58,9 +59,6 @@ class Wakeups:
 
     def close(self) -> None:
         self._observer.stop()
-
-    def _emits(self, watch: ObservedWatch) -> bool:
-        return any(emitter.watch == watch and emitter.is_alive() for emitter in self._observer.emitters)
 
     def _schedule(self, folder: str) -> ObservedWatch | None:
         try:

@@ -58,9 +58,12 @@ class Backend(Protocol):
         """`<kind>:<socket path>`, which `connect` turns back into this backend."""
 
     def list_panes(self, only: str | None = None) -> list[Pane]:
-        """With `only`, the list has that pane if it exists, and may have others.
+        """With `only`, the list has that pane if it exists, and may have others."""
 
-        Without it, `tty`, `size` and `closed_to_input` need not be true.
+    def survey(self, busy: Sequence[str], /) -> tuple[list[Pane], dict[str, str]]:
+        """Every pane, and the screens of those among `busy` that can be had in the same call.
+
+        It runs on every tick, so `tty`, `size` and `closed_to_input` need not be true.
         """
 
     def capture(self, pane_ids: Sequence[str]) -> dict[str, str]:

@@ -98,6 +98,9 @@ class Herdr:
             self._parsed = {pane.id: pane for pane in panes}
         return panes
 
+    def survey(self, _busy: Sequence[str], /) -> tuple[list[Pane], dict[str, str]]:
+        return self.list_panes(), {}
+
     def _listing(self) -> dict[str, _PaneInfo]:
         return {info.terminal_id: info for info in self._client.ask("pane.list", {}, _Listing).panes}
 

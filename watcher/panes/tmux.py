@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from watcher.errors import BadInput, Unreachable
@@ -32,6 +32,8 @@ _PANE_ID = re.compile(r"%\d+", re.ASCII)
 # tmux takes a last ";" for the end of the command, and an offset that is no number for "this pane".
 _MISREAD_TARGET = re.compile(r";\Z|(?:\A|[:.])[+-](?!(?:[1-9][0-9]{0,8})?(?:\.|\Z))")
 _CAPTURES_PER_CALL = 250
+_CAPTURES_PER_SURVEY = 90
+"""These go by the command line, of which tmux takes 16 KB and 1,000 words."""
 PRESENT_SECONDS = 60
 """After this long with no key, a person is taken to have left."""
 
@@ -54,24 +56,26 @@ class Tmux:
 
     def list_panes(self, only: str | None = None) -> list[Pane]:
         scope = ("-t", only) if only else ("-a",)
-        output, error = tmux_client.run(self._socket, "list-panes", *scope, "-F", _FORMAT if only else _SWEEP_FORMAT)
-        if error.startswith(("can't find", "no current target")):
-            return []
-        if error:
-            raise Unreachable(f"tmux could not list its panes: {one_line(error)}. Check it with `tmux ls`.")
+        output, error = tmux_client.run(self._socket, "list-panes", *scope, "-F", _FORMAT)
+        return _once_each(map(parse_row, _rows(output, error)))
+
+    def survey(self, busy: Sequence[str], /) -> tuple[list[Pane], dict[str, str]]:
+        """Starting a client costs more than 20 captures do. A vanished pane drops the captures after it."""
+        mark = _new_mark()
+        commands = ["list-panes", "-a", "-F", _SWEEP_FORMAT, ";", "display", "-p", mark]
+        for pane in busy[:_CAPTURES_PER_SURVEY]:
+            commands += [";", "capture-pane", "-p", "-e", "-t", _id(pane), ";", "display", "-p", f"{mark} {pane[1:]}"]
+        output, error = tmux_client.run(self._socket, *commands)
+        listing, listed, captures = output.partition(f"{mark}\n")
+        rows = _rows(listing, "" if listed else error or "its reply was cut short")
         # An unchanged row gives the very same object, which lets callers skip their own work.
-        parsed = {row: self._parsed.get(row) or parse_row(row) for row in output.split("\n") if row}
-        if not only:
-            self._parsed = parsed
-        # A window that is linked into several sessions is listed once for each.
-        return list({pane.id: pane for pane in parsed.values()}.values())
+        self._parsed = {row: self._parsed.get(row) or parse_row(row) for row in rows}
+        return _once_each(self._parsed.values()), split_captures(captures, mark)
 
     def capture(self, pane_ids: Sequence[str]) -> dict[str, str]:
         screens = {}
         for first in range(0, len(pane_ids), _CAPTURES_PER_CALL):
-            # No pane can print this mark, so none can forge another's screen.
-            mark = f"pw{os.urandom(8).hex()}"
-            batch = pane_ids[first : first + _CAPTURES_PER_CALL]
+            mark, batch = _new_mark(), pane_ids[first : first + _CAPTURES_PER_CALL]
             # One line a pane: an error drops the rest of its own line only.
             script = "".join(f"capture-pane -p -e -t {_id(pane)} ; display -p '{mark} {pane[1:]}'\n" for pane in batch)
             output, _ = tmux_client.run(self._socket, "source-file", "-", stdin=script.encode())
@@ -177,6 +181,24 @@ class Tmux:
         import libtmux
 
         return libtmux.Server(socket_path=self._socket)
+
+
+def _new_mark() -> str:
+    """No pane can print it, so none can forge another's screen."""
+    return f"pw{os.urandom(8).hex()}"
+
+
+def _rows(listing: str, error: str) -> list[str]:
+    if error.startswith(("can't find", "no current target")):
+        return []
+    if error:
+        raise Unreachable(f"tmux could not list its panes: {one_line(error)}. Check it with `tmux ls`.")
+    return [row for row in listing.split("\n") if row]
+
+
+def _once_each(panes: Iterable[Pane]) -> list[Pane]:
+    """A window that is linked into several sessions is listed once for each."""
+    return list({pane.id: pane for pane in panes}.values())
 
 
 def parse_row(row: str) -> Pane:
