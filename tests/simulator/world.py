@@ -19,7 +19,7 @@ from watcher.agents.catalog import load_profiles
 from watcher.backplane.outbox import LocalPublisher
 from watcher.errors import PanewatchError
 from watcher.files import LockBusy, locked
-from watcher.loop.follower import Settings
+from watcher.loop.settings import Settings
 from watcher.loop.tick import Watcher
 from watcher.operations import records
 from watcher.operations.context import Context

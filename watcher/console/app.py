@@ -1,4 +1,4 @@
-"""The console's screen, and what each key does to it."""
+"""The console: it keeps its rows fresh, and does what each key asks."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -10,18 +10,17 @@ from typing import TYPE_CHECKING, ClassVar
 from textual import events
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Container
 
 from shadow.attempts import Key
-from watcher.console import bars, facts
+from watcher.console import bars
 from watcher.console.actions import ACTIONS, JUMP, LABELS, Action
 from watcher.console.aim import Aim
+from watcher.console.body import Body
 from watcher.console.cursor import Cursor
 from watcher.console.details import Details, Inspector
-from watcher.console.panels import Mirror, Panel
+from watcher.console.panels import Panel
 from watcher.console.rows import Row
 from watcher.console.survey import Listing, PaneSurvey, ReviewSurvey
-from watcher.console.table import Table
 from watcher.errors import PanewatchError
 from watcher.operations.context import Context
 
@@ -31,8 +30,6 @@ if TYPE_CHECKING:
 POLL_SECONDS = 0.5
 REVIEW_POLL_SECONDS = 3.0
 MESSAGE_SECONDS = 15.0
-WIDE_COLUMNS = 130
-TALL_ROWS = 34
 
 
 class Console(App[None], inherit_bindings=False):
@@ -52,19 +49,17 @@ class Console(App[None], inherit_bindings=False):
         self._inspector, self._details = Inspector(context), Details("")
         self._panes, self._queue = Listing([], mode="starting"), Listing([])
         self._pane_cursor, self._queue_cursor, self._aim = Cursor(), Cursor(), Aim()
-        self._reviewing = self._helping = self._zoomed = self._typing = False
+        self._reviewing = self._typing = False
         self._message, self._message_at = ("", False), 0.0
         self._busy: set[str] = set()
         self._labelled: set[Key] = set()
         self._wake_details, self._wake_queue = asyncio.Event(), asyncio.Event()
-        self._table, self._mirror = Table(lambda: context.clock.now().wall), Mirror()
-        self._header, self._facts, self._report = Panel("header"), Panel("facts"), Panel("report")
-        self._keys, self._notice, self._footer = Panel("keys"), Panel("notice"), Panel("footer")
-        self._below = Container(self._facts, self._report, self._mirror, id="below")
+        self._body = Body(lambda: context.clock.now().wall)
+        self._header, self._notice, self._footer = Panel("header"), Panel("notice"), Panel("footer")
 
     def compose(self) -> ComposeResult:
         yield self._header
-        yield Container(self._keys, self._table, self._below, id="body")
+        yield self._body
         yield self._notice
         yield self._footer
 
@@ -121,23 +116,18 @@ class Console(App[None], inherit_bindings=False):
     def _draw(self, asked: bool = False) -> None:
         cursor, row = self.cursor, self.cursor.row
         details = self._details if row and row.key == self._details.key else Details("")
-        subject = (row.subject, self._helping) if row else None
+        subject = (row.subject, self._body.helping) if row else None
         if self._aim.point(subject, asked, monotonic()):
-            self._facts.rewind()
-            self._report.rewind()
+            self._body.rewind()
             self._wake_details.set()
         # A label is about the report, so the wait begins when that is up.
-        if row and not self._helping and (details.key or not row.reviewed):
+        if row and not self._body.helping and (details.key or not row.reviewed):
             self.call_after_refresh(self._drawn, subject)
-        self._arrange(row, details)
+        self._body.show(row, details)
         self._header.show(bars.header, self._panes, self._queue, self._reviewing)
-        self._table.show(cursor, self._why_empty())
-        self._facts.show(facts.facts, row, details, self.size.height >= TALL_ROWS)
-        self._report.show(facts.report, details.report)
-        self._mirror.show(f"screen of {row.where} ({row.pane})" if row else "", details.screen or "")
-        self._keys.show(bars.keys_page)
+        self._body.table.show(cursor, self._why_empty())
         self._notice.show(bars.message, *self._standing_message())
-        if self._helping:
+        if self._body.helping:
             self._footer.show(bars.message, "Any key goes back.", False)
         else:
             self._footer.show(bars.footer, row, self.steady, self._reviewing, cursor.filter if self._typing else None)
@@ -145,19 +135,6 @@ class Console(App[None], inherit_bindings=False):
     def _drawn(self, subject: object) -> None:
         if self._aim.drawn(subject, monotonic()):
             self.set_timer(self._aim.steady_at - monotonic(), self._draw)
-
-    def _arrange(self, row: Row | None, details: Details) -> None:
-        has_report, has_screen = details.report is not None, bool(row and row.pane)
-        has_facts = bool(row and (row.job_id or row.dialog or row.note or row.remote or details.trouble))
-        self._mirror.display = has_screen and (self._zoomed or not has_report)
-        self._report.display = has_report and not self._mirror.display
-        self._facts.display = has_facts and not (self._zoomed and (has_report or has_screen))
-        self._keys.display = self._helping
-        self._table.display = self._below.display = not self._helping
-        wide = self.size.width >= WIDE_COLUMNS
-        self._below.set_class(self._facts.display and (has_report or (has_screen and wide)), "beside")
-        self._below.set_class(has_screen and not (row and (row.waits or row.dialog)), "shared")
-        self._below.set_class(self.size.height >= TALL_ROWS, "airy")
 
     def _why_empty(self) -> str:
         if self.cursor.filter:
@@ -187,8 +164,8 @@ class Console(App[None], inherit_bindings=False):
         self.tell("")
         if self._typing:
             self._type(key)
-        elif self._helping and key not in (" ", "b"):
-            self._helping = False
+        elif self._body.helping and key not in (" ", "b"):
+            self._body.helping = False
         elif key in ACTIONS:
             self._act(ACTIONS[key], self._aim.fire(event.time))
         elif key == "enter":
@@ -203,7 +180,7 @@ class Console(App[None], inherit_bindings=False):
         self.cursor.narrow(typed + key if len(key) == 1 else {"escape": "", "backspace": typed[:-1]}.get(key, typed))
 
     def _navigate(self, key: str) -> None:
-        cursor, page, end = self.cursor, self._table.page, len(self.cursor.rows) + 1
+        cursor, page, end = self.cursor, self._body.table.page, len(self.cursor.rows) + 1
         steps = {"j": 1, "down": 1, "k": -1, "up": -1, "pagedown": page, "pageup": -page}
         steps |= {"g": -end, "home": -end, "G": end, "end": end}
         match key:
@@ -212,19 +189,18 @@ class Console(App[None], inherit_bindings=False):
             case "n":
                 cursor.go_to_next_waiting()
             case " " | "b":
-                for panel in (self._keys,) if self._helping else (self._facts, self._report):
-                    panel.turn(1 if key == " " else -1)
+                self._body.turn(1 if key == " " else -1)
             case "tab":
-                self._zoomed = not self._zoomed
+                self._body.zoomed = not self._body.zoomed
             case "r":
-                self._reviewing, self._zoomed = not self._reviewing, False
+                self._reviewing, self._body.zoomed = not self._reviewing, False
                 self._wake_queue.set()
             case "/":
                 self._typing = True
             case "escape":
                 cursor.narrow("")
             case "?":
-                self._helping = True
+                self._body.helping = True
             case "q":
                 self.exit()
 
@@ -240,9 +216,8 @@ class Console(App[None], inherit_bindings=False):
             self.tell(f"Nothing was done to {row.where}: {action.lacking}.", True)
         elif not steady:
             self.tell("Nothing was done: that had only just come up. Read it, then press again.", True)
-        elif action.consents and not self._dialog_was_seen(row):
-            self._facts.turn(0 if self._zoomed else 1)
-            self._zoomed = False
+        elif action.consents and not self._body.has_shown_dialog(row):
+            self._body.show_more_of_dialog()
             self.tell("Nothing was done: here is more of the dialog. Read it, then press again.", True)
         elif row.key in self._busy:
             self.tell(f"Nothing was done: the last key for {row.where} is still being carried out.", True)
@@ -250,9 +225,6 @@ class Console(App[None], inherit_bindings=False):
             self._busy.add(row.key)
             self.tell(f"{row.where}: {action.name}…")
             self.run_worker(self._perform(action, row))
-
-    def _dialog_was_seen(self, row: Row) -> bool:
-        return not self._zoomed and self._facts.lines_seen >= len(facts.dialog_lines(row, self._facts.size.width))
 
     async def _perform(self, action: Action, row: Row) -> None:
         remarks: list[str] = []

@@ -1,73 +1,39 @@
-"""The watcher's work on one attempt: judge it, log it, and act on the verdict."""
-
-from collections.abc import Callable
-from dataclasses import dataclass
+"""Acting on one attempt's verdicts: log them, commit, meet the deadline, and call a person."""
 
 from msgspec.structs import replace
 
-from policy import attention, deadlines, gate
-from policy.evidence import Evidence
+from policy import attention, deadlines
 from policy.instants import Instant
 from policy.jobs import Facts, Job, Need, Void
-from policy.reports import Problem, ReportFiles
+from policy.reports import Problem
 from policy.requests import Request
 from policy.sightings import Sighting
-from policy.verdicts import Verdict
-from policy.vigil import Timing, Vigil
 from shadow import runner
 from watcher.errors import StorageError
 from watcher.files import LockBusy, storage
-from watcher.operations import presence, records, stopping
-from watcher.operations.assessment import (
-    Assessment,
-    Submit,
-    assess,
-    commit_request,
-    imagining,
-    recording,
-    with_spool_problem,
-)
+from watcher.loop.assessor import Assessor
+from watcher.loop.settings import EVENTS_PER_TICK, Settings
+from watcher.operations import presence, stopping
+from watcher.operations.assessment import Assessment, commit_request, imagining, recording
 from watcher.operations.context import Context
 from watcher.registry.state import JobState
-from watcher.reports.checker import Checker, Start
-from watcher.reports.stabiliser import Stabiliser
 from watcher.text import brief_duration
-
-EVENTS_PER_TICK = 50
-"""So that one worker's flood cannot keep the other panes waiting."""
-
-Drain = Callable[[Context, Job, int], tuple[Job, Problem | None]]
-
-
-@dataclass(frozen=True)
-class Settings:
-    timing: Timing
-    commits: bool
-    infers: bool
-    """False under the rollback switch: no inferred completion, no timeout, no interrupt."""
-    start_check: Start
-    check_timeout_seconds: float
-    judge: gate.Gate = gate.judge
-    drain: Drain = records.drain
 
 
 class Follower:
     def __init__(self, context: Context, settings: Settings, shadow: runner.Runner, job: Job) -> None:
         self._context, self._settings, self._shadow = context, settings, shadow
         self.job = job
-        self.last: Assessment | None = None
-        self._sighting: Sighting | None = None
+        self.assessor = Assessor(context.clock, settings, job.binding.work_dir)
         self._need: Need | None = None
         self._inherited_need = job.needs_person is not None
-        self._stabiliser = Stabiliser(job.binding.work_dir)
-        self._checker = Checker(settings.start_check, settings.check_timeout_seconds)
         self._ended: Instant | None = None
         self._reviewed: Job | None = None
         """After the worker's own terminal: the job as if it still ran, which exists only here."""
 
     @property
     def state(self) -> JobState | None:
-        last = self.last
+        last = self.assessor.last
         if last is None or last.evidence.vigil is None:
             return None
         return JobState(self.job.attempt_id, last.evidence.vigil, last.verdict, self._need)
@@ -75,10 +41,9 @@ class Follower:
     def step(self, job: Job, sighting: Sighting, spool_problem: Problem | None) -> None:
         """For an active job, which must have been read before the sighting was made."""
         self.job = job
-        if spool_problem is None and self._still_at_work(job, sighting):
+        if spool_problem is None and self.assessor.still_at_work(job, sighting):
             return
-        self._sighting = sighting
-        assessment = self._assess(job, sighting, spool_problem, recording(self._context))
+        assessment = self.assessor.assess(job, sighting, spool_problem, recording(self._context))
         self.job = assessment.job
         if assessment.raced or not self.job.active:
             return
@@ -91,24 +56,13 @@ class Follower:
         if self.job.active:
             self._call_person(assessment, unstopped)
 
-    def _still_at_work(self, job: Job, sighting: Sighting) -> bool:
-        """Most of a job's life: at work, with no report, far from its deadline, and all exactly as last judged."""
-        last = self.last
-        if last is None or last.job != job or sighting != self._sighting or sighting.state != "working":
-            return False
-        if job.facts.anchor_at is None or job.needs_person or job.blocked_reason:
-            return False
-        if deadlines.has_passed(job, self._context.clock.now().after(deadlines.MAX_NOTICE_SECONDS)):
-            return False
-        return last.evidence.files == self._stabiliser.read() == ReportFiles()
-
     def commit(self) -> None:
         """The approval is on disk. Observe and hash once more, then ask the engine."""
         context = self._context
         job, problem = self._settings.drain(context, context.engine.store.read(self.job.job_id), EVENTS_PER_TICK)
         if job.version != self.job.version:
             return
-        assessment = self._assess(job, presence.look(context, job), problem, recording(context), afresh=True)
+        assessment = self.assessor.assess(job, presence.look(context, job), problem, recording(context), afresh=True)
         job, problem = self._settings.drain(context, assessment.job, EVENTS_PER_TICK)
         self.job = job
         if assessment.verdict.approved and not assessment.raced and problem is None:
@@ -123,58 +77,24 @@ class Follower:
         if superseded or self._took_new_work(sighting):
             return self.close(cut_short=True)
         as_if = self._reviewed or replace(job, status="running")
-        assessment = self._assess(as_if, sighting, None, imagining(self._context))
+        assessment = self.assessor.assess(as_if, sighting, None, imagining(self._context))
         self._reviewed = assessment.job
         self._consider(assessment)
         over = runner.review_is_over(assessment.evidence, assessment.verdict, now.since(self._ended))
         return self.close() if over else False
 
-    def abandon_checks(self) -> None:
-        self._checker.lapse()
-
     def close(self, cut_short: bool = False) -> bool:
-        self.abandon_checks()
-        if self.last:
+        self.assessor.abandon_checks()
+        if last := self.assessor.last:
             with storage("write", self._context.root.shadow.path):
-                self._shadow.close(self.job, self.last.evidence, self.last.verdict, cut_short)
+                self._shadow.close(self.job, last.evidence, last.verdict, cut_short)
         return True
 
     def _took_new_work(self, sighting: Sighting) -> bool:
         if any(entry.kind == "prompt" and entry.at > self.job.updated_at for entry in sighting.history or ()):
             return True
-        vigil = self._vigil if self._reviewed else None
+        vigil = self.assessor.vigil if self._reviewed else None
         return sighting.state == "working" and vigil is not None and vigil.rested(self._settings.timing)
-
-    @property
-    def _vigil(self) -> Vigil | None:
-        return self.last.evidence.vigil if self.last else None
-
-    def _assess(
-        self, job: Job, sighting: Sighting, problem: Problem | None, submit: Submit, afresh: bool = False
-    ) -> Assessment:
-        settings = self._settings
-        files = with_spool_problem(self._stabiliser.read(afresh), problem)
-        now = self._context.clock.now()
-        assessment = assess(job, sighting, files, self._vigil, settings.timing, now, submit, settings.judge)
-        evidence = self._with_checks(assessment.evidence, assessment.verdict)
-        if evidence is not assessment.evidence:
-            assessment = replace(assessment, evidence=evidence, verdict=settings.judge(evidence))
-        self.last = assessment
-        return assessment
-
-    def _with_checks(self, evidence: Evidence, verdict: Verdict) -> Evidence:
-        """Checks start once the other five conditions pass, and lapse when one of those stops passing."""
-        assert evidence.vigil is not None
-        if verdict.holds.keys() <= {"side_effects"}:
-            checks = self._checker.poll(evidence)
-        else:
-            self._checker.lapse()
-            checks = ()
-        return (
-            evidence
-            if checks == evidence.vigil.checks
-            else replace(evidence, vigil=replace(evidence.vigil, checks=checks))
-        )
 
     def _consider(self, assessment: Assessment) -> str | None:
         """Why the verdict could not be logged or committed, if so. Deadlines and notices go on without the log."""

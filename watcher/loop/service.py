@@ -16,8 +16,8 @@ from watcher.config import Config, engine_infers
 from watcher.errors import Refused
 from watcher.files import LockBusy, locked
 from watcher.loop.alerting import Alerting
-from watcher.loop.follower import Settings
 from watcher.loop.logbook import Logbook
+from watcher.loop.settings import Settings
 from watcher.loop.status import StatusWriter
 from watcher.loop.tick import Watcher
 from watcher.loop.wakeups import Wakeups

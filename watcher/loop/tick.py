@@ -15,7 +15,8 @@ from watcher.backplane.outbox import Publisher
 from watcher.errors import NoServer, PanewatchError, StorageError, Unreachable
 from watcher.files import LockBusy
 from watcher.loop.board import Board
-from watcher.loop.follower import EVENTS_PER_TICK, Follower, Settings
+from watcher.loop.follower import Follower
+from watcher.loop.settings import EVENTS_PER_TICK, Settings
 from watcher.operations import presence
 from watcher.operations.context import Context
 from watcher.operations.panes import jobs_by_pane
@@ -80,7 +81,7 @@ class Watcher:
 
     def close(self) -> None:
         for follower in self.followers.values():
-            follower.abandon_checks()
+            follower.assessor.abandon_checks()
 
     def _read_jobs(self) -> list[tuple[Job, Problem | None]]:
         """Before the panes are, so that a job's version vouches for what is seen next."""
@@ -188,7 +189,7 @@ class Watcher:
 
 
 def _patience(follower: Follower) -> float:
-    last = follower.last
+    last = follower.assessor.last
     if last is None or last.evidence.vigil is None:
         return TICK_SECONDS
     evidence, vigil = last.evidence, last.evidence.vigil

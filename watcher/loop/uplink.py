@@ -14,8 +14,9 @@ from watcher.backplane.mqtt.inbox import Inbox, Letter
 from watcher.backplane.mqtt.link import Identity, Link
 from watcher.backplane.outbox import LocalChannel
 from watcher.config.mqtt import Mqtt
-from watcher.loop.follower import EVENTS_PER_TICK, Follower
+from watcher.loop.follower import Follower
 from watcher.loop.logbook import Logbook
+from watcher.loop.settings import EVENTS_PER_TICK
 from watcher.operations.context import Context, executable
 from watcher.operations.presence import was_replaced
 from watcher.panes.connect import address_options

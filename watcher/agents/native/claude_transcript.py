@@ -32,7 +32,6 @@ class _Block(Struct):
 
 class _Message(Struct):
     content: str | list[_Block]
-    stop_reason: str | None = None
 
 
 class _Origin(_Shape):
