@@ -20,6 +20,7 @@ from watcher.errors import NoServer, PanewatchError
 from watcher.operations.broker import check_broker
 from watcher.operations.context import Context
 from watcher.operations.daemon import watcher_pid
+from watcher.panes.tmux import Tmux, is_too_old
 from watcher.registry.state import read_snapshot, watcher_runs
 
 
@@ -101,7 +102,12 @@ def _config_is_newer(context: Context, pid: int) -> bool:
 def _panes(context: Context) -> Iterator[Check]:
     kind, _, place = context.address.partition(":")
     try:
-        count = len(context.connect(context.address).list_panes())
+        backend = context.connect(context.address)
+        if isinstance(backend, Tmux) and is_too_old(version := backend.version()):
+            mend = "Install 3.2a or later, and start the server again."
+            yield Check(kind, "fail", f"The server is tmux {version}, which cannot guard what is typed.", mend)
+            return
+        count = len(backend.list_panes())
     except PanewatchError as error:
         yield Check(kind, "fail", str(error))
         return
@@ -125,7 +131,9 @@ def _agent(view: View) -> Check:
         detail = f"Its session is not known ({session and session.reason}), so the gate can approve no job here."
         return Check(name, "warn", detail, "Start the agent again, with `panewatch run -- CMD`.")
     if sighting.state == "unknown":
-        return Check(name, "warn", "No rule knows what its screen shows now.", capture)
+        tested = view.agent and view.agent.profile.tested_version
+        written_for = f" The rules were written for version {tested}." if tested else ""
+        return Check(name, "warn", f"No rule knows what its screen shows now.{written_for}", capture)
     sources = "its screen and its own record" if sighting.history is not None else "its screen"
     known = f"session {session.id}" if session.id else "its session comes with the first prompt"
     return Check(name, "ok", f"{sighting.state}, read from {sources}; {known}")

@@ -144,6 +144,10 @@ class Tmux:
                 # 3.2a cannot name a client. It picks the latest one of the session that the caller is in.
                 tmux_client.run(self._socket, "display-message", *message, from_pane=client.pane)
 
+    def version(self) -> str:
+        """The server's, which stays as it was when the program is upgraded."""
+        return tmux_client.run(self._socket, "display", "-p", "#{version}")[0].strip()
+
     def _clients(self) -> list[_Client]:
         fields = "#{client_name}\t#{pane_id}\t#{client_activity}\t#{client_flags}"
         output, _ = tmux_client.run(self._socket, "list-clients", "-F", fields)
@@ -181,6 +185,12 @@ class Tmux:
         import libtmux
 
         return libtmux.Server(socket_path=self._socket)
+
+
+def is_too_old(version: str) -> bool:
+    """Builds that name no release, such as OpenBSD's, get the benefit of the doubt."""
+    release = re.match(r"(\d+)\.(\d+)([a-z]?)", version)
+    return release is not None and (int(release[1]), int(release[2]), release[3]) < (3, 2, "a")
 
 
 def _new_mark() -> str:

@@ -5,7 +5,7 @@ import pytest
 from tests.bed import until
 from tests.watcher.panes.beds import BarePuppet, assert_takes_no_input
 from watcher.errors import NoServer, Unreachable
-from watcher.panes.tmux import parse_row
+from watcher.panes.tmux import is_too_old, parse_row
 
 
 def test_targets_are_tmuxs_own_and_a_linked_window_is_listed_once(bed):
@@ -103,6 +103,12 @@ def test_a_paste_leaves_the_users_buffers_alone(bed):
 def test_a_row_that_makes_no_sense_is_never_a_missing_pane():
     with pytest.raises(Unreachable, match="makes no sense"):
         parse_row("%1 12 34 001")
+
+
+def test_a_server_before_3_2a_is_too_old(bed):
+    versions = ["2.9a", "3.0a", "3.1c", "3.2", "3.2a", "3.10", "4.0", "next-3.8", "openbsd-7.6", ""]
+    assert [version for version in versions if is_too_old(version)] == ["2.9a", "3.0a", "3.1c", "3.2"]
+    assert f"tmux {bed.backend.version()}" == bed.tmux("-V")
 
 
 def test_a_missing_tmux_is_named(bed, monkeypatch):
