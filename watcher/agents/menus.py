@@ -1,7 +1,7 @@
 """Turn a dialog's layout and the rule that named it into a menu that can be answered."""
 
 from watcher.agents.dialog_layout import DialogLayout, Item, asked_text
-from watcher.agents.patterns import found
+from watcher.agents.patterns import found, without_first
 from watcher.agents.profile import DialogShape, StateRule
 from watcher.agents.regions import Regions
 from watcher.agents.screens import Menu, Option
@@ -17,7 +17,7 @@ def read_menu(rule: StateRule, shape: DialogShape, regions: Regions) -> Menu:
     if layout and not options and not given_text:
         width = max(map(len, rows))
         options = tuple(
-            Option(_label(item, rule, width), _keys(layout, position, rule))
+            Option(without_first(shape.ticks, _label(item, rule, width)), _keys(layout, position, rule))
             for position, item in enumerate(layout.items)
         )
     text = given_text or (layout.text if layout else asked_text(shape, rows))

@@ -3,6 +3,7 @@
 import pytest
 
 from fixtures.model.steps import FOOTER, Delegate, Fail, Question, Say, Shell, Stall
+from policy.blockers import same_occurrence
 from tests.bed import until
 from tests.e2e.agents.real import approve_once_and_complete, on, real_agent
 
@@ -87,6 +88,18 @@ def test_a_question_is_answered_by_its_label(agent):
     agent.bed.run("answer", agent.pane, "Postgres")
     agent.await_completion()
     assert cleared_by(agent) == ["answered"]
+
+
+@on("opencode")
+def test_no_frame_of_a_question_that_a_person_answers_is_another_dialog(agent):
+    agent.dispatch(Question("Which database?", ("SQLite", "Postgres")), *FOOTER)
+    asked, frames = agent.await_dialog(), []
+    agent.press("2")
+    while (sighting := agent.look().sighting).state == "blocked":
+        frames.append(sighting.dialog)
+    assert all(frame is None or same_occurrence(asked, frame) for frame in frames), frames
+    agent.await_completion()
+    assert cleared_by(agent) == ["agent_record"]
 
 
 @on(*WITH_TOOLS)

@@ -49,6 +49,11 @@ def test_the_busy_hint_is_missing_mid_turn():
         assert classify(PROFILES[shot.agent], Screen(text, title)).state != "idle", shot
 
 
+def test_the_tick_on_opencodes_chosen_answer_makes_no_new_dialog():
+    name = "opencode/blocked__question__120x40"
+    assert edited(name, ("2. Blue", "2. Blue ✓")).menu == edited(name).menu
+
+
 def test_a_finished_answer_quotes_a_dialog_or_the_busy_hint():
     for shot in recorded("*/idle__quotes*"):
         reading = shot.reading()

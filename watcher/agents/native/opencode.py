@@ -11,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+from policy.blockers import REDRAW_SECONDS
 from policy.sightings import Background
 from watcher.agents.native.jsonlines import Followed, Stamp, stamp
 from watcher.agents.native.opencode_chat import Chat, is_over
@@ -79,6 +80,8 @@ class _OpenCodeReader:
         chat = self._follow(store, session.id)
         self._again_at = chat.turns.expires_at
         signals = chat.turns.signals(session.id, self._subagents(store, session.id), None)
+        if 0 < (erased_at := _dialog_erased_at(signals)) - time.time() <= REDRAW_SECONDS:
+            signals, self._again_at = msgspec.structs.replace(signals, redrawing=True), min(self._again_at, erased_at)
         if chat.in_flight is None:
             return signals
         return msgspec.structs.replace(signals, status="working", compacting=chat.in_flight.mode == "compaction")
@@ -123,6 +126,12 @@ class _OpenCodeReader:
                 running.append(Background("subagent", title, started_at))
                 self._again_at = min(self._again_at, until)
         return tuple(running)
+
+
+def _dialog_erased_at(signals: Signals) -> float:
+    """The database has an answer before the screen has lost its dialog. With a call still open, it may be the next."""
+    answers = (entry.at for entry in signals.history or () if entry.kind in ("allowed", "denied"))
+    return 0 if signals.dialog_mark else max(answers, default=0) + REDRAW_SECONDS
 
 
 def _named_by(store: Store, title: str) -> Listed | None:
