@@ -23,6 +23,11 @@ def test_a_nonce_that_a_person_sends_without_our_prompt_is_no_ack():
     assert ending(BOXED, "mid_command:kill_command dispatch short_turn operator_seals") == "unconfirmed_dispatch"
 
 
+@pytest.mark.parametrize(("between", "end"), [("", "idle_but_held"), ("tick", "completed by the gate")])
+def test_a_stamp_that_the_operator_seals_over_is_an_anchor_only_if_it_was_seen(between, end):
+    assert ending(TITLE, f"next_prompt_is_dropped dispatch prompt tick finish {between} operator_seals") == end
+
+
 def test_our_own_interrupt_voids_a_seal_though_a_title_does_not_show_it():
     assert ending(TITLE_DUE, "dispatch write seal await_deadline") == "idle_but_held"
 

@@ -48,6 +48,8 @@ class Attempt:
     written: float = 0.0
     sealed: bytes | None = None
     stamped: bool = False
+    """Its manifest names its session, or one that a tick saw did."""
+    _stamp_seen: bool = False
     spoiled: str | None = None
     """What came after the seal, and voids it."""
     spoiling_shows: bool = False
@@ -65,7 +67,7 @@ class Attempt:
     _seen_resting: bool = False
 
     def seal(self, stamped):
-        self.sealed, self.draft, self.stamped = self.report, False, self.stamped or stamped
+        self.sealed, self.draft, self.stamped = self.report, False, self._stamp_seen or stamped
         self.spoiled, self.spoiling_shows = None, False
         self.forget_samples()
 
@@ -82,7 +84,7 @@ class Attempt:
     def sampled(self, agent, now):
         """The watcher ticks, and finds this agent in the pane; None if it can see none."""
         shown = agent.shown if agent is self.agent and agent.session == self.session else None
-        samples = self._idle_samples
+        samples, self._stamp_seen = self._idle_samples, self.stamped
         if shown != "idle" or (samples and now - samples[-1] > _LONGEST_GAP_SECONDS):
             samples.clear()
         if shown == "idle" and self.is_sealed:
