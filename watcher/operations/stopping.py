@@ -32,9 +32,11 @@ def interrupt(context: Context, job: Job, lock_seconds: float) -> bool:
 
 def _has_successor(context: Context, job: Job) -> bool:
     """A cancelled job has freed its agent, which may be at work on the next one already."""
+    if job.active:
+        return False
     attempt, agent = (job.job_id, job.attempt_id), job.binding.generation.agent
     others = (other for other in records.active_jobs(context) if (other.job_id, other.attempt_id) != attempt)
-    return not job.active and any(other.binding.generation.agent == agent for other in others)
+    return any(other.binding.generation.agent == agent for other in others)
 
 
 def clear_our_text(context: Context, job: Job) -> None:
