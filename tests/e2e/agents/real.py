@@ -12,7 +12,7 @@ import pytest
 
 from fixtures.agents.launch import prepared
 from fixtures.model.server import ScriptedModel
-from fixtures.model.steps import FOOTER, Shell, Stall
+from fixtures.model.steps import FOOTER, Say, Shell, Stall
 from tests.bed import PANEWATCH, until
 
 WORKSPACE = "작업 it's here"
@@ -147,3 +147,21 @@ def approve_once_and_complete(agent):
     cleared = [blocker.cleared_by for blocker in bed.job(job).blockers]
     assert cleared in (["approved"], ["agent_record"]), bed.job(job).blockers
     assert "작업을 마쳤습니다" in bed.run("result", job).stdout
+
+
+def cancel_mid_turn(agent):
+    stall = Stall()
+    job = agent.dispatch(stall)
+    agent.reach(stall)
+    assert agent.bed.json("cancel", job)["stopped"] is True
+    agent.await_draft("")
+
+
+def change_session_and_retry(agent, command):
+    job = agent.dispatch(Say("I will get to it."))
+    agent.await_state("idle")
+    agent.submit(command)
+    agent.bed.await_need(job, "attribution_broken")
+    agent.bed.run("retry", job)
+    assert agent.bed.job(job).attempt_id == 2
+    agent.await_state("idle")

@@ -7,7 +7,7 @@ import pytest
 
 from fixtures.model.steps import FOOTER, Delegate, EndTurn, Fail, Question, Say, Shell, Stall
 from tests.bed import PANEWATCH, until
-from tests.e2e.agents.real import approve_once_and_complete, on
+from tests.e2e.agents.real import approve_once_and_complete, cancel_mid_turn, change_session_and_retry, on
 
 ALL, BOTH = ("claude", "codex", "plain-codex"), ("claude", "codex")
 
@@ -251,22 +251,12 @@ def test_dispatch_is_killed_between_the_paste_and_enter(agent, remedy):
 
 @on(*BOTH)
 def test_cancel_interrupts_and_takes_our_prompt_out_of_the_box(agent):
-    stall = Stall()
-    job = agent.dispatch(stall)
-    agent.reach(stall)
-    assert agent.bed.json("cancel", job)["stopped"] is True
-    agent.await_draft("")
+    cancel_mid_turn(agent)
 
 
 @on(*ALL)
 def test_clear_mid_job_breaks_attribution(agent):
-    job = agent.dispatch(Say("I will get to it."))
-    agent.await_state("idle")
-    agent.submit("/clear")
-    agent.bed.await_need(job, "attribution_broken")
-    agent.bed.run("retry", job)
-    assert agent.bed.job(job).attempt_id == 2
-    agent.await_state("idle")
+    change_session_and_retry(agent, "/clear")
 
 
 @on("plain-codex")

@@ -5,7 +5,7 @@ import pytest
 from fixtures.model.steps import FOOTER, Delegate, Fail, Question, Say, Shell, Stall
 from policy.blockers import same_occurrence
 from tests.bed import until
-from tests.e2e.agents.real import approve_once_and_complete, on, real_agent
+from tests.e2e.agents.real import approve_once_and_complete, cancel_mid_turn, change_session_and_retry, on, real_agent
 
 pytestmark = pytest.mark.all_agents
 WITH_TOOLS = ("gemini", "opencode", "qwen")
@@ -178,22 +178,12 @@ def test_the_turn_ends_while_a_subagent_runs(agent):
 
 @on(*ALL)
 def test_cancel_interrupts_and_leaves_the_box_empty(agent):
-    stall = Stall()
-    job = agent.dispatch(stall)
-    agent.reach(stall)
-    assert agent.bed.json("cancel", job)["stopped"] is True
-    agent.await_draft("")
+    cancel_mid_turn(agent)
 
 
 @on(*WITH_TOOLS)
 def test_clear_mid_job_breaks_attribution(agent):
-    job = agent.dispatch(Say("I will get to it."))
-    agent.await_state("idle")
-    agent.submit("/new")
-    agent.bed.await_need(job, "attribution_broken")
-    agent.bed.run("retry", job)
-    assert agent.bed.job(job).attempt_id == 2
-    agent.await_state("idle")
+    change_session_and_retry(agent, "/new")
 
 
 @pytest.mark.parametrize("name", WITH_TOOLS)
