@@ -5,7 +5,7 @@ from shlex import quote
 from policy.blockers import summary
 from policy.evidence import Evidence
 from policy.jobs import Need
-from policy.sightings import Dialog
+from policy.sightings import APPROVABLE, Dialog
 from policy.verdicts import Finding, Verdict
 from policy.vigil import Timing
 
@@ -47,7 +47,7 @@ def cannot_commit(job_id: str, why: str) -> Need:
 
 
 def dialog_waits(pane: str, dialog: Dialog) -> Need:
-    command = f"approve {pane}" if dialog.kind in ("permission", "plan") else f"answer {pane} OPTION"
+    command = f"approve {pane}" if dialog.kind in APPROVABLE else f"answer {pane} OPTION"
     return Need("blocked", f"A dialog waits ({summary(dialog)}).", f"panewatch {command} --dialog {dialog.id}")
 
 

@@ -11,6 +11,8 @@ Setback = Literal["error", "usage_limit", "interrupted", "denied"]
 SETBACKS: tuple[Setback, ...] = ("error", "usage_limit", "interrupted", "denied")
 DialogKind = Literal["permission", "question", "plan", "trust", "picker", "unknown"]
 """`picker` is a menu that the user opened; `unknown` is a menu that no rule names."""
+APPROVABLE: tuple[DialogKind, ...] = ("permission", "plan")
+"""The kinds that take `approve`. The others take only `answer`."""
 
 
 class Dialog(Struct, frozen=True):

@@ -1,12 +1,12 @@
 """Turn a dialog's layout and the rule that named it into a menu that can be answered."""
 
+from policy.sightings import APPROVABLE
 from watcher.agents.dialog_layout import DialogLayout, Item, asked_text
 from watcher.agents.patterns import found, without_first
 from watcher.agents.profile import DialogShape, StateRule
 from watcher.agents.regions import Regions
 from watcher.agents.screens import Menu, Option
 
-_APPROVABLE = ("permission", "plan")
 _RIGHT_MARGIN = 2
 
 
@@ -21,7 +21,7 @@ def read_menu(rule: StateRule, shape: DialogShape, regions: Regions) -> Menu:
             for position, item in enumerate(layout.items)
         )
     text = given_text or (layout.text if layout else asked_text(shape, rows))
-    approve = _only(rule.approve, options) if rule.kind in _APPROVABLE else None
+    approve = _only(rule.approve, options) if rule.kind in APPROVABLE else None
     deny = _only(rule.deny, options) or (Option("Cancel", rule.deny_keys) if rule.deny_keys else None)
     return Menu(rule.kind, text, options, approve, deny)
 

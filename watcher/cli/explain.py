@@ -3,11 +3,11 @@
 import click
 
 from watcher.cli.options import job_argument, json_option, pass_context
-from watcher.cli.output import MARKS, STYLES, console, print_json
+from watcher.cli.output import STYLES, console, print_json
 from watcher.operations import explain as explaining
 from watcher.operations.context import Context
 from watcher.operations.records import find_job
-from watcher.text import one_line
+from watcher.text import MARKS, one_line
 
 _SENTENCE_CHARS = 2000
 

@@ -29,7 +29,6 @@ STYLES = {
     "working": "cyan",
     "running": "cyan",
 }
-MARKS = {"pass": "✓", "fail": "✗", "unknown": "?"}
 _FOLLOW_POLL_SECONDS = 0.1
 _PIPE_WIDTH = 1000
 

@@ -6,9 +6,9 @@ from shadow.lines import Judged
 from shadow.replay import Replay
 from shadow.stats import Spread, Stats, Tally, percent
 from shadow.timeline import Step, conclusion, headline, timeline
-from watcher.cli.output import MARKS, print_table, print_text
+from watcher.cli.output import print_table, print_text
 from watcher.operations.review import History
-from watcher.text import brief_duration, one_line
+from watcher.text import MARKS, brief_duration, one_line
 
 _SENTENCE_CHARS = 2000
 _NAMED_AT_MOST = 10

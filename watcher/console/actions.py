@@ -6,6 +6,7 @@ from functools import partial
 from msgspec import Struct
 
 from policy.jobs import Job
+from policy.sightings import APPROVABLE
 from shadow.lines import Label
 from shadow.timeline import conclusion
 from watcher.console.rows import Row
@@ -70,7 +71,7 @@ def _jump(context: Context, row: Row) -> str:
 
 
 def _can_be_approved(row: Row) -> bool:
-    return row.dialog is not None and row.dialog.kind in ("permission", "plan")
+    return row.dialog is not None and row.dialog.kind in APPROVABLE
 
 
 def _has_option(number: int, row: Row) -> bool:

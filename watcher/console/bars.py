@@ -4,6 +4,7 @@ from collections import Counter
 
 from rich.text import Text
 
+from policy.verdicts import CONDITION_NAMES
 from watcher.console.actions import ACTIONS, JUMP, LABELS
 from watcher.console.facts import wrapped
 from watcher.console.panels import rule
@@ -86,6 +87,6 @@ def keys_page(width: int) -> list[Text]:
     lines = [rule("keys", width)]
     for key, meaning in KEYS.items():
         lines += wrapped(Text(meaning), width, Text(f" {key:9}", "bold"))
-    gate = "attribution, execution_anchor, report_finalized, fresh_idle, no_blocker, side_effects"
+    gate = ", ".join(CONDITION_NAMES)
     lines += [rule("marks", width), *wrapped(Text("needs a person"), width, Text(f" {'!':9}", WAITING))]
     return lines + wrapped(Text(f"✓ pass, ✗ fail, ? unknown, for {gate}"), width, Text(f" {'GATE':9}", "bold"))

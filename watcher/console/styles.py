@@ -4,11 +4,10 @@ import re
 
 from rich.text import Text
 
-from watcher.text import printable
+from watcher.text import MARKS, printable
 
 WAITING = "bold yellow"
 STATES = {"blocked": WAITING, "working": "cyan", "idle": "green", "exited": "dim", "unknown": "yellow", "silent": "red"}
-MARKS = {"pass": "✓", "fail": "✗", "unknown": "?"}
 
 # tmux's captures also hold hyperlinks and switches of character set.
 _NOT_SGR = re.compile(r"\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)?|[\x0e\x0f]")

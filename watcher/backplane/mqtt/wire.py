@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from policy import blockers
+from policy.attention import dialog_waits
 from policy.jobs import FORMAT, Job
 from watcher.registry.keys import sign, verify
 from watcher.registry.state import PaneRow, Snapshot
@@ -155,6 +156,5 @@ def _job_need(job: Job, share_text: bool) -> Need | None:
 def _pane_need(row: PaneRow, share_text: bool) -> Need | None:
     if (dialog := row.dialog) is None or dialog.kind == "picker":
         return None
-    answer = f"approve {row.pane}" if dialog.kind in ("permission", "plan") else f"answer {row.pane} OPTION"
     text = blockers.summary(dialog) if share_text else None
-    return Need(row.pane, row.job_id, "blocked", text, "panewatch panes", f"panewatch {answer} --dialog {dialog.id}")
+    return Need(row.pane, row.job_id, "blocked", text, "panewatch panes", dialog_waits(row.pane, dialog).command)
