@@ -41,6 +41,10 @@ class Happening(Struct, frozen=True, omit_defaults=True):
     """For a prompt, the dispatch nonces in its text."""
     asked_at: float | None = None
     """For a decision known only from a tool call's outcome, when that call began. It answers no earlier dialog."""
+    passing: bool = False
+    """For an `error`: the API's trouble passes by itself (5xx, overload, a lost stream, a 429 that is no quota)."""
+    resets_at: float | None = None
+    """For a `usage_limit`: when it lifts, in wall time."""
 
 
 class Background(Struct, frozen=True):
@@ -62,6 +66,10 @@ class Sighting(Struct, frozen=True, omit_defaults=True):
     dialog: Dialog | None = None
     setback: Setback | None = None
     """How the latest turn ended, when it ended badly."""
+    passing: bool = False
+    """That setback is an API error that passes by itself. Any other `error` needs a person."""
+    resets_at: float | None = None
+    """When a usage limit lifts: that setback's, or one that a `working` agent is waiting out by itself."""
     compacting: bool = False
     history: tuple[Happening, ...] | None = None
     """Oldest first. None when the agent keeps no record, or it cannot be read."""

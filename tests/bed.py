@@ -15,7 +15,7 @@ from pathlib import Path
 
 import libtmux
 
-from watcher.operations.context import Context
+from watcher.context import Context
 from watcher.panes.private import private_server
 from watcher.registry.root import Root
 

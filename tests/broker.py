@@ -61,7 +61,7 @@ def summary_of(host, key, wall, panes=1, **changes):
     who = {"host": host, "watcher_id": "w1", "connection": "c1", "ssh": host, "command": ["panewatch"]}
     when = {"seq": int(wall * 1e6), "timestamp": timestamp(wall)}
     fields = {"format": 1, "event": "summary", **who, **when, "sight": msgspec.to_builtins(sight)}
-    return topics.summary(host, "w1"), wire.seal(key, fields | changes)
+    return topics.summary(host, "w1"), wire.signed(key, fields | changes)
 
 
 class Mosquitto:

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import stat
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -67,6 +68,16 @@ def make_private(path: Path) -> None:
 def write_whole(path: Path, data: bytes, durable: bool = True) -> None:
     with storage("write", path), made_folder(path.parent) as folder:
         write_at(folder, path.name, data, durable)
+
+
+def file_sha256(path: str) -> str:
+    """Raises OSError."""
+    import hashlib
+
+    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            raise OSError(0, "Not a regular file")
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager

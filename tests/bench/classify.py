@@ -5,7 +5,7 @@ from statistics import median
 
 from fixtures.screens import PROFILES, recorded
 from tests.bench.table import Row
-from watcher.agents.classifier import classify
+from watcher.agents.screen.classifier import classify
 
 ROUNDS = 9
 

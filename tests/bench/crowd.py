@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from tests.bed import PUPPET, Puppet, until
-from watcher.operations.dispatch import dispatch
+from watcher.operations.jobs.dispatch import dispatch
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 SCREEN = FIXTURES / "screens/claude/idle__after_turn__120x40"

@@ -9,7 +9,7 @@ from shadow.journal import Tail, decoded
 from tests.bed import make_bed, until
 from tests.bench.crowd import crowd, quick_puppet
 from tests.bench.table import Row
-from watcher.operations.records import active_jobs
+from watcher.operations.jobs.records import active_jobs
 from watcher.reports.sealing import seal
 
 QUIET_SECONDS, IDLE_SECONDS = 2, 1

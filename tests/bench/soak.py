@@ -10,8 +10,8 @@ import psutil
 from tests.bed import make_bed
 from tests.bench.crowd import crowd, give_job, megabytes
 from tests.bench.table import Row
-from watcher.operations.records import active_jobs
-from watcher.operations.worker import send_event
+from watcher.operations.jobs.records import active_jobs
+from watcher.operations.jobs.worker import send_event
 from watcher.reports.sealing import seal
 
 

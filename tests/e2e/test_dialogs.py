@@ -7,8 +7,8 @@ import pytest
 
 from policy.learning import next_request
 from tests.bed import until
-from watcher.operations import presence
-from watcher.operations.assessment import learn, recording
+from watcher.judging import presence
+from watcher.judging.assessment import learn, recording
 
 REQUIRE = ("--require", "report")
 

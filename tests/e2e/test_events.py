@@ -7,8 +7,8 @@ import pytest
 
 from tests.bed import until
 from watcher.backplane import spool
-from watcher.operations import stopping
-from watcher.operations.worker import signed_event
+from watcher.operations.jobs import stopping
+from watcher.operations.jobs.worker import signed_event
 from watcher.registry.keys import sign
 
 

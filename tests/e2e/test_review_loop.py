@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.bed import PANEWATCH, until
-from watcher.operations.records import active_jobs
+from watcher.operations.jobs.records import active_jobs
 
 SCRIPT = Path(__file__).parents[2] / "docs" / "review-loop.sh"
 

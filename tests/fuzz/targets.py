@@ -13,15 +13,19 @@ from fixtures.screens import PROFILES, recorded
 from policy.requests import Refusal
 from policy.transitions import decide
 from tests.values import GENERATION, MANIFEST, RUNNING, START
-from watcher.agents.classifier import classify
+from watcher.agents.builtin.aider import reader as aider
+from watcher.agents.builtin.claude import transcript as claude_transcript
+from watcher.agents.builtin.codex import rollout as codex_rollout
+from watcher.agents.builtin.gemini import chat as gemini_chat
+from watcher.agents.builtin.qwen import chat as qwen_chat
 from watcher.agents.fusion import fuse
-from watcher.agents.native import aider, claude_transcript, codex_rollout, gemini_chat, qwen_chat
-from watcher.agents.native.jsonlines import Followed
-from watcher.agents.native.reader import Signals
-from watcher.agents.screens import Cursor, Screen
+from watcher.agents.records.jsonlines import Followed
+from watcher.agents.records.reader import Signals
+from watcher.agents.screen.classifier import classify
+from watcher.agents.screen.screens import Cursor, Screen
 from watcher.backplane.envelopes import open_event
+from watcher.context import Context
 from watcher.errors import Unreachable
-from watcher.operations.context import Context
 from watcher.panes import tmux
 from watcher.registry.keys import sign
 from watcher.registry.root import Root

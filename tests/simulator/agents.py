@@ -6,7 +6,7 @@ from policy.attribution import Session
 from policy.sightings import Background, Happening
 from tests.simulator.machine import AGENT_PID, SHELL_PID
 from tests.simulator.truth import Question
-from watcher.agents.native.reader import NONCE, Signals
+from watcher.agents.records.reader import NONCE, Signals
 
 _WORK_DIR = re.compile(r"report finalize '?([^'\n]+)")
 

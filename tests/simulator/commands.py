@@ -1,8 +1,9 @@
 """The operator's requests, through the production operations."""
 
 from tests.simulator.machine import PANE
-from watcher.operations import answers, endings, followup, records
-from watcher.operations import dispatch as dispatching
+from watcher.operations.jobs import dispatch as dispatching
+from watcher.operations.jobs import endings, followup, records
+from watcher.operations.panes import answers
 
 COMMANDS = {}
 _WHEN_IDLE_SECONDS = 0.5

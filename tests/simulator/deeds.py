@@ -11,8 +11,8 @@ from tests.simulator.machine import AGENT_PID, SERVER_PID, SHELL_PID
 from tests.simulator.world import Killed
 from watcher.backplane import spool
 from watcher.backplane.envelopes import apply_event
-from watcher.operations import presence, records
-from watcher.operations.worker import signed_event
+from watcher.judging import presence
+from watcher.operations.jobs.worker import signed_event
 
 DEEDS = {}
 
@@ -139,7 +139,7 @@ def _send(world, attempt, data, spooled):
         return spool.leave(attempt.work_dir, data, world.clock.wall)
 
     def apply(context):
-        job, _ = records.drain(context, world.store.read(attempt.job_id))
+        job, _ = presence.drain(context, world.store.read(attempt.job_id))
         apply_event(context.engine, job, data, partial(presence.was_replaced, context))
 
     return world.command("event", apply) or _send(world, attempt, data, spooled=True)

@@ -17,14 +17,14 @@ from tests.simulator.referee import Intent, Referee
 from tests.simulator.truth import IDLE_SECONDS, QUIET_SECONDS
 from watcher.agents.catalog import load_profiles
 from watcher.backplane.outbox import LocalPublisher
+from watcher.checks.probes import CheckFailed
+from watcher.context import Context
 from watcher.errors import PanewatchError
 from watcher.files import LockBusy, locked
+from watcher.judging import presence
 from watcher.loop.settings import Settings
 from watcher.loop.tick import Watcher
-from watcher.operations import records
-from watcher.operations.context import Context
 from watcher.registry.root import Root
-from watcher.reports.probes import CheckFailed
 
 _PROFILES = {name: p for name, p in load_profiles(Path(__file__).parent).items() if name in ("generic", "boxed")}
 _MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
@@ -45,7 +45,7 @@ class Parts:
     """What a test may swap for a broken one, to show that the simulator notices."""
 
     judge: object = gate.judge
-    drain: object = records.drain
+    drain: object = presence.drain
 
 
 class Killed(BaseException):
@@ -86,7 +86,7 @@ class World:
             self.root,
             ADDRESS,
             "operator",
-            say=lambda message: None,
+            tell=lambda message: None,
             clock=self.clock,
             kernel=self.kernel,
             connect=lambda address: self.tmux,

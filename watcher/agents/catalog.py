@@ -2,17 +2,15 @@
 
 import tomllib
 from collections.abc import Iterator
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from watcher.agents import builtin
 from watcher.agents.profile import FORMAT, Condition, Profile, ScreenRules
 from watcher.errors import BadInput
 
-PACKAGED = Path(__file__).with_name("profiles")
 MAX_PROFILE_BYTES = 256 * 1024
 
 Table = dict[str, Any]
@@ -22,8 +20,9 @@ _RULE_TABLES = ("rules", "setbacks", "background", "compacting")
 
 def load_profiles(user_dir: Path) -> dict[str, Profile]:
     """A user's file changes the profile that has its `name` (by default the file's own), or adds one."""
-    tables = {path.stem: _read(path) for path in sorted(PACKAGED.glob("*.toml"))}
-    profiles = {name: _convert(table, PACKAGED / f"{name}.toml") for name, table in tables.items()}
+    packaged = builtin.profile_paths()
+    tables = {name: _read(path) for name, path in packaged.items()}
+    profiles = {name: _convert(table, packaged[name]) for name, table in tables.items()}
     for path in sorted(user_dir.glob("[!.]*.toml")):
         table = _read(path)
         name = str(table.setdefault("name", path.stem))
@@ -36,10 +35,10 @@ def load_profiles(user_dir: Path) -> dict[str, Profile]:
 
 def problems(profile: Profile) -> Iterator[str]:
     """What the types cannot catch. This compiles every pattern, so the packaged profiles leave it to their tests."""
-    from watcher.agents.patterns import fault
+    from watcher.agents.screen.patterns import fault
 
     reader = profile.records.reader
-    if reader is not None and not _is_reader(reader):
+    if reader is not None and builtin.module(reader, "reader") is None:
         yield f"records.reader: there is no reader called {reader!r}"
     for key, pattern in _patterns(profile):
         if cause := fault(pattern):
@@ -47,13 +46,6 @@ def problems(profile: Profile) -> Iterator[str]:
     for key, rule in _conditions(profile.screen):
         if not rule.when:
             yield f"{key}.when: a rule must test at least one region"
-
-
-def _is_reader(name: str) -> bool:
-    module = f"watcher.agents.native.{name}"
-    if not name.isidentifier() or find_spec(module) is None:
-        return False
-    return hasattr(import_module(module), "open_reader")
 
 
 def _conditions(screen: ScreenRules) -> Iterator[tuple[str, Condition]]:

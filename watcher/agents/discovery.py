@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
-from watcher.agents.native.reader import AgentProcess
-from watcher.agents.patterns import found
 from watcher.agents.profile import Profile
+from watcher.agents.records.reader import AgentProcess
+from watcher.agents.screen.patterns import found
 from watcher.panes.kernel import Kernel, ProcessDetails, ProcessState
 
 GENERIC = "generic"

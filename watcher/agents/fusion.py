@@ -4,8 +4,8 @@ from blake3 import blake3
 
 from policy.attribution import Generation, Session
 from policy.sightings import SETBACKS, Dialog, PaneState, Setback, Sighting
-from watcher.agents.native.reader import Signals
-from watcher.agents.screens import Menu, Reading
+from watcher.agents.records.reader import Signals
+from watcher.agents.screen.screens import Menu, Reading
 from watcher.text import printable
 
 MAX_DIALOG_CHARS = 4000
@@ -16,6 +16,8 @@ def fuse(
     reading: Reading, signals: Signals, generation: Generation, launch_uuid: str | None, retired: frozenset[str]
 ) -> Sighting:
     state, reason, detail = _state(reading, signals)
+    setback = _setback(reading, signals) if state == "idle" else None
+    ending = signals.history[-1] if signals.history and signals.history[-1].kind == setback else None
     return Sighting(
         state=state,
         reason=reason,
@@ -23,7 +25,9 @@ def fuse(
         session=signals.session or (Session(launch_uuid, "launch") if launch_uuid else _NO_SESSION),
         background=reading.background if signals.background is None else signals.background,
         dialog=_dialog(reading.menu, signals, generation, retired) if reading.menu else None,
-        setback=_setback(reading, signals) if state == "idle" else None,
+        setback=setback,
+        passing=bool(ending and ending.passing),
+        resets_at=ending.resets_at if ending else signals.resets_at,
         compacting=reading.compacting or signals.compacting,
         history=signals.history,
         detail=detail,

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from policy.attribution import Generation
 from watcher.agents.discovery import Agent
-from watcher.agents.native.reader import NONCE
 from watcher.agents.observer import Observer
+from watcher.agents.records.reader import NONCE
 from watcher.agents.tracker import View
 from watcher.clock import Clock
 from watcher.panes.backend import InputRefused

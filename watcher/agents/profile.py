@@ -11,7 +11,7 @@ FORMAT = 1
 Region = Literal[
     "title", "cursor", "screen", "tail", "unwrapped", "above", "latest", "draft", "footer", "dialog", "options", "hint"
 ]
-"""The parts of a screen that a rule can test; `watcher.agents.regions` cuts them out."""
+"""The parts of a screen that a rule can test; `watcher.agents.screen.regions` cuts them out."""
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
@@ -59,7 +59,7 @@ class Run(Section, frozen=True):
 
 class Records(Section, frozen=True):
     reader: str | None = None
-    """The module of `watcher.agents.native` whose `open_reader(process)` follows this agent's own records."""
+    """The built-in agent whose `reader.open_reader(process)` follows this agent's own records."""
     session_env: str | None = None
     """The variable that holds the agent's own session id in the commands that it runs."""
     prompts: bool = False

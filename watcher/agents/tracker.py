@@ -1,7 +1,6 @@
 """Following one pane: who runs in it, what it last showed, and what that means."""
 
 from collections.abc import Callable, Mapping
-from importlib import import_module
 
 from blake3 import blake3
 from msgspec import Struct
@@ -9,13 +8,14 @@ from msgspec.structs import replace
 
 from policy.attribution import Generation, ProcessId, Session
 from policy.sightings import Sighting
-from watcher.agents.classifier import classify
+from watcher.agents import builtin
 from watcher.agents.discovery import Agent, NoAgent, discover
 from watcher.agents.fusion import fuse
-from watcher.agents.native.reader import AgentProcess, Clues, Reader, Signals
-from watcher.agents.patterns import found
 from watcher.agents.profile import Profile
-from watcher.agents.screens import Cursor, Reading, Screen
+from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
+from watcher.agents.screen.classifier import classify
+from watcher.agents.screen.patterns import found
+from watcher.agents.screen.screens import Cursor, Reading, Screen
 from watcher.panes.backend import Pane
 from watcher.panes.kernel import Kernel
 
@@ -40,10 +40,9 @@ class View(Struct, frozen=True):
     signals: Signals | None = None
 
 
-def open_native_reader(profile: Profile, process: AgentProcess) -> Reader | None:
-    if profile.records.reader is None:
-        return None
-    reader: Reader = import_module(f"watcher.agents.native.{profile.records.reader}").open_reader(process)
+def open_builtin_reader(profile: Profile, process: AgentProcess) -> Reader | None:
+    module = builtin.module(profile.records.reader or "", "reader")
+    reader: Reader | None = module.open_reader(process) if module else None
     return reader
 
 

@@ -33,7 +33,7 @@ class _Envelope(Struct, frozen=True):
     detail: str | None = None
 
 
-def seal_event(ticket: Ticket, key: bytes, event: str, detail: str | None, wall: float) -> bytes:
+def sign_event(ticket: Ticket, key: bytes, event: str, detail: str | None, wall: float) -> bytes:
     fields: dict[str, object] = {
         "format": FORMAT,
         "job_id": ticket.job_id,

@@ -7,9 +7,9 @@ import click
 from watcher.cli.options import json_option, pane_argument, pass_context
 from watcher.cli.output import print_job, print_json, print_text
 from watcher.cli.panes import describe_dialog
+from watcher.context import Context
 from watcher.errors import Refused
-from watcher.operations import answers
-from watcher.operations.context import Context
+from watcher.operations.panes import answers
 
 dialog_option = click.option("--dialog", "dialog_id", metavar="ID", help="Only if the pane still shows this dialog.")
 

@@ -7,7 +7,7 @@ import click
 from watcher.cli.completion import complete_job
 from watcher.cli.options import json_option, pass_context
 from watcher.cli.output import about_job, print_journal
-from watcher.operations.context import Context
+from watcher.context import Context
 from watcher.text import one_line
 
 

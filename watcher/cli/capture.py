@@ -6,8 +6,8 @@ import click
 
 from watcher.cli.options import json_option, pane_argument, pass_context
 from watcher.cli.output import print_json, print_text
-from watcher.operations.context import Context
-from watcher.operations.screens import capture_pane
+from watcher.context import Context
+from watcher.operations.panes.screens import capture_pane
 
 
 @click.command()
@@ -29,4 +29,4 @@ def capture(context: Context, pane: str, folder: Path, as_json: bool) -> None:
         print_json(captured)
     else:
         print_text("\n".join(captured.files))
-        context.say(f"{captured.pane} reads as {captured.state}. Check the files for secrets before you share them.")
+        context.tell(f"{captured.pane} reads as {captured.state}. Check the files for secrets before you share them.")

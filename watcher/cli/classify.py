@@ -4,8 +4,8 @@ import click
 
 from watcher.cli.options import json_option, pass_context
 from watcher.cli.output import print_json, print_text
-from watcher.operations.context import Context
-from watcher.operations.screens import classify_file
+from watcher.context import Context
+from watcher.operations.panes.screens import classify_file
 
 
 @click.command()

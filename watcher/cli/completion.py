@@ -10,13 +10,13 @@ from watcher.errors import PanewatchError
 from watcher.text import one_line
 
 if TYPE_CHECKING:
-    from watcher.operations.context import Context
+    from watcher.context import Context
 
 MAX_JOBS = 50
 
 
 def complete_pane(ctx: click.Context, _param: click.Parameter, typed: str) -> list[CompletionItem]:
-    from watcher.operations.panes import list_panes
+    from watcher.operations.panes.listing import list_panes
     from watcher.registry.state import read_snapshot
 
     try:
@@ -37,7 +37,7 @@ def complete_job(ctx: click.Context, _param: click.Parameter, typed: str) -> lis
         context = _context(ctx)
         store = context.engine.store
         matches = (job_id for job_id in store.ids() if job_id.startswith(typed.lower()))
-        jobs = store.read_many(nlargest(MAX_JOBS, matches, lambda job_id: getmtime(store.path(job_id))), context.say)
+        jobs = store.read_many(nlargest(MAX_JOBS, matches, lambda job_id: getmtime(store.path(job_id))), context.tell)
     except (PanewatchError, OSError):
         return []
     return [_item(job.job_id, f"{job.status}: {job.summary}") for job in reversed(jobs)]
@@ -46,12 +46,12 @@ def complete_job(ctx: click.Context, _param: click.Parameter, typed: str) -> lis
 def _context(ctx: click.Context) -> "Context":
     from dataclasses import replace
 
-    from watcher.cli.options import Globals
+    from watcher.cli.globals import Globals
 
     # While completing, Click parses the global options but runs no callback.
     given = ctx.find_root().params
     options = Globals(given.get("root"), given.get("socket"), given.get("backend"))
-    return replace(options.context(), say=lambda _: None)
+    return replace(options.context(), tell=lambda _: None)
 
 
 def _item(value: str, description: str) -> CompletionItem:

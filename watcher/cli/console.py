@@ -8,9 +8,9 @@ import click
 
 from watcher.cli.options import pass_context
 from watcher.cli.output import print_text
+from watcher.context import Context
 from watcher.errors import BadInput
 from watcher.operations import daemon
-from watcher.operations.context import Context
 from watcher.panes.connect import in_popup
 
 
@@ -29,13 +29,13 @@ def console(context: Context, url: str | None) -> None:
     if not (os.isatty(0) and os.isatty(1) and os.isatty(2)):
         raise BadInput("the console needs a terminal. For a script, use `panewatch panes --json`.")
     from watcher.console.app import Console
-    from watcher.operations.fleet import live_fleet
+    from watcher.operations.admin.fleet import live_fleet
 
     with ExitStack() as stack:
         if fleet := live_fleet(context, url):
             stack.callback(fleet.close)
         news: list[str] = []
-        daemon.ensure_watcher(replace(context, say=news.append))
+        daemon.ensure_watcher(replace(context, tell=news.append))
         # A popup would hide the pane that was jumped to.
         app = Console(context, fleet, leave_on_jump=in_popup())
         stack.callback(app.close)

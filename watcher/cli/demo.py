@@ -8,8 +8,8 @@ import click
 from watcher.cli.explain import print_checklist
 from watcher.cli.options import json_option
 from watcher.cli.output import print_json, print_table, print_text
+from watcher.context import tell
 from watcher.demo.tour import Outcome, play
-from watcher.operations.context import say
 
 
 @click.command()
@@ -25,7 +25,7 @@ def demo(as_json: bool) -> None:
     """
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: sys.exit(1))
-    outcomes = play(say)
+    outcomes = play(tell)
     if as_json:
         print_json(outcomes)
         return

@@ -10,11 +10,11 @@ from watcher.cli.completion import complete_pane
 from watcher.cli.options import Duration, job_argument, json_option, pane_argument, pass_context, prompt_text
 from watcher.cli.output import print_job
 from watcher.cli.wait import wait_and_exit
-from watcher.operations import dispatch as starting
-from watcher.operations import followup
-from watcher.operations.context import Context
+from watcher.context import Context
 from watcher.operations.daemon import ensure_watcher
-from watcher.operations.records import find_job
+from watcher.operations.jobs import dispatch as starting
+from watcher.operations.jobs import followup
+from watcher.operations.jobs.records import find_job
 
 _MAX_COUNT = 1_000_000
 when_idle_option = click.option(
@@ -146,12 +146,12 @@ def _delivered(context: Context, job: Job, wait: bool, as_json: bool) -> None:
     ensure_watcher(context)
     if job.status == "pending":
         print_job(job, as_json)
-        context.say(
+        context.tell(
             f"nothing shows yet that the agent took the prompt, and it will not be pasted again. "
             f"Look at pane {job.binding.pane}; then `panewatch retry {job.job_id}` or `panewatch cancel {job.job_id}`."
         )
         sys.exit(4)
     if wait:
-        context.say(f"waiting for job {job.job_id}.")
+        context.tell(f"waiting for job {job.job_id}.")
         wait_and_exit(context, [job], as_json)
     print_job(job, as_json)

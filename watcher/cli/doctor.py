@@ -4,7 +4,8 @@ import sys
 
 import click
 
-from watcher.cli.options import Globals, json_option
+from watcher.cli.globals import Globals
+from watcher.cli.options import json_option
 from watcher.cli.output import print_json, print_table
 
 _MARKS = {"ok": "✓", "warn": "!", "fail": "✗"}
@@ -24,7 +25,7 @@ def doctor(options: Globals, test_alert: bool, as_json: bool) -> None:
     Example:
       panewatch doctor --test-alert
     """
-    from watcher.operations.doctor import examine
+    from watcher.operations.admin.doctor import examine
 
     checks = examine(options.context(), test_alert)
     if as_json:

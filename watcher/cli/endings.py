@@ -4,9 +4,9 @@ import click
 
 from watcher.cli.options import job_argument, json_option, pass_context
 from watcher.cli.output import print_job
-from watcher.operations import endings
-from watcher.operations.context import Context
-from watcher.operations.records import find_job
+from watcher.context import Context
+from watcher.operations.jobs import endings
+from watcher.operations.jobs.records import find_job
 
 
 @click.command()
@@ -55,11 +55,11 @@ def cancel(context: Context, job_id: str, reason: str | None, as_json: bool) -> 
     done = endings.cancel(context, find_job(context, job_id), reason)
     print_job(done.job, as_json, stopped=done.stopped)
     if done.stopped is None:
-        context.say("the job was cancelled before, so its pane was left alone.")
+        context.tell("the job was cancelled before, so its pane was left alone.")
     elif done.stopped:
-        context.say("the stop is confirmed.")
+        context.tell("the stop is confirmed.")
     else:
-        context.say(f"the stop is not confirmed: {done.why_not}. Look at pane {done.job.binding.pane}.")
+        context.tell(f"the stop is not confirmed: {done.why_not}. Look at pane {done.job.binding.pane}.")
 
 
 @click.command()

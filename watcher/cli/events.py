@@ -7,8 +7,8 @@ import click
 from watcher.cli.completion import complete_job
 from watcher.cli.options import json_option, pass_context
 from watcher.cli.output import about_job, one_line_summary, print_journal, print_json, print_text
+from watcher.context import Context
 from watcher.errors import BadInput
-from watcher.operations.context import Context
 
 
 @click.command()
@@ -35,7 +35,7 @@ def events(context: Context, job_id: str | None, follow: bool, url: str | None, 
         return
     if not follow:
         raise BadInput("a broker keeps no history of events. Add --follow, or leave --broker out for this host's.")
-    from watcher.operations.fleet import follow_events
+    from watcher.operations.admin.fleet import follow_events
 
     for line in filter(about_job(job_id), follow_events(context, url)):
         if as_json:

@@ -4,9 +4,9 @@ import click
 
 from watcher.cli.options import job_argument, json_option, pass_context
 from watcher.cli.output import STYLES, console, print_json
-from watcher.operations import explain as explaining
-from watcher.operations.context import Context
-from watcher.operations.records import find_job
+from watcher.context import Context
+from watcher.operations.jobs import explain as explaining
+from watcher.operations.jobs.records import find_job
 from watcher.text import MARKS, one_line
 
 _SENTENCE_CHARS = 2000

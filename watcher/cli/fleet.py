@@ -10,8 +10,8 @@ import click
 
 from watcher.cli.options import json_option, pass_context
 from watcher.cli.output import STYLES, print_json, print_table, print_text
+from watcher.context import Context
 from watcher.errors import BadInput
-from watcher.operations.context import Context
 from watcher.text import brief_duration, one_line
 
 if TYPE_CHECKING:
@@ -41,11 +41,11 @@ def fleet(
       ssh build1 cat .mam/keys/notify.key | panewatch fleet --trust build1    # once per host
       panewatch fleet --broker mqtt://localhost
     """
-    from watcher.operations.fleet import read_fleet, trust
+    from watcher.operations.admin.fleet import read_fleet, trust
 
     if trusted is not None:
         key_text = b"" if sys.stdin.isatty() else sys.stdin.buffer.read(_MAX_KEY_BYTES)
-        context.say(f"kept the key of {trusted} in {trust(context, trusted, key_text)}.")
+        context.tell(f"kept the key of {trusted} in {trust(context, trusted, key_text)}.")
         return
     everyone = read_fleet(context, url).hosts
     hosts = [host for host in everyone if not names or host.name in names]
@@ -54,7 +54,7 @@ def fleet(
     if as_json:
         print_json(hosts)
     elif not hosts:
-        context.say("no host is known to the broker. Run `panewatch watch --broker URL` on each, and check its ACL.")
+        context.tell("no host is known to the broker. Run `panewatch watch --broker URL` on each, and check its ACL.")
     else:
         # What matters most comes last, where a long list leaves it on the screen.
         if not brief:

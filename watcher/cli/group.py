@@ -5,7 +5,7 @@ from importlib import import_module
 
 import click
 
-from watcher.cli.options import Globals
+from watcher.cli.globals import Globals
 from watcher.panes.connect import KINDS
 
 # A command's name, and the module of this package that defines it under that name.

@@ -9,8 +9,8 @@ from policy.jobs import Job, Status
 from watcher.cli.options import job_argument, json_option, pass_context
 from watcher.cli.output import print_json, print_table, print_text
 from watcher.clock import timestamp
-from watcher.operations import records
-from watcher.operations.context import Context
+from watcher.context import Context
+from watcher.operations.jobs import records
 from watcher.text import brief_duration, one_line
 
 _SHOWN = 50
@@ -38,9 +38,9 @@ def jobs(context: Context, statuses: tuple[Status, ...], everything: bool, as_js
         shown = [job for job in listed[:-_SHOWN] if everything or job.active] + listed[-_SHOWN:]
         print_table(("JOB", "STATUS", "AGE", "PANE", "AGENT", "NEEDS", "PROMPT"), (_cells(job, now) for job in shown))
         if len(shown) < len(listed):
-            context.say(f"{len(listed) - len(shown)} older jobs have ended. --all lists them too.")
+            context.tell(f"{len(listed) - len(shown)} older jobs have ended. --all lists them too.")
     else:
-        context.say("there are no such jobs. Start one with `panewatch dispatch PANE PROMPT`.")
+        context.tell("there are no such jobs. Start one with `panewatch dispatch PANE PROMPT`.")
 
 
 def _cells(job: Job, now: float) -> tuple[object, ...]:
@@ -104,7 +104,7 @@ def result(context: Context, job_id: str, attempt: int | None, as_json: bool) ->
     job = records.find_job(context, job_id)
     report = records.result(context, job, attempt)
     if job.status != "completed" and attempt in (None, job.attempt_id):
-        context.say(f"job {job.job_id} ended as {job.status}, so this report may be unfinished.")
+        context.tell(f"job {job.job_id} ended as {job.status}, so this report may be unfinished.")
     if as_json:
         text = report.decode(errors="replace")
         print_json({"job_id": job.job_id, "attempt_id": attempt or job.attempt_id, "report": text})

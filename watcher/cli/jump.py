@@ -5,8 +5,8 @@ import click
 from watcher.cli.completion import complete_pane
 from watcher.cli.options import json_option, pass_context
 from watcher.cli.output import print_json
-from watcher.operations import jump as operation
-from watcher.operations.context import Context
+from watcher.context import Context
+from watcher.operations.panes import jump as operation
 
 _NOBODY = "no pane waits for you."
 
@@ -30,6 +30,6 @@ def jump(context: Context, pane: str | None, announce: bool, as_json: bool) -> N
     if as_json:
         print_json({"pane": reached})
     if reached is None:
-        context.say(_NOBODY)
+        context.tell(_NOBODY)
         if announce:
             context.connect(context.address).announce(f"panewatch: {_NOBODY}")

@@ -5,7 +5,7 @@ import dataclasses
 import click
 
 from watcher.cli.options import Duration, pass_context
-from watcher.operations.context import Context
+from watcher.context import Context
 
 
 @click.command()
@@ -44,7 +44,7 @@ def mcp(
     spawnable = spawn_commands(context.profiles, commands)
     grants = Grants(allow_approve, allow_checks, spawnable, spawn_folders(folders), max_wait)
     if context.source == "operator":
-        context.say("this is a server for an agent to start, and now waits for MCP on stdin. Ctrl-D ends it.")
+        context.tell("this is a server for an agent to start, and now waits for MCP on stdin. Ctrl-D ends it.")
 
     from watcher.mcp.server import Server
 

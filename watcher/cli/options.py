@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -11,28 +10,9 @@ import click
 from watcher.cli.completion import complete_job, complete_pane
 
 if TYPE_CHECKING:
-    from watcher.operations.context import Context
+    pass
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-@dataclass(frozen=True)
-class Globals:
-    root: str | None
-    socket: str | None
-    backend: str | None = None
-    at_terminal: bool = False
-
-    def context(self) -> "Context":
-        from watcher.operations.context import Context
-        from watcher.panes.connect import find_address
-        from watcher.registry.root import Root
-
-        return Context(
-            Root.find(self.root),
-            find_address(self.socket, self.backend),
-            "operator" if self.at_terminal else "registry_cli",
-        )
 
 
 def pass_context(command: Callable[..., None]) -> Callable[..., None]:
@@ -73,7 +53,7 @@ class Duration(click.ParamType[float | None]):
 
 def prompt_text(argument: str) -> str:
     """The argument itself, or stdin for `-`."""
-    from watcher.operations.footer import MAX_PROMPT_BYTES, check_prompt_size
+    from watcher.operations.jobs.footer import MAX_PROMPT_BYTES, check_prompt_size
 
     if argument != "-":
         return argument

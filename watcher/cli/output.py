@@ -65,7 +65,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
 def print_job(job: Job, as_json: bool, **more: object) -> None:
     """One line that starts with the id, or the whole record."""
-    from watcher.operations.records import describe
+    from watcher.operations.jobs.records import describe
 
     if as_json:
         print_json({**describe(job), **more})

@@ -7,8 +7,8 @@ import click
 from policy.sightings import Dialog
 from watcher.cli.options import json_option, pass_context
 from watcher.cli.output import print_json, print_table, print_text
-from watcher.operations.context import Context
-from watcher.operations.panes import list_panes
+from watcher.context import Context
+from watcher.operations.panes.listing import list_panes
 from watcher.registry.state import PaneRow
 from watcher.text import brief_duration
 
@@ -28,7 +28,7 @@ def panes(context: Context, everything: bool, as_json: bool) -> None:
     if as_json:
         print_json(rows)
     elif not rows:
-        context.say("no pane has an agent. Start one with `panewatch run -- claude`; --all lists every pane.")
+        context.tell("no pane has an agent. Start one with `panewatch run -- claude`; --all lists every pane.")
     else:
         now = context.clock.now().wall
         print_table(("PANE", "WHERE", "AGENT", "STATE", "FOR", "JOB", "NOTE"), (_cells(row, now) for row in rows))

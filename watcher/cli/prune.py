@@ -6,9 +6,9 @@ import click
 
 from watcher.cli.options import Duration, json_option, pass_context
 from watcher.cli.output import print_json, print_table, print_text
+from watcher.context import Context
 from watcher.errors import StorageError
-from watcher.operations.context import Context
-from watcher.operations.prune import Pruning, carry_out, plan
+from watcher.operations.admin.prune import Pruning, carry_out, plan
 from watcher.text import brief_duration, one_line
 
 
@@ -38,11 +38,11 @@ def prune(context: Context, older_than: float, yes: bool, as_json: bool) -> None
     if as_json:
         print_json(pruning)
     if not found:
-        context.say(f"there is nothing to remove that is older than {brief_duration(older_than)}.")
+        context.tell(f"there is nothing to remove that is older than {brief_duration(older_than)}.")
     elif pruning.removed:
-        context.say(f"removed {_count(pruning)}.")
+        context.tell(f"removed {_count(pruning)}.")
     else:
-        context.say("nothing was removed." if can_ask else f"nothing was removed. --yes removes {_count(pruning)}.")
+        context.tell("nothing was removed." if can_ask else f"nothing was removed. --yes removes {_count(pruning)}.")
     if pruning.failures:
         raise StorageError("\n".join(pruning.failures))
 

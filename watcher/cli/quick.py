@@ -25,12 +25,12 @@ def finalize(work_dir: str, as_json: bool = False) -> None:
 def event(name: str, work_dir: str, detail: str | None = None, as_json: bool = False) -> None:
     import msgspec
 
-    from watcher.operations import records, worker
-    from watcher.operations.context import say
+    from watcher.context import tell
+    from watcher.operations.jobs import records, worker
 
     decision = worker.send_event(work_folder(work_dir), name, detail)
     if decision is None:
-        say("the registry cannot be written from here, so the event was spooled for the watcher. That is all right.")
+        tell("the registry cannot be written from here, so the event was spooled for the watcher. That is all right.")
         said, fields = "", {"outcome": "spooled"}
     else:
         job = records.accepted(decision, name).job

@@ -8,8 +8,8 @@ import click
 
 from watcher.agents import launch
 from watcher.cli.options import pass_context
+from watcher.context import Context, executable
 from watcher.errors import BadInput
-from watcher.operations.context import Context, executable
 
 _CLEAR_TITLE = b"\x1b]2;\x1b\\"
 

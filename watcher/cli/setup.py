@@ -6,10 +6,11 @@ import sys
 import click
 
 from watcher.cli import setup_agent
-from watcher.cli.options import Globals, json_option
+from watcher.cli.globals import Globals
+from watcher.cli.options import json_option
 from watcher.cli.output import print_json, print_text
-from watcher.operations import snippets
-from watcher.operations.context import executable, say
+from watcher.context import executable, tell
+from watcher.operations.admin import snippets
 from watcher.panes.connect import address_options
 
 _INSTALL = {
@@ -80,4 +81,4 @@ def service(options: Globals, manager: str, as_json: bool) -> None:
         print_json({"manager": manager, "text": text})
     else:
         print_text(text)
-        say(_INSTALL[manager])
+        tell(_INSTALL[manager])

@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING
 
 import click
 
+from watcher.agents import builtin
 from watcher.cli.options import json_option, pass_context
 from watcher.cli.output import print_json, print_text
 from watcher.errors import BadInput
 
 if TYPE_CHECKING:
     from watcher.agents.setup.plans import Plan
-    from watcher.operations.context import Context
-
-AGENTS = ("claude", "codex", "gemini", "opencode", "qwen", "aider")
+    from watcher.context import Context
 
 
 def _command(agent: str) -> click.Command:
@@ -43,13 +42,13 @@ def _command(agent: str) -> click.Command:
 
 
 def _set_up(context: "Context", agent: str, yes: bool, undo: bool, no_lead: bool, as_json: bool) -> None:
-    from watcher.agents.setup import delegation, plans
-    from watcher.agents.setup.additions import Context as AgentContext
-    from watcher.operations.context import executable
+    from watcher.agents.setup import plans
+    from watcher.agents.setup.additions import SetupTarget
+    from watcher.context import executable
 
     receipt = context.root.path / "setup" / f"{agent}.json"
-    target = AgentContext(context.profiles[agent], executable(), os.environ)
-    additions = [*plans.additions_for(target), *([] if no_lead else delegation.additions(target))]
+    target = SetupTarget(context.profiles[agent], executable(), os.environ)
+    additions = plans.additions_for(target, to_lead=not no_lead)
     plan = plans.plan_undo(receipt) if undo else plans.plan_setup(additions, receipt)
     if not as_json:
         _show(plan)
@@ -62,13 +61,13 @@ def _set_up(context: "Context", agent: str, yes: bool, undo: bool, no_lead: bool
         changes = [{"path": str(each.path), "why": each.reasons, "diff": each.diff()} for each in plan.changes]
         print_json({"agent": agent, "applied": agreed, "changes": changes})
     if agreed:
-        context.say("taken back." if undo else f"done. `panewatch setup {agent} --undo` takes it back.")
+        context.tell("taken back." if undo else f"done. `panewatch setup {agent} --undo` takes it back.")
     elif plan.changes:
-        context.say("nothing was changed.")
+        context.tell("nothing was changed.")
     elif undo:
-        context.say(f"nothing that `panewatch setup {agent}` added is left to take back.")
+        context.tell(f"nothing that `panewatch setup {agent}` added is left to take back.")
     else:
-        context.say(f"{agent} is set up already." if additions else f"{agent} has nothing to set up.")
+        context.tell(f"{agent} is set up already." if additions else f"{agent} has nothing to set up.")
 
 
 def _show(plan: "Plan") -> None:
@@ -83,4 +82,4 @@ def _ask() -> bool:
     return click.confirm("Go ahead?", err=True)
 
 
-COMMANDS: list[click.Command] = [_command(agent) for agent in AGENTS]
+COMMANDS: list[click.Command] = [_command(agent) for agent in builtin.profile_paths() if agent != "generic"]

@@ -12,8 +12,8 @@ from watcher.cli.options import Duration, job_argument, json_option, pass_contex
 from watcher.cli.output import about_job, print_journal, print_json, print_text
 from watcher.cli.shadow_text import print_history, print_replay, print_stats
 from watcher.clock import timestamp
-from watcher.operations import review
-from watcher.operations.context import Context
+from watcher.context import Context
+from watcher.operations.review import casebook
 
 
 @click.group()
@@ -86,12 +86,12 @@ def show(context: Context, job_id: str, as_json: bool) -> None:
     Example:
       panewatch shadow show 3fa9
     """
-    past = review.history(context, job_id)
+    past = casebook.history(context, job_id)
     if as_json:
         grades = [{"attempt_id": a.attempt_id, "label": a.label, "grade": a.grade} for a in past.attempts]
         print_json({"job_id": past.job_id, "attempts": grades, "lines": past.whole})
     elif not past.attempts:
-        context.say(f"the gate has not judged job {past.job_id}. Only a running `panewatch watch` does.")
+        context.tell(f"the gate has not judged job {past.job_id}. Only a running `panewatch watch` does.")
     else:
         print_history(past)
 
@@ -112,7 +112,7 @@ def label(context: Context, job_id: str, word: Label, attempt_id: int | None, no
     Example:
       panewatch shadow label 3fa9 not-done --note 'the tests still fail'
     """
-    line, attempt = review.label(context, job_id, word, attempt_id, note)
+    line, attempt = casebook.label(context, job_id, word, attempt_id, note)
     if as_json:
         print_json({**msgspec.to_builtins(line), "grade": attempt and attempt.grade})
     else:
@@ -131,7 +131,7 @@ def stats(context: Context, since: float | None, as_json: bool) -> None:
     Example:
       panewatch shadow stats --since 14d
     """
-    summary = review.summarise(context, since)
+    summary = casebook.summarise(context, since)
     _mention_damage(context, summary.damaged_lines)
     if as_json:
         print_json(summary)
@@ -154,7 +154,7 @@ def replay(context: Context, quiet_seconds: float | None, as_json: bool) -> None
     Example:
       panewatch shadow replay --quiet-seconds 5
     """
-    result, damaged_lines = review.replay_log(context, quiet_seconds)
+    result, damaged_lines = casebook.replay_log(context, quiet_seconds)
     _mention_damage(context, damaged_lines)
     if as_json:
         print_json({**msgspec.to_builtins(result), "damaged_lines": damaged_lines})
@@ -166,4 +166,4 @@ def replay(context: Context, quiet_seconds: float | None, as_json: bool) -> None
 
 def _mention_damage(context: Context, lines: int) -> None:
     if lines:
-        context.say(f"damaged lines in {context.root.shadow.folder} were passed over: {lines}.")
+        context.tell(f"damaged lines in {context.root.shadow.folder} were passed over: {lines}.")

@@ -7,7 +7,7 @@ from shadow.replay import Replay
 from shadow.stats import Spread, Stats, Tally, percent
 from shadow.timeline import Step, conclusion, headline, timeline
 from watcher.cli.output import print_table, print_text
-from watcher.operations.review import History
+from watcher.operations.review.casebook import History
 from watcher.text import MARKS, brief_duration, one_line
 
 _SENTENCE_CHARS = 2000

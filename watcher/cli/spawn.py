@@ -6,7 +6,7 @@ import click
 
 from watcher.cli.options import Duration, json_option, pass_context
 from watcher.cli.output import print_json, print_text
-from watcher.operations.context import Context
+from watcher.context import Context
 
 
 @click.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
@@ -28,7 +28,7 @@ def spawn(
     Example:
       pane=$(panewatch spawn --cwd ../review -- codex) && panewatch dispatch "$pane" 'Review the branch'
     """
-    from watcher.operations import spawn as spawning
+    from watcher.operations.panes import spawn as spawning
 
     row = spawning.spawn(context, command, cwd, agent, seconds)
     if as_json:
@@ -36,7 +36,7 @@ def spawn(
     else:
         print_text(row.pane)
     if row.state == "blocked":
-        context.say(f"a dialog waits in {row.pane}, and must be answered before any job. See `panewatch panes`.")
+        context.tell(f"a dialog waits in {row.pane}, and must be answered before any job. See `panewatch panes`.")
     elif row.state != "idle":
-        context.say(f"the time ran out, and {row.pane} is still {row.state}. Look: `panewatch jump {row.pane}`.")
+        context.tell(f"the time ran out, and {row.pane} is still {row.state}. Look: `panewatch jump {row.pane}`.")
         sys.exit(124)

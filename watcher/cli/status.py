@@ -3,7 +3,8 @@
 import click
 
 from watcher.cli import quick_status
-from watcher.cli.options import Globals, json_option
+from watcher.cli.globals import Globals
+from watcher.cli.options import json_option
 
 
 @click.command()

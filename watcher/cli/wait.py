@@ -10,11 +10,12 @@ from policy.jobs import Job
 from watcher.cli.completion import complete_job, complete_pane
 from watcher.cli.options import Duration, json_option, pass_context
 from watcher.cli.output import print_job, print_json, print_text
+from watcher.context import Context
 from watcher.errors import BadInput
-from watcher.operations import turn_waiting, waiting
-from watcher.operations.context import Context
 from watcher.operations.daemon import ensure_watcher
-from watcher.operations.records import describe, find_job
+from watcher.operations.jobs import waiting
+from watcher.operations.jobs.records import describe, find_job
+from watcher.operations.panes import turn_waiting
 
 
 @click.command()
@@ -69,9 +70,9 @@ def _wait_for_turn(context: Context, target: str, timeout_seconds: float | None,
     else:
         print_text("  ".join(filter(None, (pane, end.outcome, end.setback))))
     if end.needs_person:
-        context.say(f"pane {pane} needs a person. {end.needs_person.sentence} Next: {end.needs_person.command}")
+        context.tell(f"pane {pane} needs a person. {end.needs_person.sentence} Next: {end.needs_person.command}")
     elif end.outcome == "timeout":
-        context.say(f"the time ran out. Pane {pane} is {end.state}.")
+        context.tell(f"the time ran out. Pane {pane} is {end.state}.")
     sys.exit(turn_waiting.EXIT_CODES[end.outcome])
 
 
@@ -92,7 +93,7 @@ def wait_and_exit(
         if not as_json:
             print_job(one.job, as_json=False)
         if one.need:
-            context.say(f"job {job_id} needs a person. {one.need.sentence} Next: {one.need.command}")
+            context.tell(f"job {job_id} needs a person. {one.need.sentence} Next: {one.need.command}")
         elif one.outcome == "timeout" and exit_code == waiting.EXIT_CODES["timeout"]:
-            context.say(f"the time ran out. `panewatch explain {job_id}` says what the job waits for.")
+            context.tell(f"the time ran out. `panewatch explain {job_id}` says what the job waits for.")
     sys.exit(exit_code)

@@ -6,7 +6,8 @@ from dataclasses import replace
 import click
 import msgspec
 
-from watcher.cli.options import Duration, Globals
+from watcher.cli.globals import Globals
+from watcher.cli.options import Duration
 from watcher.operations import daemon
 
 
@@ -32,7 +33,7 @@ def watch(options: Globals, /, stop: bool, url: str | None, metrics: str | None,
     # Before the config is read: a watcher must be stoppable while that has a typo.
     if stop:
         pid = daemon.stop_watcher(context)
-        context.say("no watcher was running." if pid is None else f"stopped the watcher (pid {pid}).")
+        context.tell("no watcher was running." if pid is None else f"stopped the watcher (pid {pid}).")
         return
     from watcher.backplane.mqtt.broker import PASSWORD_VARIABLE, find_broker
     from watcher.loop.service import Service

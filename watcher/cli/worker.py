@@ -53,7 +53,7 @@ def event(name: str, work_dir: str, detail: str | None, url: str | None, as_json
         quick.event(name, work_dir, detail, as_json)
         return
     from watcher.cli.output import print_json, print_text
-    from watcher.operations.broker import publish_event
+    from watcher.operations.admin.broker import publish_event
 
     sent = publish_event(quick.work_folder(work_dir), name, detail, url)
     if as_json:

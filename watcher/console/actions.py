@@ -10,10 +10,12 @@ from policy.sightings import APPROVABLE
 from shadow.lines import Label
 from shadow.timeline import conclusion
 from watcher.console.rows import Row
+from watcher.context import Context
 from watcher.errors import Refused
-from watcher.operations import answers, endings, records, review
-from watcher.operations.context import Context
-from watcher.operations.jump import jump
+from watcher.operations.jobs import endings, records
+from watcher.operations.panes import answers
+from watcher.operations.panes.jump import jump
+from watcher.operations.review import casebook
 
 
 class Action(Struct, frozen=True):
@@ -60,7 +62,7 @@ def _cancel(context: Context, row: Row) -> str:
 
 def _label(word: Label, context: Context, row: Row) -> str:
     assert row.job_id
-    line, attempt = review.label(context, row.job_id, word, row.attempt_id)
+    line, attempt = casebook.label(context, row.job_id, word, row.attempt_id)
     counted = f"counts as {conclusion(attempt)}" if attempt else f"is labelled {word}"
     return f"{line.job_id}/{line.attempt_id} {counted}."
 

@@ -14,18 +14,18 @@ from textual.binding import Binding, BindingType
 from shadow.attempts import Key
 from watcher.console import bars
 from watcher.console.actions import ACTIONS, JUMP, LABELS, Action
-from watcher.console.aim import Aim
 from watcher.console.body import Body
 from watcher.console.cursor import Cursor
 from watcher.console.details import Details, Inspector
+from watcher.console.key_guard import KeyGuard
 from watcher.console.panels import Panel
 from watcher.console.rows import Row
 from watcher.console.survey import Listing, PaneSurvey, ReviewSurvey
+from watcher.context import Context
 from watcher.errors import PanewatchError
-from watcher.operations.context import Context
 
 if TYPE_CHECKING:
-    from watcher.operations.fleet import LiveFleet
+    from watcher.operations.admin.fleet import LiveFleet
 
 POLL_SECONDS = 0.5
 REVIEW_POLL_SECONDS = 3.0
@@ -48,7 +48,7 @@ class Console(App[None], inherit_bindings=False):
         self._pane_survey, self._review_survey = PaneSurvey(context, fleet), ReviewSurvey(context)
         self._inspector, self._details = Inspector(context), Details("")
         self._panes, self._queue = Listing([], mode="starting"), Listing([])
-        self._pane_cursor, self._queue_cursor, self._aim = Cursor(), Cursor(), Aim()
+        self._pane_cursor, self._queue_cursor, self._guard = Cursor(), Cursor(), KeyGuard()
         self._reviewing = self._typing = False
         self._message, self._message_at = ("", False), 0.0
         self._busy: set[str] = set()
@@ -88,7 +88,7 @@ class Console(App[None], inherit_bindings=False):
     @property
     def steady(self) -> bool:
         """A key pressed now would act on the selected row."""
-        return monotonic() >= self._aim.steady_at
+        return monotonic() >= self._guard.steady_at
 
     def tell(self, text: str, is_failure: bool = False) -> None:
         self._message, self._message_at = (text, is_failure), monotonic()
@@ -103,7 +103,7 @@ class Console(App[None], inherit_bindings=False):
 
     def _take_rows(self, cursor: Cursor, listing: Listing) -> None:
         if cursor.update(listing.rows) and cursor is self.cursor:
-            self._aim.shuffled(monotonic())
+            self._guard.shuffled(monotonic())
         self._draw()
 
     async def _read_details(self) -> None:
@@ -117,7 +117,7 @@ class Console(App[None], inherit_bindings=False):
         cursor, row = self.cursor, self.cursor.row
         details = self._details if row and row.key == self._details.key else Details("")
         subject = (row.subject, self._body.helping) if row else None
-        if self._aim.point(subject, asked, monotonic()):
+        if self._guard.point(subject, asked, monotonic()):
             self._body.rewind()
             self._wake_details.set()
         # A label is about the report, so the wait begins when that is up.
@@ -133,8 +133,8 @@ class Console(App[None], inherit_bindings=False):
             self._footer.show(bars.footer, row, self.steady, self._reviewing, cursor.filter if self._typing else None)
 
     def _drawn(self, subject: object) -> None:
-        if self._aim.drawn(subject, monotonic()):
-            self.set_timer(self._aim.steady_at - monotonic(), self._draw)
+        if self._guard.drawn(subject, monotonic()):
+            self.set_timer(self._guard.steady_at - monotonic(), self._draw)
 
     def _why_empty(self) -> str:
         if self.cursor.filter:
@@ -167,7 +167,7 @@ class Console(App[None], inherit_bindings=False):
         elif self._body.helping and key not in (" ", "b"):
             self._body.helping = False
         elif key in ACTIONS:
-            self._act(ACTIONS[key], self._aim.fire(event.time))
+            self._act(ACTIONS[key], self._guard.fire(event.time))
         elif key == "enter":
             self._act(JUMP, steady=True)
         else:
@@ -228,7 +228,7 @@ class Console(App[None], inherit_bindings=False):
 
     async def _perform(self, action: Action, row: Row) -> None:
         remarks: list[str] = []
-        context = replace(self._operating, say=remarks.append)
+        context = replace(self._operating, tell=remarks.append)
         try:
             self.tell(" ".join([await asyncio.to_thread(action.run, context, row), *remarks]))
         except (PanewatchError, OSError) as error:

@@ -8,11 +8,11 @@ from policy.verdicts import Verdict
 from shadow.lines import JobLines, Judged, Line
 from shadow.timeline import Step, timeline
 from watcher.console.rows import Row
+from watcher.context import Context
 from watcher.errors import PanewatchError
-from watcher.operations import review
-from watcher.operations.attempt_reports import Excerpt, read_excerpt
-from watcher.operations.context import Context
-from watcher.operations.explain import explain
+from watcher.operations.jobs.explain import explain
+from watcher.operations.review import casebook
+from watcher.operations.review.attempt_reports import Excerpt, read_excerpt
 
 
 class Details(Struct, frozen=True):
@@ -27,7 +27,7 @@ class Details(Struct, frozen=True):
 
 class Inspector:
     def __init__(self, context: Context) -> None:
-        self._context = replace(context, say=lambda _: None)
+        self._context = replace(context, tell=lambda _: None)
         self._job_id: str | None = None
         self._log: JobLines | None = None
         self._lines: list[Line] = []
@@ -66,7 +66,7 @@ class Inspector:
             self.close()
             self._job_id, self._lines = row.job_id, []
             self._log = JobLines(self._context.root.shadow, row.job_id) if row.job_id else None
-        with review.reading_log(self._context):
+        with casebook.reading_log(self._context):
             self._lines += self._log.read() if self._log else []
         return [line for line in self._lines if (line.job_id, line.attempt_id) == (row.job_id, row.attempt_id)]
 

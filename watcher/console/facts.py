@@ -11,7 +11,7 @@ from watcher.console.details import Details
 from watcher.console.panels import rule
 from watcher.console.rows import Remote, Row
 from watcher.console.styles import WAITING, mark, plain
-from watcher.operations.attempt_reports import Excerpt
+from watcher.operations.review.attempt_reports import Excerpt
 from watcher.text import one_line
 
 _SENTENCE_CHARS = 1000

@@ -13,7 +13,7 @@ from policy.jobs import Job, Need
 from policy.sightings import Dialog
 from policy.verdicts import Verdict
 from shadow.attempts import Attempt
-from watcher.operations.jump import waiting_longest
+from watcher.operations.panes.jump import waiting_longest
 from watcher.registry.state import JobState, PaneRow
 
 if TYPE_CHECKING:

@@ -8,15 +8,15 @@ from msgspec import Struct
 from shadow.attempts import Key
 from shadow.labels import review_queue
 from watcher.console.rows import Row, host_rows, in_order, local_rows, review_row
+from watcher.context import Context
 from watcher.errors import PanewatchError
-from watcher.operations import records
-from watcher.operations.context import Context
-from watcher.operations.panes import list_panes
-from watcher.operations.review import Casebook
+from watcher.operations.jobs import records
+from watcher.operations.panes.listing import list_panes
+from watcher.operations.review.casebook import Casebook
 from watcher.registry.state import PaneRow, Snapshot, read_snapshot, watcher_runs
 
 if TYPE_CHECKING:
-    from watcher.operations.fleet import LiveFleet
+    from watcher.operations.admin.fleet import LiveFleet
 
 MAX_REVIEW_ROWS = 500
 
@@ -32,7 +32,7 @@ class Listing(Struct, frozen=True):
 class PaneSurvey:
     def __init__(self, context: Context, fleet: "LiveFleet | None") -> None:
         self._troubles: list[str] = []
-        self._context, self._fleet = replace(context, say=self._troubles.append), fleet
+        self._context, self._fleet = replace(context, tell=self._troubles.append), fleet
 
     def read(self) -> Listing:
         context, now = self._context, self._context.clock.now()
@@ -42,13 +42,13 @@ class PaneSurvey:
             jobs = records.active_jobs(context)
         except PanewatchError as error:
             jobs = []
-            context.say(str(error))
+            context.tell(str(error))
         rows = local_rows(context.address, self._panes(snapshot), jobs, snapshot.jobs if snapshot else {})
         if self._fleet:
             fleet = self._fleet.view()
             rows += [row for host in fleet.hosts if not host.is_local for row in host_rows(host, now.wall)]
             if fleet.trouble:
-                context.say(f"Other hosts cannot be heard: {fleet.trouble}")
+                context.tell(f"Other hosts cannot be heard: {fleet.trouble}")
         mode = "no watcher" if snapshot is None else "commit mode" if snapshot.commits else "shadow mode"
         return Listing(in_order(rows), list(dict.fromkeys(self._troubles)), mode)
 
@@ -56,26 +56,26 @@ class PaneSurvey:
         context = self._context
         if snapshot and snapshot.address == context.address:
             if snapshot.trouble:
-                context.say(snapshot.trouble)
+                context.tell(snapshot.trouble)
             return list(snapshot.panes)
         if snapshot:
-            context.say(
+            context.tell(
                 f"The watcher watches {snapshot.address}, so these panes raise no alerts unless they have jobs."
             )
         elif watcher_runs(context.root):
-            context.say("The watcher has not reported lately, so no job is being judged.")
+            context.tell("The watcher has not reported lately, so no job is being judged.")
         else:
-            context.say("No watcher is running, so no job is being judged. Run `panewatch watch`.")
+            context.tell("No watcher is running, so no job is being judged. Run `panewatch watch`.")
         try:
             return list_panes(context)
         except (PanewatchError, OSError) as error:
-            context.say(str(error))
+            context.tell(str(error))
             return []
 
 
 class ReviewSurvey:
     def __init__(self, context: Context) -> None:
-        self._context = replace(context, say=lambda _: None)  # The other survey reports on the same records.
+        self._context = replace(context, tell=lambda _: None)  # The other survey reports on the same records.
         self._casebook = Casebook(self._context)
         self._summaries: dict[str, str] = {}
 
@@ -95,7 +95,7 @@ class ReviewSurvey:
 
     def _summary(self, job_id: str) -> str:
         if job_id not in self._summaries:
-            jobs = self._context.engine.store.read_many([job_id], self._context.say)
+            jobs = self._context.engine.store.read_many([job_id], self._context.tell)
             self._summaries[job_id] = jobs[0].summary if jobs else ""
         return self._summaries[job_id]
 

@@ -15,10 +15,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from policy.jobs import Job
+from watcher.context import Context, executable
 from watcher.errors import PanewatchError
-from watcher.operations.context import Context, executable
-from watcher.operations.dispatch import dispatch
-from watcher.operations.explain import Explanation, explain
+from watcher.operations.jobs.dispatch import dispatch
+from watcher.operations.jobs.explain import Explanation, explain
 from watcher.panes.private import private_server
 from watcher.registry.root import Root
 
@@ -62,7 +62,7 @@ def play(progress: Callable[[str], None]) -> list[Outcome]:
         with private_server(socket, environment) as server, _watcher(environment):
             progress(f"Starting {len(SCENES)} scripted agents and a watcher, on a private tmux server.")
             panes = [server.open_window(_command(scene), str(folder)) for scene in SCENES]
-            context = Context(root, server.address, say=progress)
+            context = Context(root, server.address, tell=progress)
             progress("Giving each a job.")
             with ThreadPoolExecutor(len(panes)) as pool:
                 jobs = list(pool.map(lambda pane: _dispatch(replace(context), pane, give_up), panes))

@@ -8,13 +8,13 @@ import msgspec
 from policy.jobs import Job
 from watcher.alerts import sinks
 from watcher.alerts.alert import Alert
-from watcher.alerts.courier import Courier
 from watcher.alerts.occurrences import Memory, Occurrences, at_rest
+from watcher.alerts.sink_queue import SinkQueue
 from watcher.backplane.outbox import Publisher
 from watcher.config import Config
+from watcher.context import Context
 from watcher.errors import PanewatchError, Unreachable
 from watcher.files import write_whole
-from watcher.operations.context import Context
 from watcher.registry.state import Snapshot
 
 SECOND_LOOK_SECONDS = 90.0
@@ -28,7 +28,7 @@ class Alerting:
     def __init__(self, context: Context, config: Config, publisher: Publisher) -> None:
         self._context, self._events, self._publisher = context, config.alerts.events, publisher
         self._backend = context.connect(context.address)
-        self._couriers = [Courier(sink, context.say) for sink in sinks.configured(config.alerts, self._backend)]
+        self._queues = [SinkQueue(sink, context.tell) for sink in sinks.configured(config.alerts, self._backend)]
         self._path = context.root.state / "alerts.json"
         self._occurrences = Occurrences(self._recall(), context.address)
         self._saved = msgspec.json.encode(self._occurrences.memory)
@@ -55,15 +55,15 @@ class Alerting:
                 self._look_again(snapshot)
             self._save()
         except PanewatchError as error:
-            self._context.say(str(error))
+            self._context.tell(str(error))
         for alert in self._unseen(snapshot):
-            for courier in self._couriers:
-                courier.take(alert)
+            for queue in self._queues:
+                queue.take(alert)
 
     def close(self) -> None:
         give_up = time.monotonic() + _CLOSE_SECONDS
-        for courier in self._couriers:
-            courier.close(give_up - time.monotonic())
+        for queue in self._queues:
+            queue.close(give_up - time.monotonic())
 
     def _look_again(self, snapshot: Snapshot) -> None:
         """For what no new event will tell."""
@@ -82,7 +82,7 @@ class Alerting:
 
     def _unseen(self, snapshot: Snapshot) -> list[Alert]:
         here, unseen, self._here, self._elsewhere = self._here, self._elsewhere, [], []
-        viewed = self._viewed() if here and self._couriers and snapshot.trouble is None else set()
+        viewed = self._viewed() if here and self._queues and snapshot.trouble is None else set()
         for alert in here:
             if alert.pane not in viewed:
                 unseen.append(alert)

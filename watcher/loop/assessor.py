@@ -9,10 +9,10 @@ from policy.reports import Problem, ReportFiles
 from policy.sightings import Sighting
 from policy.verdicts import Verdict
 from policy.vigil import Vigil
+from watcher.checks.checker import Checker
 from watcher.clock import Clock
+from watcher.judging.assessment import Assessment, Submit, assess, with_spool_problem
 from watcher.loop.settings import Settings
-from watcher.operations.assessment import Assessment, Submit, assess, with_spool_problem
-from watcher.reports.checker import Checker
 from watcher.reports.stabiliser import Stabiliser
 
 

@@ -12,8 +12,8 @@ from policy.jobs import FORMAT, Job
 from policy.sightings import Dialog
 from watcher.agents.tracker import View
 from watcher.clock import timestamp
-from watcher.operations.context import Context
-from watcher.operations.panes import pane_row
+from watcher.context import Context
+from watcher.operations.panes.listing import pane_row
 from watcher.registry.notifications import host_name
 from watcher.registry.state import PaneRow
 

@@ -9,13 +9,14 @@ from policy.reports import Problem
 from policy.requests import Request
 from policy.sightings import Sighting
 from shadow import runner
+from watcher.context import Context
 from watcher.errors import StorageError
 from watcher.files import LockBusy, storage
+from watcher.judging import presence
+from watcher.judging.assessment import Assessment, commit_request, imagining, recording
 from watcher.loop.assessor import Assessor
 from watcher.loop.settings import EVENTS_PER_TICK, Settings
-from watcher.operations import presence, stopping
-from watcher.operations.assessment import Assessment, commit_request, imagining, recording
-from watcher.operations.context import Context
+from watcher.operations.jobs import stopping
 from watcher.registry.state import JobState
 from watcher.text import brief_duration
 
@@ -102,7 +103,7 @@ class Follower:
             with storage("write", self._context.root.shadow.path):
                 self._shadow.consider(self.job, assessment.evidence, assessment.verdict)
         except StorageError as error:
-            self._context.say(str(error))
+            self._context.tell(str(error))
             return None if isinstance(error, LockBusy) else str(error)
         return None
 

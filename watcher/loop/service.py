@@ -12,18 +12,18 @@ from typing import TYPE_CHECKING
 
 from watcher.backplane.mqtt.broker import Broker
 from watcher.backplane.outbox import LocalPublisher, Publisher
+from watcher.checks.checker import start_thread
 from watcher.config import Config, engine_infers
+from watcher.context import Context
 from watcher.errors import Refused
 from watcher.files import LockBusy, locked
 from watcher.loop.alerting import Alerting
-from watcher.loop.logbook import Logbook
+from watcher.loop.log import WatcherLog
 from watcher.loop.settings import Settings
 from watcher.loop.status import StatusWriter
 from watcher.loop.tick import Watcher
 from watcher.loop.wakeups import Wakeups
-from watcher.operations.context import Context
 from watcher.registry import state
-from watcher.reports.checker import start_thread
 
 if TYPE_CHECKING:
     from watcher.loop.uplink import Uplink
@@ -49,9 +49,9 @@ class Service:
         metrics_address: str | None = None,
     ) -> None:
         """`config` is config.toml with the command's flags laid over it."""
-        self._log = Logbook()
+        self._log = WatcherLog()
         self._context = replace(
-            context, source="watcher", say=self._log.warn, lock_timeout_seconds=_LOCK_TIMEOUT_SECONDS
+            context, source="watcher", tell=self._log.warn, lock_timeout_seconds=_LOCK_TIMEOUT_SECONDS
         )
         self._config, self._leaves_when_done = config, leaves_when_done
         self._broker, self._metrics_address = broker, metrics_address

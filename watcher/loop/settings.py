@@ -7,9 +7,9 @@ from policy import gate
 from policy.jobs import Job
 from policy.reports import Problem
 from policy.vigil import Timing
-from watcher.operations import records
-from watcher.operations.context import Context
-from watcher.reports.checker import Start
+from watcher.checks.checker import Start
+from watcher.context import Context
+from watcher.judging import presence
 
 EVENTS_PER_TICK = 50
 """So that one worker's flood cannot keep the other panes waiting."""
@@ -26,4 +26,4 @@ class Settings:
     start_check: Start
     check_timeout_seconds: float
     judge: gate.Gate = gate.judge
-    drain: Drain = records.drain
+    drain: Drain = presence.drain

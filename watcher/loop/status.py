@@ -8,10 +8,10 @@ from collections import Counter
 import msgspec
 
 from policy.jobs import FORMAT
+from watcher.context import Context
 from watcher.errors import StorageError
 from watcher.files import write_whole
-from watcher.operations.context import Context
-from watcher.operations.jump import waiting_longest
+from watcher.operations.panes.jump import waiting_longest
 from watcher.registry.state import Snapshot
 from watcher.text import brief_duration
 
@@ -21,7 +21,7 @@ _SHOWN_STATES = ("working", "idle", "unknown")
 
 class StatusWriter:
     def __init__(self, context: Context) -> None:
-        self._path, self._warn = context.root.state / "status", context.say
+        self._path, self._warn = context.root.state / "status", context.tell
         self._written, self._written_at = "", 0.0
 
     def after_tick(self, snapshot: Snapshot, _seconds: float) -> None:

@@ -12,14 +12,14 @@ from shadow.log import ShadowLog
 from shadow.runner import Runner, ended_by_worker
 from watcher.agents.tracker import View
 from watcher.backplane.outbox import Publisher
+from watcher.context import Context
 from watcher.errors import NoServer, PanewatchError, StorageError, Unreachable
 from watcher.files import LockBusy
+from watcher.judging import presence
 from watcher.loop.board import Board
 from watcher.loop.follower import Follower
 from watcher.loop.settings import EVENTS_PER_TICK, Settings
-from watcher.operations import presence
-from watcher.operations.context import Context
-from watcher.operations.panes import jobs_by_pane
+from watcher.operations.panes.listing import jobs_by_pane
 from watcher.registry import state
 from watcher.registry.store import NoSuchJob
 

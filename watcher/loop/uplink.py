@@ -9,16 +9,16 @@ from policy.jobs import Job
 from policy.reports import Problem
 from watcher.backplane.mqtt import topics, wire
 from watcher.backplane.mqtt.broker import Broker
-from watcher.backplane.mqtt.courier import Courier
 from watcher.backplane.mqtt.inbox import Inbox, Letter
 from watcher.backplane.mqtt.link import Identity, Link
+from watcher.backplane.mqtt.publisher import BrokerPublisher
 from watcher.backplane.outbox import LocalChannel
 from watcher.config.mqtt import Mqtt
+from watcher.context import Context, executable
+from watcher.judging.presence import was_replaced
 from watcher.loop.follower import Follower
-from watcher.loop.logbook import Logbook
+from watcher.loop.log import WatcherLog
 from watcher.loop.settings import EVENTS_PER_TICK
-from watcher.operations.context import Context, executable
-from watcher.operations.presence import was_replaced
 from watcher.panes.connect import address_options
 from watcher.registry.audit import user_name
 from watcher.registry.state import Snapshot
@@ -29,12 +29,12 @@ CATCH_UP_SECONDS = 2.0
 
 
 class Uplink:
-    def __init__(self, context: Context, broker: Broker, settings: Mqtt, log: Logbook, wake: Callable[[], None]):
+    def __init__(self, context: Context, broker: Broker, settings: Mqtt, log: WatcherLog, wake: Callable[[], None]):
         self._share_text, self._wake = settings.share_text, wake
         self._channel = LocalChannel(context.root.events)
         self._link = Link(broker, _identity(context, settings), log, self._bring, self._acked)
         self._inbox = Inbox(context.engine, partial(was_replaced, context), self._link.ring)
-        self._courier = Courier(replace(context).engine, self._link.send, log.fault)
+        self._publisher = BrokerPublisher(replace(context).engine, self._link.send, log.fault)
         if broker.password and not broker.tls and broker.host not in ("localhost", "127.0.0.1", "::1"):
             log.warn(f"the password goes to {broker} unencrypted. Use mqtts:// unless the network is private.")
         self._link.start()
@@ -45,7 +45,7 @@ class Uplink:
         return self._link.connected
 
     def offer(self, job: Job) -> None:
-        self._courier.offer(job)
+        self._publisher.offer(job)
 
     def announce(self, event: Mapping[str, object]) -> None:
         self._link.announce(event)
@@ -62,7 +62,7 @@ class Uplink:
 
     def close(self) -> None:
         self._link.close()
-        self._courier.close()
+        self._publisher.close()
         self._inbox.tally(at_once=True)
 
     def _bring(self, job_id: str, data: bytes, windowed: bool) -> Letter:
@@ -71,7 +71,7 @@ class Uplink:
         return letter
 
     def _acked(self, job_id: str, seq: int) -> None:
-        self._courier.acked(job_id, seq)
+        self._publisher.acked(job_id, seq)
 
 
 def _identity(context: Context, settings: Mqtt) -> Identity:

@@ -9,9 +9,9 @@ from mcp.server.mcpserver import Context as McpContext
 
 from watcher.agents.keyboard import PaneBusy
 from watcher.clock import SystemClock
+from watcher.context import Context
 from watcher.errors import Refused
 from watcher.operations.authority import with_stated_sessions
-from watcher.operations.context import Context
 from watcher.text import printable
 
 T = TypeVar("T")
@@ -36,7 +36,7 @@ class Call:
         """What a command would say on stderr."""
         self.context = dataclasses.replace(
             base,
-            say=lambda message: self.notes.append(printable(message)),
+            tell=lambda message: self.notes.append(printable(message)),
             caller_environ=with_stated_sessions(base.caller_environ, sessions),
         )
 

@@ -11,8 +11,8 @@ from msgspec import Struct
 from watcher.agents import launch
 from watcher.agents.discovery import GENERIC
 from watcher.agents.profile import Profile
+from watcher.checks.requirements import parse_requirement
 from watcher.errors import BadInput, Refused
-from watcher.reports.requirements import parse_requirement
 from watcher.text import has_controls, one_line
 
 # git-push is left out: git runs whatever the workspace's own config names, and REMOTE may be any address.

@@ -8,7 +8,7 @@ from policy.jobs import Completer, Job, Need, Status
 from policy.sightings import DialogKind, PaneState
 from policy.verdicts import ConditionName, VerdictName
 from watcher.errors import BadInput
-from watcher.operations.explain import Explanation
+from watcher.operations.jobs.explain import Explanation
 from watcher.registry.state import PaneRow
 from watcher.text import one_line, printable
 

@@ -8,11 +8,11 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, InputRequiredResult, Tool, ToolAnnotations
 from pydantic import ValidationError
 
+from watcher.context import Context
 from watcher.errors import PanewatchError
 from watcher.mcp.calls import Request
 from watcher.mcp.grants import Grants
 from watcher.mcp.tools import READERS, Tools, offered
-from watcher.operations.context import Context
 from watcher.text import one_line
 
 _INSTRUCTIONS = (

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from policy.jobs import Job, JobType, Need
 from watcher.config import MAX_SECONDS
+from watcher.context import Context
 from watcher.mcp.calls import Call, Request
 from watcher.mcp.grants import Grants
 from watcher.mcp.results import (
@@ -21,11 +22,11 @@ from watcher.mcp.results import (
     Waited,
     page_of,
 )
-from watcher.operations import answers, dispatch, endings, followup, records, spawn, waiting
-from watcher.operations.context import Context
 from watcher.operations.daemon import ensure_watcher
-from watcher.operations.explain import explain
-from watcher.operations.panes import list_panes
+from watcher.operations.jobs import dispatch, endings, followup, records, waiting
+from watcher.operations.jobs.explain import explain
+from watcher.operations.panes import answers, spawn
+from watcher.operations.panes.listing import list_panes
 
 R = TypeVar("R", bound=Result)
 PaneId = Annotated[str, Field(max_length=200, description="From `panes` or `spawn`.")]

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from policy.attribution import ProcessId
 from policy.jobs import Job
+from watcher.context import Context
 from watcher.errors import Refused
-from watcher.operations.context import Context
 
 if TYPE_CHECKING:
     from watcher.agents.discovery import Agent

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import msgspec
 
+from watcher.context import Context, executable
 from watcher.errors import PanewatchError, StorageError
 from watcher.files import locked, storage, write_whole
-from watcher.operations.context import Context, executable
 from watcher.registry.root import Root
 from watcher.registry.state import Snapshot, read_snapshot, watcher_runs
 
@@ -36,7 +36,7 @@ def ensure_watcher(context: Context) -> None:
     if watcher_runs(root):
         return
     if os.environ.get("MAM_AUTOSTART") == "0":
-        context.say("no watcher is running, so no job is being judged. Start one with `panewatch watch`.")
+        context.tell("no watcher is running, so no job is being judged. Start one with `panewatch watch`.")
         return
     log_path = root.path / "watcher.log"
     try:
@@ -45,13 +45,13 @@ def ensure_watcher(context: Context) -> None:
                 return
             first_tick = _start(context, log_path)
     except StorageError as error:
-        context.say(f"a watcher could not be started: {error}")
+        context.tell(f"a watcher could not be started: {error}")
         return
     if first_tick:
         mode = "commit" if first_tick.commits else "shadow"
-        context.say(f"started a watcher in {mode} mode (pid {first_tick.pid}). `panewatch watch --stop` ends it.")
+        context.tell(f"started a watcher in {mode} mode (pid {first_tick.pid}). `panewatch watch --stop` ends it.")
     elif not watcher_runs(root):
-        context.say(f"a watcher could not be started. See {log_path}, or run `panewatch watch`.")
+        context.tell(f"a watcher could not be started. See {log_path}, or run `panewatch watch`.")
 
 
 def _start(context: Context, log_path: Path) -> Snapshot | None:

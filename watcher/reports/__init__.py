@@ -1,1 +1,1 @@
-"""Reports, manifests and side effects."""
+"""Sealing a report, and reading its seal."""

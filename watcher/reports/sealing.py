@@ -3,18 +3,16 @@
 It may run in a sandbox, so it uses no network and runs no declared command.
 """
 
-import hashlib
 import os
-import stat
 
 import msgspec
 
 from policy.jobs import FORMAT
 from policy.reports import DRAFT_NAME, MANIFEST_NAME, REPORT_NAME, EffectClaim, Manifest
+from watcher.checks.requirements import Requirement, side_effects
 from watcher.errors import BadInput
-from watcher.files import storage
+from watcher.files import file_sha256, storage
 from watcher.registry.workfolder import MAX_REPORT_BYTES, Ticket, WorkFolder
-from watcher.reports.requirements import Requirement, side_effects
 from watcher.reports.stabiliser import digest
 
 _GIT_TIMEOUT_SECONDS = 30
@@ -46,14 +44,6 @@ def seal(work_dir: str) -> Manifest:
         )
         folder.write(MANIFEST_NAME, msgspec.json.encode(manifest) + b"\n")
     return manifest
-
-
-def file_sha256(path: str) -> str:
-    """Raises OSError."""
-    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-            raise OSError(0, "Not a regular file")
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _evidence(effect: Requirement, ticket: Ticket) -> str:

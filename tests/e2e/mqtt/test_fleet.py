@@ -12,7 +12,7 @@ from tests.bed import make_bed, until
 from tests.broker import summary_of, watch_with
 from watcher.backplane.mqtt.broker import Broker
 from watcher.backplane.mqtt.connection import Connection
-from watcher.operations.fleet import live_fleet
+from watcher.operations.admin.fleet import live_fleet
 
 ODD_NAME = "b/+# 한[red]$(x)"
 

@@ -5,8 +5,8 @@ import pytest
 
 from tests.bed import until
 from tests.broker import Mosquitto, watch_with
-from watcher.operations.broker import check_broker
-from watcher.operations.context import Context
+from watcher.context import Context
+from watcher.operations.admin.broker import check_broker
 
 PASSWORD = "s3cret p@ss/#é"
 

@@ -8,7 +8,7 @@ from tests.broker import Mosquitto, watch_with
 from watcher.backplane import spool
 from watcher.backplane.mqtt.inbox import LINES_PER_REASON
 from watcher.files import locked
-from watcher.operations.worker import signed_event
+from watcher.operations.jobs.worker import signed_event
 from watcher.registry.keys import sign
 
 

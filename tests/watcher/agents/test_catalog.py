@@ -1,8 +1,8 @@
 import pytest
 
 from watcher.agents.catalog import load_profiles, problems
-from watcher.agents.classifier import classify
-from watcher.agents.screens import Screen
+from watcher.agents.screen.classifier import classify
+from watcher.agents.screen.screens import Screen
 from watcher.errors import BadInput
 
 NEW_AGENT = """

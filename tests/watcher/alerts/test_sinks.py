@@ -5,7 +5,7 @@ import pytest
 
 from tests.bed import until
 from watcher.alerts.alert import trial
-from watcher.alerts.courier import MAX_QUEUED, Courier
+from watcher.alerts.sink_queue import MAX_QUEUED, SinkQueue
 from watcher.alerts.sinks import CommandSink, SinkFailed
 
 
@@ -26,14 +26,14 @@ class Gate:
 
 def test_a_stuck_sink_keeps_only_the_latest_alerts_and_outlives_its_own_fault():
     sink, warnings = Gate(), []
-    courier = Courier(sink, warnings.append)
-    courier.take(trial("first"))
+    queue = SinkQueue(sink, warnings.append)
+    queue.take(trial("first"))
     until(lambda: sink.sent)
     later = [str(number) for number in range(MAX_QUEUED + 5)]
     for stamp in later:
-        courier.take(trial(stamp))
+        queue.take(trial(stamp))
     sink.open.set()
-    courier.close(60)
+    queue.close(60)
     assert sink.sent == ["first", *later[5:]]
     assert "dropped" in warnings[0] and "KeyError" in warnings[-1] and "secret" not in str(warnings)
 

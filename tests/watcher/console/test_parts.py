@@ -5,26 +5,26 @@ from hypothesis import strategies as st
 from shadow.journal import Journal
 from shadow.lines import Reader
 from tests.shadow.stories import Story
-from watcher.console.aim import Aim
 from watcher.console.cursor import Cursor
+from watcher.console.key_guard import KeyGuard
 from watcher.console.rows import Row, in_order
 from watcher.console.styles import screen_lines
-from watcher.operations.attempt_reports import Excerpt, read_excerpt
-from watcher.operations.context import Context
+from watcher.context import Context
+from watcher.operations.review.attempt_reports import Excerpt, read_excerpt
 from watcher.registry.root import Root
 from watcher.text import has_controls
 
 
 def aimed(asked=False, shuffled_at=0):
-    aim = Aim()
-    aim.shuffled(shuffled_at)
-    aim.point("dialog", asked, 10)
-    aim.drawn("dialog", 10)
-    return aim
+    guard = KeyGuard()
+    guard.shuffled(shuffled_at)
+    guard.point("dialog", asked, 10)
+    guard.drawn("dialog", 10)
+    return guard
 
 
 @pytest.mark.parametrize(
-    ("aim", "pressed_at", "counts"),
+    ("guard", "pressed_at", "counts"),
     [
         (aimed(), 10.9, False),
         (aimed(), 11.0, True),
@@ -33,24 +33,24 @@ def aimed(asked=False, shuffled_at=0):
         (aimed(asked=True, shuffled_at=9.8), 10.4, False),
     ],
 )
-def test_a_key_counts_once_its_subject_has_been_up_long_enough(aim, pressed_at, counts):
-    assert aim.fire(pressed_at) == counts
+def test_a_key_counts_once_its_subject_has_been_up_long_enough(guard, pressed_at, counts):
+    assert guard.fire(pressed_at) == counts
 
 
 def test_no_key_counts_for_what_has_not_been_drawn():
-    aim = aimed()
-    aim.point("another", False, 12)
-    aim.drawn("dialog", 12)
-    assert not aim.fire(1000)
+    guard = aimed()
+    guard.point("another", False, 12)
+    guard.drawn("dialog", 12)
+    assert not guard.fire(1000)
 
 
 @pytest.mark.parametrize("asked", [False, True])
 def test_a_key_that_is_held_down_does_not_act_on_what_comes_next(asked):
-    aim = aimed()
-    assert aim.fire(12)
-    aim.point("next", asked, 12.2)
-    aim.drawn("next", 12.2)
-    assert not any(aim.fire(12.66 + repeat / 25) for repeat in range(200))
+    guard = aimed()
+    assert guard.fire(12)
+    guard.point("next", asked, 12.2)
+    guard.drawn("next", 12.2)
+    assert not any(guard.fire(12.66 + repeat / 25) for repeat in range(200))
 
 
 @given(st.lists(st.lists(st.sampled_from("abcd"), unique=True, min_size=1), min_size=2))

@@ -8,7 +8,7 @@ import pytest
 from msgspec import structs
 
 from policy.attribution import Session
-from watcher.agents.native.reader import Signals
+from watcher.agents.records.reader import Signals
 from watcher.errors import Refused
 from watcher.operations import authority
 

@@ -10,7 +10,7 @@ from policy.gate import judge
 from policy.requests import Request
 from shadow.journal import decoded
 from tests.values import BINDING, RUNNING, watched
-from watcher.operations.context import Context
+from watcher.context import Context
 from watcher.registry.keys import verify
 from watcher.registry.notifications import envelope
 from watcher.registry.root import Root

@@ -11,7 +11,7 @@ from watcher.agents.profile import Profile
 Keys = tuple[str, ...]
 
 
-class Context(Struct, frozen=True):
+class SetupTarget(Struct, frozen=True):
     profile: Profile
     executable: str
     """Ours, as the dispatch footer names it, but not quoted."""

@@ -2,8 +2,6 @@
 
 import contextlib
 import difflib
-import importlib
-import importlib.util
 import os
 import shutil
 import tempfile
@@ -15,8 +13,9 @@ import msgspec
 from blake3 import blake3
 from msgspec import Struct, field
 
+from watcher.agents import builtin
 from watcher.agents.setup import edits
-from watcher.agents.setup.additions import Addition, Context, File, Items
+from watcher.agents.setup.additions import Addition, File, Items, SetupTarget
 from watcher.errors import BadInput, Refused, StorageError
 from watcher.files import make_private, storage, write_whole
 
@@ -61,12 +60,10 @@ class Plan(Struct):
     receipt: _Receipt
 
 
-def additions_for(context: Context) -> list[Addition]:
-    name = f"{__package__}.{context.profile.name}"
-    if not context.profile.name.isidentifier() or importlib.util.find_spec(name) is None:
-        return []
-    found: list[Addition] = getattr(importlib.import_module(name), "additions", lambda context: [])(context)
-    return found
+def additions_for(target: SetupTarget, to_lead: bool = False) -> list[Addition]:
+    module = builtin.module(target.profile.name, "setup")
+    offers = ("additions", "lead_additions") if to_lead else ("additions",)
+    return [addition for name in offers if hasattr(module, name) for addition in getattr(module, name)(target)]
 
 
 def plan_setup(additions: list[Addition], receipt_path: Path) -> Plan:

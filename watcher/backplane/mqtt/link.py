@@ -159,7 +159,7 @@ class Link:
                 event, job_id = notification, str(notification["job_id"])
             else:
                 return
-            payload = wire.seal(self._me.key, wire.outgoing(event, self._me.host, self._me.share_text))
+            payload = wire.signed(self._me.key, wire.outgoing(event, self._me.host, self._me.share_text))
             packet_id = connection.publish(topics.events(self._me.host, job_id), payload)
             self._under_way[packet_id] = time.monotonic(), event if job_id else None
 
@@ -209,6 +209,6 @@ class Link:
     def _signed(self, event: str, fields: Mapping[str, object]) -> bytes:
         me = self._me
         who = {"host": me.host, "watcher_id": me.watcher_id, "connection": self._connection_id}
-        return wire.seal(
+        return wire.signed(
             me.key, {"format": FORMAT, "event": event, **who, "timestamp": timestamp(time.time()), **fields}
         )

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from watcher.backplane.mqtt import topics
-from watcher.backplane.mqtt.wire import ActiveJob, Need, Pane, Summary, Will, unseal
+from watcher.backplane.mqtt.wire import ActiveJob, Need, Pane, Summary, Will, verified
 from watcher.text import brief_duration
 
 HEARTBEAT_SECONDS = 10.0
@@ -74,7 +74,9 @@ class Roster:
             return
         try:
             keys = self._keys(who[0])
-            message: Summary | Will = unseal(keys, payload, Will)[0] if is_will else unseal(keys, payload, Summary)[0]
+            message: Summary | Will = (
+                verified(keys, payload, Will)[0] if is_will else verified(keys, payload, Summary)[0]
+            )
             if (message.host, message.watcher_id) != who:
                 raise ValueError("it was signed for another topic")
         except ValueError as error:

@@ -92,11 +92,11 @@ class Will(Signed, frozen=True, kw_only=True):
 Kind = TypeVar("Kind", bound=Signed)
 
 
-def seal(key: bytes, fields: Mapping[str, object]) -> bytes:
+def signed(key: bytes, fields: Mapping[str, object]) -> bytes:
     return msgspec.json.encode({**fields, "signature": sign(key, fields)})
 
 
-def unseal(keys: Iterable[bytes], data: bytes, kind: type[Kind]) -> tuple[Kind, dict[str, Any]]:
+def verified(keys: Iterable[bytes], data: bytes, kind: type[Kind]) -> tuple[Kind, dict[str, Any]]:
     """Raises ValueError, with a few words on why."""
     if len(data) > MAX_MESSAGE_BYTES:
         raise ValueError("it is too large")

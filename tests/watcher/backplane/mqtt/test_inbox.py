@@ -3,10 +3,10 @@ import pytest
 from policy.instants import Instant
 from shadow.journal import decoded
 from tests.values import RUNNING
-from watcher.backplane.envelopes import seal_event
+from watcher.backplane.envelopes import sign_event
 from watcher.backplane.mqtt.inbox import LINES_PER_REASON, MAX_WAITING, RATION_SECONDS, Inbox
+from watcher.context import Context
 from watcher.errors import Unreachable
-from watcher.operations.context import Context
 from watcher.registry.root import Root
 from watcher.registry.workfolder import Ticket
 
@@ -33,7 +33,7 @@ def inbox_of(engine, was_replaced=lambda job, at: False):
 
 def signed(engine, name, wall=2000.0):
     ticket = Ticket(root="", job_id=JOB, attempt_id=1, cwd="", session_env=None, require=())
-    return seal_event(ticket, engine.keys.attempt(RUNNING, 1), name, None, wall)
+    return sign_event(ticket, engine.keys.attempt(RUNNING, 1), name, None, wall)
 
 
 def refusals(engine):

@@ -27,7 +27,7 @@ def only(roster, at):
 
 def will(roster, connection, key=KEY):
     fields = {"event": "lost", "host": "a", "watcher_id": "w1", "connection": connection, "timestamp": timestamp(NOW)}
-    roster.take(topics.will("a", "w1"), wire.seal(key, fields), 0, NOW)
+    roster.take(topics.will("a", "w1"), wire.signed(key, fields), 0, NOW)
 
 
 def test_a_host_that_says_nothing_goes_silent_and_its_durations_stop(roster):

@@ -1,0 +1,204 @@
+import json
+import os
+import subprocess
+import time
+
+import pytest
+
+from fixtures.agents.samples import NONCE, Sample
+from policy.attribution import ProcessId
+from watcher.agents.builtin.claude.reader import open_reader
+from watcher.agents.records.reader import AgentProcess, Clues
+
+CLUES = Clues("✳ Claude Code")
+# The moment: status, the kinds of background work, and how the history ends.
+EXPECTED = {
+    "fresh": ("idle", [], []),
+    "permission_dialog": ("blocked", [], ["prompt", "output"]),
+    "approved_command_running": ("working", [], ["prompt", "output", "allowed"]),
+    "stalled": ("working", [], ["prompt", "output", "allowed"]),
+    "finished": ("idle", [], ["allowed", "output", "prompt", "output", "finished"]),
+    "second_dialog": ("blocked", [], ["finished", "prompt", "output"]),
+    "denied": ("idle", [], ["prompt", "output", "denied"]),
+    "streaming": ("working", [], ["denied", "prompt", "output"]),
+    "interrupted": ("idle", [], ["prompt", "output", "interrupted"]),
+    "interrupted_before_output": ("idle", [], ["prompt", "interrupted"]),
+    "background_shell": ("idle", ["shell"], ["prompt", "output", "finished"]),
+    "background_shell_ended": ("idle", [], ["finished", "output", "finished"]),
+    "subagent": ("idle", ["subagent"], ["prompt", "output", "finished"]),
+    "subagent_dialog": ("blocked", ["subagent"], ["prompt", "output", "finished"]),
+    "subagent_ended": ("idle", [], ["finished", "allowed", "output", "finished"]),
+    "usage_limit": ("idle", [], ["prompt", "usage_limit"]),
+    "api_error": ("idle", [], ["prompt", "error"]),
+    "compacting": ("working", [], ["prompt", "error"]),
+    "compacted": ("idle", [], ["prompt", "error"]),
+    "question": ("blocked", [], ["prompt", "output"]),
+    "answered": ("idle", [], ["prompt", "output", "allowed", "output", "finished"]),
+    "cleared": ("idle", [], []),
+}
+
+
+class Claude(Sample):
+    def __init__(self, home):
+        super().__init__("claude", home)
+        self.home = home
+        self.status = self.moments["fresh"]["status"]
+        self.status_file = self.folder / "sessions" / f"{self.status['pid']}.json"
+
+    def reader(self, pid=None, ticks=None, started_at=0.0, family=(), environ=None):
+        identity = ProcessId(pid or self.status["pid"], f"boot:{ticks or self.status['procStart']}")
+        environ = environ or {"HOME": str(self.home)}
+        return open_reader(AgentProcess(identity, ("claude",), environ, "/sample/ws", started_at, lambda: list(family)))
+
+    def read(self, **process):
+        return self.reader(**process).read(CLUES)
+
+    def change_status(self, **fields):
+        self.status_file.write_text(json.dumps(json.loads(self.status_file.read_text()) | fields))
+
+    def append(self, row):
+        with next(self.folder.glob(f"projects/*/{self.status['sessionId']}.jsonl")).open("a") as file:
+            file.write(json.dumps({"timestamp": "2030-01-01T00:00:00Z"} | row) + "\n")
+
+
+@pytest.fixture
+def claude(tmp_path):
+    return Claude(tmp_path)
+
+
+@pytest.mark.parametrize("moment", EXPECTED)
+def test_each_recorded_moment_is_read_rightly(claude, moment):
+    recorded = claude.lay_out(moment)
+    status, background, ending = EXPECTED[moment]
+    signals = claude.read()
+    assert (signals.status, signals.problem) == (status, None)
+    assert signals.session.id == recorded["status"]["sessionId"]
+    assert [work.kind for work in signals.background] == background
+    assert [entry.kind for entry in signals.history][-len(ending) :] == ending
+
+
+def test_a_reader_that_followed_all_along_agrees_with_a_fresh_one_and_repeats_itself(claude):
+    following = claude.reader()
+    assert list(claude.moments) == list(EXPECTED)
+    for moment in claude.moments:
+        claude.lay_out(moment)
+        signals = following.read(CLUES)
+        assert signals == claude.read(), moment
+        assert following.read(CLUES) is signals
+
+
+def test_only_a_persons_prompt_carries_a_nonce(claude):
+    claude.lay_out("finished")
+    other = "pw-ffffffffffff"
+    claude.append({"type": "user", "message": {"content": other}, "origin": {"kind": "task-notification"}})
+    claude.append({"type": "user", "message": {"content": other}, "isCompactSummary": True})
+    claude.append({"type": "user", "message": {"content": f"<bash-stdout>{other}"}, "turnOrigin": "human"})
+    claude.append({"type": "user", "message": {"content": [{"type": "tool_result", "content": other}]}})
+    assert [entry.nonces for entry in claude.read().history if entry.nonces] == [(NONCE,)]
+
+
+def test_each_dialog_has_its_own_mark(claude):
+    marks = []
+    for moment in ("permission_dialog", "second_dialog", "denied"):
+        claude.lay_out(moment)
+        marks.append(claude.read().dialog_mark)
+    assert marks[0] and marks[1] and marks[0] != marks[1] and marks[2] is None
+
+
+def test_an_approval_keeps_its_time_once_the_command_has_ended(claude):
+    claude.lay_out("approved_command_running")
+    early = claude.read().history
+    claude.lay_out("stalled")
+    assert claude.read().history == early
+
+
+def test_idle_waits_for_the_transcript_to_say_how_the_turn_ended(claude):
+    claude.lay_out("streaming")
+    just_now = time.time() + 0.5
+    claude.change_status(status="idle", statusUpdatedAt=just_now * 1000)
+    reader = claude.reader()
+    while (signals := reader.read(CLUES)).status != "idle":
+        assert signals.status == "working"
+        time.sleep(0.02)
+    assert time.time() > just_now
+
+
+def test_a_file_left_by_a_killed_claude_with_the_same_pid_does_not_count(claude):
+    claude.lay_out("finished")
+    signals = claude.read(ticks="1")
+    assert (signals.session.id, signals.status) == (None, None)
+    assert "no status file" in signals.problem
+
+
+def test_claude_is_found_behind_a_wrapper_but_not_in_another_process_group(claude):
+    claude.lay_out("finished")
+    pid = claude.status["pid"]
+    assert claude.read(pid=1, family=[1, pid]).status == "idle"
+    assert claude.read(pid=1, family=[1]).session.id is None
+    assert claude.read(pid=1, family=[1, pid], started_at=claude.status["startedAt"] / 1000 + 60).session.id is None
+
+
+def test_the_agents_own_config_folder_and_a_transcript_under_another_project_name_are_found(claude):
+    claude.lay_out("denied")
+    next(claude.folder.glob("projects/*")).rename(claude.folder / "projects" / "shortened-1a2b")
+    moved = claude.folder.rename(claude.home / "other [config]")
+    assert claude.read(environ={"HOME": "/nowhere", "CLAUDE_CONFIG_DIR": str(moved)}).history[-1].kind == "denied"
+
+
+def test_a_session_that_is_not_saved_has_no_history(claude):
+    claude.lay_out("finished")
+    next(claude.folder.glob("projects/*/*.jsonl")).unlink()
+    assert claude.read().history is None
+
+
+@pytest.mark.parametrize("change", [{"status": "dozing"}, {"sessionId": 7}, {"sessionId": "../../x"}, {"pid": None}])
+def test_a_changed_status_format_is_a_problem_and_never_idle(claude, change):
+    claude.lay_out("finished")
+    reader = claude.reader()
+    assert reader.read(CLUES).status == "idle"
+    claude.change_status(**change)
+    signals = reader.read(CLUES)
+    assert signals.status is None
+    assert "unknown format" in signals.problem
+
+
+@pytest.mark.parametrize("row", [{"type": "user", "text": "hi"}, {"type": "assistant", "message": 1}, {"kind": "user"}])
+def test_a_changed_transcript_format_is_a_problem(claude, row):
+    claude.lay_out("finished")
+    claude.append({"type": "a-new-kind-of-row", "message": 1})
+    assert claude.read().problem is None
+    claude.append(row)
+    assert "unknown format" in claude.read().problem
+
+
+def test_a_background_command_is_named_and_dated_by_its_own_process(claude):
+    claude.lay_out("background_shell")
+    pid = os.getpid()
+    claude.change_status(pid=pid)
+    claude.status_file.rename(claude.status_file.with_name(f"{pid}.json"))
+    before = time.time()
+    with (
+        subprocess.Popen(["cat", "-"], stdin=subprocess.PIPE, start_new_session=True, env={"CLAUDE_PID": str(pid)}),
+        subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True, env={}),
+    ):
+        (work,) = claude.read(pid=pid).background
+    assert work.name == "cat -"
+    assert before - 0.05 <= work.started_at <= time.time()
+
+
+def test_a_decision_speaks_only_for_the_dialog_of_its_own_call(claude):
+    claude.lay_out("answered")
+    seen = [
+        claude.moments[name]["at"] for name in ("permission_dialog", "second_dialog", "subagent_dialog", "question")
+    ]
+    decisions = [entry for entry in claude.read().history if entry.kind in ("allowed", "denied")]
+    assert [[at for at in seen if each.asked_at <= at <= each.at] for each in decisions] == [[at] for at in seen]
+
+
+def test_what_is_left_of_a_dialog_just_after_its_answer_is_no_new_dialog(claude):
+    claude.lay_out("approved_command_running")
+    assert not claude.read().redrawing
+    claude.change_status(statusUpdatedAt=(time.time() + 0.9) * 1000)
+    assert claude.read().redrawing
+    claude.change_status(status="waiting")
+    assert not claude.read().redrawing

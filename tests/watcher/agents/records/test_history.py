@@ -1,0 +1,22 @@
+from policy.sightings import Happening
+from watcher.agents.records.history import KEPT, KEPT_NONCE_PROMPTS, History
+
+
+def test_a_run_of_outputs_is_kept_as_its_latest():
+    history = History()
+    history.add_prompt("do it [pw-0123456789ab] pw-0123456789ab", 1)
+    for at in (2, 3, 4):
+        history.add(Happening("output", at))
+    assert history.entries == (Happening("prompt", 1, ("pw-0123456789ab",)), Happening("output", 4))
+
+
+def test_the_latest_nonce_prompts_outlast_a_long_turn():
+    history = History()
+    nonces = [f"pw-{number:012x}" for number in range(3 * KEPT)]
+    for nonce in nonces:
+        history.add_prompt(nonce, 1)
+    for at in range(1000):
+        history.add(Happening("allowed", at))
+    assert len(history.entries) == KEPT
+    assert [entry.nonces[0] for entry in history.entries if entry.nonces] == nonces[-KEPT_NONCE_PROMPTS:]
+    assert history.last == Happening("allowed", 999)

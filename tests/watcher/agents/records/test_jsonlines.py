@@ -1,0 +1,89 @@
+import os
+
+import msgspec
+import pytest
+
+from watcher.agents.records.jsonlines import BACKLOG_BYTES, LONGEST_LINE_BYTES, Followed
+
+
+class Numbers:
+    """Zero starts a turn."""
+
+    def __init__(self):
+        self.seen = []
+
+    def take(self, line):
+        self.seen.append(msgspec.json.decode(line, type=int))
+        return self.seen[-1] == 0
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "record.jsonl"
+
+
+@pytest.fixture
+def followed(path):
+    return Followed(str(path), Numbers)
+
+
+def append(followed, data):
+    with open(followed.path, "ab") as file:
+        file.write(data)
+    assert followed.refresh()
+    return followed.ledger.seen
+
+
+def test_each_line_is_taken_once_and_a_torn_one_waits_for_its_end(followed):
+    assert not followed.refresh()
+    assert append(followed, b"1\r\n\n2") == [1]
+    assert append(followed, b"3\n4\n") == [1, 23, 4]
+    assert not followed.refresh()
+    assert followed.problem is None
+
+
+@pytest.mark.parametrize("content", [b"7\n", b"7\n8\n9\n10\n"])
+@pytest.mark.parametrize("in_place", [True, False])
+def test_a_truncated_rewritten_or_replaced_file_is_read_afresh(followed, path, content, in_place):
+    append(followed, b"1\n2\n")
+    target = path if in_place else path.with_suffix(".new")
+    target.write_bytes(content)
+    target.rename(path)
+    assert followed.refresh()
+    assert followed.ledger.seen == [int(word) for word in content.split()]
+
+
+def test_a_removed_file_is_forgotten(followed, path):
+    append(followed, b"1\n")
+    path.unlink()
+    assert followed.refresh()
+    assert (followed.exists, followed.ledger.seen) == (False, [])
+
+
+@pytest.mark.parametrize("bad", [b'"text"\n', b"{torn\n", b"\xff\xfe\n"])
+def test_a_bad_line_is_a_problem_until_the_next_turn(followed, bad):
+    assert append(followed, bad + b"1\n") == [1]
+    assert "unknown format" in followed.problem
+    append(followed, b"0\n")
+    assert followed.problem is None
+
+
+@pytest.mark.parametrize("make", [os.mkfifo, os.mkdir])
+def test_something_else_in_the_files_place_is_a_problem_not_a_hang(followed, path, make):
+    make(path)
+    followed.refresh()
+    assert "cannot read" in followed.problem
+
+
+def test_an_endless_line_is_passed_over_and_reported(followed, path):
+    append(followed, b"1\n")
+    os.truncate(path, LONGEST_LINE_BYTES + 100)
+    assert append(followed, b"\n2\n") == [1, 2]
+    assert "over 64 MB" in followed.problem
+
+
+def test_only_the_end_of_a_huge_backlog_is_read(followed, path):
+    path.write_bytes(b"1\n")
+    os.truncate(path, 40 * BACKLOG_BYTES)
+    assert append(followed, b"\n0\n2\n") == [0, 2]
+    assert followed.problem is None

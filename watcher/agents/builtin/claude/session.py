@@ -1,0 +1,51 @@
+"""The transcripts of one Claude Code session and of its sub-agents, whose dialogs are answered in the same pane."""
+
+import glob
+import os
+import re
+
+from policy.sightings import Background, Happening
+from watcher.agents.builtin.claude.transcript import Transcript
+from watcher.agents.records.jsonlines import Followed, changed_since, refresh_all, stamp
+
+
+class SessionFiles:
+    def __init__(self, folder: str, session_id: str, cwd: str, process_started_at: float) -> None:
+        self.id = session_id
+        self._process_started_at = process_started_at
+        self._projects = os.path.join(folder, "projects")
+        project = re.sub(r"[^a-zA-Z0-9]", "-", cwd)
+        self.main = Followed(os.path.join(self._projects, project, f"{self.id}.jsonl"), Transcript)
+        self._children: dict[str, Followed[Transcript]] = {}
+
+    def locate(self) -> None:
+        """A long path is shortened in the project's name, and a resumed session may come from another project."""
+        if stamp(self.main.path) is None:
+            for path in glob.glob(os.path.join(glob.escape(self._projects), "*", f"{self.id}.jsonl"))[:1]:
+                self.main = Followed(path, Transcript)
+
+    def refresh(self) -> bool:
+        changed = self.main.refresh()
+        if self.main.ledger.turn_open or self.main.ledger.pending_subagents:
+            changed |= refresh_all(self._children.values())
+        return changed
+
+    def subagents(self) -> tuple[Background, ...]:
+        transcript = self.main.ledger
+        known = [work for work in transcript.subagents.values() if (work.started_at or 0) >= self._process_started_at]
+        unnamed = [Background("subagent", "sub-agent")] * (transcript.pending_subagents - len(known))
+        return (*known, *unnamed)
+
+    def subagent_decisions(self) -> list[Happening]:
+        """Only since the latest job began: a long session has hundreds of these transcripts."""
+        prompts = [entry for entry in self.main.ledger.history.entries if entry.nonces]
+        if not prompts:
+            return []
+        since = min(entry.at for entry in prompts if entry.nonces == prompts[-1].nonces)
+        folder = os.path.join(self.main.path.removesuffix(".jsonl"), "subagents")
+        paths = glob.glob(os.path.join(glob.escape(folder), "agent-*.jsonl"))
+        recent = (path for path in paths if changed_since(path, since))
+        self._children = {path: self._children.get(path) or Followed(path, Transcript) for path in recent}
+        refresh_all(self._children.values())
+        entries = (entry for child in self._children.values() for entry in child.ledger.history.entries)
+        return [entry for entry in entries if entry.kind in ("allowed", "denied") and entry.at >= since]

@@ -1,0 +1,213 @@
+"""What Claude Code's transcript says of a session, or of one of its sub-agents."""
+
+import re
+from datetime import datetime
+
+import msgspec
+from msgspec import Raw, Struct
+
+from policy.sightings import Background, Happening, Setback
+from watcher.agents.records.history import History
+
+_TASK_ENDED = re.compile(r"<task-notification>\s*<task-id>([^<]+)</task-id>.*?<status>", re.DOTALL)
+_OWN_TEXT = ("<command-", "<local-command-", "<bash-", "<task-notification>")
+_LIMITS = ("rate_limit", "billing_error")
+_AGENT_ID = re.compile(r"[\w-]+")
+
+
+class _Shape(Struct, rename="camel", kw_only=True):
+    """Only the fields that we use; any others are skipped unread."""
+
+
+class _Kind(_Shape):
+    type: str
+
+
+class _Block(Struct):
+    type: str
+    text: str = ""
+    id: str = ""
+    tool_use_id: str = ""
+
+
+class _Message(Struct):
+    content: str | list[_Block]
+
+
+class _Origin(_Shape):
+    kind: str
+
+
+class _Decision(_Shape):
+    decision: str
+    source: str
+
+
+class _User(_Shape):
+    timestamp: datetime
+    message: _Message
+    origin: _Origin | None = None
+    turn_origin: str | None = None
+    is_meta: bool = False
+    is_compact_summary: bool = False
+    permission_decision: _Decision | None = None
+    tool_denial_by_person: bool = False
+    tool_use_result: Raw = Raw(b"null")
+
+
+class _Assistant(_Shape):
+    timestamp: datetime
+    message: _Message
+    is_api_error_message: bool = False
+    error: str | None = None
+
+
+class _Launch(_Shape):
+    """The result of the tool that starts a sub-agent."""
+
+    agent_id: str
+    description: str = "sub-agent"
+    is_async: bool = False
+
+
+class _Event(_Shape):
+    timestamp: datetime
+    subtype: str = ""
+    operation: str = ""
+    content: str | list[_Block] = ""
+    tool_use_id: str = ""
+    pending_background_agent_count: int = 0
+
+
+class _Attachment(_Shape):
+    type: str
+    prompt: Raw = Raw(b'""')
+    command_mode: str = ""
+    origin: _Origin | None = None
+
+
+class _Attached(_Shape):
+    timestamp: datetime
+    attachment: _Attachment
+
+
+_decode_kind = msgspec.json.Decoder(_Kind).decode
+
+
+class Transcript:
+    def __init__(self) -> None:
+        self.history = History()
+        self.turn_open = False
+        self.turn_ended_at = 0.0
+        self.subagents: dict[str, Background] = {}
+        """Those launched in the background and not known to have ended, by id."""
+        self.pending_subagents = 0
+        """How many Claude itself counted when the last turn ended."""
+        self.running_calls: dict[str, float] = {}
+        """When each unfinished tool call began to run."""
+        self.requested_calls: dict[str, float] = {}
+        """When the model asked for each unfinished one. Its dialog, if any, came later."""
+
+    def take(self, line: bytes) -> bool:
+        match _decode_kind(line).type:
+            case "user":
+                return self._user(msgspec.json.decode(line, type=_User))
+            case "assistant":
+                self._assistant(msgspec.json.decode(line, type=_Assistant))
+            case "attachment":
+                self._attached(msgspec.json.decode(line, type=_Attached))
+            case "system" | "queue-operation" | "call-started":
+                self._event(msgspec.json.decode(line, type=_Event))
+        return False
+
+    def _user(self, row: _User) -> bool:
+        at, content = row.timestamp.timestamp(), row.message.content
+        if not isinstance(content, str) and content and content[0].type == "tool_result":
+            self._tool_result(row, content[0].tool_use_id, at)
+            return False
+        text = _text(content)
+        if row.origin is None and text.startswith("[Request interrupted by user"):
+            self._end_turn(None if self._last_kind() == "denied" else "interrupted", at)
+        elif _typed_by_person(row, text):
+            self.history.add_prompt(text, at)
+            self.turn_open = True
+            return True
+        elif row.turn_origin is not None:
+            self.turn_open = True
+            if row.turn_origin == "human":  # the output of a person's `!` command, so its text is not theirs
+                self.history.add(Happening("prompt", at))
+        return False
+
+    def _tool_result(self, row: _User, call_id: str, at: float) -> None:
+        decided_at, asked_at = self.running_calls.pop(call_id, at), self.requested_calls.pop(call_id, None)
+        decision = row.permission_decision
+        if row.tool_denial_by_person:
+            self.history.add(Happening("denied", at, asked_at=asked_at))
+        elif decision and decision.decision == "accept" and decision.source.startswith("user"):
+            self.history.add(Happening("allowed", decided_at, asked_at=asked_at))
+        if launch := _launch(row.tool_use_result):
+            self.subagents[launch.agent_id] = Background("subagent", launch.description, at)
+
+    def _assistant(self, row: _Assistant) -> None:
+        at, content = row.timestamp.timestamp(), row.message.content
+        if row.is_api_error_message:
+            self._end_turn("usage_limit" if row.error in _LIMITS else "error", at)
+            return
+        self.history.add(Happening("output", at))
+        self.turn_open = True
+        if not isinstance(content, str):
+            self.requested_calls |= {block.id: at for block in content if block.type == "tool_use"}
+
+    def _attached(self, row: _Attached) -> None:
+        """A prompt typed in mid-turn is handed to the model beside the next tool result."""
+        queued = row.attachment
+        by_person = queued.origin is None or queued.origin.kind == "human"
+        if queued.type == "queued_command" and queued.command_mode == "prompt" and by_person:
+            prompt = msgspec.json.decode(queued.prompt, type=str | list[_Block])
+            # The row is dated when it was typed, but it is new work only from now.
+            taken_at = max(row.timestamp.timestamp(), self.history.last.at if self.history.last else 0)
+            self.history.add_prompt(_text(prompt), taken_at)
+
+    def _event(self, row: _Event) -> None:
+        at = row.timestamp.timestamp()
+        if row.subtype == "turn_duration":
+            if self.turn_open:
+                self.history.add(Happening("finished", at))
+            self._end_turn(None, at)
+            self.pending_subagents = row.pending_background_agent_count
+            if not self.pending_subagents:
+                self.subagents.clear()
+        elif row.operation == "enqueue" and (ended := _TASK_ENDED.match(_text(row.content))):
+            self.subagents.pop(ended[1], None)
+            self.pending_subagents = 0  # Claude wakes to read it, and counts again at that turn's end
+        elif row.tool_use_id and not row.subtype:
+            self.running_calls[row.tool_use_id] = at
+
+    def _end_turn(self, setback: Setback | None, at: float) -> None:
+        if setback:
+            self.history.add(Happening(setback, at))
+        self.turn_open, self.turn_ended_at = False, at
+        self.running_calls.clear()
+        self.requested_calls.clear()
+
+    def _last_kind(self) -> str | None:
+        return self.history.last.kind if self.history.last else None
+
+
+def _typed_by_person(row: _User, text: str) -> bool:
+    if row.origin is not None:
+        return row.origin.kind == "human"
+    return not (row.is_meta or row.is_compact_summary or text.startswith(_OWN_TEXT))
+
+
+def _text(content: str | list[_Block]) -> str:
+    return content if isinstance(content, str) else "\n".join(block.text for block in content)
+
+
+def _launch(result: Raw) -> _Launch | None:
+    """Each tool shapes its result as it likes, so one that does not fit is simply another tool's."""
+    try:
+        launch = msgspec.json.decode(result, type=_Launch)
+    except msgspec.ValidationError:
+        return None
+    return launch if launch.is_async and _AGENT_ID.fullmatch(launch.agent_id) else None

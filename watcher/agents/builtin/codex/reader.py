@@ -1,0 +1,82 @@
+"""Codex: finds the thread that the pane shows, and reads that session."""
+
+import os
+import time
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from policy.attribution import Session
+from watcher.agents.builtin.codex.session import CodexSession
+from watcher.agents.builtin.codex.threads import ThreadFinder
+from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
+
+LONGEST_START_SECONDS = 60.0
+_UNCERTAIN = "a new Codex thread may be this pane's or another's; `panewatch setup codex` tells them apart"
+
+
+def open_reader(process: AgentProcess) -> Reader:
+    return _CodexReader(process)
+
+
+class _CodexReader:
+    def __init__(self, process: AgentProcess) -> None:
+        self._process = process
+        environ = process.environ
+        folder = environ.get("CODEX_HOME") or os.path.join(environ.get("HOME") or Path.home(), ".codex")
+        self._home = os.path.join(process.cwd, folder)
+        self._finder = ThreadFinder(self._home)
+        self._inputs: object = None
+        self._session: CodexSession | None = None
+        shared = "--no-daemon" not in process.argv
+        self._unnamed = Signals(Session(None, "native", "awaits_prompt", True), history=(), shared_daemon=shared)
+        self._starting = replace(self._unnamed, status="working")
+        self._uncertain = Signals(Session(None, "native", _UNCERTAIN), shared_daemon=shared)
+        self._signals = self._unnamed
+        self._session_signals: Signals | None = None
+
+    def read(self, clues: Clues) -> Signals:
+        young = self._session is None and time.time() - self._process.started_at < LONGEST_START_SECONDS
+        inputs = self._finder.inputs(clues), young
+        session_signals = self._session.read() if self._session else None
+        if inputs != self._inputs or session_signals is not self._session_signals:
+            self._inputs = inputs
+            self._signals = self._find(clues, young)
+        return self._signals
+
+    def _find(self, clues: Clues, young: bool) -> Signals:
+        finder = self._finder
+        if shown := finder.shown_by_id(clues.title):
+            return self._follow(shown)
+        named, prompted = finder.shown_by_name(clues.title), finder.prompted_with(clues.nonce)
+        if len(named) == 1:
+            return self._follow(named[0])
+        if prompted is None:
+            self._session = self._session_signals = None
+            # Codex draws its input box seconds before it has a thread to give a prompt to.
+            starting = young and not finder.loaded_since(self._process.started_at)
+            return self._starting if starting else self._unnamed
+        signals = self._follow(prompted)
+        successors = self._successors(named)
+        if not successors:
+            return signals
+        # The default title has lost the thread's name, so the one new thread is this pane's.
+        cleared = len(successors) == 1 and finder.is_named(prompted) and " | " not in clues.title
+        return replace(self._uncertain, session=Session(successors.pop(), "native")) if cleared else self._uncertain
+
+    def _successors(self, named: list[str]) -> set[str]:
+        """The threads that the pane may have moved to. `/clear` and `/new` work only between turns."""
+        session = self._session
+        if session is None or (named and session.main.id not in named):
+            return set(named)
+        rollout = session.main.file.ledger
+        if rollout.turn_started_at is not None or not session.main.file.exists:
+            return set()
+        newer = self._finder.loaded_since(rollout.turn_ended_at) - {session.main.id, *session.children}
+        return newer.intersection(named) if named else newer
+
+    def _follow(self, thread_id: str) -> Signals:
+        if self._session is None or self._session.main.id != thread_id:
+            self._session = CodexSession(self._process, self._home, thread_id)
+        self._session_signals = self._session.read()
+        return self._session_signals

@@ -1,0 +1,154 @@
+"""What a Codex rollout file says of one thread."""
+
+import re
+from collections import deque
+from datetime import datetime
+
+import msgspec
+from msgspec import Raw, Struct
+
+from policy.sightings import Happening, Setback
+from watcher.agents.records.history import History
+
+THREAD_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_OUTPUT_ITEMS = ("AgentMessage", "Reasoning", "Plan")
+_STEP_ITEMS = ("CommandExecution", "FileChange", "McpToolCall")
+_KEPT_BATCHES = 4096
+_CALLS = ("function_call", "custom_tool_call")
+
+
+class _Row(Struct):
+    timestamp: datetime
+    type: str
+    payload: Raw
+
+
+class _Kind(Struct):
+    type: str
+
+
+class _Completed(Struct):
+    item: Raw
+    started_at_ms: float = 0
+
+
+class _Part(Struct):
+    text: str = ""
+
+
+class _UserMessage(Struct):
+    content: list[_Part]
+
+
+class _SubAgentActivity(Struct):
+    agent_thread_id: str
+    agent_path: str
+
+
+class _Started(Struct):
+    turn_attribution: Raw = Raw()
+
+
+class _Error(Struct):
+    codex_error_info: object = None
+
+
+class _Complete(Struct):
+    error: _Error | None = None
+
+
+class _Call(Struct):
+    call_id: str
+
+
+class Rollout:
+    def __init__(self, earlier: "Rollout | None" = None) -> None:
+        """`earlier` is the same thread before a rewind, which undoes none of what happened."""
+        self.history = History()
+        for entry in earlier.history.entries if earlier else ():
+            self.history.add(entry)
+        self.turn_started_at: float | None = None
+        """None between turns."""
+        self.turn_ended_at: float = earlier.turn_ended_at if earlier else 0.0
+        self.compacting = False
+        self._open_call: str | None = None
+        self._call_opened_at = 0.0
+        self._steps_of_call = 0
+        self.step_ended_at = 0.0
+        self._batches: deque[float] = deque(earlier._batches if earlier else (), maxlen=_KEPT_BATCHES)
+        """When the first tool call of each reply was made."""
+        self.has_called_tools: bool = earlier.has_called_tools if earlier else False
+        self.subagents: dict[str, tuple[str, float]] = dict(earlier.subagents) if earlier else {}
+        """By thread id, each one's name and when it was last heard of."""
+
+    @property
+    def dialog_mark(self) -> str | None:
+        """One call is a script, which may ask before each of its commands."""
+        return self._open_call and f"{self._open_call}:{self._steps_of_call}"
+
+    def calls_began(self, before: float) -> float | None:
+        """No dialog that was answered at `before` can be older than this."""
+        return next((at for at in reversed(self._batches) if at <= before), None)
+
+    def take(self, line: bytes) -> bool:
+        row = msgspec.json.decode(line, type=_Row)
+        if row.type not in ("event_msg", "response_item", "retained_context"):
+            return False
+        at, kind = row.timestamp.timestamp(), msgspec.json.decode(row.payload, type=_Kind).type
+        if kind == "task_started":
+            self.turn_started_at = at
+            # Only a turn that Codex runs on its own history has no attribution.
+            self.compacting = not msgspec.json.decode(row.payload, type=_Started).turn_attribution
+        elif kind == "task_complete":
+            self._complete(msgspec.json.decode(row.payload, type=_Complete).error, at)
+        elif kind == "turn_aborted":
+            self._end_turn("interrupted", at)
+        elif kind == "item_completed":
+            self._item(msgspec.json.decode(row.payload, type=_Completed), at)
+        elif kind == "verified_answer":
+            self.history.add(Happening("allowed", at, asked_at=self.calls_began(at)))
+        elif kind in _CALLS:
+            self._call(msgspec.json.decode(row.payload, type=_Call), at)
+        elif kind.removesuffix("_output") in _CALLS:
+            self._open_call, self.step_ended_at = None, at
+        return kind == "task_started"
+
+    def _call(self, call: _Call, at: float) -> None:
+        if self._open_call is None:
+            self._batches.append(at)
+        self._open_call, self._call_opened_at, self._steps_of_call, self.has_called_tools = call.call_id, at, 0, True
+        self._output(at)
+
+    def _item(self, completed: _Completed, at: float) -> None:
+        item = completed.item
+        kind = msgspec.json.decode(item, type=_Kind).type
+        if kind == "UserMessage":
+            parts = msgspec.json.decode(item, type=_UserMessage).content
+            self.history.add_prompt("\n".join(part.text for part in parts), at)
+            self.compacting = False
+        elif kind in _OUTPUT_ITEMS:
+            self._output(at)
+        elif kind in _STEP_ITEMS and completed.started_at_ms / 1000 >= self._call_opened_at:
+            self._steps_of_call, self.step_ended_at = self._steps_of_call + 1, at
+        elif kind == "SubAgentActivity":
+            activity = msgspec.json.decode(item, type=_SubAgentActivity)
+            if THREAD_ID.fullmatch(activity.agent_thread_id):
+                self.subagents[activity.agent_thread_id] = (activity.agent_path, at)
+
+    def _output(self, at: float) -> None:
+        self.history.add(Happening("output", at))
+        self.compacting = False
+
+    def _complete(self, error: _Error | None, at: float) -> None:
+        if error is not None:
+            self._end_turn("usage_limit" if error.codex_error_info == "usage_limit_exceeded" else "error", at)
+            return
+        # A compaction that succeeds must not hide how the turn before it ended.
+        if not self.compacting:
+            self.history.add(Happening("finished", at))
+        self._end_turn(None, at)
+
+    def _end_turn(self, setback: Setback | None, at: float) -> None:
+        if setback:
+            self.history.add(Happening(setback, at))
+        self.turn_started_at, self.turn_ended_at, self.compacting, self._open_call = None, at, False, None

@@ -1,0 +1,141 @@
+"""One Codex session: its main thread, its sub-agents, its commands, and the process that runs them."""
+
+import contextlib
+import time
+from pathlib import Path
+
+import msgspec
+import psutil
+from msgspec import Struct
+
+from policy.attribution import Session
+from policy.blockers import REDRAW_SECONDS
+from policy.sightings import Background, Happening
+from watcher.agents.builtin.codex import decisions as codex_decisions
+from watcher.agents.builtin.codex.files import Thread
+from watcher.agents.builtin.codex.rollout import Rollout
+from watcher.agents.records.history import with_decisions
+from watcher.agents.records.jsonlines import stamp
+from watcher.agents.records.reader import AgentProcess, Signals
+from watcher.agents.records.shells import Shells
+
+
+class _Host(Struct, frozen=True):
+    """The process that runs the turns. One that began before it was cut short, whatever its rollout says."""
+
+    pids: tuple[int, ...]
+    started_at: float
+    shared: bool
+
+
+class _Daemon(Struct):
+    pid: int
+
+
+class CodexSession:
+    def __init__(self, process: AgentProcess, codex_home: str, thread_id: str) -> None:
+        self.main = Thread(codex_home, thread_id)
+        self.children: dict[str, Thread] = {}
+        self._home = codex_home
+        self._own_host = _own_host(process)
+        self._names: dict[str, str] = {}
+        self._shells = Shells()
+        self._decisions: set[Happening] = set()
+        self._log: str | None = None
+        self._log_stamps: object = None
+        self._watch_log_until = 0.0
+        self.main.refresh()
+        self._catch_up()
+        self._refresh_decisions()
+        self._signals = self._interpret()
+
+    def read(self) -> Signals:
+        grew = self.main.refresh()
+        for child in self.children.values():
+            grew |= child.refresh(may_be_rewound=False)
+        if grew:
+            self._catch_up()
+        if grew | self._shells.prune() | self._refresh_decisions() or self._signals.redrawing:
+            signals = self._interpret()
+            if signals != self._signals:
+                self._signals = signals
+        return self._signals
+
+    def _catch_up(self) -> None:
+        self._host = self._own_host or _daemon_host(self._home)
+        threads = [self.main, *self.children.values()]
+        for thread in threads:  # grows as sub-agents are found
+            for thread_id, (name, heard_at) in thread.file.ledger.subagents.items():
+                if thread_id not in self.children and thread_id != self.main.id and heard_at >= self._host.started_at:
+                    self.children[thread_id], self._names[thread_id] = Thread(self._home, thread_id), name
+                    self.children[thread_id].refresh()
+                    threads.append(self.children[thread_id])
+        main = self.main.file.ledger
+        if main.has_called_tools:
+            if not self._running(main):
+                ids = {thread.id for thread in threads}
+                self._shells.scan(
+                    self._host.pids, lambda env: "CODEX_TOOL_CALL_ID" in env and env.get("CODEX_THREAD_ID") in ids
+                )
+            self._log = self._log or codex_decisions.log_path(self._home)
+            busy = any(self._running(thread.file.ledger) for thread in threads)
+            self._watch_log_until = float("inf") if busy else time.time() + codex_decisions.LAG_SECONDS
+
+    def _refresh_decisions(self) -> bool:
+        if self._log is None or time.time() > self._watch_log_until:
+            return False
+        stamps = stamp(self._log), stamp(f"{self._log}-wal"), len(self.children)
+        if stamps == self._log_stamps:
+            return False
+        rollouts = {thread.id: thread.file.ledger for thread in (self.main, *self.children.values())}
+        found = codex_decisions.read_decisions(self._log, rollouts)
+        if found is None:
+            return False
+        self._log_stamps, self._decisions = stamps, found
+        return True
+
+    def _interpret(self) -> Signals:
+        main = self.main.file.ledger
+        running, threads = self._running(main), (self.main, *self.children.values())
+        entries = main.history.entries
+        if main.turn_started_at is not None and not running:
+            entries += (Happening("interrupted", self._host.started_at),)
+        subagents = tuple(
+            Background("subagent", self._names[child.id], child.file.ledger.turn_started_at)
+            for child in self.children.values()
+            if self._running(child.file.ledger)
+        )
+        return Signals(
+            session=Session(self.main.id, "native"),
+            status="working" if running else "idle" if self.main.file.exists else None,
+            # Finding nothing is not proof: a new release may mark its commands in another way.
+            background=(*self._shells.running, *subagents) or None,
+            history=with_decisions(entries, self._decisions),
+            # With sub-agents at work, the open dialog may belong to any of them.
+            dialog_mark=None if subagents else main.dialog_mark,
+            redrawing=not subagents and 0 <= time.time() - main.step_ended_at < REDRAW_SECONDS,
+            compacting=running and main.compacting,
+            shared_daemon=self._host.shared,
+            problem=next(filter(None, (thread.file.problem for thread in threads)), None),
+        )
+
+    def _running(self, rollout: Rollout) -> bool:
+        return rollout.turn_started_at is not None and rollout.turn_started_at >= self._host.started_at
+
+
+def _own_host(process: AgentProcess) -> _Host | None:
+    """Without the daemon, the pane's own process holds the thread's lock."""
+    for pid in process.family():
+        with contextlib.suppress(psutil.Error):
+            if any("/thread-writer-locks/" in file.path for file in psutil.Process(pid).open_files()):
+                return _Host((pid,), process.started_at, shared=False)
+    return None
+
+
+def _daemon_host(codex_home: str) -> _Host:
+    path = Path(codex_home, "app-server-daemon", "daemon.pid")
+    try:
+        daemon = psutil.Process(msgspec.json.decode(path.read_bytes(), type=_Daemon).pid)
+        return _Host((daemon.pid,), min(daemon.create_time(), path.stat().st_mtime), shared=True)
+    except (OSError, ValueError, msgspec.DecodeError, psutil.Error):
+        return _Host((), 0.0, shared=True)

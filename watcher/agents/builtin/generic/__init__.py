@@ -1,0 +1,1 @@
+"""Any program that says its state in its terminal title."""

@@ -1,0 +1,167 @@
+"""OpenCode: its database, where a pane's session is known by the terminal's title or by a dispatched prompt."""
+
+import contextlib
+import functools
+import math
+import os
+import re
+import sqlite3
+import time
+from pathlib import Path
+
+import msgspec
+
+from policy.blockers import REDRAW_SECONDS
+from policy.sightings import Background
+from watcher.agents.builtin.opencode.chat import Chat, is_over
+from watcher.agents.builtin.opencode.store import Listed, Store
+from watcher.agents.records.jsonlines import Followed, Stamp, stamp
+from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
+from watcher.agents.records.turns import OPEN_TURN_SECONDS, unnamed, unreadable
+
+_HOME_TITLE = "OpenCode"
+"""Shown on the start page, and for a session that has no title yet."""
+_SESSION_TITLE = "OC | "
+_UNTITLED = re.compile(r"(New|Child) session - \d{4}-")
+_COMMIT_SECONDS = 1.0
+"""A write reaches the files a little before a reader can see it."""
+_TURN_IN_LOG = re.compile(rb"\brun=(\w+) message=loop session\.id=(\w+)")
+
+
+def open_reader(process: AgentProcess) -> Reader:
+    return _OpenCodeReader(process)
+
+
+class _OpenCodeReader:
+    def __init__(self, process: AgentProcess) -> None:
+        self._since = process.started_at
+        environ = process.environ
+        data = environ.get("XDG_DATA_HOME") or os.path.join(environ.get("HOME") or Path.home(), ".local", "share")
+        folder = os.path.join(process.cwd, data, "opencode")
+        self._database = os.path.join(folder, environ.get("OPENCODE_DB") or "opencode.db")
+        self._log = os.path.join(folder, "log", "opencode.log")
+        self._seen: tuple[Stamp | None, Clues] | None = None
+        self._again_at = math.inf
+        self._nonce: str | None = None
+        self._prompted: tuple[str, float] | None = None
+        """The session that took the latest dispatched prompt, and when."""
+        self._chat: Chat | None = None
+        self._signals = unnamed("no_prompt_yet")
+
+    def read(self, clues: Clues) -> Signals:
+        written, now = stamp(f"{self._database}-wal") or stamp(self._database), time.time()
+        if (written, clues) == self._seen and now < self._again_at:
+            return self._signals
+        self._seen, self._again_at = (written, clues), math.inf
+        if written is None:
+            signals = unreadable(f"OpenCode's database is not at {self._database}")
+        else:
+            try:
+                with contextlib.closing(Store(self._database)) as store:
+                    signals = self._interpret(store, clues)
+            except (sqlite3.Error, msgspec.DecodeError, TypeError) as error:
+                signals = unreadable(f"OpenCode's database cannot be read: {error}")
+                self._chat, self._again_at = None, now + _COMMIT_SECONDS
+            if abs(now - written[2] / 1e9) < _COMMIT_SECONDS:
+                self._again_at = now
+        if signals != self._signals:
+            self._signals = signals
+        return self._signals
+
+    def _interpret(self, store: Store, clues: Clues) -> Signals:
+        title = clues.title.strip()
+        session = self._last_prompted(store, clues.nonce)
+        if session is None or not self._is_shown(store, session, title):
+            if not title.startswith(_SESSION_TITLE):
+                return unnamed("no_prompt_yet" if title == _HOME_TITLE else "session_ambiguous")
+            session = _named_by(store, title)
+        if session is None:
+            return unnamed("session_ambiguous")
+        chat = self._follow(store, session.id)
+        self._again_at = chat.turns.expires_at
+        signals = chat.turns.signals(session.id, self._subagents(store, session.id), None)
+        if 0 < (erased_at := _dialog_erased_at(signals)) - time.time() <= REDRAW_SECONDS:
+            signals, self._again_at = msgspec.structs.replace(signals, redrawing=True), min(self._again_at, erased_at)
+        if chat.in_flight is None:
+            return signals
+        return msgspec.structs.replace(signals, status="working", compacting=chat.in_flight.mode == "compaction")
+
+    def _last_prompted(self, store: Store, nonce: str | None) -> Listed | None:
+        if nonce is not None and nonce != self._nonce and (taker := store.taker(nonce, self._since)):
+            self._nonce, self._prompted = nonce, taker
+        if self._prompted is None:
+            return None
+        session_id, at = self._prompted
+        if not store.has_neighbours(session_id, at):
+            return store.session(session_id)
+        # Titles can be alike, so only the log tells another pane's new session from this pane's.
+        log = _shared_log(self._log)
+        log.refresh()
+        later = map(store.session, log.ledger.sessions_since(session_id))
+        return next((session for session in later if session and session.parent is None), None)
+
+    def _is_shown(self, store: Store, session: Listed, title: str) -> bool:
+        if title.startswith(_SESSION_TITLE):
+            shown = title.removeprefix(_SESSION_TITLE)
+            return shown == session.title or (shown.endswith("…") and session.title.startswith(shown[:-1]))
+        if title != _HOME_TITLE or _UNTITLED.match(session.title):
+            return True
+        # The terminal's title trails the database, and a turn goes on when the user leaves for the start page.
+        chat = self._follow(store, session.id)
+        return chat.in_flight is not None or chat.turns.expires_at < math.inf
+
+    def _follow(self, store: Store, session_id: str) -> Chat:
+        if self._chat is None or self._chat.session_id != session_id:
+            self._chat = Chat(session_id, self._since)
+        self._chat.refresh(store)
+        return self._chat
+
+    def _subagents(self, store: Store, session_id: str) -> tuple[Background, ...]:
+        running = []
+        for title, started_at, latest in store.children(session_id, self._since):
+            # Between two replies there is no message in flight, and none follows a denial.
+            paused_at = latest.time.created if latest.role == "user" else latest.time.completed
+            until = math.inf if paused_at is None else paused_at / 1000 + OPEN_TURN_SECONDS
+            if not is_over(latest) and time.time() < until:
+                running.append(Background("subagent", title, started_at))
+                self._again_at = min(self._again_at, until)
+        return tuple(running)
+
+
+def _dialog_erased_at(signals: Signals) -> float:
+    """The database has an answer before the screen has lost its dialog. With a call still open, it may be the next."""
+    answers = (entry.at for entry in signals.history or () if entry.kind in ("allowed", "denied"))
+    return 0 if signals.dialog_mark else max(answers, default=0) + REDRAW_SECONDS
+
+
+def _named_by(store: Store, title: str) -> Listed | None:
+    """A sub-agent's page counts as its parent's."""
+    found = store.titled(title.removeprefix(_SESSION_TITLE))
+    if len(found) != 1:
+        return None
+    return store.session(found[0].parent) if found[0].parent else found[0]
+
+
+class _Runs:
+    """Which process ran which sessions' turns. The log names a process by a random id."""
+
+    def __init__(self) -> None:
+        self._run_of: dict[str, bytes] = {}
+        """By session, the latest to have had a turn last."""
+
+    def take(self, line: bytes) -> None:
+        if found := _TURN_IN_LOG.search(line, 0, 200):
+            session_id = found[2].decode()
+            self._run_of.pop(session_id, None)
+            self._run_of[session_id] = found[1]
+
+    def sessions_since(self, session_id: str) -> list[str]:
+        """Newest first, the sessions that this one's process has run since, and then this one."""
+        names = list(self._run_of)
+        later = names[names.index(session_id) + 1 :] if session_id in self._run_of else []
+        return [*(name for name in reversed(later) if self._run_of[name] == self._run_of[session_id]), session_id]
+
+
+@functools.lru_cache(maxsize=4)
+def _shared_log(path: str) -> Followed[_Runs]:
+    return Followed(path, _Runs)

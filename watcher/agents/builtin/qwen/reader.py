@@ -1,0 +1,97 @@
+"""Qwen Code: `sessions/<pid>.json` names the session, and its chat file says what happened."""
+
+import math
+import os
+import re
+import time
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from policy.attribution import Session
+from watcher.agents.builtin.qwen.chat import Chat
+from watcher.agents.records.jsonlines import Followed, Stamp, stamp
+from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
+from watcher.agents.records.turns import unreadable
+
+_NO_FILE = Signals(
+    session=Session(None, "native", "no_status_file"), problem="Qwen Code has written no session file for this process"
+)
+_START_SLACK_SECONDS = 2.0
+
+
+class _Registration(Struct, rename="camel"):
+    session_id: Annotated[str, Meta(pattern=r"^[\w-]+$")]
+    cwd: str
+    started_at: float
+
+
+def open_reader(process: AgentProcess) -> Reader:
+    return _QwenReader(process)
+
+
+class _QwenReader:
+    def __init__(self, process: AgentProcess) -> None:
+        self._process = process
+        home = process.environ.get("HOME") or str(Path.home())
+
+        def folder(variable: str, default: str) -> str:
+            return os.path.join(process.cwd, re.sub("^~", lambda _: home, process.environ.get(variable) or default))
+
+        settings = folder("QWEN_HOME", "~/.qwen")
+        self._sessions = os.path.join(settings, "sessions")
+        self._projects = os.path.join(folder("QWEN_RUNTIME_DIR", settings), "projects")
+        self._watched = self._sessions
+        """Our file, or its folder while there is none."""
+        self._stamp: Stamp | None = None
+        self._session_id = ""
+        self._chat: Followed[Chat] | None = None
+        self._expires_at = math.inf
+        self._signals = _NO_FILE
+
+    def read(self, clues: Clues) -> Signals:
+        moved = stamp(self._watched) != self._stamp
+        if moved:
+            self._locate()
+        chat = self._chat
+        if chat and (chat.refresh() | chat.ledger.shells.prune() or moved or time.time() >= self._expires_at):
+            self._expires_at = chat.ledger.turns.expires_at
+            signals = chat.ledger.turns.signals(self._session_id, chat.ledger.background, chat.problem)
+            if not chat.exists:  # no prompt yet, or chat recording is off
+                signals = Signals(session=signals.session, history=())
+            # Qwen may draw a dialog before it records the call, so a finer mark would change under an open dialog.
+            signals = msgspec.structs.replace(signals, dialog_mark=self._session_id, mark_is_shared=True)
+            if signals != self._signals:
+                self._signals = signals
+        return self._signals
+
+    def _locate(self) -> None:
+        """The file is named for the innermost of the launcher's processes. A nested Qwen is in another group."""
+        followed, self._chat, self._signals = self._chat, None, _NO_FILE
+        self._watched, self._stamp = self._sessions, stamp(self._sessions)
+        for pid in self._process.family():
+            path = os.path.join(self._sessions, f"{pid}.json")
+            seen = stamp(path)
+            try:
+                registration = msgspec.json.decode(Path(path).read_bytes(), type=_Registration)
+            except OSError:
+                continue
+            except (msgspec.DecodeError, UnicodeDecodeError) as error:
+                self._watched, self._stamp = path, seen
+                self._signals = unreadable(f"Qwen Code's session file is in an unknown format: {error}")
+                return
+            # A killed Qwen leaves its file behind, and its pid is used again.
+            if registration.started_at / 1000 >= self._process.started_at - _START_SLACK_SECONDS:
+                self._watched, self._stamp = path, seen
+                self._follow(registration, followed)
+                return
+
+    def _follow(self, registration: _Registration, followed: Followed[Chat] | None) -> None:
+        # JavaScript replaces each UTF-16 unit, so a character outside the basic plane gives two dashes.
+        project = re.sub("[^a-zA-Z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", registration.cwd)
+        path = os.path.join(self._projects, project, "chats", f"{registration.session_id}.jsonl")
+        self._session_id = registration.session_id
+        is_same = followed is not None and followed.path == path
+        self._chat = followed if is_same else Followed(path, lambda: Chat(since=registration.started_at / 1000))

@@ -1,1 +1,0 @@
-"""Readers of the records that agents keep of themselves, one module per agent."""

@@ -1,0 +1,70 @@
+"""What a reader of an agent's own records is given, and what it returns."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from policy.attribution import ProcessId, Session
+from policy.sightings import Background, Happening, Setback
+
+NONCE = re.compile(r"\bpw-[0-9a-f]{12}\b")
+LAST_WORDS_CHARS = 4000
+
+
+class AgentProcess(Struct, frozen=True):
+    """The outermost process of an agent in a pane's foreground."""
+
+    id: ProcessId
+    argv: tuple[str, ...]
+    environ: Mapping[str, str]
+    """The agent's own, so its HOME and config folders, not ours."""
+    cwd: str
+    started_at: float
+    family: Callable[[], list[int]]
+    """The pids in its process group now, itself included. Costs a scan, so call it rarely."""
+
+
+class Clues(Struct, frozen=True):
+    title: str
+    nonce: str | None = None
+    """Of the active job on this pane, for agents whose session can be found only by a prompt's text."""
+
+
+class Signals(Struct, frozen=True):
+    session: Session | None = None
+    """None when the agent has no session id of its own, so that the launch UUID stands in."""
+    status: Literal["idle", "working", "blocked"] | None = None
+    """What the agent says of itself now, or None. A turn that is over is `idle` even with background work alive."""
+    background: tuple[Background, ...] | None = None
+    """None when the records cannot tell, so that the screen decides."""
+    history: tuple[Happening, ...] | None = None
+    """This session's main thread, oldest first. Empty before the first prompt; None if there is no such record."""
+    unfinished: Setback | None = None
+    """The record shows a turn with no end. If the pane is idle all the same, this is how that turn ended."""
+    resets_at: float | None = None
+    """The agent waits out a usage limit, and will go on by itself at this wall time."""
+    last_prompt: str | None = None
+    """The text of the latest `prompt` in `history`, as the model got it."""
+    last_words: str | None = None
+    """The end of the agent's last message in the latest turn, at most LAST_WORDS_CHARS of it."""
+    dialog_mark: str | None = None
+    """Constant while one dialog is open, and different for the next."""
+    mark_is_shared: bool = False
+    """The mark names a reply of the model's, which can raise several dialogs in turn."""
+    redrawing: bool = False
+    """A dialog may just have been answered, so a menu on screen may be its half-erased remains."""
+    compacting: bool = False
+    shared_daemon: bool = False
+    """The turn runs in a process that outlives this pane."""
+    status_folder: str | None = None
+    """A folder in which a file changes whenever `status` does. Watching it wakes the watcher early."""
+    problem: str | None = None
+    """Why the records cannot be trusted, such as a changed format. The pane is then never `idle`."""
+
+
+class Reader(Protocol):
+    """Follows one agent process. `read` runs every tick, so with nothing new it should cost a few `stat` calls."""
+
+    def read(self, clues: Clues) -> Signals: ...

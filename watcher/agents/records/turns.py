@@ -1,0 +1,133 @@
+"""Turns, for agents that keep a transcript but no status of their own."""
+
+import math
+import time
+from collections import deque
+from typing import Literal
+
+import psutil
+
+from policy.attribution import Session
+from policy.sightings import Background, Happening, Setback
+from watcher.agents.records.history import KEPT, History, with_decisions
+from watcher.agents.records.reader import Signals
+
+OPEN_TURN_SECONDS = 5.0
+"""Some turns end with no record, so an open one counts as work only this long after its latest line."""
+QUICKEST_ANSWER_SECONDS = 0.1
+_LONGEST_NAME = 120
+
+
+class Turns:
+    """A session's history, and whether its latest turn is over."""
+
+    def __init__(self) -> None:
+        self._history = History()
+        self._side_decisions: deque[Happening] = deque(maxlen=KEPT)
+        self._replied_at: float | None = None
+        self._active_at = 0.0
+        self.unfinished: Setback | None = None
+        """While a turn is open: how it has ended, should the pane turn out to be idle."""
+        self.pending_request: str | None = None
+        """Names the model's reply whose tool calls are not all over."""
+
+    def prompt(self, text: str, at: float) -> None:
+        if self._replied_at is not None:
+            self._history.add(Happening("finished", self._replied_at))
+        self._history.add_prompt(text, at)
+        self.pending_request = None
+        self.go_on(at)
+
+    def output(self, at: float) -> None:
+        self._history.add(Happening("output", at))
+        self.go_on(at)
+
+    def go_on(self, at: float, unfinished: Setback = "interrupted") -> None:
+        self._replied_at, self._active_at, self.unfinished = None, at, unfinished
+
+    def call_ran(self, asked_at: float, at: float) -> None:
+        """A call that ran got past any dialog that it raised."""
+        if at - asked_at >= QUICKEST_ANSWER_SECONDS:
+            self._history.add(Happening("allowed", at, asked_at=asked_at))
+        self.go_on(at)
+
+    def decided_elsewhere(self, asked_at: float, at: float) -> None:
+        """A sub-agent's dialog was answered. Either way, the main thread's turn stands as it was."""
+        self._side_decisions.append(Happening("allowed", at, asked_at=asked_at))
+
+    def reply(self, at: float) -> None:
+        """The turn is over, unless the next line adds to it."""
+        self._replied_at, self.unfinished, self.pending_request = at, None, None
+
+    def fail(self, kind: Setback, at: float, asked_at: float | None = None) -> None:
+        self._history.add(Happening(kind, at, asked_at=asked_at))
+        self._replied_at, self.unfinished, self.pending_request = None, None, None
+
+    @property
+    def expires_at(self) -> float:
+        """When `signals` will change with no new line."""
+        is_recent = abs(time.time() - self._active_at) < OPEN_TURN_SECONDS
+        return self._active_at + OPEN_TURN_SECONDS if self.unfinished and is_recent else math.inf
+
+    def signals(self, session_id: str, background: tuple[Background, ...] | None, problem: str | None) -> Signals:
+        status: Literal["idle", "working"] | None = "idle"
+        if self.unfinished:
+            status = "working" if self.expires_at < math.inf else None
+        ending = () if self._replied_at is None else (Happening("finished", self._replied_at),)
+        return Signals(
+            session=Session(session_id, "native"),
+            status=status,
+            background=background,
+            history=with_decisions(self._history.entries + ending, self._side_decisions),
+            unfinished=self.unfinished,
+            dialog_mark=self.pending_request,
+            mark_is_shared=True,
+            problem=problem,
+        )
+
+
+class NamedShells:
+    """Background commands whose pids the transcript gives."""
+
+    def __init__(self) -> None:
+        self._found: dict[psutil.Process, Background] = {}
+
+    @property
+    def running(self) -> tuple[Background, ...]:
+        return tuple(self._found.values())
+
+    def add(self, pid: int, command: str, at: float) -> None:
+        try:
+            process = psutil.Process(pid)
+            is_that_command = process.create_time() <= at + 1  # else the pid has been used again
+        except (psutil.Error, OverflowError):
+            return
+        if is_that_command:
+            self._found[process] = Background("shell", command[:_LONGEST_NAME], at)
+
+    def prune(self) -> bool:
+        """Whether any has ended."""
+        ended = [process for process in self._found if not _is_alive(process)]
+        for process in ended:
+            del self._found[process]
+        return bool(ended)
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def failure_kind(status_code: int | None) -> Setback:
+    return "usage_limit" if status_code in (402, 429) else "error"
+
+
+def unnamed(reason: str) -> Signals:
+    """The session cannot be told from others in this folder until a dispatched prompt shows up in it."""
+    return Signals(session=Session(None, "native", reason, awaits_prompt=True), history=())
+
+
+def unreadable(problem: str) -> Signals:
+    return Signals(session=Session(None, "native", "unreadable_record"), problem=problem)

@@ -1,0 +1,1 @@
+"""What `--require` can ask for, and how it is verified."""

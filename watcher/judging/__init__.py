@@ -1,0 +1,1 @@
+"""One look at an attempt, shared by the loop and the operations."""

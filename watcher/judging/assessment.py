@@ -1,0 +1,118 @@
+"""From one sighting to a verdict. The watcher, `explain`, `wait` and `accept` all come this way."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from policy import gate, learning
+from policy.evidence import Evidence, gather
+from policy.instants import Instant
+from policy.jobs import Facts, Job, Source, Void, VoidCause
+from policy.reports import Problem, ReportFiles
+from policy.requests import Decision, Request
+from policy.sightings import Sighting
+from policy.transitions import decide
+from policy.verdicts import Verdict
+from policy.vigil import Timing, Vigil, advance
+from watcher.context import Context
+from watcher.judging import presence
+from watcher.registry.state import Snapshot, read_snapshot
+from watcher.reports.stabiliser import Stabiliser
+
+_MAX_REQUESTS = 16
+
+Submit = Callable[[Job, Request], Decision]
+
+
+class Assessment(Struct, frozen=True):
+    job: Job
+    """With what the sighting taught."""
+    evidence: Evidence
+    verdict: Verdict
+    raced: bool = False
+    """Someone else changed the job after it was read, so nothing may be committed on this."""
+
+
+def recording(context: Context) -> Submit:
+    return lambda job, request: context.engine.submit(job.job_id, request)
+
+
+def imagining(context: Context) -> Submit:
+    """Decides as the engine would, and writes nothing."""
+    return lambda job, request: decide(job, request, context.clock.now())
+
+
+def learn(job: Job, facts: Facts, sighting: Sighting, now: Instant, submit: Submit) -> tuple[Job, bool]:
+    """Submit what the record does not know yet. Also says whether a swap was lost on the way."""
+    raced = False
+    for _ in range(_MAX_REQUESTS):
+        request = learning.next_request(job, facts, sighting, now) if job.active else None
+        if request is None:
+            break
+        decision = submit(job, request)
+        raced = raced or decision.outcome == "lost"
+        # After an answer or a new attempt, the sighting is of a past that must not be written.
+        overtaken = (decision.job.attempt_id, decision.job.blockers) != (job.attempt_id, job.blockers)
+        if decision.outcome in ("ack", "refused") or (decision.outcome == "lost" and overtaken):
+            break
+        job = decision.job
+    return job, raced
+
+
+def assess(
+    job: Job,
+    sighting: Sighting,
+    files: ReportFiles,
+    before: Vigil | None,
+    timing: Timing,
+    now: Instant,
+    submit: Submit,
+    judge: gate.Gate = gate.judge,
+    watched: bool = True,
+) -> Assessment:
+    """`job` must have been read before the pane was, so that its version vouches for the sighting."""
+    facts = learning.new_facts(job, sighting, files, before, timing, now)
+    job, raced = learn(job, facts, sighting, now, submit)
+    vigil = advance(before, job, sighting, files, now) if watched else None
+    evidence = gather(job, sighting, files, vigil, timing, now)
+    return Assessment(job, evidence, judge(evidence), raced)
+
+
+def with_spool_problem(files: ReportFiles, problem: Problem | None) -> ReportFiles:
+    """An unread spool may hold the worker's `error`, so the work folder is not yet fit to be judged."""
+    return replace(files, problem=problem) if problem else files
+
+
+def assess_now(context: Context, job: Job, submit: Submit) -> tuple[Assessment, Snapshot | None]:
+    """A fresh look of our own, on top of what the watcher has seen."""
+    job, problem = presence.drain(context, job)
+    snapshot = read_snapshot(context.root, context.clock.now())
+    state = snapshot.jobs.get(job.job_id) if snapshot else None
+    before = state.vigil if state and state.attempt_id == job.attempt_id else None
+    sighting = presence.look(context, job)
+    files = with_spool_problem(Stabiliser(job.binding.work_dir).read(), problem)
+    timing = snapshot.timing if snapshot else context.config.timing
+    now = context.clock.now()
+    return assess(job, sighting, files, before, timing, now, submit, watched=snapshot is not None), snapshot
+
+
+def void_seal(context: Context, job: Job, cause: VoidCause) -> None:
+    """Call before the keys go: we may die after them, and the gate must not slip in before the agent reacts."""
+    if seal := Stabiliser(job.binding.work_dir).read().seal:
+        context.engine.submit(
+            job.job_id, Request("observed", "watcher", job.attempt_id, facts=Facts(void=Void(seal, cause)))
+        )
+
+
+def commit_request(assessment: Assessment, source: Source) -> Request:
+    job = assessment.job
+    return Request(
+        "inferred_completed",
+        source,
+        job.attempt_id,
+        expected_version=job.version,
+        expected_status="running",
+        approval=assessment.verdict,
+        report_sha256=assessment.evidence.files.sha256,
+    )

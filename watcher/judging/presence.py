@@ -1,0 +1,97 @@
+"""What has become of the process that an attempt was bound to."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from policy.attribution import replaced_part
+from policy.deadlines import why_not_stopped
+from policy.evidence import in_bound_process
+from policy.jobs import Job
+from policy.reports import Problem
+from policy.sightings import Sighting
+from watcher.backplane import spool
+from watcher.context import Context
+from watcher.errors import NoServer, Unreachable
+from watcher.panes.kernel import is_alive
+
+if TYPE_CHECKING:
+    from watcher.agents.tracker import View
+
+
+def look(context: Context, job: Job) -> Sighting:
+    """The job's pane, read afresh."""
+    binding = job.binding
+    try:
+        return sighting_for(context, job, context.observer(binding.address).look(binding.pane, binding.nonce))
+    except Unreachable as error:
+        return sighting_for(context, job, error)
+
+
+def sighting_for(context: Context, job: Job, seen: "View | Unreachable | None") -> Sighting:
+    """Only the kernel may say that the bound agent is gone: "cannot see" is never "gone"."""
+    if isinstance(seen, Unreachable) and not isinstance(seen, NoServer):
+        return Sighting("unknown", "unreachable", detail=str(seen))
+    view = None if isinstance(seen, Unreachable) else seen
+    if view and view.agent:
+        return view.sighting
+    try:
+        alive = is_alive(context.kernel, job.binding.generation.agent)
+    except OSError as error:
+        return Sighting("unknown", "process_unreadable", detail=f"The agent's process cannot be read: {error}.")
+    if alive and view:
+        return Sighting("unknown", "not_in_foreground", detail="The agent is alive, but not in its pane's foreground.")
+    if alive:
+        return Sighting("unknown", "unreachable", detail=str(seen or "The agent is alive, but its pane is gone."))
+    if view is None:
+        return Sighting("exited", "pane_gone", detail="The agent has exited, and its pane is gone.")
+    return Sighting("exited", "agent_exited", detail="The agent has exited.")
+
+
+def was_replaced(context: Context, job: Job, wall: float) -> bool:
+    """Another shell or agent had taken the bound one's place by then. Merely outliving the pane is not that."""
+    binding, kernel = job.binding, context.kernel
+    if is_alive(kernel, binding.generation.agent):
+        return False
+    try:
+        view = context.observer(binding.address).look(binding.pane)
+    except NoServer:
+        return False
+    if view is None:
+        return False
+    shell = kernel.state(view.pane.pid)
+    if shell and shell.id != binding.generation.shell:
+        return kernel.started_at(shell.id) <= wall
+    generation = view.sighting.generation
+    return bool(
+        generation and replaced_part(binding.generation, generation) and kernel.started_at(generation.agent) <= wall
+    )
+
+
+def drain(context: Context, job: Job, limit: int = spool.MAX_SPOOLED) -> tuple[Job, Problem | None]:
+    """Apply the worker's spooled events, unless the process that sent them had been replaced."""
+    return spool.drain(context.engine, job, lambda job, at: was_replaced(context, job, at), limit)
+
+
+def not_stopped(context: Context, job: Job, sighting: Sighting) -> str | None:
+    """Why the attempt is not confirmed stopped, or None if it is."""
+    left = sighting.state == "exited" or (sighting.generation and not in_bound_process(job.binding, sighting))
+    return why_not_stopped(job, sighting, _leftovers(context, job, sighting) if left else (), context.clock.now())
+
+
+def _leftovers(context: Context, job: Job, sighting: Sighting) -> tuple[str, ...] | None:
+    """Processes of this attempt that outlived its agent. They still carry its session id in their environment."""
+    kernel, binding = context.kernel, job.binding
+    variable, session = binding.traits.session_env, job.session.id
+    began, names = binding.dispatched.earliest_wall(context.clock.now()), []
+    with suppress(OSError):
+        if is_alive(kernel, binding.generation.agent):
+            return (f"{binding.agent}, pid {binding.generation.agent.pid}",)
+        # A resumed session hands the same id to the new agent's children.
+        until = kernel.started_at(sighting.generation.agent) if sighting.generation else float("inf")
+        for pid in (pid for group in kernel.groups().values() for pid in group) if variable and session else ():
+            details = kernel.details(pid)
+            state = kernel.state(pid) if details and details.environ.get(variable or "") == session else None
+            if details and state and began <= kernel.started_at(state.id) < until:
+                names.append(f"{' '.join(details.argv)[:60]}, pid {pid}")
+        return tuple(names)
+    return None

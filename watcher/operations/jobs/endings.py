@@ -1,0 +1,74 @@
+"""The operator's ways to end a job."""
+
+from msgspec import Struct
+
+from policy.jobs import Job
+from policy.requests import Request
+from watcher.context import Context
+from watcher.errors import BadInput, Refused
+from watcher.judging import presence
+from watcher.judging.assessment import assess_now, commit_request, recording
+from watcher.operations import authority
+from watcher.operations.jobs import records, stopping
+from watcher.text import one_line
+
+_ACCEPT_TRIES = 3
+_MAX_REASON_CHARS = 2000
+
+
+class Cancellation(Struct, frozen=True):
+    job: Job
+    stopped: bool | None
+    """None when the job had been cancelled before, so that its pane was left alone."""
+    why_not: str | None = None
+
+
+def accept(context: Context, job: Job) -> Job:
+    """Commit a standing candidate, through the gate, on a fresh look."""
+    authority.refuse_own_job(context, job, "accept")
+    for _ in range(_ACCEPT_TRIES):
+        if not job.active:
+            return records.submit(context, job, Request("inferred_completed", context.source, job.attempt_id)).job
+        assessment, _ = assess_now(context, job, recording(context))
+        job, problem = presence.drain(context, assessment.job)
+        if assessment.raced or problem or not job.active:
+            job = context.engine.store.read(job.job_id)
+            continue
+        decision = context.engine.submit(job.job_id, commit_request(assessment, context.source))
+        if holds := list(assessment.verdict.holds.values()):
+            raise Refused(
+                f"job {job.job_id} is no candidate. {holds[0].sentence} See `panewatch explain {job.job_id}`."
+            )
+        if decision.outcome != "lost":
+            return records.accepted(decision, "accept").job
+        job = decision.job
+    raise Refused(f"job {job.job_id} kept changing, so it was not accepted. See `panewatch explain {job.job_id}`.")
+
+
+def complete(context: Context, job: Job, reason: str) -> Job:
+    """Override the gate."""
+    if not reason.strip():
+        raise BadInput("an override needs a reason. Give one with --reason.")
+    authority.refuse_own_job(context, job, "complete")
+    request = Request("completed", context.source, job.attempt_id, detail=one_line(reason, _MAX_REASON_CHARS))
+    return records.submit(context, job, request).job
+
+
+def finalize(context: Context, job: Job) -> Job:
+    authority.refuse_own_job(context, job, "finalize")
+    return records.submit(context, job, Request("finalize", context.source, job.attempt_id)).job
+
+
+def cancel(context: Context, job: Job, reason: str | None = None) -> Cancellation:
+    authority.refuse_own_job(context, job, "cancel")
+    if job.active:
+        # What the pane shows now decides whether a key may be sent: the attempt may have finished unwatched.
+        job = assess_now(context, job, recording(context))[0].job
+    request = Request(
+        "cancelled", context.source, job.attempt_id, detail=reason and one_line(reason, _MAX_REASON_CHARS)
+    )
+    decision = records.submit(context, job, request)
+    if decision.outcome == "ack":
+        return Cancellation(decision.job, None)
+    why_not = stopping.stop(context, decision.job)
+    return Cancellation(decision.job, why_not is None, why_not)

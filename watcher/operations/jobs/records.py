@@ -1,0 +1,72 @@
+"""Finding and reading jobs, always with their spooled events applied first."""
+
+from typing import Any
+
+import msgspec
+
+from policy.jobs import Job
+from policy.requests import Decision, Request
+from watcher.context import Context
+from watcher.errors import BadInput, Refused, StorageError
+from watcher.judging.presence import drain
+from watcher.registry import archive
+
+
+def find_job(context: Context, prefix: str) -> Job:
+    store = context.engine.store
+    return with_spool(context, store.read(store.resolve(prefix)))
+
+
+def with_spool(context: Context, job: Job) -> Job:
+    """Reading must work on a registry that cannot be written, so a failed drain is only a warning here."""
+    try:
+        return drain(context, job)[0]
+    except StorageError as error:
+        context.tell(str(error))
+        return job
+
+
+def all_jobs(context: Context) -> list[Job]:
+    store = context.engine.store
+    return [with_spool(context, job) if job.active else job for job in store.read_many(store.ids(), context.tell)]
+
+
+def active_jobs(context: Context) -> list[Job]:
+    engine = context.engine
+    return [job for job in engine.store.read_many(engine.live.ids(), context.tell) if job.active]
+
+
+def describe(job: Job) -> dict[str, Any]:
+    """The record as commands print it: all of it, with the commonest parts of its binding at the top level too."""
+    binding = job.binding
+    shortcuts = {"pane": binding.pane, "agent": binding.agent, "work_dir": binding.work_dir}
+    return {**msgspec.to_builtins(job), **shortcuts, "deadline_at": job.deadline and job.deadline.wall}
+
+
+def submit(context: Context, job: Job, request: Request) -> Decision:
+    """For a command, a refusal is an error."""
+    return accepted(context.engine.submit(job.job_id, request), request.name)
+
+
+def accepted(decision: Decision, request_name: str) -> Decision:
+    if decision.refusal:
+        job_id = decision.job.job_id
+        why = decision.refusal.sentence
+        raise Refused(f"{request_name!r} was refused for job {job_id}: {why}. See `panewatch explain {job_id}`.")
+    return decision
+
+
+def result(context: Context, job: Job, attempt_id: int | None = None) -> bytes:
+    """The report as it was when the attempt ended."""
+    attempt_id = attempt_id or job.attempt_id
+    reports = {past.attempt_id: past.report_sha256 for past in job.earlier} | {job.attempt_id: job.report_sha256}
+    if attempt_id not in reports:
+        raise BadInput(f"job {job.job_id} has attempts 1 to {job.attempt_id}. Name one of those.")
+    if job.active and attempt_id == job.attempt_id:
+        raise Refused(
+            f"job {job.job_id} is still {job.status}, so it has no result. Try `panewatch wait {job.job_id}`."
+        )
+    sha256 = reports[attempt_id]
+    if sha256 is None:
+        raise StorageError(f"attempt {attempt_id} ended with no report. See `panewatch show {job.job_id}`.")
+    return archive.read_report(context.root, job.job_id, attempt_id, sha256)

@@ -1,0 +1,77 @@
+"""Stopping an attempt: interrupting its agent, and taking back text that was never submitted."""
+
+from contextlib import suppress
+
+from policy import deadlines
+from policy.evidence import in_bound_process
+from policy.jobs import Job
+from watcher.context import Context
+from watcher.errors import Unreachable
+from watcher.judging import presence
+from watcher.operations.jobs import records
+from watcher.operations.jobs.delivery import keyboard_for
+from watcher.panes.backend import InputRefused
+
+_POLL_SECONDS = 0.1
+_CONFIRMING_SAMPLES = 3
+_CANCEL_PRESSES = 2
+_CANCEL_SPACING_SECONDS = 4.0
+
+
+def interrupt(context: Context, job: Job, lock_seconds: float) -> bool:
+    """Press the profile's interrupt key, only in the bound generation and session. False if it was withheld."""
+    keyboard = keyboard_for(context, job)
+    with context.pane_lock(job.binding.address, job.binding.pane, lock_seconds), suppress(InputRefused):
+        view, agent = keyboard.look()
+        if deadlines.may_interrupt(job, view.sighting) and not _has_successor(context, job):
+            place = {"job_id": job.job_id, "attempt_id": job.attempt_id, "pane": job.binding.pane}
+            context.engine.audit.record("interrupt", **place, source=context.source)
+            keyboard.press(agent.profile.keys.interrupt, lambda view: deadlines.may_interrupt(job, view.sighting))
+            return True
+    return False
+
+
+def _has_successor(context: Context, job: Job) -> bool:
+    """A cancelled job has freed its agent, which may be at work on the next one already."""
+    if job.active:
+        return False
+    attempt, agent = (job.job_id, job.attempt_id), job.binding.generation.agent
+    others = (other for other in records.active_jobs(context) if (other.job_id, other.attempt_id) != attempt)
+    return any(other.binding.generation.agent == agent for other in others)
+
+
+def clear_our_text(context: Context, job: Job) -> None:
+    with context.pane_lock(job.binding.address, job.binding.pane), suppress(InputRefused, Unreachable):
+        keyboard_for(context, job).clear_ours(unseen=job.facts.entered_at is None and job.facts.ack_at is None)
+
+
+def stop(context: Context, job: Job) -> str | None:
+    """Interrupt a bounded number of times. Returns why the stop is not confirmed, or None if it is."""
+    why_not = None
+    for _ in range(_CANCEL_PRESSES):
+        pressed = False
+        with suppress(Unreachable):
+            pressed = interrupt(context, job, lock_seconds=context.lock_timeout_seconds)
+        why_not, turn_ended = _await_stop(context, job, _CANCEL_SPACING_SECONDS if pressed else 0)
+        if why_not is None:
+            # An interrupt can put the prompt back into the input box.
+            clear_our_text(context, job)
+        # Whatever turn follows is someone else's.
+        if why_not is None or turn_ended:
+            break
+    return why_not
+
+
+def _await_stop(context: Context, job: Job, seconds: float) -> tuple[str | None, bool]:
+    """Why the stop is not confirmed, and whether the agent was seen idle."""
+    began, samples, seen_idle = context.clock.now(), 0, False
+    while True:
+        sighting = presence.look(context, job)
+        why_not = presence.not_stopped(context, job, sighting)
+        seen_idle = seen_idle or sighting.state == "idle"
+        samples = 0 if why_not else samples + 1
+        if why_not is None and (samples >= _CONFIRMING_SAMPLES or not in_bound_process(job.binding, sighting)):
+            return None, seen_idle
+        if why_not and context.clock.now().since(began) >= seconds:
+            return why_not, seen_idle
+        context.clock.sleep(_POLL_SECONDS)

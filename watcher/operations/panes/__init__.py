@@ -1,0 +1,1 @@
+"""What can be done to a pane, with or without a job."""

@@ -1,0 +1,200 @@
+"""Answering one occurrence of one dialog, on a pane with or without a job."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from policy import blockers
+from policy.blockers import Answer
+from policy.jobs import Job
+from policy.requests import Request
+from policy.sightings import Dialog
+from watcher.agents.keyboard import Keyboard, check_agent
+from watcher.agents.screen.screens import Menu, Option
+from watcher.agents.tracker import View
+from watcher.context import Context
+from watcher.errors import BadInput, PanewatchError, Refused, Unreachable
+from watcher.judging.assessment import assess_now, recording, void_seal
+from watcher.operations import authority
+from watcher.operations.jobs import records
+from watcher.operations.panes import listing
+
+CONFIRM_SECONDS = 5.0
+_POLL_SECONDS = 0.05
+_REPLY_SECONDS = 3.0
+
+How = Literal["approved", "denied", "answered"]
+_COMMANDS: dict[How, str] = {"approved": "approve", "denied": "deny", "answered": "answer"}
+
+
+class Answered(Struct, frozen=True):
+    pane: str
+    job_id: str | None
+    dialog: Dialog
+    option: str
+    how: How
+
+
+def open_dialog(context: Context, target: str) -> tuple[str, Dialog]:
+    """The pane's id, and the dialog that it shows now."""
+    pane_id = context.observer().backend.resolve(target)
+    view, _ = _look(context, pane_id)
+    return pane_id, _dialog_of(view, None)[0]
+
+
+def answer(
+    context: Context, target: str, how: How, dialog_id: str | None = None, option: str | None = None
+) -> Answered:
+    """With `dialog_id`, only that occurrence is answered. `option` is a label, or a number in the dialog's list."""
+    pane_id, command = context.observer().backend.resolve(target), _COMMANDS[how]
+    with context.pane_lock(context.address, pane_id):
+        view, job = _look(context, pane_id)
+        subject = {"pane": pane_id, "job_id": job.job_id if job else None, "request": command, "source": context.source}
+        try:
+            view, agent = check_agent(view, pane_id)
+            dialog, menu = _dialog_of(view, dialog_id)
+            choice = _choice(menu, how, option, pane_id)
+        except PanewatchError as error:
+            context.engine.audit.record("refused", **subject, outcome="refused", reason="not_sent", detail=str(error))
+            raise
+        authority.refuse_own_pane(context, view, agent, command)
+        if job:
+            authority.refuse_own_job(context, job, command)
+            job = assess_now(context, job, recording(context))[0].job
+        how = "denied" if choice == menu.deny else how
+        subject |= {"dialog_id": dialog.id, "dialog": dialog.text, "option": choice.label}
+        context.engine.audit.record("answer_intent", **subject)
+        if job and how == "denied":
+            void_seal(context, job, "denied")
+        sent_at, outcome = context.clock.now().wall, "unconfirmed"
+        try:
+            showing = _choose(context, view, dialog, choice, job)
+            outcome = how
+            if job:
+                _unblock(context, job, Answer(how, dialog, sent_at, showing))
+            context.retired.add(dialog.id)
+        finally:
+            context.engine.audit.record("answer", **subject, outcome=outcome)
+    return Answered(pane_id, job.job_id if job else None, dialog, choice.label, how)
+
+
+def already_answered(context: Context, target: str, dialog_id: str | None = None) -> Job:
+    """The operator vouches for dialogs that were answered in the pane itself. No key is sent."""
+    pane_id = context.observer().backend.resolve(target)
+    view, job = _look(context, pane_id)
+    if job is None:
+        raise Refused(f"pane {pane_id} has no active job, so no blocker to clear. See `panewatch jobs`.")
+    authority.refuse_own_job(context, job, "approve")
+    showing, named = view.sighting.dialog if view else None, None
+    if dialog_id:
+        named = next((b.dialog for b in blockers.unresolved(job.blockers) if b.dialog.id == dialog_id.lower()), None)
+        if named is None:
+            raise Refused(f"job {job.job_id} has no blocker {dialog_id}. See `panewatch explain {job.job_id}`.")
+    vouched = Answer("already_answered", named, showing=showing)
+    after = blockers.clear(job.blockers, vouched, context.clock.now().wall)
+    cleared = [blocker.dialog for blocker in blockers.unresolved(job.blockers) if blocker not in after]
+    if showing and (not cleared or showing in cleared):
+        raise Refused(
+            f"the dialog in {pane_id} is still open. Answer it with `panewatch approve {pane_id}`, or deny it."
+        )
+    detail = "; ".join(blockers.summary(dialog) for dialog in cleared)
+    job = records.submit(
+        context, job, Request("unblock", context.source, job.attempt_id, answer=vouched, detail=detail)
+    ).job
+    for dialog in cleared:
+        context.retired.add(dialog.id)
+    return job
+
+
+def _look(context: Context, pane_id: str) -> tuple[View | None, Job | None]:
+    jobs = listing.jobs_by_pane(records.active_jobs(context), context.address)
+    job = jobs.get(pane_id)
+    view = context.observer().look(pane_id, job.binding.nonce if job else None)
+    replaced = job and view and view.sighting.generation not in (None, job.binding.generation)
+    return view, None if replaced else job
+
+
+def _dialog_of(view: View | None, dialog_id: str | None) -> tuple[Dialog, Menu]:
+    dialog, menu = (view.sighting.dialog, view.reading and view.reading.menu) if view else (None, None)
+    if view is None or dialog is None or not isinstance(menu, Menu):
+        raise Refused("nothing was sent: the pane shows no dialog. If it was answered there, use --already-answered.")
+    if dialog_id is not None and dialog.id != dialog_id.lower():
+        raise Refused(f"nothing was sent: {view.pane.id} shows another dialog now. Read it with `panewatch panes`.")
+    return dialog, menu
+
+
+def _choice(menu: Menu, how: How, wanted: str | None, pane_id: str) -> Option:
+    choice = {"approved": menu.approve, "denied": menu.deny}[how] if wanted is None else _by_label(menu, wanted)
+    if choice is None:
+        meaning = '"yes, this once"' if how == "approved" else '"no"'
+        raise Refused(
+            f"nothing was sent: no option of this {menu.kind} dialog is known to mean {meaning}. "
+            f"Choose one with `panewatch answer {pane_id} OPTION`."
+        )
+    if not choice.keys:
+        raise Refused(f"nothing was sent: the screen does not show how to choose {choice.label!r}. Answer in the pane.")
+    return choice
+
+
+def _by_label(menu: Menu, wanted: str) -> Option:
+    wanted = " ".join(wanted.casefold().split())
+    labels = [(" ".join(option.label.casefold().split()), option) for option in menu.options]
+    exact = [option for label, option in labels if label == wanted]
+    numbered = [option for number, option in enumerate(menu.options, 1) if str(number) == wanted]
+    begun = [option for label, option in labels if wanted and label.startswith(wanted)]
+    matches = exact or numbered or begun
+    if len(matches) != 1:
+        listing = "; ".join(f"{number}. {option.label}" for number, option in enumerate(menu.options, 1)) or "none"
+        raise BadInput(f"{wanted[:60]!r} is not one option of this dialog. Give a label or a number: {listing}")
+    return matches[0]
+
+
+def _choose(context: Context, view: View, dialog: Dialog, choice: Option, job: Job | None) -> Dialog | None:
+    """Press the option's keys and see the dialog go. Returns the dialog that is on screen then, if any."""
+    generation, observer, pane_id = view.sighting.generation, context.observer(), view.pane.id
+    assert generation is not None
+    nonce, pressed = job.binding.nonce if job else None, 0
+
+    def unchanged(view: View) -> bool:
+        nonlocal pressed
+        now, pressed = view.sighting.dialog, pressed + 1
+        if pressed > 1:
+            return now is not None and blockers.same_occurrence(dialog, now)
+        # The keys were worked out from where the selection stood, so that must not have moved either.
+        menu = view.reading and view.reading.menu
+        return now == dialog and isinstance(menu, Menu) and choice in (*menu.options, menu.approve, menu.deny)
+
+    try:
+        Keyboard(observer, context.clock, pane_id, generation, nonce).press(choice.keys, unchanged)
+        return _await_going(context, pane_id, nonce, dialog)
+    except Unreachable:
+        # The keys may have landed, and what shows now may be the same question asked again.
+        if pressed:
+            context.retired.add(dialog.id)
+        raise
+
+
+def _await_going(context: Context, pane_id: str, nonce: str | None, dialog: Dialog) -> Dialog | None:
+    began = context.clock.now()
+    while context.clock.now().since(began) < CONFIRM_SECONDS:
+        context.clock.sleep(_POLL_SECONDS)
+        after = context.observer().look(pane_id, nonce)
+        showing = after.sighting.dialog if after else None
+        if showing is None:
+            return None
+        # A program may print its reply before it says that it is at work again. That is no new dialog.
+        replying = showing.mark is None and context.clock.now().since(began) < _REPLY_SECONDS
+        if not replying and not _lingers(dialog, showing):
+            return showing
+    raise Unreachable(f"the keys were sent, but the dialog in {pane_id} did not go. Look at the pane.")
+
+
+def _lingers(answered: Dialog, showing: Dialog) -> bool:
+    """The same question is still up, perhaps with the echo of our keys."""
+    same_request = None in (answered.mark, showing.mark) or answered.mark == showing.mark
+    return same_request and blockers.only_echoed(answered, showing)
+
+
+def _unblock(context: Context, job: Job, given: Answer) -> None:
+    if context.engine.store.read(job.job_id).status == "running":
+        context.engine.submit(job.job_id, Request("unblock", "watcher", job.attempt_id, answer=given))

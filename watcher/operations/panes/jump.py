@@ -1,0 +1,35 @@
+"""Which panes wait for a person, and going to one."""
+
+from collections.abc import Collection, Iterable
+from math import inf
+
+from watcher.context import Context
+from watcher.operations.jobs import records
+from watcher.operations.panes.listing import list_panes
+from watcher.registry.state import PaneRow
+
+
+def waiting_longest(rows: Iterable[PaneRow], needy_job_ids: Collection[str]) -> list[PaneRow]:
+    """Those with a dialog or a job that needs a person, longest first. A menu that the user opened is not waiting."""
+    waiting = [row for row in rows if _asks(row) or row.job_id in needy_job_ids]
+    # With no time, the state is newer than the watcher's last look.
+    return sorted(waiting, key=lambda row: row.since or inf)
+
+
+def jump(context: Context, target: str | None = None) -> str | None:
+    """The pane that is now in focus. None if none was named, and none waits."""
+    backend = context.connect(context.address)
+    if target is not None:
+        pane = backend.resolve(target)
+    else:
+        needy = {job.job_id for job in records.active_jobs(context) if job.needs_person}
+        waiting = waiting_longest(list_panes(context), needy)
+        if not waiting:
+            return None
+        pane = waiting[0].pane
+    backend.focus(pane)
+    return pane
+
+
+def _asks(row: PaneRow) -> bool:
+    return row.state == "blocked" and not (row.dialog and row.dialog.kind == "picker")

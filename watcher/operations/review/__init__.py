@@ -1,0 +1,1 @@
+"""Looking back at what the gate decided."""

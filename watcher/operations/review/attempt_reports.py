@@ -1,0 +1,44 @@
+"""The start of the report that a verdict was about, for a person to judge."""
+
+from contextlib import suppress
+from typing import BinaryIO
+
+from msgspec import Struct
+
+from policy.reports import DRAFT_NAME, REPORT_NAME
+from shadow.lines import Judged
+from watcher.context import Context
+from watcher.registry.archive import report_path
+from watcher.registry.workfolder import MAX_REPORT_BYTES, UnsafeFile, WorkFolder
+from watcher.reports.stabiliser import digest
+
+EXCERPT_BYTES = 32 << 10
+
+
+class Excerpt(Struct, frozen=True):
+    text: str
+    caveat: str | None = None
+
+
+def read_excerpt(context: Context, line: Judged) -> Excerpt:
+    """From the registry's copy if it has those very bytes, else from the work folder."""
+    judged = line.evidence.files.sha256
+    with suppress(OSError), report_path(context.root, line.job_id, line.attempt_id, judged or "").open("rb") as copy:
+        return _excerpt(copy, judged)
+    with suppress(UnsafeFile), WorkFolder(line.evidence.binding.work_dir) as folder:
+        for name in (REPORT_NAME, DRAFT_NAME):
+            if folder.status(name, MAX_REPORT_BYTES):
+                with folder.reading(name, MAX_REPORT_BYTES) as file:
+                    excerpt = _excerpt(file, judged)
+                return excerpt if name == REPORT_NAME else Excerpt(excerpt.text, "This is a draft, never sealed.")
+    return Excerpt("", "The report that the gate judged is gone." if judged else "No report was written.")
+
+
+def _excerpt(file: BinaryIO, judged_sha256: str | None) -> Excerpt:
+    start = file.read(EXCERPT_BYTES + 1)
+    caveats = []
+    if digest(file).sha256 != judged_sha256:
+        caveats.append("This is not the text that the gate judged: it has changed since.")
+    if len(start) > EXCERPT_BYTES:
+        caveats.append(f"Only the first {EXCERPT_BYTES >> 10} KB are shown.")
+    return Excerpt(start[:EXCERPT_BYTES].decode("utf-8-sig", errors="replace"), " ".join(caveats) or None)
