@@ -2,7 +2,7 @@ BIN := .venv/bin
 # Most tests wait on real processes, so more workers than cores pay off.
 WORKERS ?= 4
 
-.PHONY: demo install test lint test-agents bench simulate stress fuzz lock
+.PHONY: demo install test lint test-agents bench simulate stress fuzz lock check-wheels
 
 demo:
 	@.ci/setup run
@@ -53,3 +53,11 @@ lock:
 		pyproject.toml -o requirements.lock
 	uv pip compile -q --universal --generate-hashes --no-header --no-annotate --python-version 3.11 \
 		--group dev -c requirements.lock -o requirements-dev.lock
+
+# Needs uv. Fails if a Mac with macOS 13 would have to compile a locked dependency.
+check-wheels:
+	for processor in aarch64 x86_64; do for python in 3.11 3.12 3.13 3.14; do \
+		MACOSX_DEPLOYMENT_TARGET=13.0 uv pip install -q --dry-run --no-config --no-deps --only-binary :all: \
+			--target .wheels_cache --python-platform $$processor-apple-darwin --python-version $$python \
+			-r requirements.lock -r requirements-dev.lock || exit; \
+	done; done
