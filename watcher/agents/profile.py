@@ -72,7 +72,7 @@ class Records(Section, frozen=True):
 
 
 class BoxShape(Section, frozen=True):
-    """How to find the input box. Each value but `suggestion_style` is a pattern."""
+    """How to find the input box. Each text but `suggestion_style` is a pattern."""
 
     prompt: str
     """The first row inside the box."""
@@ -82,6 +82,8 @@ class BoxShape(Section, frozen=True):
     """The upper border. Without one, the box reaches up as far as rows match `margin`."""
     bottom: str | None = None
     """The lower border. Without one, the box ends at the last row that matches `prompt`."""
+    borders_optional: bool = False
+    """The agent may draw empty or shaded rows for its borders. The cursor must then be in the box."""
     not_footer: str | None = None
     """Found below the box, this shows that it is only an echo of an earlier prompt."""
     furniture: str | None = None

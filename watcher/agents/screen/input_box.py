@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from watcher.agents.profile import BoxShape
+from watcher.agents.profile import BoxShape, DialogShape
 from watcher.agents.screen.grid import Grid
 from watcher.agents.screen.patterns import found, last_row, without_first
+from watcher.agents.screen.screens import Cursor
 
 
 class InputBox(NamedTuple):
@@ -15,7 +16,12 @@ class InputBox(NamedTuple):
     draft: str
 
 
-def find_box(shape: BoxShape, grid: Grid) -> InputBox | None:
+def find_box(shape: BoxShape, dialog: DialogShape, grid: Grid, cursor: Cursor | None) -> InputBox | None:
+    box = _as_shaped(shape, grid)
+    return _without_borders(shape, dialog, grid, cursor) if box is None and shape.borders_optional else box
+
+
+def _as_shaped(shape: BoxShape, grid: Grid) -> InputBox | None:
     rows = grid.rows
     last = last_row(shape.bottom or shape.prompt, "\n".join(rows))
     if last is None or found(shape.not_footer, "\n".join(rows[last + 1 :])):
@@ -29,6 +35,28 @@ def find_box(shape: BoxShape, grid: Grid) -> InputBox | None:
     if shape.top and not (first and found(shape.top, rows[first - 1])):
         return None
     return InputBox(first - 1 if shape.top else first, last + 1, _draft(shape, grid, range(first, stop)))
+
+
+def _without_borders(shape: BoxShape, dialog: DialogShape, grid: Grid, cursor: Cursor | None) -> InputBox | None:
+    """An empty row, the lowest prompt mark and the draft, an empty row, the footer.
+
+    A menu's selected option and an echoed prompt look the same, but have no cursor, and a menu has key hints below it.
+    """
+    rows = grid.rows
+    first = next((index for index in reversed(range(len(rows))) if found(shape.prompt, rows[index])), None)
+    if first is None or (first and rows[first - 1]) or not all(_is_inside(shape, row) for row in rows[first:]):
+        return None
+    cursor_row = cursor.y - grid.rows_dropped if cursor else first
+    if cursor and not (cursor.visible and cursor_row >= first):
+        return None
+    gaps = [index for index in range(cursor_row + 1, len(rows)) if not rows[index]] or [len(rows)]
+    # Both a draft and a footer can hold empty rows. Unless a placeholder shows that there is no draft, they are its.
+    has_placeholder = without_first(shape.margin, rows[first]) and not _draft(shape, grid, range(first, gaps[0]))
+    stop = gaps[0] if has_placeholder else gaps[-1]
+    footer = "\n".join(rows[stop + 1 :])
+    if found(shape.not_footer, footer) or found(dialog.hint, footer or rows[-1]):
+        return None
+    return InputBox(max(first - 1, 0), stop + 1, _draft(shape, grid, range(first, stop)))
 
 
 def _is_inside(shape: BoxShape, row: str) -> bool:

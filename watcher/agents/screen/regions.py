@@ -21,7 +21,7 @@ class Regions:
         self.grid = grid = Grid(screen.text)
         if head := before_first(rules.sidebar, "\n".join(grid.rows[-_SIDEBAR_FOOT_ROWS:])):
             grid.cut_at(cells(head.rpartition("\n")[2]))
-        self.box = find_box(rules.box, grid) if rules.box else None
+        self.box = find_box(rules.box, rules.dialog, grid, screen.cursor) if rules.box else None
         self._shape = rules.dialog
         tail = [row for row in grid.rows if row][-_TAIL_ROWS:]
         self._text: dict[Region, str] = {
