@@ -2,7 +2,7 @@ BIN := .venv/bin
 # Most tests wait on real processes, so more workers than cores pay off.
 WORKERS ?= 4
 
-.PHONY: demo install test lint test-agents bench simulate stress fuzz lock check-wheels
+.PHONY: demo install test lint test-agents test-versions bench simulate stress fuzz lock check-wheels
 
 demo:
 	@.ci/setup run
@@ -28,7 +28,13 @@ lint:
 test-agents:
 	@.ci/setup test
 	@fixtures/agents/install all
-	$(BIN)/pytest -m "" tests/e2e/agents
+	$(BIN)/pytest -m "not releases" tests/e2e/agents
+
+# RELEASES="codex@0.160.0 claude@2.1.300" tries those instead.
+test-versions:
+	@.ci/setup test
+	@fixtures/agents/install all
+	$(BIN)/pytest -m releases tests/e2e/agents/test_desks.py
 
 bench:
 	@.ci/setup test

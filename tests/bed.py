@@ -9,28 +9,19 @@ import socket
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import libtmux
 
+from tests.person import DARK, Person
+from tests.waiting import PATIENCE_SECONDS, until
 from watcher.context import Context
 from watcher.panes.private import private_server
 from watcher.registry.root import Root
 
 PANEWATCH = str(Path(sys.executable).parent.resolve() / "panewatch")
 PUPPET = str(Path(__file__).parents[1] / "fixtures" / "puppet.py")
-PATIENCE_SECONDS = 60
-
-
-def until(condition, what="the condition", seconds=PATIENCE_SECONDS):
-    """Poll until `condition()` is true, and return its value."""
-    give_up = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < give_up, f"timed out waiting for {what() if callable(what) else what}"
-        time.sleep(0.03)
-    return value
 
 
 @contextmanager
@@ -60,6 +51,7 @@ class Bed:
             "MAM_AUTOSTART": "0",
         }
         self.watcher_log = folder / "watcher.log"
+        self.onlooker = None
         self.backend = self.start_tmux()
         self.context = Context(self.root, self.backend.address)
         self._puppets = 0
@@ -67,7 +59,17 @@ class Bed:
     def start_tmux(self):
         return self.stack.enter_context(private_server(self.socket, self.env))
 
+    def attach(self, colours=DARK):
+        """Seat someone who looks at the first pane, a plain shell. Windows keep their size, and alerts are sent."""
+        self.onlooker = Person(self, size=(100, 31), colours=colours)
+
+    def detach(self):
+        if self.onlooker:
+            self.onlooker.leave()
+            self.onlooker = None
+
     def stop_tmux(self):
+        self.detach()
         server = int(self.tmux("display", "-p", "#{pid}"))
         self.tmux("kill-server")
         until(lambda: self.context.kernel.state(server) is None)

@@ -10,6 +10,7 @@ from tests.e2e.agents.real import real_agent
 def panes():
     """Starts each kind of agent when it is first needed, and again after a test that failed or ended it."""
     with make_bed() as bed:
+        bed.attach()
         bed.configure("idle_seconds = 0.5\n")
         bed.watch("--commit")
         yield bed, {}

@@ -14,6 +14,7 @@ from fixtures.agents.launch import prepared
 from fixtures.model.server import ScriptedModel
 from fixtures.model.steps import FOOTER, Say, Shell, Stall
 from tests.bed import PANEWATCH, until
+from tests.person import LIGHT
 
 WORKSPACE = "작업 it's here"
 
@@ -24,8 +25,10 @@ def on(*kinds):
 
 
 @contextmanager
-def real_agent(bed, name, under_run=True, workspace=WORKSPACE, start=True):
-    with ScriptedModel() as model, prepared(name, model.url, workspace) as launch:
+def real_agent(bed, name, under_run=True, workspace=WORKSPACE, start=True, look=None, release=None):
+    if look == "light":
+        bed.attach(LIGHT)
+    with ScriptedModel() as model, prepared(name, model.url, workspace, look, release) as launch:
         agent = RealAgent(bed, model, launch, under_run)
         if name == "gemini" and under_run:  # no flag can allow the footer's steps
             agent.set_up(name)
@@ -41,6 +44,8 @@ class RealAgent:
     def start(self):
         shell = self.launch.shell(MAM_ROOT=str(self.bed.root.path), MAM_AUTOSTART="0")
         self.pane = self.bed.backend.open_window(["/bin/sh", "-c", shell], str(self.bed.folder))
+        if self.launch.columns:
+            self.bed.tmux("resize-window", "-t", self.pane, "-x", str(self.launch.columns))
         wrapper = [PANEWATCH, "run", "--"] if self.under_run else []
         self.bed.type(self.pane, shlex.join([*wrapper, *self.launch.argv]))
         self.await_state("idle")
@@ -100,7 +105,11 @@ class RealAgent:
         until(stall.reached.is_set, self.screen)
 
     def await_completion(self, by="inferred"):
-        assert self.bed.await_status(self.job_id, "completed").completed_by == by
+        def why():
+            return f"completed: {self.bed.run('explain', self.job_id).stdout}\n{self.screen()}"
+
+        until(lambda: self.bed.job(self.job_id).status == "completed", why)
+        assert self.bed.job(self.job_id).completed_by == by
 
     def kill(self):
         for pid in self.look().agent.process.family():

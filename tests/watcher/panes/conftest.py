@@ -13,6 +13,8 @@ def herdr():
         yield HerdrBed(Path(name).resolve(), stack)
 
 
-@pytest.fixture(params=["tmux", "herdr"])
+@pytest.fixture(params=["tmux", "system_tmux", "herdr"])
 def either(request):
-    return request.getfixturevalue("bed" if request.param == "tmux" else "herdr")
+    if request.param == "system_tmux":
+        request.getfixturevalue("system_tmux")
+    return request.getfixturevalue("herdr" if request.param == "herdr" else "bed")

@@ -1,0 +1,54 @@
+"""The main job, with one dialog, on every agent as people run it: in other looks, and at other releases."""
+
+import os
+
+import pytest
+
+from fixtures.agents.launch import LOOKS, agents, older_releases
+from fixtures.model.steps import FOOTER, Shell
+from tests.bed import until
+from tests.e2e.agents.real import real_agent
+
+
+def releases():
+    """`RELEASES="codex@0.160.0 claude@2.1.300"` tries those instead."""
+    asked = [tuple(word.split("@")) for word in os.environ.get("RELEASES", "").split()]
+    return asked or [(name, release) for name in agents() for release in ("pinned", *older_releases(name))]
+
+
+def do_the_main_job(agent):
+    bed = agent.bed
+    bed.configure("idle_seconds = 0.5\n")
+    bed.watch("--commit")
+    job = agent.dispatch(Shell("touch approved.txt", ask=True), *FOOTER)
+    dialog = agent.await_dialog()
+    assert dialog.kind == "permission", agent.screen()
+    assert "touchapproved.txt" in "".join(dialog.text.split()), agent.screen()
+    assert not (agent.workspace / "approved.txt").exists()
+    bed.run("approve", agent.pane, "--dialog", dialog.id)
+    for _ in range(agent.launch.later_dialogs):
+        until(lambda seen=dialog: agent.await_dialog().id != seen.id, agent.screen)
+        dialog = agent.await_dialog()
+        bed.run("approve", agent.pane, "--dialog", dialog.id)
+    agent.await_completion()
+    assert (agent.workspace / "approved.txt").exists()
+    assert len(bed.job(job).blockers) == 1 + agent.launch.later_dialogs
+    assert "작업을 마쳤습니다" in bed.run("result", job).stdout
+    agent.await_draft("")
+
+
+@pytest.mark.all_agents
+@pytest.mark.parametrize("look", LOOKS)
+@pytest.mark.parametrize("name", agents())
+def test_the_main_job_in_another_look(bed, name, look):
+    with real_agent(bed, name, look=look) as agent:
+        do_the_main_job(agent)
+
+
+@pytest.mark.all_agents
+@pytest.mark.releases
+@pytest.mark.timeout(900)  # The first run installs it.
+@pytest.mark.parametrize(("name", "release"), releases())
+def test_the_main_job_at_a_release(bed, name, release):
+    with real_agent(bed, name, release=None if release == "pinned" else release) as agent:
+        do_the_main_job(agent)

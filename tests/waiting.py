@@ -1,0 +1,14 @@
+"""Waiting on a condition, never for a fixed time."""
+
+import time
+
+PATIENCE_SECONDS = 60
+
+
+def until(condition, what="the condition", seconds=PATIENCE_SECONDS):
+    """Poll until `condition()` is true, and return its value."""
+    give_up = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < give_up, f"timed out waiting for {what() if callable(what) else what}"
+        time.sleep(0.03)
+    return value
