@@ -3,11 +3,14 @@
 import os
 import shlex
 import shutil
+import subprocess
 from collections.abc import Mapping, Sequence
 
 from watcher.agents.discovery import AGENT_VARIABLE, GENERIC, PID_VARIABLE, SESSION_VARIABLE, matching_profile
 from watcher.agents.profile import Profile
 from watcher.errors import BadInput
+
+_HELP_SECONDS = 10
 
 
 def named_profile(profiles: Mapping[str, Profile], name: str) -> Profile:
@@ -31,8 +34,23 @@ def command_line(profile: Profile, argv: Sequence[str], session: str, executable
     added = [_filled(word, session, executable) for word in (*run.args, *(() if conflict else run.session_args))]
     # Behind a wrapper such as `npx claude`, the flags belong after the agent's own name, or else at the end.
     named = (index for index, word in enumerate(argv) if matching_profile({profile.name: profile}, [word]))
-    place = next(named, len(argv) - 1) + 1
-    return [*argv[:place], *added, *argv[place:]]
+    name_at = next(named, None)
+    place = len(argv) if name_at is None else name_at + 1
+    newer = [flag for flag in run.newer_flags if flag in added]
+    # A wrapper that we know nothing of may take `--help` for anything, so it is not asked.
+    unknown = _not_in_help(argv[:place], newer) if newer and name_at is not None else []
+    left_out = {*unknown, *(flag for flag in newer if flag in argv)}
+    return [*argv[:place], *(word for word in added if word not in left_out), *argv[place:]]
+
+
+def _not_in_help(program: Sequence[str], flags: Sequence[str]) -> list[str]:
+    try:
+        asked = subprocess.run(
+            [*program, "--help"], stdin=subprocess.DEVNULL, capture_output=True, timeout=_HELP_SECONDS, check=True
+        )
+    except (OSError, subprocess.SubprocessError):
+        return []
+    return [flag for flag in flags if flag.encode() not in asked.stdout] if b"--help" in asked.stdout else []
 
 
 def environment(profile: Profile, forced: bool, session: str, executable: str, pid: int) -> dict[str, str]:

@@ -51,6 +51,8 @@ class Input(Section, frozen=True):
 class Run(Section, frozen=True):
     args: tuple[str, ...] = ()
     """Added by `panewatch run` after the program. `{panewatch}` stands for our executable, quoted for a shell."""
+    newer_flags: tuple[str, ...] = ()
+    """Those of `args` that older releases refuse. One is left out if the agent's `--help` does not list it."""
     session_args: tuple[str, ...] = ()
     """Added likewise, with `{session}` for the new UUID, unless the command has one of `session_conflicts`."""
     session_conflicts: tuple[str, ...] = ()
@@ -166,6 +168,8 @@ class Profile(Section, frozen=True):
     name: Annotated[str, Meta(pattern=r"^\w[\w.-]*\Z")]
     format: Annotated[int, Meta(ge=1)] = FORMAT
     tested_version: str | None = None
+    """The newest release that the rules were tested on."""
+    oldest_tested_version: str | None = None
     process: ProcessMatch = ProcessMatch()
     keys: Keys = Keys()
     input: Input = Input()

@@ -49,8 +49,8 @@ _shared_index = functools.lru_cache(maxsize=16)(_Index)
 class Thread:
     """Follows one thread's newest rollout. There is none before its first prompt."""
 
-    def __init__(self, codex_home: str, thread_id: str) -> None:
-        self.id = thread_id
+    def __init__(self, codex_home: str, thread_id: str, zone: str | None = None) -> None:
+        self.id, self._zone = thread_id, zone
         self._index = _shared_index(codex_home)
         self._paths: tuple[str, ...] = ()
         self.file = Followed("", Rollout)
@@ -61,7 +61,7 @@ class Thread:
             return bool(paths) and self.file.refresh()
         self._paths, earlier = paths, None
         for path in paths:
-            self.file = Followed(path, functools.partial(Rollout, earlier))
+            self.file = Followed(path, functools.partial(Rollout, earlier, self._zone))
             self.file.refresh()
             earlier = self.file.ledger
         return True

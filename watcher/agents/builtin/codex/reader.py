@@ -2,21 +2,42 @@
 
 import os
 import time
+from itertools import pairwise
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from policy.attribution import Session
 from watcher.agents.builtin.codex.session import CodexSession
-from watcher.agents.builtin.codex.threads import ThreadFinder
+from watcher.agents.builtin.codex.threads import ThreadFinder, held_locks
 from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
 
 LONGEST_START_SECONDS = 60.0
 _UNCERTAIN = "a new Codex thread may be this pane's or another's; `panewatch setup codex` tells them apart"
+_ONE_TURN_COMMANDS = ("exec", "e", "review")
+_FLAGS_WITH_A_VALUE = (
+    "-a", "--ask-for-approval", "-C", "--cd", "-c", "--config", "-i", "--image", "-m", "--model", "-p", "--profile",
+    "-s", "--sandbox", "--add-dir", "--disable", "--enable", "--local-provider", "--remote",
+)  # fmt: skip
 
 
 def open_reader(process: AgentProcess) -> Reader:
-    return _CodexReader(process)
+    return _OneTurnReader() if _subcommand(process.argv) in _ONE_TURN_COMMANDS else _CodexReader(process)
+
+
+def _subcommand(argv: tuple[str, ...]) -> str | None:
+    words = [word for before, word in pairwise(("", *argv)) if word[:1] != "-" and before not in _FLAGS_WITH_A_VALUE]
+    after_the_program = (word for before, word in pairwise(words) if "codex" in os.path.basename(before))
+    return next(after_the_program, None)
+
+
+class _OneTurnReader:
+    """`codex exec` has no input box. It works for as long as it lives."""
+
+    _SIGNALS = Signals(Session(None, "native", "`codex exec` runs one turn and takes no prompt"), status="working")
+
+    def read(self, clues: Clues) -> Signals:
+        return self._SIGNALS
 
 
 class _CodexReader:
@@ -28,12 +49,21 @@ class _CodexReader:
         self._finder = ThreadFinder(self._home)
         self._inputs: object = None
         self._session: CodexSession | None = None
-        shared = "--no-daemon" not in process.argv
+        self._locks_seen: object = None
+        self._set_shared("--no-daemon" not in process.argv)
+        self._signals = self._unnamed
+        self._session_signals: Signals | None = None
+
+    def _set_shared(self, shared: bool) -> None:
         self._unnamed = Signals(Session(None, "native", "awaits_prompt", True), history=(), shared_daemon=shared)
         self._starting = replace(self._unnamed, status="working")
         self._uncertain = Signals(Session(None, "native", _UNCERTAIN), shared_daemon=shared)
-        self._signals = self._unnamed
-        self._session_signals: Signals | None = None
+
+    def _notice_own_threads(self) -> None:
+        """Older releases have no daemon, and some flags turn it off."""
+        if self._unnamed.shared_daemon and (loaded := self._finder.loaded_since(0)) != self._locks_seen:
+            self._locks_seen = loaded
+            self._set_shared(not held_locks(self._process))
 
     def read(self, clues: Clues) -> Signals:
         young = self._session is None and time.time() - self._process.started_at < LONGEST_START_SECONDS
@@ -48,6 +78,7 @@ class _CodexReader:
         finder = self._finder
         if shown := finder.shown_by_id(clues.title):
             return self._follow(shown)
+        self._notice_own_threads()
         named, prompted = finder.shown_by_name(clues.title), finder.prompted_with(clues.nonce)
         if len(named) == 1:
             return self._follow(named[0])

@@ -1,5 +1,6 @@
 """What a Codex rollout file says of one thread."""
 
+import contextlib
 import re
 from collections import deque
 from datetime import datetime
@@ -7,11 +8,13 @@ from datetime import datetime
 import msgspec
 from msgspec import Raw, Struct
 
-from policy.sightings import Happening, Setback
+from policy.sightings import Happening
+from watcher.agents.builtin.codex.errors import RateLimits, TurnError, ending
 from watcher.agents.records.history import History
+from watcher.agents.records.reader import LAST_WORDS_CHARS
 
 THREAD_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_OUTPUT_ITEMS = ("AgentMessage", "Reasoning", "Plan")
+_OUTPUT_ITEMS = ("Reasoning", "Plan")
 _STEP_ITEMS = ("CommandExecution", "FileChange", "McpToolCall")
 _KEPT_BATCHES = 4096
 _CALLS = ("function_call", "custom_tool_call")
@@ -36,7 +39,7 @@ class _Part(Struct):
     text: str = ""
 
 
-class _UserMessage(Struct):
+class _Message(Struct):
     content: list[_Part]
 
 
@@ -49,12 +52,12 @@ class _Started(Struct):
     turn_attribution: Raw = Raw()
 
 
-class _Error(Struct):
-    codex_error_info: object = None
-
-
 class _Complete(Struct):
-    error: _Error | None = None
+    error: TurnError | None = None
+
+
+class _Usage(Struct):
+    rate_limits: RateLimits | None = None
 
 
 class _Call(Struct):
@@ -62,8 +65,12 @@ class _Call(Struct):
 
 
 class Rollout:
-    def __init__(self, earlier: "Rollout | None" = None) -> None:
-        """`earlier` is the same thread before a rewind, which undoes none of what happened."""
+    def __init__(self, earlier: "Rollout | None" = None, zone: str | None = None) -> None:
+        """`earlier` is the same thread before a rewind, which undoes none of what happened. `zone` is Codex's `TZ`."""
+        self._zone = zone
+        self._limits: RateLimits | None = None
+        self.last_prompt: str | None = earlier.last_prompt if earlier else None
+        self.last_words: str | None = earlier.last_words if earlier else None
         self.history = History()
         for entry in earlier.history.entries if earlier else ():
             self.history.add(entry)
@@ -102,7 +109,9 @@ class Rollout:
         elif kind == "task_complete":
             self._complete(msgspec.json.decode(row.payload, type=_Complete).error, at)
         elif kind == "turn_aborted":
-            self._end_turn("interrupted", at)
+            self._end_turn(Happening("interrupted", at), at)
+        elif kind == "token_count":
+            self._note_limits(row.payload)
         elif kind == "item_completed":
             self._item(msgspec.json.decode(row.payload, type=_Completed), at)
         elif kind == "verified_answer":
@@ -112,6 +121,11 @@ class Rollout:
         elif kind.removesuffix("_output") in _CALLS:
             self._open_call, self.step_ended_at = None, at
         return kind == "task_started"
+
+    def _note_limits(self, usage: Raw) -> None:
+        # They only sharpen a reset time, so a new shape must not make the whole record unreadable.
+        with contextlib.suppress(msgspec.ValidationError):
+            self._limits = msgspec.json.decode(usage, type=_Usage).rate_limits or self._limits
 
     def _call(self, call: _Call, at: float) -> None:
         if self._open_call is None:
@@ -123,9 +137,11 @@ class Rollout:
         item = completed.item
         kind = msgspec.json.decode(item, type=_Kind).type
         if kind == "UserMessage":
-            parts = msgspec.json.decode(item, type=_UserMessage).content
-            self.history.add_prompt("\n".join(part.text for part in parts), at)
-            self.compacting = False
+            self.last_prompt, self.last_words, self.compacting = _text(item), None, False
+            self.history.add_prompt(self.last_prompt, at)
+        elif kind == "AgentMessage":
+            self.last_words = _text(item)[-LAST_WORDS_CHARS:]
+            self._output(at)
         elif kind in _OUTPUT_ITEMS:
             self._output(at)
         elif kind in _STEP_ITEMS and completed.started_at_ms / 1000 >= self._call_opened_at:
@@ -139,16 +155,17 @@ class Rollout:
         self.history.add(Happening("output", at))
         self.compacting = False
 
-    def _complete(self, error: _Error | None, at: float) -> None:
+    def _complete(self, error: TurnError | None, at: float) -> None:
         if error is not None:
-            self._end_turn("usage_limit" if error.codex_error_info == "usage_limit_exceeded" else "error", at)
-            return
-        # A compaction that succeeds must not hide how the turn before it ended.
-        if not self.compacting:
-            self.history.add(Happening("finished", at))
-        self._end_turn(None, at)
+            self._end_turn(ending(error, at, self._limits, self._zone), at)
+        else:  # A compaction that succeeds must not hide how the turn before it ended.
+            self._end_turn(None if self.compacting else Happening("finished", at), at)
 
-    def _end_turn(self, setback: Setback | None, at: float) -> None:
-        if setback:
-            self.history.add(Happening(setback, at))
+    def _end_turn(self, happening: Happening | None, at: float) -> None:
+        if happening:
+            self.history.add(happening)
         self.turn_started_at, self.turn_ended_at, self.compacting, self._open_call = None, at, False, None
+
+
+def _text(message: Raw) -> str:
+    return "\n".join(part.text for part in msgspec.json.decode(message, type=_Message).content if part.text)

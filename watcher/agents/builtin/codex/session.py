@@ -1,6 +1,5 @@
 """One Codex session: its main thread, its sub-agents, its commands, and the process that runs them."""
 
-import contextlib
 import time
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from policy.sightings import Background, Happening
 from watcher.agents.builtin.codex import decisions as codex_decisions
 from watcher.agents.builtin.codex.files import Thread
 from watcher.agents.builtin.codex.rollout import Rollout
+from watcher.agents.builtin.codex.threads import held_locks
 from watcher.agents.records.history import with_decisions
 from watcher.agents.records.jsonlines import stamp
 from watcher.agents.records.reader import AgentProcess, Signals
@@ -34,7 +34,7 @@ class _Daemon(Struct):
 
 class CodexSession:
     def __init__(self, process: AgentProcess, codex_home: str, thread_id: str) -> None:
-        self.main = Thread(codex_home, thread_id)
+        self.main = Thread(codex_home, thread_id, process.environ.get("TZ"))
         self.children: dict[str, Thread] = {}
         self._home = codex_home
         self._own_host = _own_host(process)
@@ -111,6 +111,8 @@ class CodexSession:
             # Finding nothing is not proof: a new release may mark its commands in another way.
             background=(*self._shells.running, *subagents) or None,
             history=with_decisions(entries, self._decisions),
+            last_prompt=main.last_prompt,
+            last_words=main.last_words,
             # With sub-agents at work, the open dialog may belong to any of them.
             dialog_mark=None if subagents else main.dialog_mark,
             redrawing=not subagents and 0 <= time.time() - main.step_ended_at < REDRAW_SECONDS,
@@ -124,12 +126,8 @@ class CodexSession:
 
 
 def _own_host(process: AgentProcess) -> _Host | None:
-    """Without the daemon, the pane's own process holds the thread's lock."""
-    for pid in process.family():
-        with contextlib.suppress(psutil.Error):
-            if any("/thread-writer-locks/" in file.path for file in psutil.Process(pid).open_files()):
-                return _Host((pid,), process.started_at, shared=False)
-    return None
+    locks = held_locks(process)
+    return _Host(tuple(set(locks.values())), process.started_at, shared=False) if locks else None
 
 
 def _daemon_host(codex_home: str) -> _Host:

@@ -1,18 +1,21 @@
 """Which Codex thread a pane is showing. Under the shared daemon, no process says so."""
 
+import contextlib
 import functools
 import os
 import re
 
 import msgspec
+import psutil
 from msgspec import Struct
 
 from watcher.agents.builtin.codex.rollout import THREAD_ID
 from watcher.agents.records.jsonlines import Followed, changed_since, stamp
-from watcher.agents.records.reader import NONCE, Clues
+from watcher.agents.records.reader import NONCE, AgentProcess, Clues
 
 _ID_IN_TITLE = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{4,12}")
 _ACTIVITY = re.compile(r"^(?:[\u2800-\u28ff] |\[ . \] Action Required \| )")
+_LOCK = re.compile(rf"/thread-writer-locks/({THREAD_ID.pattern})\.lock")
 _KEPT = 4096
 
 
@@ -90,6 +93,16 @@ class ThreadFinder:
         except OSError:
             return []
         return [thread for name in names if THREAD_ID.fullmatch(thread := name.removesuffix(".lock"))]
+
+
+def held_locks(process: AgentProcess) -> dict[str, int]:
+    """By thread, the pid. Without the daemon, the pane's own process holds its threads' locks."""
+    held: dict[str, int] = {}
+    for pid in process.family():
+        with contextlib.suppress(psutil.Error):
+            locks = (_LOCK.search(file.path) for file in psutil.Process(pid).open_files())
+            held |= {lock[1]: pid for lock in locks if lock}
+    return held
 
 
 def _shows(title: str, name: str) -> bool:
