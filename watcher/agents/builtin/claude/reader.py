@@ -1,42 +1,22 @@
-"""Claude Code: its status file, `sessions/<pid>.json`, and the transcript of the session named there."""
+"""Claude Code: its status file, and the transcript of the session named there."""
 
 import os
 import time
 from pathlib import Path
-from typing import Annotated, Literal
-
-import msgspec
-from msgspec import Meta, Struct
+from typing import Literal
 
 from policy.attribution import Session
 from policy.sightings import Background, Happening
 from watcher.agents.builtin.claude.session import SessionFiles
+from watcher.agents.builtin.claude.status import Status, StatusFiles, lists_sessions, on_display
 from watcher.agents.builtin.claude.transcript import Transcript
 from watcher.agents.records.history import with_decisions
-from watcher.agents.records.jsonlines import Stamp, stamp
 from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
 from watcher.agents.records.shells import Shells
 
 FLUSH_SECONDS = 1.0
 """The transcript is written in batches, so it may trail the status file by this long."""
-_START_SLACK_SECONDS = 2.0
-_NO_FILE = "Claude Code has written no status file for this process"
-
-
-class _Status(Struct, rename="camel"):
-    pid: int
-    session_id: Annotated[str, Meta(pattern=r"^[\w-]+$")]
-    cwd: str
-    started_at: float
-    status: Literal["idle", "busy", "shell", "waiting"]
-    """`busy` includes a turn that is over while a sub-agent runs; `shell` is one that left a command running."""
-    status_updated_at: float
-    prompted_at: float | None = None
-    proc_start: str = ""
-
-    @property
-    def since(self) -> float:
-        return self.status_updated_at / 1000
+_NOT_IDENTIFIED = "Claude Code moved its conversation to the background, and the pane's title names no one session"
 
 
 def open_reader(process: AgentProcess) -> Reader:
@@ -45,111 +25,111 @@ def open_reader(process: AgentProcess) -> Reader:
 
 class _ClaudeReader:
     def __init__(self, process: AgentProcess) -> None:
-        self._process = process
         environ = process.environ
         folder = environ.get("CLAUDE_CONFIG_DIR") or os.path.join(environ.get("HOME") or Path.home(), ".claude")
-        self._folder = os.path.join(process.cwd, folder)
-        self._status_path = self._path_of(process.id.pid)
-        self._stamp: Stamp | None = None
-        self._folder_stamp: Stamp | None = None
-        self._status: _Status | None = None
+        self._folder, self._zone = os.path.join(process.cwd, folder), environ.get("TZ")
+        self._files = StatusFiles(self._folder, process)
+        self._status: Status | None = None
+        """The one that `_signals` was last made from."""
         self._session: SessionFiles | None = None
         self._shells = Shells()
         self._settled = True
-        self._signals = self._unreadable(_NO_FILE)
+        self._signals = Signals()
 
     def read(self, clues: Clues) -> Signals:
-        changed = self._refresh_status()
-        status, session = self._status, self._session
-        if status is None or session is None:
-            return self._signals
+        signals = self._read(clues.title)
+        if signals is not self._signals and signals != self._signals:
+            self._signals = signals
+        return self._signals
+
+    def _read(self, title: str) -> Signals:
+        own = self._files.own()
+        if isinstance(own, str):
+            self._status = None
+            return Signals(session=Session(None, "native", "no_status_file"), problem=own)
+        if own.parked_job_id is None:
+            return self._follow(own, own)
+        sessions = self._files.in_background()
+        if shown := on_display(own, sessions, title):
+            return self._follow(shown, own)
+        self._status = None
+        moved = next((session for session in sessions if session.job_id == own.parked_job_id), None)
+        if lists_sessions(title):
+            session = self._identity(moved, own) if moved else Session(None, "native", "in_background")
+            return Signals(session=session, status="blocked", status_folder=self._files.folder)
+        return Signals(session=Session(None, "native", "in_background"), problem=_NOT_IDENTIFIED)
+
+    def _follow(self, status: Status, own: Status) -> Signals:
+        changed, self._status = status is not self._status, status
+        if self._session is None or self._session.id != status.session_id:
+            started_at = status.started_at / 1000
+            self._session = SessionFiles(self._folder, status.session_id, status.cwd, started_at, self._zone)
+        session = self._session
         if changed or not self._settled:
             session.locate()
         if session.refresh() | self._shells.prune() or changed or not self._settled:
-            self._settled = abs(time.time() - status.since) > FLUSH_SECONDS
-            signals = self._interpret(status, session)
-            if signals != self._signals:
-                self._signals = signals
+            limit = session.main.ledger.limit
+            moments = (status.since, limit.at) if limit else (status.since,)
+            self._settled = all(abs(time.time() - moment) > FLUSH_SECONDS for moment in moments)
+            return self._interpret(status, own, session)
         return self._signals
 
-    def _refresh_status(self) -> bool:
-        if self._status is None:
-            self._find_behind_wrapper()
-        now = stamp(self._status_path)
-        if now == self._stamp:
-            return False
-        self._stamp, self._status = now, None
-        try:
-            status = msgspec.json.decode(Path(self._status_path).read_bytes(), type=_Status)
-        except OSError:
-            self._signals = self._unreadable(_NO_FILE)
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            self._signals = self._unreadable(f"Claude Code's status file is in an unknown format: {error}")
-        else:
-            self._adopt(status)
-        return True
+    def _identity(self, status: Status, own: Status) -> Session:
+        return Session(status.session_id, "native")
 
-    def _find_behind_wrapper(self) -> None:
-        """A nested Claude has a process group of its own, so it is never in the family."""
-        now = stamp(os.path.join(self._folder, "sessions"))
-        if now != self._folder_stamp:
-            self._folder_stamp = now
-            if stamp(self._status_path) is None:
-                paths = map(self._path_of, self._process.family())
-                self._status_path = next(filter(stamp, paths), self._status_path)
-
-    def _adopt(self, status: _Status) -> None:
-        if self._left_by_dead_process(status):
-            self._signals = self._unreadable(_NO_FILE)
-            return
-        self._status = status
-        if self._session is None or self._session.id != status.session_id:
-            self._session = SessionFiles(self._folder, status.session_id, status.cwd, status.started_at / 1000)
-
-    def _left_by_dead_process(self, status: _Status) -> bool:
-        """A killed Claude leaves its file behind, and its pid is used again."""
-        own = self._process.id
-        ticks = own.start.rpartition(":")[2]  # a whole number only on Linux
-        if status.pid == own.pid and status.proc_start.isdigit() and ticks.isdigit():
-            return status.proc_start != ticks
-        return status.started_at / 1000 < self._process.started_at - _START_SLACK_SECONDS
-
-    def _interpret(self, status: _Status, session: SessionFiles) -> Signals:
+    def _interpret(self, status: Status, own: Status, session: SessionFiles) -> Signals:
         transcript = session.main.ledger
-        resting = status.status in ("idle", "shell")
-        subagents = () if resting else session.subagents()
+        unrecorded = status.prompted_at is not None and not session.main.exists and self._settled
+        waited_out = _waited_out(status, transcript)
+        # An answered dialog lingers on screen, and the command that opened a menu is written down a moment late.
+        in_flux = not self._settled and (status.status != "waiting" or status.waiting_for == "dialog open")
+        return Signals(
+            session=self._identity(status, own),
+            status=self._state(status, transcript),
+            background=self._background(status, session),
+            history=None if unrecorded else self._history(status, session),
+            resets_at=waited_out.resets_at if waited_out else None,
+            last_prompt=transcript.last_prompt,
+            last_words=transcript.last_words,
+            dialog_mark=str(status.status_updated_at) if status.status == "waiting" else None,
+            redrawing=in_flux,
+            shared_daemon=status is not own,
+            problem=session.main.problem,
+            status_folder=self._files.folder,
+        )
+
+    def _background(self, status: Status, session: SessionFiles) -> tuple[Background, ...]:
+        subagents = () if status.resting else session.subagents()
         if status.status == "idle":
             self._shells = Shells()
-        elif resting or (subagents and not transcript.turn_open):
+        elif status.resting or (subagents and not session.main.ledger.turn_open):
             self._shells.scan([status.pid], lambda environ: environ.get("CLAUDE_PID") == str(status.pid))
         shells = self._shells.running
         if status.status == "shell" and not shells:
             shells = (Background("shell", "a background command"),)
-        unrecorded = status.prompted_at is not None and not session.main.exists and self._settled
-        return Signals(
-            session=Session(status.session_id, "native"),
-            status=self._state(status, transcript),
-            background=(*shells, *subagents),
-            history=None if unrecorded else self._history(status, session),
-            dialog_mark=str(status.status_updated_at) if status.status == "waiting" else None,
-            redrawing=status.status != "waiting" and not self._settled,
-            problem=session.main.problem,
-            status_folder=os.path.dirname(self._status_path),
-        )
+        return (*shells, *subagents)
 
-    def _state(self, status: _Status, transcript: Transcript) -> Literal["idle", "working", "blocked"]:
+    def _state(self, status: Status, transcript: Transcript) -> Literal["idle", "working", "blocked"]:
         if status.status == "waiting":
             return "blocked"
+        if self._may_go_on(status, transcript):
+            return "working"
         recorded_end = not transcript.turn_open and transcript.turn_ended_at * 1000 >= (status.prompted_at or 0)
         if status.status == "busy":
             return "idle" if recorded_end and transcript.pending_subagents else "working"
         # Wait for the transcript to say how the turn ended.
         return "idle" if recorded_end or self._settled else "working"
 
-    def _history(self, status: _Status, session: SessionFiles) -> tuple[Happening, ...]:
+    def _may_go_on(self, status: Status, transcript: Transcript) -> bool:
+        """After a usage limit. Claude says that it will in a row of its own, which may not be written yet."""
+        return transcript.limit is not None and (not self._settled or _waited_out(status, transcript) is not None)
+
+    def _history(self, status: Status, session: SessionFiles) -> tuple[Happening, ...]:
         transcript = session.main.ledger
         entries = transcript.history.entries
-        if status.status in ("idle", "shell") and self._settled and entries and entries[-1].kind == "prompt":
+        if transcript.limit:
+            entries += () if self._may_go_on(status, transcript) else (transcript.limit,)
+        elif status.resting and self._settled and entries and entries[-1].kind == "prompt":
             # Esc before any output leaves no row.
             entries += (Happening("interrupted", max(status.since, entries[-1].at)),)
         elif status.status == "busy":
@@ -163,9 +143,8 @@ class _ClaudeReader:
             entries += tuple(began[-1:])
         return with_decisions(entries, session.subagent_decisions())
 
-    def _path_of(self, pid: int) -> str:
-        return os.path.join(self._folder, "sessions", f"{pid}.json")
 
-    @staticmethod
-    def _unreadable(problem: str) -> Signals:
-        return Signals(session=Session(None, "native", "no_status_file"), problem=problem)
+def _waited_out(status: Status, transcript: Transcript) -> Happening | None:
+    """The usage limit after which Claude will go on by itself. A relaunch forgets that it meant to."""
+    promised_at = transcript.promised_to_go_on_at
+    return transcript.limit if promised_at and promised_at * 1000 >= status.started_at else None

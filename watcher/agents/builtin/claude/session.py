@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+from functools import partial
 
 from policy.sightings import Background, Happening
 from watcher.agents.builtin.claude.transcript import Transcript
@@ -10,19 +11,20 @@ from watcher.agents.records.jsonlines import Followed, changed_since, refresh_al
 
 
 class SessionFiles:
-    def __init__(self, folder: str, session_id: str, cwd: str, process_started_at: float) -> None:
+    def __init__(self, folder: str, session_id: str, cwd: str, process_started_at: float, zone: str | None) -> None:
         self.id = session_id
         self._process_started_at = process_started_at
+        self._new_ledger = partial(Transcript, zone)
         self._projects = os.path.join(folder, "projects")
         project = re.sub(r"[^a-zA-Z0-9]", "-", cwd)
-        self.main = Followed(os.path.join(self._projects, project, f"{self.id}.jsonl"), Transcript)
+        self.main = Followed(os.path.join(self._projects, project, f"{self.id}.jsonl"), self._new_ledger)
         self._children: dict[str, Followed[Transcript]] = {}
 
     def locate(self) -> None:
         """A long path is shortened in the project's name, and a resumed session may come from another project."""
         if stamp(self.main.path) is None:
             for path in glob.glob(os.path.join(glob.escape(self._projects), "*", f"{self.id}.jsonl"))[:1]:
-                self.main = Followed(path, Transcript)
+                self.main = Followed(path, self._new_ledger)
 
     def refresh(self) -> bool:
         changed = self.main.refresh()

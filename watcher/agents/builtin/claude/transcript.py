@@ -7,11 +7,16 @@ import msgspec
 from msgspec import Raw, Struct
 
 from policy.sightings import Background, Happening, Setback
+from watcher.agents.builtin.claude.failures import Failure
 from watcher.agents.records.history import History
+from watcher.agents.records.reader import LAST_WORDS_CHARS
 
 _TASK_ENDED = re.compile(r"<task-notification>\s*<task-id>([^<]+)</task-id>.*?<status>", re.DOTALL)
 _OWN_TEXT = ("<command-", "<local-command-", "<bash-", "<task-notification>")
-_LIMITS = ("rate_limit", "billing_error")
+_WILL_GO_ON = re.compile(r"Usage limit reached.*continu\w+ automatically", re.IGNORECASE)
+_WILL_NOT_GO_ON = re.compile(r"Automatic continue (cancelled|stopped|was turned off|did not)|.*press enter to continue")
+_NAMES_APPROVALS, _NAMES_WHO_DENIED = (2, 1, 310), (2, 1, 358)
+"""The earliest releases that are known to. For older ones, a tool call's outcome stands for the decision."""
 _AGENT_ID = re.compile(r"[\w-]+")
 
 
@@ -52,14 +57,18 @@ class _User(_Shape):
     is_compact_summary: bool = False
     permission_decision: _Decision | None = None
     tool_denial_by_person: bool = False
+    tool_denial_kind: str | None = None
     tool_use_result: Raw = Raw(b"null")
+    version: str = ""
+
+    def predates(self, release: tuple[int, ...]) -> bool:
+        return () < tuple(map(int, re.findall(r"\d{1,9}", self.version)[:3])) < release
 
 
 class _Assistant(_Shape):
     timestamp: datetime
     message: _Message
     is_api_error_message: bool = False
-    error: str | None = None
 
 
 class _Launch(_Shape):
@@ -95,8 +104,16 @@ _decode_kind = msgspec.json.Decoder(_Kind).decode
 
 
 class Transcript:
-    def __init__(self) -> None:
+    def __init__(self, zone: str | None = None) -> None:
+        self._zone = zone
         self.history = History()
+        self.last_prompt: str | None = None
+        self.last_words: str | None = None
+        self.limit: Happening | None = None
+        """The usage limit that the latest turn has met. One that Claude waits out never enters the history."""
+        self.promised_to_go_on_at: float | None = None
+        self.command_ended_at = 0.0
+        """When a slash command last left its row, which it does once its menu has closed."""
         self.turn_open = False
         self.turn_ended_at = 0.0
         self.subagents: dict[str, Background] = {}
@@ -113,7 +130,7 @@ class Transcript:
             case "user":
                 return self._user(msgspec.json.decode(line, type=_User))
             case "assistant":
-                self._assistant(msgspec.json.decode(line, type=_Assistant))
+                self._assistant(msgspec.json.decode(line, type=_Assistant), line)
             case "attachment":
                 self._attached(msgspec.json.decode(line, type=_Attached))
             case "system" | "queue-operation" | "call-started":
@@ -126,37 +143,62 @@ class Transcript:
             self._tool_result(row, content[0].tool_use_id, at)
             return False
         text = _text(content)
+        if text.startswith("<command-"):
+            self.command_ended_at = at
         if row.origin is None and text.startswith("[Request interrupted by user"):
             self._end_turn(None if self._last_kind() == "denied" else "interrupted", at)
         elif _typed_by_person(row, text):
-            self.history.add_prompt(text, at)
-            self.turn_open = True
+            self._prompted(text, at)
             return True
+        elif row.origin is not None and row.origin.kind == "auto-continuation":
+            self.turn_open, self.limit, self.promised_to_go_on_at = True, None, None
+        elif row.turn_origin == "human" and not row.is_compact_summary:
+            self._prompted("", at)  # the output of a person's `!` command, so its text is not theirs
         elif row.turn_origin is not None:
             self.turn_open = True
-            if row.turn_origin == "human":  # the output of a person's `!` command, so its text is not theirs
-                self.history.add(Happening("prompt", at))
         return False
+
+    def _prompted(self, text: str, at: float) -> None:
+        self._leave_limit()
+        self.history.add_prompt(text, at)
+        self.turn_open, self.last_prompt, self.last_words = True, text, None
+
+    def _leave_limit(self) -> None:
+        if self.limit and not self.promised_to_go_on_at:
+            self.history.add(self.limit)
+        self.limit = self.promised_to_go_on_at = None
 
     def _tool_result(self, row: _User, call_id: str, at: float) -> None:
         decided_at, asked_at = self.running_calls.pop(call_id, at), self.requested_calls.pop(call_id, None)
         decision = row.permission_decision
-        if row.tool_denial_by_person:
+        if row.tool_denial_by_person or (row.tool_denial_kind == "user-rejected" and row.predates(_NAMES_WHO_DENIED)):
             self.history.add(Happening("denied", at, asked_at=asked_at))
         elif decision and decision.decision == "accept" and decision.source.startswith("user"):
             self.history.add(Happening("allowed", decided_at, asked_at=asked_at))
+        elif asked_at and not decision and not row.tool_denial_kind and row.predates(_NAMES_APPROVALS):
+            self.history.add(Happening("allowed", at, asked_at=asked_at))
         if launch := _launch(row.tool_use_result):
             self.subagents[launch.agent_id] = Background("subagent", launch.description, at)
 
-    def _assistant(self, row: _Assistant) -> None:
+    def _assistant(self, row: _Assistant, line: bytes) -> None:
         at, content = row.timestamp.timestamp(), row.message.content
         if row.is_api_error_message:
-            self._end_turn("usage_limit" if row.error in _LIMITS else "error", at)
+            self._failed(msgspec.json.decode(line, type=Failure).happening(_text(content), at, self._zone))
             return
+        self._leave_limit()
         self.history.add(Happening("output", at))
         self.turn_open = True
+        self.last_words = _text(content).strip()[-LAST_WORDS_CHARS:] or self.last_words
         if not isinstance(content, str):
             self.requested_calls |= {block.id: at for block in content if block.type == "tool_use"}
+
+    def _failed(self, failure: Happening) -> None:
+        if failure.kind == "usage_limit":
+            self.limit = failure
+        else:
+            self._leave_limit()
+            self.history.add(failure)
+        self._end_turn(None, failure.at)
 
     def _attached(self, row: _Attached) -> None:
         """A prompt typed in mid-turn is handed to the model beside the next tool result."""
@@ -166,7 +208,7 @@ class Transcript:
             prompt = msgspec.json.decode(queued.prompt, type=str | list[_Block])
             # The row is dated when it was typed, but it is new work only from now.
             taken_at = max(row.timestamp.timestamp(), self.history.last.at if self.history.last else 0)
-            self.history.add_prompt(_text(prompt), taken_at)
+            self._prompted(_text(prompt), taken_at)
 
     def _event(self, row: _Event) -> None:
         at = row.timestamp.timestamp()
@@ -177,14 +219,25 @@ class Transcript:
             self.pending_subagents = row.pending_background_agent_count
             if not self.pending_subagents:
                 self.subagents.clear()
+        elif row.subtype == "local_command":
+            self.command_ended_at = at
+        elif row.subtype == "informational":
+            self._notice(_text(row.content), at)
         elif row.operation == "enqueue" and (ended := _TASK_ENDED.match(_text(row.content))):
             self.subagents.pop(ended[1], None)
             self.pending_subagents = 0  # Claude wakes to read it, and counts again at that turn's end
         elif row.tool_use_id and not row.subtype:
             self.running_calls[row.tool_use_id] = at
 
+    def _notice(self, text: str, at: float) -> None:
+        if _WILL_GO_ON.match(text):
+            self.promised_to_go_on_at = at
+        elif _WILL_NOT_GO_ON.match(text):
+            self.promised_to_go_on_at = None
+
     def _end_turn(self, setback: Setback | None, at: float) -> None:
         if setback:
+            self._leave_limit()
             self.history.add(Happening(setback, at))
         self.turn_open, self.turn_ended_at = False, at
         self.running_calls.clear()

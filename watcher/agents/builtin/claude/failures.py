@@ -1,0 +1,44 @@
+"""What an API error in Claude Code's transcript means: a usage limit, a passing error, or one that needs a person."""
+
+import re
+
+from msgspec import Struct
+
+from policy.sightings import Happening
+from watcher.agents.records.reset_times import reset_time
+
+_PASSING = ("server_error", "overloaded")
+_LOST = re.compile(r"connection|unable to connect|timed out|stream", re.IGNORECASE)
+_QUOTA = re.compile(r"usage[ _]limit|quota|(hour|daily|weekly|session) limit|(hit|reached) your", re.IGNORECASE)
+_UNPAID = re.compile(r"credits? (balance|required)|credits_required|usage credits|spend(ing)?[ _](limit|cap)", re.I)
+
+
+class _Quota(Struct, rename="camel"):
+    resets_at: float | None = None
+
+
+class Failure(Struct, rename="camel", kw_only=True):
+    """The fields that an error's row has beside its message."""
+
+    error: str | None = None
+    api_error: str | None = None
+    api_error_type: str | None = None
+    api_error_status: int | None = None
+    api_error_is_transient: bool | None = None
+    quota_limits: _Quota | None = None
+
+    def happening(self, text: str, at: float, zone: str | None) -> Happening:
+        """`zone` is Claude's `TZ`."""
+        if self.api_error_is_transient or self.error in _PASSING:
+            return Happening("error", at, passing=True)
+        if self.error != "rate_limit":
+            lost = self.error in (None, "unknown") and not self.api_error_status and _LOST.search(text)
+            return Happening("error", at, passing=bool(lost))
+        resets_at = (self.quota_limits and self.quota_limits.resets_at) or reset_time(text, at, zone)
+        words = f"{self.api_error} {self.api_error_type} {text}"
+        if _UNPAID.search(words) and not resets_at:
+            return Happening("error", at)
+        # With an API key, a 429 that names no quota is the limit per minute.
+        if self.quota_limits or _QUOTA.search(words) or not text.startswith("API Error"):
+            return Happening("usage_limit", at, resets_at=resets_at)
+        return Happening("error", at, passing=True)
