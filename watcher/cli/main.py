@@ -2,20 +2,54 @@
 
 import os
 import sys
+from contextlib import suppress
+from typing import TextIO
 
 from watcher.errors import PanewatchError
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if stream is not None:
-            stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    if os.environ.get("PYTHONPATH"):
+        # For a caller other than the launcher: our `policy` and `shadow` lie beside `watcher`.
+        sys.path.insert(0, __file__.rsplit(os.sep, 3)[0])
+    _open_streams()
     try:
-        _run(sys.argv[1:])
+        _run_and_report()
+    finally:
+        _drop_unwritable(sys.stdout)
+        _drop_unwritable(sys.stderr)
+
+
+def _open_streams() -> None:
+    """A closed one becomes /dev/null, or the next file that we open would take its number and its output."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            descriptor = os.open(os.devnull, os.O_RDWR)
+            os.set_inheritable(descriptor, True)
+            setattr(sys, name, os.fdopen(descriptor, mode))
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+
+
+def _drop_unwritable(stream: TextIO) -> None:
+    """Python flushes once more as it exits, and would print a complaint of its own."""
+    try:
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def _run_and_report() -> None:
+    try:
+        try:
+            _run(sys.argv[1:])
+        except SystemExit:
+            sys.stdout.flush()
+            raise
+        sys.stdout.flush()
     except PanewatchError as error:
         _fail(str(error), error.exit_code)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(130)
@@ -55,5 +89,6 @@ def _are_values(*words: str) -> bool:
 def _fail(message: str, exit_code: int) -> None:
     from watcher.text import printable
 
-    print(f"panewatch: {printable(message)}".replace("\n", " "), file=sys.stderr)
+    with suppress(OSError):
+        print(f"panewatch: {printable(message)}".replace("\n", " "), file=sys.stderr)
     sys.exit(exit_code)

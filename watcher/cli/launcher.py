@@ -1,0 +1,17 @@
+"""What the `panewatch` command imports first. It is installed as `panewatch_launcher`, a name that no project has.
+
+With `PYTHONPATH=.`, a user's own `watcher.py` or `policy.py` would be taken for our package of that name.
+"""
+
+import os
+import sys
+
+
+def main() -> None:
+    # It is searched last. The variable itself stays, for the checks and agents that we start.
+    if listed := os.environ.get("PYTHONPATH"):
+        theirs = {os.path.abspath(folder) for folder in listed.split(os.pathsep)} - {os.path.dirname(__file__)}
+        sys.path.sort(key=theirs.__contains__)
+    from watcher.cli import main as command
+
+    command.main()
