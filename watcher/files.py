@@ -1,17 +1,24 @@
 """Whole-file writes and locks."""
 
+import errno
 import fcntl
 import os
 import stat
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from shadow.disk import sync
 from watcher.errors import StorageError
 
 LOCK_TIMEOUT_SECONDS = 10.0
 _LOCK_POLL_SECONDS = 0.003
+MACOS_PRIVACY = (
+    "macOS keeps a launchd service out of ~/Documents, ~/Desktop and ~/Downloads. For work there, start the watcher "
+    "from a terminal, or give its Python Full Disk Access in System Settings."
+)
 
 
 class LockBusy(StorageError):
@@ -23,8 +30,13 @@ def storage(action: str, path: Path | str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        cause = error.strerror or error
-        raise StorageError(f"cannot {action} {path}: {cause}. Check its permissions and the free space.") from error
+        advice = privacy_advice(error) or "Check its permissions and the free space."
+        raise StorageError(f"cannot {action} {path}: {error.strerror or error}. {advice}") from error
+
+
+def privacy_advice(error: OSError) -> str | None:
+    """A file's mode gives EACCES. EPERM comes from a sandbox, or from the privacy settings of macOS."""
+    return MACOS_PRIVACY if sys.platform == "darwin" and error.errno == errno.EPERM else None
 
 
 def write_at(folder: int, name: str, data: bytes, durable: bool = True) -> None:
@@ -35,14 +47,14 @@ def write_at(folder: int, name: str, data: bytes, durable: bool = True) -> None:
             file.write(data)
             file.flush()
             if durable:
-                os.fsync(file.fileno())
+                sync(file.fileno())
         os.replace(temporary, name, src_dir_fd=folder, dst_dir_fd=folder)
     except OSError:
         with suppress(OSError):
             os.unlink(temporary, dir_fd=folder)
         raise
     if durable:
-        os.fsync(folder)
+        sync(folder)
 
 
 @contextmanager

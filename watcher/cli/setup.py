@@ -10,6 +10,7 @@ from watcher.cli.globals import Globals
 from watcher.cli.options import json_option
 from watcher.cli.output import print_json, print_text
 from watcher.context import executable, tell
+from watcher.files import MACOS_PRIVACY
 from watcher.operations.admin import snippets
 from watcher.panes.connect import address_options
 
@@ -17,7 +18,7 @@ _INSTALL = {
     "systemd": "save this as ~/.config/systemd/user/panewatch.service, then run "
     "`systemctl --user enable --now panewatch`.",
     "launchd": f"save this as ~/Library/LaunchAgents/{snippets.LAUNCHD_LABEL}.plist, then run "
-    f"`launchctl bootstrap gui/$(id -u) ~/Library/LaunchAgents/{snippets.LAUNCHD_LABEL}.plist`.",
+    f"`launchctl bootstrap gui/$(id -u) ~/Library/LaunchAgents/{snippets.LAUNCHD_LABEL}.plist`. {MACOS_PRIVACY}",
 }
 
 

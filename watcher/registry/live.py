@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from policy.jobs import Job
+from shadow.disk import sync
 from watcher.files import LockBusy, locked, made_folder, storage
 from watcher.registry.root import JOB_ID, Root
 from watcher.registry.store import NoSuchJob, Store, UnreadableRecord
@@ -69,4 +70,4 @@ class LiveIndex:
     def _add(self, job_id: str) -> None:
         with storage("update", self._folder), made_folder(self._folder) as folder, suppress(FileExistsError):
             os.close(os.open(job_id, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder))
-            os.fsync(folder)
+            sync(folder)

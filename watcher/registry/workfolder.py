@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from policy.jobs import FORMAT
 from watcher.errors import BadInput
-from watcher.files import storage, write_at
+from watcher.files import privacy_advice, storage, write_at
 from watcher.registry.keys import parse_key
 from watcher.registry.root import JOB_ID
 
@@ -172,4 +172,5 @@ def _unsafe(path: str) -> Iterator[None]:
 
 def _cannot_use(path: str, error: OSError) -> UnsafeFile:
     cause = "part of it is a link or a file" if isinstance(error, NotADirectoryError) else error.strerror
-    return UnsafeFile(f"cannot use {path}: {cause}. Check the path; a work folder may hold no links.")
+    advice = privacy_advice(error) or "Check the path; a work folder may hold no links."
+    return UnsafeFile(f"cannot use {path}: {cause}. {advice}")
