@@ -22,6 +22,8 @@ class Root:
         self.keys = path / "keys"
         self.prompts = path / "prompts"
         self.reports = path / "reports"
+        self.dialogs = path / "dialogs.json"
+        self.launches = path / "launches"
         self.state = path / "state"
         self.locks = path / "locks"
         self.watcher_lock = self.locks / "watcher"
