@@ -17,7 +17,7 @@ class Pane(Struct, frozen=True, kw_only=True):
     """Where a person would look for it."""
     server_pid: int
     pid: int
-    """Of the pane's first process, usually a shell."""
+    """Of the pane's first process, usually a shell. It may be 0 in a dead pane."""
     tty: str = ""
     title: str = ""
     dead: bool = False
@@ -71,6 +71,9 @@ class Backend(Protocol):
 
     def resolve(self, target: str) -> str:
         """The id of the pane that a person named. Raises NoSuchPane."""
+
+    def also_meant(self, target: str, pane_id: str, /) -> list[str]:
+        """The other panes that a person may have meant by `target`, which resolved to `pane_id`."""
 
     def paste(self, pane: Pane, text: str) -> None:
         """To this pane alone, and only if it still has this pid and takes input. Raises InputRefused."""

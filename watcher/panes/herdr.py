@@ -168,6 +168,13 @@ class Herdr:
             raise NoSuchPane(f"Herdr has no pane {target!r}. `panewatch panes --all` lists them.")
         return found.pane.terminal_id
 
+    def also_meant(self, _target: str, _pane_id: str, /) -> list[str]:
+        """Herdr's targets name one pane each."""
+        return []
+
+    def protocol(self) -> int:
+        return self._client.protocol()
+
     def paste(self, pane: Pane, text: str) -> None:
         check_pasteable(text)
         self._send(pane, "pane.send_input", {"text": text})

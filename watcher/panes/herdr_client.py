@@ -1,7 +1,6 @@
 """Herdr's socket API: one line of JSON each way, on a connection of its own, always with a timeout."""
 
 import errno
-import os
 import socket
 import struct
 import sys
@@ -18,8 +17,8 @@ from watcher.panes.backend import TIMEOUT_SECONDS, InputRefused, sandboxed
 from watcher.text import one_line
 
 PROTOCOL = 20
-"""The newest that this was written against."""
-PROTOCOL_VARIABLE = "MAM_HERDR_PROTOCOL"
+"""The one that this was written against. The number is of Herdr's wire to its own client, and rises with no change to
+the methods that we call, so a newer one is not refused. Each reply is checked against its type instead."""
 _MAX_REQUEST_BYTES = 1 << 20
 _MAX_REPLY_BYTES = 16 << 20
 T = TypeVar("T")
@@ -65,9 +64,12 @@ class Client:
                     raise InputRefused("nothing was sent: Herdr was restarted. See `panewatch panes`.")
                 if pid == self.server_pid:
                     return self._exchange(connection, method, params, result)
-                self._check_protocol(self._exchange(connection, "ping", {}, _Pong))
+                self._exchange(connection, "ping", {}, _Pong)
                 self.server_pid = pid
         raise self._failed("keeps restarting")
+
+    def protocol(self) -> int:
+        return self.ask("ping", {}, _Pong).protocol
 
     def listener(self) -> int:
         """The server's pid. Nothing is asked of it."""
@@ -117,13 +119,6 @@ class Client:
                 raise self._failed("gave a reply with no end" if chunk else "cut its reply short")
             line += chunk
         return line
-
-    def _check_protocol(self, pong: _Pong) -> None:
-        if pong.protocol > PROTOCOL and os.environ.get(PROTOCOL_VARIABLE) != str(pong.protocol):
-            raise Unreachable(
-                f"Herdr {one_line(pong.version, 40)} speaks protocol {pong.protocol}, newer than this release knows "
-                f"({PROTOCOL}). Upgrade panewatch, or set {PROTOCOL_VARIABLE}={pong.protocol} to try it all the same."
-            )
 
     def _failed(self, how: str) -> Unreachable:
         return Unreachable(f"Herdr at {self._socket} {how}. Check it with `herdr status`.")

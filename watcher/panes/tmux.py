@@ -23,7 +23,7 @@ _FORMAT = (
 _SWEEP_FORMAT = re.sub(r"#\{pane_(?:input_off|in_mode|width|height|tty)\}", "0", _FORMAT)
 """Each variable costs the server time for every pane on every tick, and these matter only for one pane's input."""
 _ROW = re.compile(
-    r"(%\d{1,9}) (\d{1,9}) (\d{1,9}) ([01])([01])([01])(\d{1,3}) (\d{1,12}) (\S+) (\d{1,9}) (\d{1,9}) "
+    r"(%\d{1,9}) (\d{1,9}) (\d{0,9}) ([01])([01])([01])(\d{1,3}) (\d{1,12}) (\S+) (\d{1,9}) (\d{1,9}) "
     r"(\S*)\t(.*?)\t(.*)",
     re.ASCII,
 )
@@ -117,6 +117,33 @@ class Tmux:
             raise InputRefused(f"nothing was sent to pane {pane.id}: {cause}. Look at the pane, then try again.")
 
     def resolve(self, target: str) -> str:
+        pane_id = self._find(target)
+        if pane_id is None:
+            raise NoSuchPane(f"tmux has no pane {target!r}. `panewatch panes --all` lists them.")
+        return pane_id
+
+    def also_meant(self, target: str, pane_id: str, /) -> list[str]:
+        meant = [f"%{int(target)}"] if re.fullmatch(r"[0-9]{1,9}", target) else []
+        if scope := self._scope(target, pane_id):
+            meant += _rows(*tmux_client.run(self._socket, "list-panes", *scope, "-F", "#{pane_id}"))
+        return [other for other in dict.fromkeys(meant) if other != pane_id]
+
+    def _scope(self, target: str, pane_id: str) -> tuple[str, ...]:
+        """The flags that list the window or session that `target` names. None are needed if it names a pane."""
+        session, colon, rest = target.partition(":")
+        window, dot, pane = (rest if colon else target).partition(".")
+        if pane or target in ("~", "{marked}") or _PANE_ID.fullmatch(target):
+            return ()
+        if colon or dot:
+            return ("-t", pane_id) if window else ("-s", "-t", f"{session if colon else ''}:")
+        # tmux tries a bare word as a pane of the current window, then as a window, then as a session.
+        if target[0] not in "@$" and self._find(f".{target}") == pane_id:
+            return ()
+        if target[0] == "@" or (target[0] != "$" and self._find(f":{target}") == pane_id):
+            return ("-t", pane_id)
+        return ("-s", "-t", f"{target}:")
+
+    def _find(self, target: str) -> str | None:
         if _PANE_ID.fullmatch(target):
             found = [pane.id for pane in self.list_panes(target) if pane.id == target]
         elif target and not _MISREAD_TARGET.search(target) and not has_controls(target):
@@ -126,9 +153,7 @@ class Tmux:
             found = self._command(*strict, *probe, "display", "-p", "-t", target, "#{pane_id}")[0][-1:]
         else:
             found = []
-        if not found or not _PANE_ID.fullmatch(found[0]):
-            raise NoSuchPane(f"tmux has no pane {target!r}. `panewatch panes --all` lists them.")
-        return found[0]
+        return found[0] if found and _PANE_ID.fullmatch(found[0]) else None
 
     def viewed(self) -> set[str]:
         # A terminal keeps its focus when its owner leaves the desk.
@@ -222,10 +247,11 @@ def parse_row(row: str) -> Pane:
         id=pane,
         location=location,
         server_pid=int(server),
-        pid=int(pid),
+        pid=int(pid or 0),
         tty=tty,
         title=title,
-        dead=dead == "1",
+        # After 3.7, tmux gives no pid for a pane that is dead or empty.
+        dead=dead == "1" or not pid,
         closed_to_input=closed,
         activity=int(activity),
         size=size,

@@ -70,11 +70,15 @@ def test_a_send_whose_reply_is_lost_is_not_called_unsent_and_is_not_repeated(her
     assert puppet.all_received() == "y"
 
 
-def test_a_newer_protocol_is_refused_by_name_unless_the_operator_vouches_for_it(herdr):
+def test_a_newer_protocol_works_and_doctor_says_that_it_is_newer_than_tested(herdr):
+    def check():
+        return next(check for check in herdr.json("doctor", code=None) if check["name"] == "herdr")
+
+    assert check()["result"] == "ok"
     herdr.ask("standin.set", protocol=22)
     for environment in ({}, {"MAM_HERDR_PROTOCOL": "21"}):
-        assert "protocol 22, newer" in herdr.run("panes", code=1, env=environment).stderr
-    assert len(herdr.json("panes", "--all", env={"MAM_HERDR_PROTOCOL": "22"})) == 1
+        assert len(herdr.json("panes", "--all", env=environment)) == 1
+    assert check()["result"] == "warn" and "protocol 22, newer than tested" in check()["detail"]
 
 
 def test_a_reply_cut_short_or_never_given_or_a_missing_socket_holds_a_sealed_job_and_changes_nothing(herdr):

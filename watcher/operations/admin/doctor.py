@@ -20,6 +20,8 @@ from watcher.context import Context
 from watcher.errors import NoServer, PanewatchError
 from watcher.operations.admin.broker import check_broker
 from watcher.operations.daemon import watcher_pid
+from watcher.panes.herdr import Herdr
+from watcher.panes.herdr_client import PROTOCOL
 from watcher.panes.tmux import Tmux, is_too_old
 from watcher.registry.state import read_snapshot, watcher_runs
 
@@ -108,10 +110,16 @@ def _panes(context: Context) -> Iterator[Check]:
             yield Check(kind, "fail", f"The server is tmux {version}, which cannot guard what is typed.", mend)
             return
         count = len(backend.list_panes())
+        protocol = backend.protocol() if isinstance(backend, Herdr) else PROTOCOL
     except PanewatchError as error:
         yield Check(kind, "fail", str(error))
         return
-    yield Check(kind, "ok", f"{count} pane{'s' * (count != 1)} at {place}")
+    panes = f"{count} pane{'s' * (count != 1)} at {place}"
+    if protocol > PROTOCOL:
+        detail = f"{panes}. It speaks protocol {protocol}, newer than tested ({PROTOCOL})."
+        yield Check(kind, "warn", detail, "If a command fails on its replies, upgrade panewatch.")
+    else:
+        yield Check(kind, "ok", panes)
     try:
         views = context.observer().sweep({}).values()
     except PanewatchError as error:

@@ -18,6 +18,7 @@ from watcher.judging.assessment import assess_now, recording, void_seal
 from watcher.operations import authority
 from watcher.operations.jobs import records
 from watcher.operations.panes import listing
+from watcher.operations.panes.targets import pane_to_type_in
 
 CONFIRM_SECONDS = 5.0
 _POLL_SECONDS = 0.05
@@ -37,7 +38,7 @@ class Answered(Struct, frozen=True):
 
 def open_dialog(context: Context, target: str) -> tuple[str, Dialog]:
     """The pane's id, and the dialog that it shows now."""
-    pane_id = context.observer().backend.resolve(target)
+    pane_id = pane_to_type_in(context, target)
     view, _ = _look(context, pane_id)
     return pane_id, _dialog_of(view, None)[0]
 
@@ -46,7 +47,7 @@ def answer(
     context: Context, target: str, how: How, dialog_id: str | None = None, option: str | None = None
 ) -> Answered:
     """With `dialog_id`, only that occurrence is answered. `option` is a label, or a number in the dialog's list."""
-    pane_id, command = context.observer().backend.resolve(target), _COMMANDS[how]
+    pane_id, command = pane_to_type_in(context, target), _COMMANDS[how]
     with context.pane_lock(context.address, pane_id):
         view, job = _look(context, pane_id)
         subject = {"pane": pane_id, "job_id": job.job_id if job else None, "request": command, "source": context.source}
@@ -80,7 +81,7 @@ def answer(
 
 def already_answered(context: Context, target: str, dialog_id: str | None = None) -> Job:
     """The operator vouches for dialogs that were answered in the pane itself. No key is sent."""
-    pane_id = context.observer().backend.resolve(target)
+    pane_id = pane_to_type_in(context, target)
     view, job = _look(context, pane_id)
     if job is None:
         raise Refused(f"pane {pane_id} has no active job, so no blocker to clear. See `panewatch jobs`.")
