@@ -20,6 +20,7 @@ from watcher.panes.connect import connect
 from watcher.panes.kernel import Kernel, SystemKernel
 from watcher.registry.audit import Audit
 from watcher.registry.engine import Engine
+from watcher.registry.launches import Launches
 from watcher.registry.retired import RetiredDialogs
 from watcher.registry.root import Root
 from watcher.text import printable
@@ -89,7 +90,7 @@ class Context:
         address = address or self.address
         if address not in self._observers:
             open_reader = self.open_reader or open_builtin_reader
-            parts = self.kernel, self.clock, self.profiles, self.retired, open_reader
+            parts = self.kernel, self.clock, self.profiles, self.retired, open_reader, Launches(self.root)
             self._observers[address] = Observer(self.connect(address), *parts)
         return self._observers[address]
 

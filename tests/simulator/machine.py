@@ -84,6 +84,12 @@ class Kernel:
     def groups(self):
         return {pid: [pid] for pid in self.processes}
 
+    def children(self):
+        children = {}
+        for pid, process in self.processes.items():
+            children.setdefault(process.parent if process.parent in self.processes else 1, []).append(pid)
+        return children
+
     def reads_lines(self, tty):
         return False
 

@@ -3,21 +3,23 @@
 import os
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 from msgspec import Struct
 
+from policy.attribution import ProcessId
+from watcher.agents.foreground import PID_VARIABLE, Foreground, Member, Noted, foreground
 from watcher.agents.profile import Profile
 from watcher.agents.records.reader import AgentProcess
 from watcher.agents.screen.patterns import found
-from watcher.panes.kernel import Kernel, ProcessDetails, ProcessState
+from watcher.errors import StorageError
+from watcher.panes.kernel import Kernel, ProcessDetails, is_alive
+from watcher.registry.launches import Launches
 
 GENERIC = "generic"
 SESSION_VARIABLE = "MAM_SESSION_UUID"
-PID_VARIABLE = "MAM_AGENT_PID"
-"""Children inherit the session UUID, so `run` also says which process it was meant for."""
 AGENT_VARIABLE = "MAM_AGENT"
 
-_MAX_MEMBERS = 64
 _SHELLS = {"sh", "bash", "zsh", "fish", "dash", "ksh", "tcsh", "csh", "ash", "nu", "xonsh", "elvish", "pwsh"}
 _REMOTES = {"ssh", "autossh", "mosh", "mosh-client", "et", "docker", "podman", "nerdctl", "kubectl", "lxc", "incus"}
 _INTERPRETER = re.compile(r"(?:node|nodejs|bun|deno|ruby|perl|(?:ba|da|z)?sh|[Pp]ython[\d.]*)")
@@ -29,12 +31,25 @@ class Agent(Struct, frozen=True):
     launch_uuid: str | None
     provisional: bool = False
     """Taken for the agent only because `run` started it. It may be a wrapper whose agent has yet to appear."""
+    relays: tuple[ProcessId, ...] = ()
+    """Programs such as `script`, through which the pane's keys reach it."""
 
 
 class NoAgent(Struct, frozen=True):
     program: str
     is_shell: bool = False
     is_remote: bool = False
+    is_unreadable: bool = False
+    """There may be an agent all the same."""
+
+
+def note_launch(kernel: Kernel, launches: Launches, pid: int, environment: Mapping[str, str]) -> None:
+    """The agent starts even if this fails, since most programs' environment can be read."""
+    variables = {name: environment[name] for name in (SESSION_VARIABLE, PID_VARIABLE, AGENT_VARIABLE)}
+    with suppress(StorageError, OSError):
+        if state := kernel.state(pid):
+            launches.add(state.id, variables)
+            launches.forget_ended(lambda process: is_alive(kernel, process))
 
 
 def program_paths(details: ProcessDetails) -> list[str]:
@@ -53,50 +68,55 @@ def matching_profile(profiles: Mapping[str, Profile], paths: list[str]) -> Profi
 
 
 def discover(
-    kernel: Kernel, profiles: Mapping[str, Profile], pids: list[int], title: str, family: Callable[[], list[int]]
+    kernel: Kernel,
+    profiles: Mapping[str, Profile],
+    pids: list[int],
+    title: str,
+    family: Callable[[], list[int]],
+    noted: Noted = lambda _: {},
 ) -> Agent | NoAgent:
     """The outermost match wins, so that every caller, early or late, names the same process."""
-    members = _outermost_first(kernel, pids)
-    launched = next((m for m in members if m[1].environ.get(PID_VARIABLE) == str(m[0].id.pid)), None)
-    launch_uuid = launched[1].environ.get(SESSION_VARIABLE) if launched else None
+    front = foreground(kernel, pids, noted)
+    members, launched = front.members, front.launched
+    launch_uuid = launched.launch.get(SESSION_VARIABLE) if launched else None
 
-    def agent(member: tuple[ProcessState, ProcessDetails], profile: Profile, provisional: bool = False) -> Agent:
-        state, details = member
+    def agent(member: Member, profile: Profile, provisional: bool = False) -> Agent:
+        state, details = member.state, member.details
         cwd, started_at = kernel.cwd(state.id.pid) or "", kernel.started_at(state.id)
-        process = AgentProcess(state.id, details.argv, details.environ, cwd, started_at, family)
-        return Agent(profile, process, launch_uuid, provisional)
+        # A wrapper script's hidden environment shows in the program that it starts.
+        below = (other.details.environ for other in members[members.index(member) :])
+        environ = next(filter(None, below), details.environ)
+        own_family = (lambda: kernel.groups().get(state.group, [])) if member.relays else family
+        process = AgentProcess(state.id, details.argv, environ, cwd, started_at, own_family, kernel)
+        awaits_environ = not environ and profile.records.reader is not None
+        return Agent(profile, process, launch_uuid, provisional or awaits_environ, member.relays)
 
-    if launched and (_is_prompting_shell(launched[1]) or _remote_program(launched[1])):
+    if launched and (_is_prompting_shell(launched.details) or _remote_program(launched.details)):
         launched = None
-    named = profiles.get(launched[1].environ.get(AGENT_VARIABLE, "")) if launched else None
+    named = profiles.get(launched.launch.get(AGENT_VARIABLE, "")) if launched else None
     generic = profiles[GENERIC]
     # A generic agent may itself run ssh or another agent, and is no less the pane's agent for it.
     if launched and (named is generic or (named is None and found(generic.process.title, title))):
         return agent(launched, generic)
     for member in members:
-        if program := _remote_program(member[1]):
+        if program := _remote_program(member.details):
             return NoAgent(program, is_remote=True)
-        if profile := matching_profile(profiles, program_paths(member[1])):
+        if profile := matching_profile(profiles, program_paths(member.details)):
             return agent(member, named or profile)
     if launched:
         return agent(launched, named or generic, provisional=True)
-    if not members:
-        return NoAgent("nothing yet", is_shell=not any(map(kernel.state, pids)))
-    return NoAgent(os.path.basename(program_paths(members[-1][1])[0]), is_shell=_is_prompting_shell(members[-1][1]))
+    return _no_agent(front, claims_state=bool(found(generic.process.title, title)))
 
 
-def _outermost_first(kernel: Kernel, pids: list[int]) -> list[tuple[ProcessState, ProcessDetails]]:
-    states = {pid: state for pid in pids if (state := kernel.state(pid))}
-
-    def depth(state: ProcessState) -> int:
-        levels = 0
-        while state.parent in states and levels < _MAX_MEMBERS:
-            state, levels = states[state.parent], levels + 1
-        return levels
-
-    ordered = sorted(states.values(), key=lambda state: (depth(state), state.id.pid))[:_MAX_MEMBERS]
-    # In the middle of an `exec` a process has its new executable, but no arguments or environment yet.
-    return [(state, details) for state in ordered if (details := kernel.details(state.id.pid)) and details.argv]
+def _no_agent(front: Foreground, claims_state: bool) -> NoAgent:
+    if front.refused:
+        return NoAgent("a program of another user", is_unreadable=True)
+    if not front.members:
+        return NoAgent("nothing yet", is_shell=front.is_empty)
+    details = front.members[-1].details
+    is_shell = _is_prompting_shell(details)
+    hidden = claims_state and not is_shell and not front.members[0].details.environ
+    return NoAgent(os.path.basename(program_paths(details)[0]), is_shell=is_shell, is_unreadable=hidden)
 
 
 def _remote_program(details: ProcessDetails) -> str | None:

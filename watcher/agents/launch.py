@@ -6,7 +6,8 @@ import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 
-from watcher.agents.discovery import AGENT_VARIABLE, GENERIC, PID_VARIABLE, SESSION_VARIABLE, matching_profile
+from watcher.agents.discovery import AGENT_VARIABLE, GENERIC, SESSION_VARIABLE, matching_profile
+from watcher.agents.foreground import PID_VARIABLE
 from watcher.agents.profile import Profile
 from watcher.errors import BadInput
 

@@ -1,17 +1,21 @@
 """Observing the panes of one server: one listing, then captures of the agent panes that changed."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 
 from policy.instants import Instant
 from policy.sightings import Sighting
+from watcher.agents.discovery import Agent
 from watcher.agents.profile import Profile
 from watcher.agents.tracker import OpenReader, Tracker, View
 from watcher.clock import Clock
 from watcher.errors import Unreachable
 from watcher.panes.backend import Backend, Pane
 from watcher.panes.kernel import Kernel
+from watcher.registry.launches import Launches
 from watcher.registry.retired import RetiredDialogs
+from watcher.text import one_line
 
 FULL_SWEEP_SECONDS = 30.0
 """Activity is stamped by the wall clock, which can step, so now and then every pane is read regardless."""
@@ -27,10 +31,11 @@ class Observer:
         profiles: Mapping[str, Profile],
         retired: RetiredDialogs,
         open_reader: OpenReader,
+        launches: Launches,
     ) -> None:
         self.backend = backend
         self._kernel, self._clock, self._profiles = kernel, clock, profiles
-        self._retired, self._open_reader = retired, open_reader
+        self._retired, self._open_reader, self._launches = retired, open_reader, launches
         self._trackers: dict[str, Tracker] = {}
         self._retired_ids = frozenset[str]()
         self._busy: list[str] = []
@@ -104,30 +109,49 @@ class Observer:
         if server is None:
             raise Unreachable("the multiplexer's process cannot be seen from here. Run panewatch beside it.")
         groups, now = cache(self._kernel.groups), self._clock.now()
-        to_capture, unseen = [], {}
+        to_capture, views = [], dict[str, View]()
         for pane in panes:
             tracker = self._tracker(pane)
-            try:
+            with _costing_one_pane(tracker, views):
                 wanted = tracker.identify(pane, server.id, groups, pane.id in changed, now.awake)
-            except OSError as error:
-                detail = f"The pane's processes cannot be read: {error.strerror}."
-                unseen[pane.id] = View(pane, Sighting("unknown", "process_unreadable", detail=detail))
-                continue
-            # A screen from before a new process was found may be its predecessor's.
-            if wanted and tracker.last_view and pane.id in surveyed:
-                tracker.show(surveyed[pane.id])
-            elif wanted:
-                to_capture.append(pane.id)
+                # A screen from before a new process was found may be its predecessor's.
+                if wanted and tracker.last_view and pane.id in surveyed:
+                    tracker.show(surveyed[pane.id])
+                elif wanted:
+                    to_capture.append(pane.id)
         screens: dict[str, str] = {}
         try:
             screens = self.backend.capture(to_capture)
         finally:
             for pane_id in to_capture:
-                self._trackers[pane_id].show(screens.get(pane_id))
-        return {p.id: unseen.get(p.id) or self._trackers[p.id].view(nonces.get(p.id), retired, now.wall) for p in panes}
+                with _costing_one_pane(tracker := self._trackers[pane_id], views):
+                    tracker.show(screens.get(pane_id))
+        for pane in panes:
+            if pane.id not in views:
+                with _costing_one_pane(tracker := self._trackers[pane.id], views):
+                    views[pane.id] = tracker.view(nonces.get(pane.id), retired, now.wall)
+        return views
 
     def _tracker(self, pane: Pane) -> Tracker:
         tracker = self._trackers.get(pane.id)
         if tracker is None or (tracker.pane.pid, tracker.pane.server_pid) != (pane.pid, pane.server_pid):
-            tracker = self._trackers[pane.id] = Tracker(self._kernel, self._profiles, self._open_reader, pane)
+            tracker = Tracker(self._kernel, self._profiles, self._open_reader, self._launches.variables, pane)
+            self._trackers[pane.id] = tracker
         return tracker
+
+
+@contextmanager
+def _costing_one_pane(tracker: Tracker, views: dict[str, View]) -> Iterator[None]:
+    """A fault makes this pane's view `unknown`, and the others go on."""
+    try:
+        yield
+    except Exception as error:  # noqa: BLE001
+        if isinstance(error, OSError):
+            detail = f"The pane's processes cannot be read: {error.strerror}."
+            sighting = Sighting("unknown", "process_unreadable", detail=detail)
+        else:
+            detail = f"Reading the pane failed with {one_line(repr(error))}. Please report it."
+            sighting = Sighting("unknown", "not_captured", detail=detail)
+        name = tracker.occupant.profile.name if isinstance(tracker.occupant, Agent) else None
+        views[tracker.pane.id] = View(tracker.pane, sighting, name)
+        tracker.forget_sight()

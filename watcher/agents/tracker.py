@@ -10,6 +10,7 @@ from policy.attribution import Generation, ProcessId, Session
 from policy.sightings import Sighting
 from watcher.agents import builtin
 from watcher.agents.discovery import Agent, NoAgent, discover
+from watcher.agents.foreground import Noted
 from watcher.agents.fusion import fuse
 from watcher.agents.profile import Profile
 from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
@@ -47,12 +48,15 @@ def open_builtin_reader(profile: Profile, process: AgentProcess) -> Reader | Non
 
 
 class Tracker:
-    def __init__(self, kernel: Kernel, profiles: Mapping[str, Profile], open_reader: OpenReader, pane: Pane) -> None:
-        self._kernel, self._profiles, self._open_reader = kernel, profiles, open_reader
+    def __init__(
+        self, kernel: Kernel, profiles: Mapping[str, Profile], open_reader: OpenReader, noted: Noted, pane: Pane
+    ) -> None:
+        self._kernel, self._profiles, self._open_reader, self._noted = kernel, profiles, open_reader, noted
         self.pane = pane
         self.occupant: Agent | NoAgent | None = None
         self._generation: Generation | None = None
         self._reader: Reader | None = None
+        self._reader_is_open = False
         self._away: Agent | None = None
         """The agent that was here last, now suspended or dead."""
         self._away_since = 0.0
@@ -76,7 +80,7 @@ class Tracker:
         def family() -> list[int]:
             return self._kernel.groups().get(group, [])
 
-        self.occupant = discover(self._kernel, self._profiles, groups().get(group, []), pane.title, family)
+        self.occupant = discover(self._kernel, self._profiles, groups().get(group, []), pane.title, family, self._noted)
         if not isinstance(self.occupant, Agent) or shell is None:
             if isinstance(before, Agent):
                 self._away, self._away_since = before, now
@@ -90,16 +94,27 @@ class Tracker:
     def forget_occupant(self) -> None:
         """Make the next look start from the processes, since an `exec` keeps pid and start time."""
         if isinstance(self.occupant, Agent):
-            self.occupant = Agent(self.occupant.profile, self.occupant.process, self.occupant.launch_uuid, True)
+            self.occupant = replace(self.occupant, provisional=True)
+
+    def forget_sight(self) -> None:
+        """After a look that failed midway, so that the next builds on none of it."""
+        self._shown = self._view = None
+        if isinstance(self.occupant, NoAgent):
+            self.occupant = None
 
     def _in_foreground(self, agent: Agent) -> bool:
-        state = self._kernel.state(agent.process.id.pid)
-        return bool(state and state.id == agent.process.id and state.group == state.foreground and not self.pane.dead)
+        for process in (*agent.relays, agent.process.id):
+            state = self._kernel.state(process.pid)
+            if state is None or state.id != process or state.group != state.foreground:
+                return False
+        return not self.pane.dead
 
     def _adopt(self, agent: Agent, before: Agent | NoAgent | None, generation: Generation) -> None:
         if not isinstance(before, Agent) or generation != self._generation or agent.profile is not before.profile:
             self._generation, self._away, self._shown, self._view = generation, None, None, None
-            self._reader = self._open_reader(agent.profile, agent.process)
+            self._reader_is_open = False
+        elif agent.process.environ and not before.process.environ:
+            self._reader_is_open = False
 
     def show(self, text: str | None) -> None:
         """Take a new capture; None when the pane vanished before it."""
@@ -129,7 +144,7 @@ class Tracker:
         if self._shown is None or self._generation is None:
             return View(self.pane, Sighting("unknown", "not_captured"), agent.profile.name)
         _, screen, reading = self._shown
-        signals = self._signals(nonce)
+        signals = self._signals(agent, nonce)
         silent = self.pane.activity is not None and wall - self.pane.activity > STALE_RECORD_SECONDS
         if silent and signals.status == "working" and reading.state == "idle" and not signals.background:
             signals = replace(signals, status=None, problem="it says working, but the pane has long been idle")
@@ -145,8 +160,10 @@ class Tracker:
         self._view = View(self.pane, sighting, agent.profile.name, agent, screen, reading, signals)
         return self._view
 
-    def _signals(self, nonce: str | None) -> Signals:
+    def _signals(self, agent: Agent, nonce: str | None) -> Signals:
         try:
+            if not self._reader_is_open:
+                self._reader, self._reader_is_open = self._open_reader(agent.profile, agent.process), True
             return self._reader.read(Clues(self.pane.title, nonce)) if self._reader else _NO_SIGNALS
         except Exception as error:  # noqa: BLE001 - a private format may change in any way, and costs one pane only
             return Signals(session=_UNREADABLE, problem=repr(error))
@@ -164,6 +181,12 @@ class Tracker:
         if away and state and state.id == away.process.id:
             detail = "The agent is suspended or in the background. Bring it back with `fg`."
             return View(pane, Sighting("unknown", "not_in_foreground", detail=detail), away.profile.name)
+        if occupant.is_unreadable and not away:
+            detail = (
+                f"The pane runs {occupant.program}, which the system does not let panewatch look into. "
+                "Start an agent as yourself, with `panewatch run -- CMD` and this same root."
+            )
+            return View(pane, Sighting("unknown", "process_unreadable", detail=detail))
         left = away.profile if away else self._leftover(occupant)
         if left:
             return View(pane, Sighting("exited", "agent_exited", detail="The agent has exited."), left.name)

@@ -7,9 +7,11 @@ import uuid
 import click
 
 from watcher.agents import launch
+from watcher.agents.discovery import note_launch
 from watcher.cli.options import pass_context
 from watcher.context import Context, executable
 from watcher.errors import BadInput
+from watcher.registry.launches import Launches
 
 _CLEAR_TITLE = b"\x1b]2;\x1b\\"
 
@@ -31,6 +33,7 @@ def run(context: Context, agent: str | None, command: tuple[str, ...]) -> None:
     profile, session = launch.profile_for(context.profiles, command, agent), str(uuid.uuid4())
     argv = launch.command_line(profile, command, session, executable())
     environment = launch.environment(profile, agent is not None, session, executable(), os.getpid())
+    note_launch(context.kernel, Launches(context.root), os.getpid(), environment)
     # The last agent's title must not speak for this one.
     if terminal := next((descriptor for descriptor in (1, 2) if os.isatty(descriptor)), None):
         os.write(terminal, _CLEAR_TITLE)

@@ -9,6 +9,7 @@ import msgspec
 from watcher.cli.globals import Globals
 from watcher.cli.options import Duration
 from watcher.operations import daemon
+from watcher.panes.connect import ADDRESS_VARIABLE
 
 
 @click.command()
@@ -39,7 +40,7 @@ def watch(options: Globals, /, stop: bool, url: str | None, metrics: str | None,
     from watcher.loop.service import Service
 
     config = msgspec.structs.replace(context.config, **{name: flag for name, flag in flags.items() if flag is not None})
-    address = os.environ.pop(daemon.ADDRESS_VARIABLE, None)
+    address = os.environ.pop(ADDRESS_VARIABLE, None)
     url = url or (daemon.last_broker(context.root) if address else None)
     broker = find_broker(context.root, config.mqtt, url)
     # Checks and alert commands would inherit it, and their output is kept.

@@ -12,11 +12,10 @@ import msgspec
 from watcher.context import Context, executable
 from watcher.errors import PanewatchError, StorageError
 from watcher.files import locked, storage, write_whole
+from watcher.panes.connect import ADDRESS_VARIABLE
 from watcher.registry.root import Root
 from watcher.registry.state import Snapshot, read_snapshot, watcher_runs
 
-ADDRESS_VARIABLE = "MAM_WATCH_ADDRESS"
-"""Set for a watcher that was started for someone: it watches this server, and leaves when it is no longer needed."""
 _BROKER_NOTE = "last-broker"
 _START_SECONDS = 15.0
 _STOP_SECONDS = 15.0

@@ -10,6 +10,8 @@ from watcher.errors import BadInput, Unreachable
 if TYPE_CHECKING:
     from watcher.panes.backend import Backend
 
+ADDRESS_VARIABLE = "MAM_WATCH_ADDRESS"
+"""Set for a watcher that was started for someone: it watches this server, and leaves when it is no longer needed."""
 KINDS = ("tmux", "herdr")
 VARIABLES = (
     *("MAM_TMUX_SOCKET", "TMUX", "TMUX_TMPDIR"),
@@ -31,6 +33,14 @@ def find_address(socket: str | None = None, kind: str | None = None) -> str:
 def address_options(address: str) -> list[str]:
     """The global options that name this server for a command that has none of our environment."""
     return [] if address == _address("tmux", None, {}) else ["--socket", address]
+
+
+def started_in_pane(environ: Mapping[str, str], address: str, pane_id: str, server_pid: int) -> bool | None:
+    """Whether a process with this environment comes from that pane. None if only from one of the multiplexer's."""
+    if address.startswith("herdr:"):
+        # This names the pane's place, which changes when it is moved.
+        return None if "HERDR_PANE_ID" in environ else False
+    return environ.get("TMUX_PANE") == pane_id and environ.get("TMUX", "").split(",")[-2:-1] == [str(server_pid)]
 
 
 def in_popup() -> bool:

@@ -25,22 +25,31 @@ class ProcessDetails(Struct, frozen=True):
     argv: tuple[str, ...]
     executable: str
     environ: Mapping[str, str]
+    """Empty means "cannot see": it is another user's process, or on macOS one of Apple's own programs."""
 
 
 class Kernel(Protocol):
-    """None always means that the process is gone. "Cannot see" raises OSError."""
+    """From `state` and `details`, None always means that the process is gone.
+
+    `state` raises OSError if it cannot see, as on macOS for root's processes, such as `sudo` and `ps`. The two scans
+    still list those.
+    """
 
     def state(self, pid: int) -> ProcessState | None: ...
 
     def details(self, pid: int) -> ProcessDetails | None: ...
 
-    def cwd(self, pid: int) -> str | None: ...
+    def cwd(self, pid: int) -> str | None:
+        """None if it cannot be read."""
 
     def started_at(self, process: ProcessId) -> float:
         """Wall time."""
 
     def groups(self) -> dict[int, list[int]]:
         """Every pid, by process group, from one scan."""
+
+    def children(self) -> dict[int, list[int]]:
+        """Every pid, by its parent's, from one scan."""
 
     def reads_lines(self, tty: str) -> bool:
         """The terminal is not in raw mode, so its program may take each line of a paste for an input of its own.
@@ -87,6 +96,19 @@ class SystemKernel:
                 groups.setdefault(os.getpgid(pid), []).append(pid)
         return groups
 
+    def children(self) -> dict[int, list[int]]:
+        import psutil
+
+        children: dict[int, list[int]] = {}
+        for pid in psutil.pids():
+            with suppress(psutil.Error, OSError):
+                # psutil is slower, but on macOS it can tell the parent of root's processes too.
+                if sys.platform != "linux":
+                    children.setdefault(psutil.Process(pid).ppid(), []).append(pid)
+                elif state := _linux_state(pid):
+                    children.setdefault(state.parent, []).append(pid)
+        return children
+
     def reads_lines(self, tty: str) -> bool:
         import termios
 
@@ -98,6 +120,16 @@ class SystemKernel:
 def is_alive(kernel: Kernel, process: ProcessId) -> bool:
     state = kernel.state(process.pid)
     return state is not None and state.id == process
+
+
+def descendants(children: Mapping[int, list[int]], pid: int) -> list[int]:
+    """Nearest first."""
+    found, seen = [pid], {pid}
+    for parent in found:
+        # A scan takes time, so a reused pid can make a circle.
+        found += (new := [child for child in children.get(parent, ()) if child not in seen])
+        seen.update(new)
+    return found[1:]
 
 
 def terminal_of(pid: int) -> str:

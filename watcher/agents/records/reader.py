@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Literal, Protocol
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from policy.attribution import ProcessId, Session
 from policy.sightings import Background, Happening, Setback
+from watcher.panes.kernel import Kernel, SystemKernel
 
 NONCE = re.compile(r"\bpw-[0-9a-f]{12}\b")
 LAST_WORDS_CHARS = 4000
@@ -24,6 +25,7 @@ class AgentProcess(Struct, frozen=True):
     started_at: float
     family: Callable[[], list[int]]
     """The pids in its process group now, itself included. Costs a scan, so call it rarely."""
+    kernel: Kernel = field(default_factory=SystemKernel)
 
 
 class Clues(Struct, frozen=True):
