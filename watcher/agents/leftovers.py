@@ -38,7 +38,7 @@ class _Search:
     def __init__(self, kernel: Kernel, binding: Binding, session: str | None) -> None:
         self._kernel, self._binding, self._session = kernel, binding, session
         children, server = kernel.children(), binding.generation.server.pid
-        self._still_in_a_pane = set(descendants(children, server))
+        self._still_in_a_pane = {server, *descendants(children, server)}
         """Such as what a person has started at the shell since."""
         # A server has no parent of its own either, so whatever adopted it adopts the agent's children too.
         adopters = {_INIT, *(parent for parent, pids in children.items() if server in pids)}
@@ -46,14 +46,17 @@ class _Search:
 
     def claims(self, state: ProcessState, environ: Mapping[str, str], in_agents_group: bool) -> bool:
         binding, pid = self._binding, state.id.pid
-        if environ and binding.traits.session_env and self._session:
-            return environ.get(binding.traits.session_env) == self._session
+        variable = binding.traits.session_env if self._session else None
+        # One with no HOME is hidden, or was emptied on the way.
+        inherited = "HOME" in environ
+        if variable and (inherited or variable in environ):
+            return environ.get(variable) == self._session
         # The second is a watcher that a command in that pane started.
         if pid in self._still_in_a_pane or ADDRESS_VARIABLE in environ:
             return False
         if in_agents_group:
             return True
-        if not environ:
+        if not inherited:
             return pid in self._orphans and self._works_in_folder(pid)
         from_pane = started_in_pane(environ, binding.address, binding.pane, binding.generation.server.pid)
         return self._works_in_folder(pid) if from_pane is None else from_pane

@@ -8,6 +8,7 @@ from policy.attribution import ProcessId
 from policy.jobs import Job
 from watcher.context import Context
 from watcher.errors import Refused
+from watcher.panes.kernel import Kernel, descendants, is_alive
 
 if TYPE_CHECKING:
     from watcher.agents.discovery import Agent
@@ -65,14 +66,26 @@ def is_caller(
     if shared_daemon and sessions and session:
         # A sub-agent has an id of its own there, and its parent's in another variable.
         return session in context.caller_environ.values()
-    pid = context.caller_pid
-    with suppress(OSError):
-        for _ in range(_MAX_ANCESTORS):
-            state = context.kernel.state(pid)
-            if state is None or state.id == agent:
-                return state is not None
-            pid = state.parent
+    return _descends_from(context.kernel, context.caller_pid, agent)
+
+
+def _descends_from(kernel: Kernel, pid: int, agent: ProcessId) -> bool:
+    for _ in range(_MAX_ANCESTORS):
+        try:
+            state = kernel.state(pid)
+        except OSError:
+            # On macOS, such as a `sudo` between the agent and us. The first process is root's too, and has no parent.
+            return pid > 1 and pid in descendants(kernel.children(), agent.pid) and _may_live(kernel, agent)
+        if state is None or state.id == agent:
+            return state is not None
+        pid = state.parent
     return False
+
+
+def _may_live(kernel: Kernel, process: ProcessId) -> bool:
+    with suppress(OSError):
+        return is_alive(kernel, process)
+    return True
 
 
 def _callers_sessions(context: Context, variable: str | None) -> set[str]:

@@ -1,6 +1,7 @@
 """Telling callers apart under a shared daemon, where the process tree names the wrong agent."""
 
 import os
+import subprocess
 from contextlib import nullcontext
 from dataclasses import replace
 
@@ -8,6 +9,8 @@ import pytest
 from msgspec import structs
 
 from policy.attribution import Session
+from tests.bed import until
+from tests.mac_kernel import MacKernel
 from watcher.agents.records.reader import Signals
 from watcher.errors import Refused
 from watcher.operations import authority
@@ -39,3 +42,15 @@ def test_a_pane_whose_session_cannot_be_told_may_be_the_callers_unless_it_is_idl
         unnamed = structs.replace(view, sighting=sighting, signals=Signals(shared_daemon=True))
         with nullcontext() if state == "idle" else pytest.raises(Refused, match="own job or pane"):
             authority.refuse_own_pane(context, unnamed, view.agent, "approve")
+
+
+def test_a_process_of_roots_does_not_hide_whose_descendant_the_caller_is(bed):
+    kernel = MacKernel()
+    with subprocess.Popen(["tail"], stdin=subprocess.PIPE) as roots:
+        until(lambda: not kernel.details(roots.pid).argv)
+        context = replace(bed.context, kernel=kernel, caller_pid=roots.pid)
+        ancestor, stranger = (kernel.state(pid).id for pid in (os.getpid(), bed.puppet().pid))
+        assert [authority.is_caller(context, agent, None, None, False) for agent in (ancestor, stranger)] == [
+            True,
+            False,
+        ]
