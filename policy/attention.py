@@ -1,35 +1,58 @@
-"""No silent hold: when waiting cannot help a job, say why, and name the command that can."""
+"""No silent hold: when waiting cannot help a job, say why, and name what can.
 
-from shlex import quote
+Advice that is followed must work, and must never redo or discard finished work.
+"""
 
+from typing import get_args
+
+from policy import deadlines, reports
+from policy.actions import Action, Prerequisite
 from policy.blockers import summary
-from policy.evidence import Evidence
-from policy.jobs import Need
-from policy.sightings import APPROVABLE, Dialog
+from policy.evidence import Evidence, in_bound_process
+from policy.jobs import Job, Need
+from policy.reasons import Cause, Reason, SealHold, TurnHold
+from policy.reports import Problem
+from policy.sightings import APPROVABLE, Dialog, Sighting
 from policy.verdicts import Finding, Verdict
-from policy.vigil import Timing
+from policy.vigil import Timing, Vigil
 
 UNKNOWN_PATIENCE_SECONDS = 30.0
 MIN_PATIENCE_SECONDS = 2.0
 _MAX_TYPING_SECONDS = 20.0
 
-WATCHERS_OWN_CAUSES = ("unconfirmed_stop", "cannot_commit")
+WATCHERS_OWN_CAUSES: tuple[Cause, ...] = ("unconfirmed_stop", "cannot_commit")
 """These rest on what only the watcher has tried, so another command's fresh look cannot confirm or refute them."""
 
-_ENDS_BY_ITSELF = {"report_settling", "idle_too_short", "check_waiting", "check_running", "no_watcher", "spool_behind"}
-_RESEAL = {"report_tmp", "no_manifest", "hash_mismatch", "seal_voided", "manifest_invalid", "manifest_other_report"}
+_ENDS_BY_ITSELF: set[Reason] = {
+    "report_settling",
+    "idle_too_short",
+    "check_waiting",
+    "check_running",
+    "no_watcher",
+    "spool_behind",
+}
+_RESEAL: set[Reason] = {
+    "report_tmp",
+    "no_manifest",
+    "hash_mismatch",
+    "seal_voided",
+    "manifest_invalid",
+    "manifest_other_report",
+    "other_attempt",
+}
 
 
 def patience_seconds(timing: Timing) -> float:
     return max(2 * timing.quiet_seconds, MIN_PATIENCE_SECONDS)
 
 
-def need(evidence: Evidence, verdict: Verdict, commits: bool) -> Need | None:
+def need(evidence: Evidence, verdict: Verdict, commits: bool, not_stopped: str | None = None) -> Need | None:
+    """`not_stopped` is why an attempt whose agent is lost cannot be taken for stopped."""
     if verdict.approved:
         sentence = "The gate approves, and the watcher is in shadow mode."
-        return None if commits else Need("awaits_accept", sentence, f"panewatch accept {evidence.job_id}")
+        return None if commits else Need.of("awaits_accept", sentence, Action("accept", evidence.job_id))
     return (
-        _lost_agent(evidence, verdict)
+        _lost_agent(evidence, verdict, not_stopped)
         or _blocked(evidence)
         or _unconfirmed_dispatch(evidence)
         or _long_unknown(evidence)
@@ -37,18 +60,24 @@ def need(evidence: Evidence, verdict: Verdict, commits: bool) -> Need | None:
     )
 
 
+def has_seen_enough(vigil: Vigil, timing: Timing) -> bool:
+    """A watcher that has just started cannot say that a standing need has passed."""
+    patience = max(patience_seconds(timing), UNKNOWN_PATIENCE_SECONDS)
+    return vigil.state == "working" or vigil.last.since(vigil.began) > patience
+
+
 def unconfirmed_stop(job_id: str, why: str) -> Need:
     sentence = f"The deadline has passed, but the attempt is not confirmed stopped: {why}."
-    return Need("unconfirmed_stop", sentence, f"panewatch cancel {job_id}")
+    return Need.of("unconfirmed_stop", sentence, Action("cancel", job_id))
 
 
 def cannot_commit(job_id: str, why: str) -> Need:
-    return Need("cannot_commit", f"The gate approves, but the watcher {why}", f"panewatch accept {job_id}")
+    return Need.of("cannot_commit", f"The gate approves, but the watcher {why}", Action("accept", job_id))
 
 
 def dialog_waits(pane: str, dialog: Dialog) -> Need:
-    command = f"approve {pane}" if dialog.kind in APPROVABLE else f"answer {pane} OPTION"
-    return Need("blocked", f"A dialog waits ({summary(dialog)}).", f"panewatch {command} --dialog {dialog.id}")
+    action = Action("approve" if dialog.kind in APPROVABLE else "answer", pane=pane, dialog_id=dialog.id)
+    return Need.of("blocked", f"A dialog waits ({summary(dialog)}).", action)
 
 
 def overrun(evidence: Evidence, verdict: Verdict) -> Need | None:
@@ -57,52 +86,117 @@ def overrun(evidence: Evidence, verdict: Verdict) -> Need | None:
     if finding.reason not in ("working", "compacting", "background_subagent") or "attribution" in verdict.holds:
         return None
     sentence = f"The deadline has passed. The report was sealed once, so no key is sent. {finding.sentence}"
-    return Need("unconfirmed_stop", sentence, f"panewatch jump {evidence.binding.pane}")
+    return Need.of("unconfirmed_stop", sentence, _look(evidence))
+
+
+def unread_spool(job: Job, evidence: Evidence, problem: Problem) -> Need | None:
+    """The worker's own terminal may lie in there, so no key is sent and nothing times out."""
+    stuck = problem.reason != "spool_behind" and deadlines.has_passed(job, evidence.now)
+    return unconfirmed_stop(job.job_id, problem.sentence.rstrip(".")) if stuck else None
+
+
+def past_deadline(
+    job: Job, sighting: Sighting, evidence: Evidence, verdict: Verdict, step: deadlines.Step, not_stopped: str | None
+) -> Need | None:
+    """What the deadline's `step` leaves to a person."""
+    if step == "wait" and deadlines.has_passed(job, evidence.now) and not deadlines.overdue(job, evidence.now):
+        return overrun(evidence, verdict)
+    if step != "call_person" or sighting.reason == "unreachable":
+        return None
+    if evidence.was_approved and is_lost(verdict):
+        return _lost_agent(evidence, verdict, not_stopped)
+    busy = in_bound_process(job.binding, sighting) and sighting.state in ("working", "blocked")
+    if busy and (evidence.was_approved or (job.status == "running" and not deadlines.is_own_turn(job, sighting))):
+        sentence = "The deadline has passed. The turn under way may be a person's own, so no key is sent."
+        return Need.of("unconfirmed_stop", sentence, _look(evidence))
+    if evidence.was_approved:
+        return Need.of("unconfirmed_stop", unconfirmed_stop(job.job_id, not_stopped or "").sentence, _look(evidence))
+    return unconfirmed_stop(job.job_id, not_stopped or "")
+
+
+def is_lost(verdict: Verdict) -> bool:
+    """The attempt's agent or session is gone for good."""
+    finding = verdict.conditions["attribution"]
+    # Sealing again mends a foreign seal, and a working agent may yet do so.
+    return finding.result == "fail" and finding.reason != "other_attempt"
+
+
+def _look(evidence: Evidence) -> Action:
+    return Action("doctor") if evidence.sighting.reason == "unreachable" else Action("jump", pane=evidence.binding.pane)
 
 
 def _in_state_seconds(evidence: Evidence) -> float:
     return evidence.now.since(evidence.vigil.state_since) if evidence.vigil else 0.0
 
 
-def _lost_agent(evidence: Evidence, verdict: Verdict) -> Need | None:
-    finding = verdict.conditions["attribution"]
-    # Sealing again mends a foreign manifest, and a working agent may yet do so.
-    if finding.result != "fail" or finding.reason == "other_attempt":
+def _lost_agent(evidence: Evidence, verdict: Verdict, not_stopped: str | None) -> Need | None:
+    if not is_lost(verdict):
         return None
-    retry = f"panewatch retry {evidence.job_id}"
-    if evidence.sighting.reason == "pane_gone":
-        return Need("agent_exited", finding.sentence, f"{retry} --pane PANE")
+    finding = verdict.conditions["attribution"]
+    cause: Cause = "agent_exited" if finding.reason == "agent_exited" else "attribution_broken"
+    more, action = _keep_work(evidence) or _start_again(evidence, finding, not_stopped)
+    return Need.of(cause, f"{finding.sentence} {more}".strip(), action)
+
+
+def _keep_work(evidence: Evidence) -> tuple[str, Action] | None:
+    """For work that is finished, though the gate can no longer vouch for it."""
+    files, void, sighting = evidence.files, evidence.facts.void, evidence.sighting
+    sealed = not reports.why_not_sealed(files, evidence.job_id, evidence.attempt_id)
+    stands = sealed and not (void and void.seal == files.seal)
+    if evidence.was_approved:
+        caution = "" if stands else " It was reopened since, so look at the work first."
+        action = Action("complete", evidence.job_id, text="the gate had approved it")
+        return f"The gate had approved this attempt.{caution}", action
+    # The very process that took the job has carried it to the end, under another session id.
+    if stands and sighting.state == "idle" and in_bound_process(evidence.binding, sighting):
+        action = Action("complete", evidence.job_id, text="checked by hand")
+        return "It sealed its report all the same. Nothing is verified, so check the work first.", action
+    return None
+
+
+def _start_again(evidence: Evidence, finding: Finding, not_stopped: str | None) -> tuple[str, Action]:
+    job_id, binding, sighting = evidence.job_id, evidence.binding, evidence.sighting
+    if sighting.state in ("working", "blocked"):
+        return "The agent is busy, perhaps with this job. Let it finish.", _look(evidence)
+    if binding.traits.shared_daemon and not in_bound_process(binding, sighting) and not_stopped:
+        return f"It cannot be retried, because {not_stopped}.", Action("cancel", job_id)
+    first: tuple[Prerequisite, ...] = ("end_leftovers",) if not_stopped else ()
+    left = f"First see to this: {not_stopped}. " if not_stopped else ""
+    if finding.reason == "server_replaced" and sighting.cwd == binding.cwd:
+        return f"{left}Its agent is in the job's folder.", Action("retry_elsewhere", job_id, binding.pane, first=first)
+    if finding.reason == "server_replaced" or sighting.reason in ("pane_gone", "server_replaced"):
+        action = Action("retry_elsewhere", job_id, first=(*first, "start_agent"))
+        return f"{left}Start an agent in {binding.cwd}, and name its pane.", action
     if finding.reason == "agent_exited":
-        return Need("agent_exited", f"{finding.sentence} Start it again in {evidence.binding.pane} first.", retry)
-    return Need("attribution_broken", finding.sentence, retry)
+        return f"{left}Start it again in {binding.pane} first.", Action("retry", job_id, first=(*first, "start_agent"))
+    return left, Action("retry", job_id, first=first)
 
 
 def _blocked(evidence: Evidence) -> Need | None:
-    pane, dialog, traits = evidence.binding.pane, evidence.sighting.dialog, evidence.binding.traits
-    if dialog and dialog.kind != "picker" and evidence.unresolved:
-        return dialog_waits(pane, dialog)
+    pane, sighting, traits = evidence.binding.pane, evidence.sighting, evidence.binding.traits
     if not evidence.unresolved:
         return None
+    if sighting.question:
+        return dialog_waits(pane, sighting.question)
     # An agent may record the decision only when the command has run, and then late.
-    record_may_come = evidence.sighting.state == "working" or _in_state_seconds(evidence) < traits.decision_lag_seconds
+    record_may_come = sighting.state == "working" or _in_state_seconds(evidence) < traits.decision_lag_seconds
     if traits.records_decisions and record_may_come:
         return None
     sentence = f"Nothing shows that this dialog was answered ({summary(evidence.unresolved[-1].dialog)})."
-    return Need("blocked", sentence, f"panewatch approve {pane} --already-answered")
+    return Need.of("blocked", sentence, Action("vouch", pane=pane))
 
 
 def _unconfirmed_dispatch(evidence: Evidence) -> Need | None:
-    dispatched = evidence.binding.dispatched
+    dispatched, state = evidence.binding.dispatched, evidence.sighting.state
     # Only the short time spent typing is read from the wall clock, which can step.
     entered_at = evidence.facts.entered_at
     typing_seconds = entered_at - dispatched.wall if entered_at else _MAX_TYPING_SECONDS / 2
     waited = evidence.now.since(dispatched) - min(max(typing_seconds, 0), _MAX_TYPING_SECONDS)
-    if evidence.facts.ack_at is not None or waited < evidence.binding.traits.ack_seconds:
-        return None
-    if evidence.sighting.state == "unknown":
+    if evidence.facts.ack_at is not None or waited < evidence.binding.traits.ack_seconds or state == "unknown":
         return None
     sentence = f"Nothing shows that the agent took the prompt. Look at pane {evidence.binding.pane}."
-    return Need("unconfirmed_dispatch", sentence, f"panewatch retry {evidence.job_id}")
+    stopped = state == "idle" and not evidence.sighting.background
+    return Need.of("unconfirmed_dispatch", sentence, Action("retry", evidence.job_id) if stopped else _look(evidence))
 
 
 def _long_unknown(evidence: Evidence) -> Need | None:
@@ -111,7 +205,7 @@ def _long_unknown(evidence: Evidence) -> Need | None:
         return None
     why = sighting.detail if sighting.state == "unknown" else "A menu is open in the pane."
     sentence = f"The job's state cannot be told. {why or 'No rule knows what the pane shows.'}"
-    return Need("long_unknown", sentence, f"panewatch jump {evidence.binding.pane}")
+    return Need.of("long_unknown", sentence, _look(evidence))
 
 
 def _idle_and_held(evidence: Evidence, verdict: Verdict) -> Need | None:
@@ -124,26 +218,30 @@ def _idle_and_held(evidence: Evidence, verdict: Verdict) -> Need | None:
     if not lasting:
         return None
     if "session_unreadable" in verdict.reasons:  # some agents have no id between a `/new` and the next prompt
-        sentence = f"{verdict.conditions['attribution'].sentence} It may have left the job's session."
-        return Need("attribution_broken", sentence, f"panewatch retry {evidence.job_id}")
+        more, action = (evidence.was_approved and _keep_work(evidence)) or ("", Action("retry", evidence.job_id))
+        sentence = f"{verdict.conditions['attribution'].sentence} It may have left the job's session. {more}"
+        return Need.of("attribution_broken", sentence.strip(), action)
     # How the turn ended explains a missing report better than the reverse.
-    finding = next((finding for finding in lasting if finding.reason.startswith("turn_")), lasting[0])
-    caution = " Read it, and seal it only if it is whole." if finding.reason in _RESEAL else ""
-    sentence = f"The agent is idle, and the job is held. {finding.sentence}{caution}"
-    return Need("idle_but_held", sentence, _mend(evidence, finding))
+    finding = next((finding for finding in lasting if finding.reason in get_args(TurnHold)), lasting[0])
+    action = _past_hold(evidence, finding)
+    caution = " Read it, and seal it only if it is whole." if action.name == "seal" else ""
+    return Need.of("idle_but_held", f"The agent is idle, and the job is held. {finding.sentence}{caution}", action)
 
 
-def _mend(evidence: Evidence, finding: Finding) -> str:
-    """The command that gets an idle agent's job past this hold."""
-    job, reason = evidence.job_id, finding.reason
-    if reason in _RESEAL or reason == "other_attempt":
-        return f"panewatch report finalize {quote(evidence.binding.work_dir)}"
-    if reason.startswith("turn_"):
-        return f"panewatch say {job} 'Please carry on, then seal your report.'"
+def _past_hold(evidence: Evidence, finding: Finding) -> Action:
+    """What gets an idle agent's job past this hold."""
+    job_id, reason, files = evidence.job_id, finding.reason, evidence.files
+    written = not files.draft_is_empty if files.has_draft else files.sha256 is not None and not files.blank
+    if reason in _RESEAL and written:
+        return Action("seal", work_dir=evidence.binding.work_dir)
+    if reason in get_args(TurnHold):
+        return Action("say", job_id, text="Please carry on, then seal your report.")
     if reason == "background_shell":
-        return f"panewatch say {job} 'Stop your background shells, then seal your report again.'"
+        return Action("say", job_id, text="Stop your background shells, then seal your report again.")
     if reason in ("check_failed", "no_evidence"):
-        return f"panewatch say {job} {quote(f'{finding.sentence[:200]} Mend that, then seal your report again.')}"
-    if reason.startswith(("report_", "manifest_")):
-        return f"panewatch say {job} 'Write your report as the job said, then seal it.'"
-    return f"panewatch complete {job} --reason 'checked by hand'"
+        said = " ".join(finding.sentence.split())[:200]
+        return Action("say", job_id, text=f"{said} Mend that, then seal your report again.")
+    if reason in _RESEAL or reason in get_args(SealHold):
+        text = "Finish the work if any is left. Write your report as the job said, then seal it."
+        return Action("say", job_id, text=text)
+    return Action("complete", job_id, text="checked by hand")

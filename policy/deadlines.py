@@ -6,8 +6,8 @@ from policy import blockers
 from policy.evidence import in_bound_process, in_bound_session, own_background
 from policy.instants import Instant
 from policy.jobs import Job
-from policy.sightings import Sighting
-from policy.vigil import Timing, Vigil
+from policy.sightings import SETBACKS, Happening, Sighting
+from policy.vigil import MIN_IDLE_SAMPLES, Timing, Vigil
 
 MAX_INTERRUPTS = 3
 INTERRUPT_SPACING_SECONDS = 5.0
@@ -38,10 +38,50 @@ def why_not_stopped(job: Job, sighting: Sighting, leftovers: tuple[str, ...] | N
     return f"it left a process running ({leftovers[0]})" if leftovers else None
 
 
+def agent_has_left(job: Job, sighting: Sighting) -> bool:
+    replaced = sighting.generation is not None and not in_bound_process(job.binding, sighting)
+    return sighting.state == "exited" or replaced
+
+
+def stop_has_lasted(job: Job, sighting: Sighting, idle_samples: int) -> bool:
+    """One idle frame is no stop: the screen can lag an Enter, or blink between two steps of a turn."""
+    return agent_has_left(job, sighting) or idle_samples >= MIN_IDLE_SAMPLES
+
+
+def _since_own_prompt(job: Job, sighting: Sighting) -> tuple[Happening, ...] | None:
+    """What the agent recorded after its latest prompt. None if that prompt is not this job's."""
+    history = sighting.history or ()
+    latest = max((index for index, entry in enumerate(history) if entry.kind == "prompt"), default=None)
+    return history[latest + 1 :] if latest is not None and job.binding.nonce in history[latest].nonces else None
+
+
+def _ends_turn(entry: Happening) -> bool:
+    return entry.kind == "finished" or entry.kind in SETBACKS
+
+
+def resumed_by_itself(job: Job, sighting: Sighting) -> bool:
+    """Our turn had ended, and the agent is at work again with no prompt: after a limit, or woken by its own task."""
+    since = _since_own_prompt(job, sighting)
+    return sighting.state in ("working", "blocked") and bool(
+        since and since[-1].kind == "output" and any(map(_ends_turn, since))
+    )
+
+
+def is_own_turn(job: Job, sighting: Sighting) -> bool:
+    """The turn under way began with a prompt of this job's, and not with a person's."""
+    if not job.binding.traits.records_prompts:
+        return not job.facts.rested
+    since = _since_own_prompt(job, sighting)
+    if since is None:
+        return False
+    # Work right after a turn's end may be a person's, whose prompt the record does not show yet.
+    return not (since and _ends_turn(since[-1])) or sighting.resets_at is not None
+
+
 def may_interrupt(job: Job, sighting: Sighting) -> bool:
     if job.facts.settled or job.facts.ack_at is None or not in_bound_session(job, sighting):
         return False
-    return sighting.state == "working" or (sighting.dialog is not None and sighting.dialog.kind != "picker")
+    return (sighting.state == "working" or sighting.question is not None) and is_own_turn(job, sighting)
 
 
 def has_passed(job: Job, now: Instant) -> bool:
@@ -64,8 +104,8 @@ def next_step(job: Job, sighting: Sighting, stopped: bool, vigil: Vigil, timing:
     if not overdue(job, now):
         return "wait"
     if stopped:
-        # One idle frame is no stop: the screen can lag an Enter, or blink between two steps of a turn.
-        return "time_out" if sighting.state != "idle" or vigil.rested(timing) else "wait"
+        samples = vigil.idle.samples if vigil.idle and vigil.rested(timing) else 0
+        return "time_out" if stop_has_lasted(job, sighting, samples) else "wait"
     if facts.interrupted and now.since(facts.interrupted) < INTERRUPT_SPACING_SECONDS:
         return "wait"
     if facts.interrupts < MAX_INTERRUPTS and may_interrupt(job, sighting):

@@ -11,7 +11,14 @@ from policy.requests import Request
 
 def observe(job: Job, request: Request, now: Instant) -> Job:
     need = job.needs_person if request.need is UNSET else request.need
-    return replace(job, facts=merge_facts(job.facts, request.facts), needs_person=need)
+    facts = merge_facts(job.facts, request.facts)
+    if need != job.needs_person and job.was_approved:
+        facts = replace(facts, approved=True)
+    return replace(job, facts=facts, needs_person=need)
+
+
+def nothing(job: Job, request: Request, now: Instant) -> Job:
+    return job
 
 
 def start(job: Job, request: Request, now: Instant) -> Job:

@@ -31,6 +31,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     """None when no watcher is running."""
     timing: Timing
     now: Instant
+    was_approved: bool = False
 
     @property
     def session(self) -> Session:
@@ -61,6 +62,7 @@ def gather(
         vigil=vigil,
         timing=timing,
         now=now,
+        was_approved=job.was_approved,
     )
 
 

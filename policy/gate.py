@@ -1,10 +1,13 @@
 """The six conditions. Each is always evaluated, and only six passes approve."""
 
 from collections.abc import Callable, Mapping
+from typing import cast
 
 from policy import blockers, reports
 from policy.attribution import replaced_part, same_session
 from policy.evidence import Evidence, own_background
+from policy.reasons import TurnHold, Unseen
+from policy.sightings import Setback
 from policy.verdicts import ConditionName, Finding, Verdict, failed, passed, unknown
 from policy.vigil import MAX_GAP_SECONDS
 
@@ -12,9 +15,15 @@ Condition = Callable[[Evidence], Finding]
 Gate = Callable[[Evidence], Verdict]
 
 _REPLACED = {
-    "server": "The multiplexer was restarted, so this is another pane with the same id.",
-    "shell": "The pane was respawned since the dispatch.",
-    "agent": "The agent was restarted: this process never had the job.",
+    "server": failed("server_replaced", "The multiplexer was restarted, so this is another pane with the same id."),
+    "shell": failed("shell_replaced", "The pane was respawned since the dispatch."),
+    "agent": failed("agent_replaced", "The agent was restarted: this process never had the job."),
+}
+_BAD_ENDINGS: Mapping[Setback, TurnHold] = {
+    "error": "turn_error",
+    "usage_limit": "turn_usage_limit",
+    "interrupted": "turn_interrupted",
+    "denied": "turn_denied",
 }
 _SETBACKS = {
     "error": "an error",
@@ -30,9 +39,9 @@ def attribution(evidence: Evidence) -> Finding:
     if sighting.state == "exited":
         return failed("agent_exited", sighting.detail or "The agent has exited.")
     if sighting.generation is None:
-        return unknown(sighting.reason, sighting.detail or "The pane cannot be observed.")
+        return unknown(cast(Unseen, sighting.reason), sighting.detail or "The pane cannot be observed.")
     if part := replaced_part(evidence.binding.generation, sighting.generation):
-        return failed(f"{part}_replaced", _REPLACED[part])
+        return _REPLACED[part]
     if evidence.latest_nonces and evidence.binding.nonce not in evidence.latest_nonces:
         return failed("other_job", "The agent has since taken another job's prompt.")
     if manifest and not reports.names_attempt(manifest, evidence.job_id, evidence.attempt_id):
@@ -84,11 +93,12 @@ def fresh_idle(evidence: Evidence) -> Finding:
         verb = "has" if sighting.state == "exited" else "is"
         return failed(sighting.state, f"The agent {verb} {sighting.state}.")
     if sighting.setback:
-        return failed(f"turn_{sighting.setback}", f"The turn ended in {_SETBACKS[sighting.setback]}.")
+        return failed(_BAD_ENDINGS[sighting.setback], f"The turn ended in {_SETBACKS[sighting.setback]}.")
     if not evidence.allow_background and (alive := own_background(evidence.binding, sighting, evidence.now)):
         work = min(alive, key=lambda work: work.kind != "subagent")
-        noun = "sub-agent" if work.kind == "subagent" else "shell"
-        return failed(f"background_{work.kind}", f"A background {noun} is still running: {work.name}")
+        if work.kind == "subagent":
+            return failed("background_subagent", f"A background sub-agent is still running: {work.name}")
+        return failed("background_shell", f"A background shell is still running: {work.name}")
     if vigil is None:
         return unknown("no_watcher", "The agent is idle, but no watcher is sampling it.")
     if not vigil.rested(evidence.timing) or evidence.now.since(vigil.last) > MAX_GAP_SECONDS:
@@ -117,7 +127,7 @@ def side_effects(evidence: Evidence) -> Finding:
     manifest = evidence.files.manifest
     claimed = {claim.require for claim in manifest.side_effects} if manifest else set()
     if missing := [require for require in required if require not in claimed]:
-        return failed("no_evidence", f"No manifest carries evidence for {missing[0]}.")
+        return failed("no_evidence", f"No sealed report accounts for {missing[0]}.")
     if evidence.vigil is None:
         return unknown("no_watcher", "No watcher is running the checks.")
     checks = {check.require: check for check in evidence.vigil.checks}

@@ -4,9 +4,11 @@ from typing import Literal
 
 from msgspec import Struct
 
+from policy.actions import Action
 from policy.attribution import Generation, Session
 from policy.blockers import Blocker
 from policy.instants import Instant
+from policy.reasons import Cause
 from policy.sightings import Setback
 
 FORMAT = 1
@@ -48,9 +50,11 @@ class Binding(Struct, frozen=True, kw_only=True):
     traits: Traits = Traits()
 
 
-class Void(Struct, frozen=True):
+class Void(Struct, frozen=True, omit_defaults=True):
     seal: str
     cause: VoidCause
+    reopened: bool = False
+    """By a follow-up of this job's own, so the attempt is under way again."""
 
 
 class Facts(Struct, frozen=True, omit_defaults=True):
@@ -69,14 +73,31 @@ class Facts(Struct, frozen=True, omit_defaults=True):
     deadline_noticed: bool = False
     interrupts: int = 0
     interrupted: Instant | None = None
+    rested: bool = False
+    """Seen at rest after its work began. With no record to ask, whatever work follows may be a person's."""
+    follow_ups: int = 0
+    """Counts up with each later turn that is this job's own, and so makes `settled` and `rested` start afresh."""
+    approved: bool = False
+    """The gate has approved this attempt at some time, so no advice may have it done again."""
 
 
 class Need(Struct, frozen=True):
-    """Why waiting cannot help a job, and the command that can."""
+    """Why waiting cannot help a job, and what can."""
 
-    cause: str
+    cause: Cause
     sentence: str
     command: str
+    """`action`, as a command line."""
+    action: Action | None = None
+    """None only in a record of release 0.1."""
+
+    @classmethod
+    def of(cls, cause: Cause, sentence: str, action: Action) -> "Need":
+        return cls(cause, sentence, action.command, action)
+
+    @property
+    def follows_approval(self) -> bool:
+        return self.cause in ("awaits_accept", "cannot_commit")
 
 
 class Notification(Struct, frozen=True, kw_only=True):
@@ -142,6 +163,10 @@ class Job(Struct, frozen=True, kw_only=True):
         return self.facts.session or self.binding.session
 
     @property
+    def was_approved(self) -> bool:
+        return self.facts.approved or bool(self.needs_person and self.needs_person.follows_approval)
+
+    @property
     def deadline(self) -> Instant | None:
         return None if self.timeout_seconds is None else self.binding.dispatched.after(self.timeout_seconds)
 
@@ -152,6 +177,8 @@ class Job(Struct, frozen=True, kw_only=True):
 
 def merge_facts(known: Facts, news: Facts) -> Facts:
     """Facts only accumulate: the first ack, anchor and session stand."""
+    follow_ups = max(known.follow_ups, news.follow_ups)
+    current = [facts for facts in (known, news) if facts.follow_ups == follow_ups]
     return Facts(
         pasted=known.pasted or news.pasted,
         entered_at=known.entered_at or news.entered_at,
@@ -159,7 +186,10 @@ def merge_facts(known: Facts, news: Facts) -> Facts:
         anchor_at=known.anchor_at or news.anchor_at,
         session=known.session or news.session,
         void=news.void or known.void,
-        settled=known.settled or news.settled,
+        settled=any(facts.settled for facts in current),
+        rested=any(facts.rested for facts in current),
+        follow_ups=follow_ups,
+        approved=known.approved or news.approved,
         deadline_noticed=known.deadline_noticed or news.deadline_noticed,
         interrupts=max(known.interrupts, news.interrupts),
         interrupted=news.interrupted or known.interrupted,

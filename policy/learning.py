@@ -1,4 +1,13 @@
-"""What one sighting teaches about an attempt: its ack, anchor, session, voided seal and blockers."""
+"""What one sighting teaches about an attempt: its ack, anchor, session, voided seal and blockers.
+
+A seal says "I am done". Whatever reopens the question afterwards (a new prompt, a denial, an error, an interrupt)
+*voids* it. The files stay as they are; the record notes that this one seal no longer counts, and sealing again makes
+another that does. What came after the seal is read from the agent's record. With no record, it is inferred from work
+that follows a rest. What we type ourselves is noted before the keys go.
+
+The record's entries and the seal are dated by the wall clock, which can be set back. An entry dated in the future gives
+such a step away, and across it we trust the order of the entries, not their times.
+"""
 
 from msgspec.structs import replace
 
@@ -9,7 +18,7 @@ from policy.jobs import Facts, Job, Void, merge_facts
 from policy.reports import ReportFiles
 from policy.requests import Request
 from policy.sightings import SETBACKS, Happening, Sighting
-from policy.vigil import Timing, Vigil
+from policy.vigil import Timing, Vigil, advance
 
 _CLOCK_SLACK_SECONDS = 2.0
 _RECORD_LAG_SECONDS = 15.0
@@ -26,12 +35,15 @@ def new_facts(
     anchored = stamped or (ours and _worked(job, sighting))
     session = sighting.session
     names_session = job.session.awaits_prompt and ours and session is not None and session.id is not None
+    resumed = job.facts.settled and ours and deadlines.resumed_by_itself(job, sighting)
     news = Facts(
         ack_at=now.wall if acked else None,
         anchor_at=now.wall if anchored else None,
         session=session if names_session and (acked or job.facts.ack_at) else None,
         void=_void(job, sighting, files, before, timing, now) if ours else None,
         settled=_settled(job, sighting, history, files, first_look=before is None, now=now),
+        rested=ours and _rested(job, (before, advance(before, job, sighting, files, now)), timing),
+        follow_ups=job.facts.follow_ups + resumed,
     )
     return merge_facts(job.facts, news)
 
@@ -105,6 +117,12 @@ def _void(
     return Void(files.seal, sighting.setback) if sighting.state == "idle" else None
 
 
+def _rested(job: Job, vigils: tuple[Vigil | None, ...], timing: Timing) -> bool:
+    if job.binding.traits.records_prompts or job.facts.anchor_at is None or job.facts.settled:
+        return False
+    return any(vigil and vigil.follow_ups == job.facts.follow_ups and vigil.rested(timing) for vigil in vigils)
+
+
 def _settled(
     job: Job,
     sighting: Sighting,
@@ -114,6 +132,9 @@ def _settled(
     now: Instant,
 ) -> bool:
     if files.sealed_at is None or reports.why_not_sealed(files, job.job_id, job.attempt_id):
+        return False
+    void = job.facts.void
+    if (void and void.reopened and void.seal == files.seal) or (history and deadlines.resumed_by_itself(job, sighting)):
         return False
     replaced = sighting.generation is not None and not in_bound_process(job.binding, sighting)
     turn_ended = any(entry.kind == "finished" and entry.at >= files.sealed_at for entry in history or ())
@@ -135,7 +156,6 @@ def next_request(job: Job, facts: Facts, sighting: Sighting, now: Instant) -> Re
     past = tuple(entry for entry in sighting.history or () if entry.at <= now.wall + _CLOCK_SLACK_SECONDS)
     if decided := blockers.decided_in_record(job.blockers, past, sighting.dialog):
         return replace(request, name="unblock", answer=blockers.Answer("agent_record", decided[0].dialog))
-    dialog = sighting.dialog
-    if dialog and dialog.kind != "picker" and not blockers.is_known(job.blockers, dialog):
+    if (dialog := sighting.question) and not blockers.is_known(job.blockers, dialog):
         return replace(request, name="permission_required", dialog=dialog, seen_at=now.wall)
     return None

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from policy.reasons import Reason
 from policy.verdicts import Finding, failed, passed, unknown
 
 REPORT_NAME = "report-final.md"
@@ -30,7 +31,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
 
 
 class Problem(Struct, frozen=True):
-    reason: str
+    reason: Reason
     sentence: str
 
 
@@ -47,6 +48,7 @@ class ReportFiles(Struct, frozen=True, omit_defaults=True):
     """Changes with every rewrite of the manifest."""
     sealed_at: float | None = None
     problem: Problem | None = None
+    draft_is_empty: bool = False
 
 
 def names_attempt(manifest: Manifest, job_id: str, attempt_id: int) -> bool:
@@ -65,11 +67,11 @@ def why_not_sealed(files: ReportFiles, job_id: str, attempt_id: int) -> Finding 
     if files.blank:
         return failed("report_empty", "The report is empty.")
     if manifest is None:
-        return failed("no_manifest", "The report has no manifest, so nothing says that it is finished.")
+        return failed("no_manifest", "The report was never sealed, so nothing says that it is finished.")
     if not names_attempt(manifest, job_id, attempt_id):
-        return failed("manifest_other_attempt", "The manifest belongs to another job or attempt.")
+        return failed("manifest_other_attempt", "The seal belongs to another job or attempt.")
     if manifest.report != REPORT_NAME:
-        return failed("manifest_other_report", f"The manifest names a file other than {REPORT_NAME}.")
+        return failed("manifest_other_report", f"The seal is for a file other than {REPORT_NAME}.")
     if manifest.report_sha256.lower() != files.sha256:
         return failed("hash_mismatch", "The report was rewritten after it was sealed.")
     return None

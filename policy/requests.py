@@ -9,9 +9,55 @@ from policy.jobs import Binding, Facts, Job, Need, Source, Status
 from policy.sightings import Dialog
 from policy.verdicts import Verdict
 
+RequestName = Literal[
+    "started",
+    "claim",
+    "progress",
+    "permission_required",
+    "completed",
+    "error",
+    "cancelled",
+    "inferred_completed",
+    "deadline_timeout",
+    "redispatch",
+    "finalize",
+    "observed",
+    "retry",
+    "unblock",
+]
+RefusalReason = Literal[
+    "status_in_payload",
+    "unknown_request",
+    "no_authority",
+    "stale_attempt",
+    "stale_generation",
+    "version_changed",
+    "replayed",
+    "not_allowed",
+    "conflict",
+    "gate_required",
+    "not_approved",
+    "no_reason",
+    "no_dialog",
+    "no_evidence",
+    "no_blocker",
+    "not_stopped",
+    "no_binding",
+    "deadline_not_passed",
+    "not_a_loop",
+    "finalized",
+    "iteration_not_greater",
+    "budget_spent",
+    "budget_left",
+    "oversized",
+    "malformed",
+    "bad_signature",
+    "newer_format",
+]
+
 
 class Request(Struct, frozen=True):
-    name: str
+    name: RequestName
     source: Source
     """From the channel and its key, never from a field of the message."""
     attempt_id: int
@@ -42,7 +88,7 @@ class Notice(Struct, frozen=True):
 
 
 class Refusal(Struct, frozen=True):
-    reason: str
+    reason: RefusalReason
     sentence: str
 
 

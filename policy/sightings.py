@@ -28,6 +28,11 @@ class Dialog(Struct, frozen=True):
     mark_is_shared: bool = False
     """The next dialog may have the same mark."""
 
+    @property
+    def asks(self) -> bool:
+        """The agent wants an answer. A menu that the user opened is their own business."""
+        return self.kind != "picker"
+
 
 class Happening(Struct, frozen=True, omit_defaults=True):
     """One entry of the agent's own record of its session."""
@@ -66,12 +71,19 @@ class Sighting(Struct, frozen=True, omit_defaults=True):
     dialog: Dialog | None = None
     setback: Setback | None = None
     """How the latest turn ended, when it ended badly."""
-    passing: bool = False
-    """That setback is an API error that passes by itself. Any other `error` needs a person."""
-    resets_at: float | None = None
-    """When a usage limit lifts: that setback's, or one that a `working` agent is waiting out by itself."""
     compacting: bool = False
     history: tuple[Happening, ...] | None = None
     """Oldest first. None when the agent keeps no record, or it cannot be read."""
     detail: str | None = None
     """A few words for a person on an `unknown` or `exited` state."""
+    passing: bool = False
+    """That setback is an API error that passes by itself. Any other `error` needs a person."""
+    resets_at: float | None = None
+    """When a usage limit lifts: that setback's, or one that a `working` agent is waiting out by itself."""
+    cwd: str | None = None
+    """The folder of an agent that has taken the bound one's place."""
+
+    @property
+    def question(self) -> Dialog | None:
+        """The open dialog, unless it is a menu that the user opened."""
+        return self.dialog if self.dialog and self.dialog.asks else None

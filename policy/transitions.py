@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from policy import effects, guards
 from policy.instants import Instant
 from policy.jobs import ACTIVE, TERMINAL, Job, Source, Status
-from policy.requests import Decision, Notice, Refusal, Request
+from policy.requests import Decision, Notice, Refusal, Request, RequestName
 
 PENDING: tuple[Status, ...] = ("pending",)
 RUNNING: tuple[Status, ...] = ("running",)
@@ -20,7 +20,7 @@ WORKER_SEQS_KEPT = 64
 
 class Row(Struct, frozen=True):
     before: tuple[Status, ...]
-    request: str
+    request: RequestName
     by: tuple[Source, ...]
     needs: Callable[[Job, Request, Instant], Refusal | None]
     after: Status | None
@@ -33,6 +33,8 @@ class Row(Struct, frozen=True):
 TABLE = (
     Row(PENDING,  "started",             WORKER + WATCHER,   guards.nothing,           "running",   effects.start),
     Row(PENDING,  "claim",               WORKER + WATCHER,   guards.nothing,           "running",   effects.start),
+    Row(RUNNING,  "started",             WORKER,             guards.nothing,           "running",   effects.nothing),
+    Row(RUNNING,  "claim",               WORKER,             guards.nothing,           "running",   effects.nothing),
     Row(ACTIVE,   "progress",            WORKER,             guards.nothing,           "running",   effects.progress),
     Row(ACTIVE,   "permission_required", WORKER,             guards.dialog,            "running",   effects.block),
     Row(RUNNING,  "permission_required", WATCHER,            guards.dialog,            "running",   effects.block),

@@ -4,6 +4,8 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
+from policy.reasons import Reason
+
 ConditionName = Literal[
     "attribution", "execution_anchor", "report_finalized", "fresh_idle", "no_blocker", "side_effects"
 ]
@@ -14,8 +16,7 @@ VerdictName = Literal["candidate_approved", "hold"]
 
 class Finding(Struct, frozen=True):
     result: Result
-    reason: str
-    """A stable code."""
+    reason: Reason
     sentence: str
 
 
@@ -35,17 +36,21 @@ class Verdict(Struct, frozen=True):
         return {name: finding for name, finding in self.conditions.items() if finding.result != "pass"}
 
     @property
-    def reasons(self) -> tuple[str, ...]:
+    def hold_reasons(self) -> set[Reason]:
+        return {finding.reason for finding in self.holds.values()}
+
+    @property
+    def reasons(self) -> tuple[Reason, ...]:
         return tuple(finding.reason for finding in self.conditions.values())
 
 
-def passed(reason: str, sentence: str) -> Finding:
+def passed(reason: Reason, sentence: str) -> Finding:
     return Finding("pass", reason, sentence)
 
 
-def failed(reason: str, sentence: str) -> Finding:
+def failed(reason: Reason, sentence: str) -> Finding:
     return Finding("fail", reason, sentence)
 
 
-def unknown(reason: str, sentence: str) -> Finding:
+def unknown(reason: Reason, sentence: str) -> Finding:
     return Finding("unknown", reason, sentence)

@@ -46,6 +46,7 @@ class Vigil(Struct, frozen=True, kw_only=True, omit_defaults=True):
     longest_rest_seconds: float | None = None
     """The longest full idle streak since the seal and the latest dialog. Losing sight of the pane does not undo it."""
     checks: tuple[Check, ...] = ()
+    follow_ups: int = 0
 
     def has_rested(self, timing: Timing) -> bool:
         return self.longest_rest_seconds is not None and self.longest_rest_seconds >= timing.idle_seconds
@@ -72,8 +73,7 @@ def advance(vigil: Vigil | None, job: Job, sighting: Sighting, files: ReportFile
     idle = _advance_idle(vigil, job, sighting, files, now)
     undisturbed = same_report and idle is not None and vigil.idle is not None and idle.since == vigil.idle.since
     # Work that follows a dialog is the answer's doing, and no sign of a new prompt.
-    asks = sighting.dialog is not None and sighting.dialog.kind != "picker"
-    longest_rest = vigil.longest_rest_seconds if vigil.seal == files.seal and not asks else None
+    longest_rest = vigil.longest_rest_seconds if vigil.seal == files.seal and not sighting.question else None
     if idle and idle.samples >= MIN_IDLE_SAMPLES and files.seal:
         longest_rest = max(longest_rest or 0, now.since(idle.since))
     return Vigil(
@@ -88,6 +88,7 @@ def advance(vigil: Vigil | None, job: Job, sighting: Sighting, files: ReportFile
         idle=idle,
         longest_rest_seconds=longest_rest,
         checks=vigil.checks if undisturbed else (),
+        follow_ups=job.facts.follow_ups,
     )
 
 
@@ -96,7 +97,7 @@ def _advance_idle(vigil: Vigil, job: Job, sighting: Sighting, files: ReportFiles
         return None
     agent = sighting.generation.agent.pid if sighting.generation else None
     latest = sighting.history[-1].at if sighting.history else None
-    after = f"{job.facts.anchor_at}/{files.seal}/{agent}/{latest}/{len(sighting.background)}"
+    after = f"{job.facts.anchor_at}/{job.facts.follow_ups}/{files.seal}/{agent}/{latest}/{len(sighting.background)}"
     gap = max(now.since(vigil.last), now.wall - vigil.last.wall)
     if vigil.idle is None or vigil.idle.after != after or gap > MAX_GAP_SECONDS:
         return IdleStreak(now, 1, after)

@@ -77,19 +77,15 @@ def replay(lines: Iterable[tuple[Line, bytes]], quiet_seconds: float | None = No
     return Replay(verdicts, [d for d in found if d.replayed], [d for d in found if not d.replayed])
 
 
-def _reasons(verdict: Verdict) -> set[str]:
-    return {finding.reason for finding in verdict.holds.values()}
-
-
 def _waits_for_quiet(verdict: Verdict) -> bool:
-    return _reasons(verdict) - {"check_waiting"} == {"report_settling"}
+    return verdict.hold_reasons - {"check_waiting"} == {"report_settling"}
 
 
 def _at_once(line: Judged, verdict: Verdict) -> Iterator[Difference]:
     if verdict.name != line.verdict:
         held = (finding.sentence for finding in verdict.holds.values())
         yield _difference(line, verdict.name, next(held, "All six conditions pass."))
-    elif _reasons(verdict) == {"check_waiting"} and verdict.holds.keys() != Verdict(line.conditions).holds.keys():
+    elif verdict.hold_reasons == {"check_waiting"} and verdict.holds.keys() != Verdict(line.conditions).holds.keys():
         yield _unchecked(line)
 
 
@@ -109,7 +105,7 @@ def _over_time(span: _Span, following: Judged | None, after: Evidence | None) ->
             yield _difference(line, None, f"The log does not show whether it was approvable {late:.1f} s later.")
     elif stood is None:
         yield _difference(line, None, f"The log does not show whether the report stayed unchanged for {quiet:g} s.")
-    elif stood >= quiet and "check_waiting" in _reasons(span.verdict):
+    elif stood >= quiet and "check_waiting" in span.verdict.hold_reasons:
         yield _unchecked(line)
     elif stood >= quiet and following and following.approved:
         yield _difference(line, "candidate_approved", f"It would have been approved {stood - quiet:.1f} s sooner.")

@@ -1,11 +1,13 @@
-"""Takes every verdict, logs its changes, and commits only when it was handed the means."""
+"""Takes every verdict, and logs its changes and each attempt's outcome."""
 
 from collections.abc import Callable
 
 from policy.attention import patience_seconds
 from policy.evidence import Evidence, in_bound_process
 from policy.jobs import Job
+from policy.sightings import Sighting
 from policy.verdicts import Verdict
+from policy.vigil import Timing, Vigil
 from shadow.log import ShadowLog
 
 Commit = Callable[[str], None]
@@ -14,18 +16,22 @@ MAX_REVIEW_SECONDS = 600.0
 
 
 class Runner:
-    def __init__(self, log: ShadowLog, commit: Commit | None) -> None:
+    def __init__(self, log: ShadowLog, commit: Commit | None = None) -> None:
         self._log = log
         self._commit = commit
         self._logged: dict[str, tuple[object, ...]] = {}
 
-    def consider(self, job: Job, evidence: Evidence, verdict: Verdict) -> None:
-        """Raises OSError, and commits nothing, if the line cannot be written."""
+    def record(self, job: Job, evidence: Evidence, verdict: Verdict, commits: bool) -> None:
+        """An approval is on disk when this returns. Raises OSError, and then nothing may be committed."""
         # A new seal is a new candidate, which needs its own line before it may be committed.
         key = (job.attempt_id, job.status, verdict.reasons, evidence.files.seal if verdict.approved else None)
         if self._logged.get(job.job_id) != key:
-            self._log.write("verdict", job, evidence, verdict, mode="commit" if self._commit else "shadow")
+            self._log.write("verdict", job, evidence, verdict, mode="commit" if commits else "shadow")
             self._logged[job.job_id] = key
+
+    def consider(self, job: Job, evidence: Evidence, verdict: Verdict) -> None:
+        """`record`, and then the commit that this runner was given, for a caller with no loop of its own."""
+        self.record(job, evidence, verdict, commits=self._commit is not None)
         if verdict.approved and self._commit and job.status == "running":
             self._commit(job.job_id)
 
@@ -40,6 +46,13 @@ class Runner:
 
 def ended_by_worker(job: Job) -> bool:
     return job.ended_by == "worker"
+
+
+def took_new_work(job: Job, sighting: Sighting, vigil: Vigil | None, timing: Timing) -> bool:
+    """Since this job ended. `vigil` is of the review so far."""
+    if any(entry.kind == "prompt" and entry.at > job.updated_at for entry in sighting.history or ()):
+        return True
+    return sighting.state == "working" and vigil is not None and vigil.rested(timing)
 
 
 def review_is_over(evidence: Evidence, verdict: Verdict, ended_seconds: float) -> bool:

@@ -2,9 +2,11 @@
 
 import re
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
+from policy.reasons import Hold, KnownCause
 from policy.transitions import TABLE
 from watcher.cli.group import SECTIONS
 from watcher.config import Config
@@ -26,9 +28,10 @@ def test_the_contracts_table_is_the_engines():
 
 
 def test_every_reason_for_a_hold_every_command_and_every_config_key_is_documented():
-    source = "".join((PROJECT / "policy" / name).read_text() for name in ("gate.py", "reports.py"))
-    reasons = set(re.findall(r'(?:failed|unknown)\("(\w+)"', source))
-    assert len(reasons) > 20 and {reason for reason in reasons if f"`{reason}`" not in page("contract.md")} == set()
+    gate = page("contract.md").split("| Reasons for holding |")[1].split("\n\n")[0]
+    listed = {reason for row in gate.splitlines()[2:] for reason in re.findall(r"`(\w+)`", row.split("|")[3])}
+    assert listed | {"internal_error"} == set(get_args(Hold))
+    assert {cause for cause in get_args(KnownCause) if f"`{cause}`" not in page("getting-started.md")} == set()
     commands = {name for section in SECTIONS.values() for name in section}
     assert commands <= set(re.findall(r"`(\w+)", page("commands.md")))
     assert set(Config.__struct_fields__) <= set(re.findall(r"`\[?(\w+)", page("config.md")))

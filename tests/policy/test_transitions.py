@@ -34,6 +34,8 @@ ALLOWED = [
     ("running", "unblock", f"watcher {OPERATOR}", "running"),
 ]
 ACKED = [
+    ("running", "started", "worker"),
+    ("running", "claim", "worker"),
     ("completed", "completed", f"worker {OPERATOR}"),
     ("completed", "inferred_completed", f"watcher {OPERATOR}"),
     ("error", "error", "worker"),

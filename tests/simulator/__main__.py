@@ -7,6 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import click
 
+from tests.simulator.excuses import MOST_EXCUSED, excused_shares, grown
 from tests.simulator.histories import for_each_history
 from tests.simulator.play import play, shortest
 from tests.simulator.referee import Violation
@@ -35,7 +36,7 @@ def run_batch(seed, size):
 @click.argument("count", type=click.IntRange(min=1))
 @click.option("--seed", type=int, default=0, help=f"Of the first {BATCH} histories; the next take the next seed.")
 def main(count, seed):
-    """Play COUNT histories. Exits 1 if any breaks a rule."""
+    """Play COUNT histories. Exits 1 if any breaks a rule, or the excused share has grown."""
     sizes = [min(BATCH, count - start) for start in range(0, count, BATCH)]
     seeds, total, reported, distinct, began = range(seed, seed + len(sizes)), Counter(), set(), set(), time.monotonic()
     with ProcessPoolExecutor() as pool:
@@ -52,7 +53,10 @@ def main(count, seed):
     total["distinct histories"] = len(distinct)
     for name in sorted(total):
         print(f"{total[name]:9}  {name}")
-    sys.exit(1 if total["violations"] else 0)
+    for kind, share in excused_shares(total).items():
+        mark = "GROWN: " if kind in grown(total) else ""
+        print(f"{mark}{share:.2%} excused, of agents with {kind}; the bound is {MOST_EXCUSED[kind]:.1%}")
+    sys.exit(1 if total["violations"] or grown(total) else 0)
 
 
 if __name__ == "__main__":

@@ -56,6 +56,8 @@ class Agent:
         text, self.box = self.box, ""
         if folders := _WORK_DIR.findall(text):
             self.attempt = self.attempts[folders[-1]]
+        if self.attempt:
+            self.attempt.theirs = self.keeps_record and not NONCE.search(text)
         self.note("prompt", tuple(NONCE.findall(text)))
         self.spoil("a new prompt", by_us and not folders)
         habit, self.on_prompt = self.on_prompt or self.work, None

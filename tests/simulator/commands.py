@@ -1,9 +1,13 @@
 """The operator's requests, through the production operations."""
 
+from tests.simulator.deeds import DEEDS
 from tests.simulator.machine import PANE
 from watcher.operations.jobs import dispatch as dispatching
 from watcher.operations.jobs import endings, followup, records
+from watcher.operations.jobs.explain import explain
+from watcher.operations.jobs.registration import Terms
 from watcher.operations.panes import answers
+from watcher.reports import sealing
 
 COMMANDS = {}
 _WHEN_IDLE_SECONDS = 0.5
@@ -11,16 +15,14 @@ _ITERATIONS = 2
 
 
 def dispatch(world):
-    terms = {
-        "job_type": "loop",
-        "max_iterations": _ITERATIONS,
-        "timeout_seconds": world.setup.timeout,
-        "require": ("report", "command:test") if world.setup.require else (),
-        "when_idle_seconds": _WHEN_IDLE_SECONDS,
-    }
+    require = ("report", "command:test") if world.setup.require else ()
+    terms = Terms(type="loop", max_iterations=_ITERATIONS, timeout_seconds=world.setup.timeout, require=require)
     # The truth follows one active job at a time.
     if world.referee.job is None or not world.referee.job.active:
-        world.command("dispatch", lambda context: dispatching.dispatch(context, PANE, "Do the work.", **terms))
+        world.command(
+            "dispatch",
+            lambda context: dispatching.dispatch(context, PANE, "Do the work.", terms, None, _WHEN_IDLE_SECONDS),
+        )
 
 
 def _on_job(name, operation):
@@ -44,6 +46,8 @@ def vouch(world):
         showing = world.tmux.in_front and world.tmux.agent.question
         for question in world.referee.current.questions:
             question.accounted_for |= question is not showing
+        return True
+    return False
 
 
 COMMANDS |= {"dispatch": dispatch, "vouch": vouch}
@@ -59,3 +63,40 @@ _on_job(
     "redispatch",
     lambda context, job: dispatching.redispatch(context, job, job.iteration + 1, None, PANE, _WHEN_IDLE_SECONDS),
 )
+
+
+def take_advice(world):
+    """As a person would: first what the advice leaves to them, then its command. Neither may fail or undo work."""
+    referee, job = world.referee, world.referee.job
+    action = explain(world.context(), records.find_job(world.context(), job.job_id)).action
+    if not world.referee.job.active or action.name not in (*_ADVISED, "vouch"):
+        return
+    referee.counts[f"advice taken: {action.name}"] += 1
+    redoes = action.name in ("retry", "retry_elsewhere", "cancel")
+    referee.require(not (redoes and referee.current.approved), "the advice redoes or discards an approved attempt")
+    if "end_leftovers" in action.first:
+        DEEDS["background_ends"](world)
+    if "start_agent" in action.first:
+        DEEDS["restart_agent" if world.tmux.runs else "restart_tmux"](world)
+    taken = (
+        vouch(world)
+        if action.name == "vouch"
+        else world.command(
+            _ADVISED[action.name][0],
+            lambda context: _ADVISED[action.name][1](context, records.find_job(context, job.job_id), action),
+            world.tmux.agent and world.tmux.agent.question,
+        )
+    )
+    referee.require(taken, f"the advice to {action.name} was refused: {world.last_refusal}")
+
+
+_ADVISED = {
+    "approve": ("approve", lambda context, job, it: answers.answer(context, it.pane, "approved", it.dialog_id)),
+    "say": ("say", lambda context, job, it: followup.say(context, job, it.text, _WHEN_IDLE_SECONDS)),
+    "retry": ("retry", lambda context, job, it: dispatching.retry(context, job, None, _WHEN_IDLE_SECONDS)),
+    "retry_elsewhere": ("retry", lambda context, job, it: dispatching.retry(context, job, PANE, _WHEN_IDLE_SECONDS)),
+    "complete": ("complete", lambda context, job, it: endings.complete(context, job, it.text)),
+    "cancel": ("cancel", lambda context, job, it: endings.cancel(context, job)),
+    "seal": ("seal", lambda context, job, it: sealing.seal(it.work_dir)),
+    "jump": ("jump", lambda context, job, it: context.observer().backend.resolve(it.pane)),
+}

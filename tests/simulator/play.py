@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 
-from tests.simulator.commands import COMMANDS
+from tests.simulator.commands import COMMANDS, take_advice
 from tests.simulator.deeds import DEEDS, kill_command, recover
 from tests.simulator.referee import Violation
 from tests.simulator.world import Parts, World
@@ -50,6 +50,8 @@ def _play_out(world):
                 break
             if not honest and (need or _is_under_way(attempt, agent)):
                 referee.counts[f"end: {need or 'still at work'}"] += 1
+                if need:
+                    take_advice(world)
                 return
             if waited > _PATIENCE_SECONDS:
                 raise Violation(f"an honest job did not complete ({need})" if honest else "a job hangs in silence")

@@ -81,12 +81,16 @@ class Referee:
             self._owed[after.job_id].append("started" if after.status == "running" else after.status)
 
     def _completed(self, attempt, source):
-        world = self.world
+        world, excused = self.world, False
         for reason in attempt.shortfalls(world.tmux.agent, world.clock.awake):
             if limit := attempt.limit(reason):
                 self.counts[f"limit: {limit}"] += 1
+                excused = True
             else:
                 self.require(False, f"false completion: {reason}")
+        kind = "a record" if attempt.agent.keeps_record else "a title"
+        self.counts[f"completions, by agents with {kind}"] += 1
+        self.counts[f"completions excused, by agents with {kind}"] += excused
         self.require(source != "watcher" or world.setup.commits, "a watcher in shadow mode committed")
 
     def _given_up(self, attempt, name):
@@ -119,6 +123,7 @@ class Referee:
         self.require(interrupts or not agent.question, f"{intent.command} typed into a dialog")
         if interrupts:
             self.require(agent.session == attempt.session, f"{intent.command} interrupted another session")
+            self.require(not attempt.theirs, f"{intent.command} interrupted a person's own turn")
             self.require(not attempt.seen_done, f"{intent.command} interrupted work that followed a finished attempt")
         if intent.command == "watch":
             attempt.interrupts += 1
@@ -161,7 +166,9 @@ class _Witness(Audit):
             self._referee.created(fields["job_id"])
         # From here on the operator wants more than was sealed, even if the text never gets its Enter.
         if event == "say":
-            self._referee.current.spoil("a follow-up", shows=True)
+            attempt = self._referee.current
+            attempt.spoil("a follow-up", shows=True)
+            attempt.seen_done, attempt.reopened = False, True
 
     def decision(self, before, request, decision):
         self._referee.decided(before, request, decision)

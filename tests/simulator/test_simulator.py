@@ -6,6 +6,7 @@ import pytest
 
 from policy import gate
 from policy.verdicts import CONDITION_NAMES, failed, passed
+from tests.simulator.excuses import grown
 from tests.simulator.histories import for_each_history
 from tests.simulator.play import STEPS, broken_rule, play
 from tests.simulator.referee import Violation
@@ -57,8 +58,17 @@ def test_no_history_breaks_a_rule():
         *(f"race: {moment}" for moment in ("mid_command", "before_last_look", "before_commit")),
         "accepted: error by the worker",
         "keys sent by approve",
+        *(f"advice taken: {name}" for name in ("retry", "say", "seal", "complete")),
     ]
     assert [name for name in exercised if not counts[name]] == []
+    assert grown(counts) == []
+
+
+def test_a_share_of_excused_completions_that_has_grown_fails_the_run():
+    counts = Counter(
+        {"completions, by agents with a record": 5000, "completions excused, by agents with a record": 100}
+    )
+    assert grown(counts) == ["a record"]
 
 
 @pytest.mark.parametrize("name", CONDITION_NAMES)

@@ -63,12 +63,17 @@ class Attempt:
     """The first terminal event that its own agent sent."""
     interrupts: int = 0
     seen_done: bool = False
+    approved: bool = False
+    theirs: bool = False
+    """The turn under way began with a person's own prompt, and a watcher could tell."""
+    reopened: bool = False
+    """A follow-up came after the seal."""
     _idle_samples: list = field(default_factory=list)
     _seen_resting: bool = False
 
     def seal(self, stamped):
         self.sealed, self.draft, self.stamped = self.report, False, self._stamp_seen or stamped
-        self.spoiled, self.spoiling_shows = None, False
+        self.spoiled, self.spoiling_shows, self.reopened = None, False, False
         self.forget_samples()
 
     def spoil(self, cause, shows):
@@ -89,7 +94,7 @@ class Attempt:
             samples.clear()
         if shown == "idle" and self.is_sealed:
             samples.append(now)
-            self.seen_done = True
+            self.seen_done |= not self.reopened
             self._seen_resting |= len(samples) >= _REST_SAMPLES and now - samples[0] >= IDLE_SECONDS
         self._seen_resting &= shown != "blocked"
         if shown == "working" and self._seen_resting and self.spoiled:

@@ -1,5 +1,6 @@
 """The production watcher and operations, wired to the fake machine."""
 
+import re
 import tempfile
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
@@ -76,7 +77,7 @@ class World:
         """What happens at the next such moment: `mid_command`, `before_last_look` or `before_commit`."""
         self.watcher, self._watcher_lock = None, stack.enter_context(ExitStack())
         self.channel_up, self.checks_hang, self._checks = True, False, []
-        self.last_event, self._sessions = None, 0
+        self.last_event, self.last_refusal, self._sessions = None, None, 0
         self._due, self._ticking, self._took_last_look = 0.0, False, False
         self.start_agent()
         self.start_watcher()
@@ -159,7 +160,8 @@ class World:
         with self._as(Intent(name, question)):
             try:
                 operation(self.context())
-            except (PanewatchError, Killed):
+            except (PanewatchError, Killed) as error:
+                self.last_refusal = type(error).__name__ + re.sub(r"[0-9a-f]{8,}|/\S+", "", str(error))
                 if question and question.decided:
                     question.answer_lost = True
                 return False
@@ -190,6 +192,8 @@ class World:
 
     def _judge(self, evidence):
         verdict = self._parts.judge(evidence)
+        if verdict.approved and self.referee.current.number == evidence.attempt_id:
+            self.referee.current.approved = True
         if self._took_last_look and verdict.approved:
             self._race("before_commit")
         return verdict

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import msgspec
 from msgspec import Meta, Struct
 
 from policy.blockers import WORKER_MARK
 from policy.jobs import FORMAT, Job
-from policy.requests import Decision, Refusal, Request
+from policy.requests import Decision, Refusal, Request, RequestName
 from policy.sightings import Dialog
 from watcher.clock import timestamp
 from watcher.registry.engine import Engine
@@ -64,7 +64,7 @@ def open_event(engine: Engine, job: Job, data: bytes, was_replaced: WasReplaced)
     detail = envelope.detail and printable(envelope.detail[:MAX_DETAIL_CHARS])
     asks = Dialog(f"worker-{envelope.seq}", "permission", detail or "reported by the worker", (), WORKER_MARK)
     return Request(
-        envelope.event,
+        cast(RequestName, envelope.event),  # The table refuses any other name.
         "worker",
         envelope.attempt_id,
         detail=detail,

@@ -1,7 +1,7 @@
 """The commands that type a prompt: `dispatch`, `retry`, `redispatch` and `say`."""
 
 import sys
-from typing import get_args
+from typing import Any, get_args
 
 import click
 
@@ -15,6 +15,7 @@ from watcher.operations.daemon import ensure_watcher
 from watcher.operations.jobs import dispatch as starting
 from watcher.operations.jobs import followup
 from watcher.operations.jobs.records import find_job
+from watcher.operations.jobs.registration import Terms
 
 _MAX_COUNT = 1_000_000
 when_idle_option = click.option(
@@ -33,7 +34,6 @@ other_pane_option = click.option("--pane", shell_complete=complete_pane, help="A
 @click.option("--id", "job_id", help="8 hex digits or a UUID. The same id again delivers nothing.")
 @click.option(
     "--type",
-    "job_type",
     type=click.Choice(get_args(JobType)),
     default="direct",
     help="loop and discuss can be redispatched.",
@@ -53,7 +53,16 @@ other_pane_option = click.option("--pane", shell_complete=complete_pane, help="A
 @wait_option
 @json_option
 @pass_context
-def dispatch(context: Context, pane: str, prompt: str, wait: bool, as_json: bool, **options: object) -> None:
+def dispatch(
+    context: Context,
+    pane: str,
+    prompt: str,
+    job_id: str | None,
+    when_idle_seconds: float | None,
+    wait: bool,
+    as_json: bool,
+    **terms: Any,
+) -> None:
     """Give a job to the agent in a pane.
 
     PANE is any tmux target. PROMPT may be - for stdin, up to 8 MB. Exits 4 if nothing shows that the agent took it.
@@ -62,7 +71,8 @@ def dispatch(context: Context, pane: str, prompt: str, wait: bool, as_json: bool
     Example:
       panewatch dispatch %1 'Fix the flaky test' --require 'command:make test' --wait
     """
-    _delivered(context, starting.dispatch(context, pane, prompt_text(prompt), **options), wait, as_json)  # type: ignore[arg-type]
+    job = starting.dispatch(context, pane, prompt_text(prompt), Terms(**terms), job_id, when_idle_seconds)
+    _delivered(context, job, wait, as_json)
 
 
 @click.command()

@@ -11,6 +11,7 @@ from watcher.cli.output import print_json, print_table, print_text
 from watcher.clock import timestamp
 from watcher.context import Context
 from watcher.operations.jobs import records
+from watcher.operations.jobs.printed import printed
 from watcher.text import brief_duration, one_line
 
 _SHOWN = 50
@@ -33,7 +34,7 @@ def jobs(context: Context, statuses: tuple[Status, ...], everything: bool, as_js
     listed = [job for job in records.all_jobs(context) if not statuses or job.status in statuses]
     now = context.clock.now().wall
     if as_json:
-        print_json([records.describe(job) for job in listed])
+        print_json([printed(job) for job in listed])
     elif listed:
         shown = [job for job in listed[:-_SHOWN] if everything or job.active] + listed[-_SHOWN:]
         print_table(("JOB", "STATUS", "AGE", "PANE", "AGENT", "NEEDS", "PROMPT"), (_cells(job, now) for job in shown))
@@ -64,7 +65,7 @@ def show(context: Context, job_id: str, as_json: bool) -> None:
     """
     job = records.find_job(context, job_id)
     if as_json:
-        print_json(records.describe(job))
+        print_json(printed(job))
         return
     need, budget = job.needs_person, f" of {job.max_iterations}" if job.max_iterations else ""
     rows = {

@@ -65,10 +65,10 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
 def print_job(job: Job, as_json: bool, **more: object) -> None:
     """One line that starts with the id, or the whole record."""
-    from watcher.operations.jobs.records import describe
+    from watcher.operations.jobs.printed import printed
 
     if as_json:
-        print_json({**describe(job), **more})
+        print_json(printed(job).with_fields(**more))
     else:
         detail = f"  {one_line(job.detail)}" if job.detail else ""
         print_text(

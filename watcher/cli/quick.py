@@ -27,6 +27,7 @@ def event(name: str, work_dir: str, detail: str | None = None, as_json: bool = F
 
     from watcher.context import tell
     from watcher.operations.jobs import records, worker
+    from watcher.operations.jobs.printed import printed
 
     decision = worker.send_event(work_folder(work_dir), name, detail)
     if decision is None:
@@ -35,6 +36,6 @@ def event(name: str, work_dir: str, detail: str | None = None, as_json: bool = F
     else:
         job = records.accepted(decision, name).job
         said = f"Job {job.job_id} is {'already ' if decision.outcome == 'ack' else ''}{job.status}."
-        fields = {**records.describe(job), "outcome": decision.outcome}
+        fields = printed(job).with_fields(outcome=decision.outcome)
     if as_json or said:
         print(msgspec.json.encode(fields).decode() if as_json else printable(said))

@@ -14,7 +14,8 @@ from watcher.context import Context
 from watcher.errors import BadInput
 from watcher.operations.daemon import ensure_watcher
 from watcher.operations.jobs import waiting
-from watcher.operations.jobs.records import describe, find_job
+from watcher.operations.jobs.printed import printed
+from watcher.operations.jobs.records import find_job
 from watcher.operations.panes import turn_waiting
 
 
@@ -86,7 +87,7 @@ def wait_and_exit(
     results = waiting.wait(context, jobs, until, timeout_seconds)
     exit_code = waiting.exit_code(results)
     if as_json:
-        described = [{**describe(one.job), "outcome": one.outcome, "needs_person": one.need} for one in results]
+        described = [printed(one.job).with_fields(outcome=one.outcome, needs_person=one.need) for one in results]
         print_json(described[0] if len(jobs) == 1 else described)
     for one in results:
         job_id = one.job.job_id

@@ -19,6 +19,7 @@ from watcher.context import Context, executable
 from watcher.errors import PanewatchError
 from watcher.operations.jobs.dispatch import dispatch
 from watcher.operations.jobs.explain import Explanation, explain
+from watcher.operations.jobs.registration import Terms
 from watcher.panes.private import private_server
 from watcher.registry.root import Root
 
@@ -87,7 +88,7 @@ def _watcher(environment: dict[str, str]) -> Iterator[None]:
 
 def _dispatch(context: Context, pane: str, give_up: float) -> Job:
     prompt = "Find out why the test is flaky."
-    return dispatch(context, pane, prompt, require=["report"], when_idle_seconds=give_up - time.monotonic())
+    return dispatch(context, pane, prompt, Terms(require=("report",)), when_idle_seconds=give_up - time.monotonic())
 
 
 def _await_verdicts(context: Context, jobs: list[Job], give_up: float) -> list[Explanation]:

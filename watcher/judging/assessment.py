@@ -43,6 +43,17 @@ def imagining(context: Context) -> Submit:
     return lambda job, request: decide(job, request, context.clock.now())
 
 
+def observation(job: Job, **news: object) -> Request:
+    """News of this very version of the job."""
+    return replace(Request("observed", "watcher", job.attempt_id, job.version), **news)
+
+
+def submit_if_current(context: Context, job: Job, request: Request) -> Job:
+    """The changed job, or the very same one if the request changed nothing or lost its swap."""
+    decision = context.engine.submit(job.job_id, request)
+    return decision.job if decision.outcome == "accepted" else job
+
+
 def learn(job: Job, facts: Facts, sighting: Sighting, now: Instant, submit: Submit) -> tuple[Job, bool]:
     """Submit what the record does not know yet. Also says whether a swap was lost on the way."""
     raced = False
@@ -99,10 +110,11 @@ def assess_now(context: Context, job: Job, submit: Submit) -> tuple[Assessment, 
 
 def void_seal(context: Context, job: Job, cause: VoidCause) -> None:
     """Call before the keys go: we may die after them, and the gate must not slip in before the agent reacts."""
-    if seal := Stabiliser(job.binding.work_dir).read().seal:
-        context.engine.submit(
-            job.job_id, Request("observed", "watcher", job.attempt_id, facts=Facts(void=Void(seal, cause)))
-        )
+    seal, ours = Stabiliser(job.binding.work_dir).read().seal, cause == "new_prompt"
+    if seal or ours:
+        follow_ups = context.engine.store.read(job.job_id).facts.follow_ups + 1 if ours else 0
+        facts = Facts(void=Void(seal, cause, reopened=ours) if seal else None, follow_ups=follow_ups)
+        context.engine.submit(job.job_id, Request("observed", "watcher", job.attempt_id, facts=facts))
 
 
 def commit_request(assessment: Assessment, source: Source) -> Request:

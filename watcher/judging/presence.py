@@ -3,8 +3,10 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from policy.attribution import replaced_part
-from policy.deadlines import why_not_stopped
+from policy.deadlines import agent_has_left, why_not_stopped
 from policy.evidence import in_bound_process
 from policy.jobs import Job
 from policy.reports import Problem
@@ -33,7 +35,8 @@ def sighting_for(context: Context, job: Job, seen: "View | Unreachable | None") 
         return Sighting("unknown", "unreachable", detail=str(seen))
     view = None if isinstance(seen, Unreachable) else seen
     if view and view.agent:
-        return view.sighting
+        ours = in_bound_process(job.binding, view.sighting)
+        return view.sighting if ours else replace(view.sighting, cwd=view.agent.process.cwd)
     try:
         alive = is_alive(context.kernel, job.binding.generation.agent)
     except OSError as error:
@@ -44,6 +47,8 @@ def sighting_for(context: Context, job: Job, seen: "View | Unreachable | None") 
         return Sighting("unknown", "unreachable", detail=str(seen or "The agent is alive, but its pane is gone."))
     if view is None:
         return Sighting("exited", "pane_gone", detail="The agent has exited, and its pane is gone.")
+    if not is_alive(context.kernel, job.binding.generation.server):
+        return Sighting("exited", "server_replaced", detail="The agent has exited, and the multiplexer was restarted.")
     return Sighting("exited", "agent_exited", detail="The agent has exited.")
 
 
@@ -74,7 +79,7 @@ def drain(context: Context, job: Job, limit: int = spool.MAX_SPOOLED) -> tuple[J
 
 def not_stopped(context: Context, job: Job, sighting: Sighting) -> str | None:
     """Why the attempt is not confirmed stopped, or None if it is."""
-    left = sighting.state == "exited" or (sighting.generation and not in_bound_process(job.binding, sighting))
+    left = agent_has_left(job, sighting)
     return why_not_stopped(job, sighting, _leftovers(context, job, sighting) if left else (), context.clock.now())
 
 

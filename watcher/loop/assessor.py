@@ -2,10 +2,10 @@
 
 from msgspec.structs import replace
 
-from policy import deadlines
+from policy import pacing
 from policy.evidence import Evidence
 from policy.jobs import Job
-from policy.reports import Problem, ReportFiles
+from policy.reports import Problem
 from policy.sightings import Sighting
 from policy.verdicts import Verdict
 from policy.vigil import Vigil
@@ -41,24 +41,19 @@ class Assessor:
         self.last, self._sighting = assessment, sighting
         return assessment
 
-    def still_at_work(self, job: Job, sighting: Sighting) -> bool:
-        """Most of a job's life: at work, with no report, far from its deadline, and all exactly as last judged."""
+    def has_nothing_new(self, job: Job, sighting: Sighting) -> bool:
         last = self.last
-        if last is None or last.job != job or sighting != self._sighting or sighting.state != "working":
+        if last is None or last.job != job or sighting != self._sighting:
             return False
-        if job.facts.anchor_at is None or job.needs_person or job.blocked_reason:
-            return False
-        if deadlines.has_passed(job, self._clock.now().after(deadlines.MAX_NOTICE_SECONDS)):
-            return False
-        return last.evidence.files == self._stabiliser.read() == ReportFiles()
+        files = last.evidence.files
+        return pacing.is_plainly_at_work(job, sighting, files, self._clock.now()) and self._stabiliser.read() == files
 
     def abandon_checks(self) -> None:
         self._checker.lapse()
 
     def _with_checks(self, evidence: Evidence, verdict: Verdict) -> Evidence:
-        """Checks start once the other five conditions pass, and lapse when one of those stops passing."""
         assert evidence.vigil is not None
-        if verdict.holds.keys() <= {"side_effects"}:
+        if pacing.checks_may_run(verdict):
             checks = self._checker.poll(evidence)
         else:
             self._checker.lapse()

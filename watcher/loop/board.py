@@ -104,7 +104,7 @@ class Board:
                 self._context.retired.add(shown.id)
         elif dialog:
             entry.dialog = dialog
-            if dialog.kind != "picker" and not (shown and blockers.same_occurrence(shown, dialog)):
+            if dialog.asks and not (shown and blockers.same_occurrence(shown, dialog)):
                 entry.asking = True
                 self._emit("blocked", row, now, blockers.summary(dialog), dialog_id=dialog.id, kind=dialog.kind)
         elif entry.waits_on_time and now.wall - (row.since or 0) >= UNREAD_DIALOG_SECONDS:

@@ -23,6 +23,7 @@ from watcher.loop.settings import Settings
 from watcher.loop.status import StatusWriter
 from watcher.loop.tick import Watcher
 from watcher.loop.wakeups import Wakeups
+from watcher.operations.watcher_health import why_stalled
 from watcher.registry import state
 
 if TYPE_CHECKING:
@@ -123,6 +124,8 @@ class Service:
         try:
             stack.enter_context(locked(root.watcher_lock, _PROBE_SECONDS))
         except LockBusy as error:
+            if stalled := why_stalled(self._context):
+                raise Refused(f"{stalled}: `panewatch watch --stop` ends it.") from error
             raise Refused(f"a watcher already runs on {root.path}. `panewatch watch --stop` ends it.") from error
         # What a killed watcher left must not pass for ours.
         state.withdraw(root)

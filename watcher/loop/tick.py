@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 
+from policy import pacing
 from policy.instants import Instant
 from policy.jobs import Job
+from policy.reasons import SpoolHold
 from policy.reports import Problem
 from shadow.log import ShadowLog
 from shadow.runner import Runner, ended_by_worker
@@ -23,9 +25,6 @@ from watcher.operations.panes.listing import jobs_by_pane
 from watcher.registry import state
 from watcher.registry.store import NoSuchJob
 
-TICK_SECONDS = 1.0
-QUICK_TICK_SECONDS = 0.2
-_QUICK_AFTER_SEAL_SECONDS = 20.0
 _REPAIRS_PER_TICK = 2
 
 Sweep = dict[str, View] | Unreachable
@@ -37,8 +36,7 @@ class Watcher:
     ):
         """`fault` hears of whatever went wrong with one job or one step. The others go on."""
         self._context, self._settings, self._publisher, self._fault = context, settings, publisher, fault
-        commit = self._commit if settings.commits else None
-        self._shadow = Runner(ShadowLog(context.root.shadow), commit)
+        self._shadow = Runner(ShadowLog(context.root.shadow))
         self._board = Board(context, publisher.announce, settings.timing.idle_seconds)
         self.followers: dict[str, Follower] = {}
         self.views: dict[str, View] = {}
@@ -72,7 +70,9 @@ class Watcher:
 
     def seconds_to_next_tick(self) -> float:
         """Sooner than usual when a job is about to pass."""
-        return min((_patience(follower) for follower in self.followers.values()), default=TICK_SECONDS)
+        judged = (follower.assessor.last for follower in self.followers.values())
+        waits = (pacing.seconds_to_next_look(last.evidence, last.verdict) for last in judged if last)
+        return min(waits, default=pacing.TICK_SECONDS)
 
     @property
     def is_done(self) -> bool:
@@ -102,7 +102,7 @@ class Watcher:
             return self._settings.drain(self._context, job, EVENTS_PER_TICK)
         except StorageError as error:
             self._fault(f"job {job.job_id}", error)
-            reason = "spool_behind" if isinstance(error, LockBusy) else "spool_unreadable"
+            reason: SpoolHold = "spool_behind" if isinstance(error, LockBusy) else "spool_unreadable"
             return job, Problem(reason, f"A spooled event cannot be applied: {error}")
 
     def _observe(self, jobs: list[Job]) -> dict[str, Sweep]:
@@ -155,9 +155,6 @@ class Watcher:
         self._closed.pop(job_id, None)
         self._context.engine.live.release(job_id)
 
-    def _commit(self, job_id: str) -> None:
-        self.followers[job_id].commit()
-
     def _update_board(self, sweep: Sweep, now: Instant) -> None:
         self.server_is_gone = isinstance(sweep, NoServer)
         self.views = {} if isinstance(sweep, Unreachable) else sweep
@@ -186,21 +183,3 @@ class Watcher:
             yield
         except Exception as error:  # noqa: BLE001 - one job's fault holds that job, and no other
             self._fault(subject, error)
-
-
-def _patience(follower: Follower) -> float:
-    last = follower.assessor.last
-    if last is None or last.evidence.vigil is None:
-        return TICK_SECONDS
-    evidence, vigil = last.evidence, last.evidence.vigil
-    reasons = {finding.reason for finding in last.verdict.holds.values()} - {"check_waiting"}
-    if not reasons or not reasons <= {"report_settling", "idle_too_short", "working"}:
-        return TICK_SECONDS
-    settles_in = evidence.timing.quiet_seconds - evidence.now.since(vigil.report_since)
-    if reasons == {"report_settling"}:
-        return min(settles_in, TICK_SECONDS)
-    if reasons == {"idle_too_short"} and vigil.idle:
-        return min(evidence.timing.idle_seconds - evidence.now.since(vigil.idle.since), QUICK_TICK_SECONDS)
-    # The idle samples can be gathered at leisure while the quiet window has long to run.
-    soon = -_QUICK_AFTER_SEAL_SECONDS < settles_in < 3 * TICK_SECONDS
-    return QUICK_TICK_SECONDS if soon else TICK_SECONDS

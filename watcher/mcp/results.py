@@ -4,11 +4,13 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
-from policy.jobs import Completer, Job, Need, Status
+from policy.actions import Action, ActionName
+from policy.jobs import Completer, Need, Status
 from policy.sightings import DialogKind, PaneState
 from policy.verdicts import ConditionName, VerdictName
 from watcher.errors import BadInput
 from watcher.operations.jobs.explain import Explanation
+from watcher.operations.jobs.printed import PrintedJob
 from watcher.registry.state import PaneRow
 from watcher.text import one_line, printable
 
@@ -60,6 +62,18 @@ class Spawned(Result):
     next: str
 
 
+class Advised(BaseModel):
+    name: ActionName
+    job_id: str | None
+    pane: str | None
+    dialog_id: str | None
+    text: str | None
+
+    @classmethod
+    def of(cls, action: Action) -> Self:
+        return cls.model_validate(action, from_attributes=True)
+
+
 class JobState(BaseModel):
     job_id: str
     pane: str
@@ -69,19 +83,21 @@ class JobState(BaseModel):
     needs: str | None = Field(description="Why waiting cannot help.")
     detail: str | None
     next: str
+    action: Advised | None = None
 
     @classmethod
-    def of(cls, job: Job, need: Need | None = None) -> Self:
+    def of(cls, job: PrintedJob, need: Need | None = None, step: str | None = None) -> Self:
         detail = need.sentence if need else job.detail
         return cls(
             job_id=job.job_id,
-            pane=job.binding.pane,
+            pane=job.pane,
             status=job.status,
             iteration=job.iteration,
             completed_by=job.completed_by,
             needs=need.cause if need else None,
             detail=detail and one_line(detail, _SENTENCE_CHARS),
-            next=need.command if need else _next_step(job),
+            next=step or _next_step(job),
+            action=Advised.of(need.action) if need and need.action else None,
         )
 
 
@@ -101,9 +117,10 @@ class Explained(Result):
     holds: dict[ConditionName, str] = Field(description="Of the six conditions, those that do not pass.")
     advice: str
     next: str
+    action: Advised
 
     @classmethod
-    def of(cls, found: Explanation) -> Self:
+    def of(cls, found: Explanation, step: str) -> Self:
         holds = {name: finding for name, finding in found.conditions.items() if finding.result != "pass"}
         return cls(
             job_id=found.job_id,
@@ -111,7 +128,8 @@ class Explained(Result):
             verdict=found.verdict,
             holds={name: one_line(f"{hold.reason}: {hold.sentence}", _SENTENCE_CHARS) for name, hold in holds.items()},
             advice=one_line(found.advice, _SENTENCE_CHARS),
-            next=found.next,
+            next=step,
+            action=Advised.of(found.action),
         )
 
 
@@ -143,10 +161,10 @@ def _character_start(text: bytes, offset: int) -> int:
     return next(starts, offset)
 
 
-def _next_step(job: Job) -> str:
+def _next_step(job: PrintedJob) -> str:
     if job.status == "pending":
         return "Nothing shows yet that the agent took the prompt. Do not send it again: call wait."
-    if job.active:
+    if job.status == "running":
         return "Call wait."
     if job.report_sha256 is None:
         return "It left no report."

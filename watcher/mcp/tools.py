@@ -4,7 +4,8 @@ from typing import Annotated, TypeVar
 
 from pydantic import Field
 
-from policy.jobs import Job, JobType, Need
+from policy.actions import Action
+from policy.jobs import Job, JobType
 from watcher.config import MAX_SECONDS
 from watcher.context import Context
 from watcher.mcp.calls import Call, Request
@@ -25,6 +26,8 @@ from watcher.mcp.results import (
 from watcher.operations.daemon import ensure_watcher
 from watcher.operations.jobs import dispatch, endings, followup, records, waiting
 from watcher.operations.jobs.explain import explain
+from watcher.operations.jobs.printed import printed
+from watcher.operations.jobs.registration import DEFAULT_TIMEOUT_SECONDS, Terms
 from watcher.operations.panes import answers, spawn
 from watcher.operations.panes.listing import list_panes
 
@@ -79,7 +82,7 @@ class Tools:
         require: Require = None,
         type: Annotated[JobType, Field(description="loop and discuss can be redispatched.")] = "direct",
         max_iterations: Count | None = None,
-        deadline_seconds: Annotated[float, Field(gt=0, le=MAX_SECONDS)] = dispatch.DEFAULT_TIMEOUT_SECONDS,
+        deadline_seconds: Annotated[float, Field(gt=0, le=MAX_SECONDS)] = DEFAULT_TIMEOUT_SECONDS,
         allow_background: Annotated[bool, Field(description="The job may leave a server running.")] = False,
         job_id: Annotated[JobId | None, Field(description="8 hex digits. The same id again sends nothing.")] = None,
     ) -> Changed:
@@ -87,19 +90,16 @@ class Tools:
         call = Call(self._context, request)
         self._grants.vet_requirements(require or ())
 
+        terms = Terms(
+            type=type,
+            max_iterations=max_iterations,
+            timeout_seconds=deadline_seconds,
+            require=tuple(require or ()),
+            allow_background=allow_background,
+        )
+
         def send() -> Job:
-            return dispatch.dispatch(
-                call.context,
-                pane,
-                prompt,
-                job_id=job_id,
-                job_type=type,
-                max_iterations=max_iterations,
-                timeout_seconds=deadline_seconds,
-                require=require or (),
-                allow_background=allow_background,
-                when_idle_seconds=0,
-            )
+            return dispatch.dispatch(call.context, pane, prompt, terms, job_id, when_idle_seconds=0)
 
         return _watched(call, call.when_idle(self._busy_seconds, send))
 
@@ -118,15 +118,14 @@ class Tools:
         left = (longest if seconds is None else min(seconds, longest)) - context.clock.now().since(began)
         results = waiting.wait(context, jobs, timeout_seconds=max(left, 0))
         outcomes = {one.outcome for one in results}
-        states = [JobState.of(one.job, self._as_step(one.need)) for one in results]
+        states = [self._state(one) for one in results]
         return _noted(call, Waited(timed_out="timeout" in outcomes and "needs_person" not in outcomes, jobs=states))
 
     def explain(self, request: Request, job_id: JobId) -> Explained:
         """Say why a job is not done yet, and what to do next."""
         call = Call(self._context, request)
-        explained = Explained.of(explain(call.context, records.find_job(call.context, job_id)))
-        explained.next = self._step(explained.next)
-        return _noted(call, explained)
+        found = explain(call.context, records.find_job(call.context, job_id))
+        return _noted(call, Explained.of(found, self._step(found.action)))
 
     def result(self, request: Request, job_id: JobId, page: Count = 1, attempt_id: Count | None = None) -> Report:
         """Read the report of a job that has ended, as it was then. A long one comes in pages."""
@@ -168,7 +167,7 @@ class Tools:
         done = endings.cancel(call.context, records.find_job(call.context, job_id), reason)
         if done.why_not:
             call.notes.append(f"the stop is not confirmed: {done.why_not}. Tell the user.")
-        return _noted(call, Changed.of(done.job))
+        return _changed(call, done.job)
 
     def approve(self, request: Request, pane: PaneId, dialog_id: DialogId) -> Answered:
         """Allow, this once, what another pane's dialog asks. Read all of the dialog first."""
@@ -185,12 +184,12 @@ class Tools:
     def accept(self, request: Request, job_id: JobId) -> Changed:
         """Complete a job that the gate approves."""
         call = Call(self._context, request)
-        return _noted(call, Changed.of(endings.accept(call.context, records.find_job(call.context, job_id))))
+        return _changed(call, endings.accept(call.context, records.find_job(call.context, job_id)))
 
     def complete(self, request: Request, job_id: JobId, reason: str) -> Changed:
         """Complete a job whatever the gate says. The reason goes into the audit log."""
         call = Call(self._context, request)
-        return _noted(call, Changed.of(endings.complete(call.context, records.find_job(call.context, job_id), reason)))
+        return _changed(call, endings.complete(call.context, records.find_job(call.context, job_id), reason))
 
     def _answer(
         self, request: Request, pane: str, how: answers.How, dialog_id: str, option: str | None = None
@@ -199,15 +198,15 @@ class Tools:
         done = answers.answer(call.context, pane, how, dialog_id, option)
         return _noted(call, Answered(pane=done.pane, job_id=done.job_id, option=done.option))
 
-    def _as_step(self, need: Need | None) -> Need | None:
-        return need and Need(need.cause, need.sentence, self._step(need.command))
+    def _state(self, waited: waiting.Waited) -> JobState:
+        need = waited.need
+        return JobState.of(printed(waited.job), need, self._step(need.action) if need and need.action else None)
 
-    def _step(self, command: str) -> str:
-        """Advice comes as a command line. Say whether the caller has that as a tool."""
-        name = command.removeprefix("panewatch ").partition(" ")[0]
-        if name in offered(self._grants) and "--already-answered" not in command:
-            return f"Call {name}, as in: {command}"
-        return f"This is for the user to decide and run, so tell them: {command}"
+    def _step(self, action: Action) -> str:
+        """Says whether the caller has the advised action as a tool."""
+        if action.name in offered(self._grants):
+            return f"Call {action.name}, as in: {action.command}"
+        return f"This is for the user to decide and run, so tell them: {action.command}"
 
 
 READERS = ("panes", "wait", "explain", "result")
@@ -226,4 +225,8 @@ def _noted(call: Call, result: R) -> R:
 
 def _watched(call: Call, job: Job) -> Changed:
     ensure_watcher(call.context)
-    return _noted(call, Changed.of(job))
+    return _changed(call, job)
+
+
+def _changed(call: Call, job: Job) -> Changed:
+    return _noted(call, Changed.of(printed(job)))

@@ -70,11 +70,12 @@ class Stabiliser:
             return ReportFiles(problem=Problem("report_unreadable", one_line(str(error), 600)))
 
     def _read(self, folder: WorkFolder, afresh: bool) -> ReportFiles:
-        has_draft = folder.status(DRAFT_NAME, MAX_REPORT_BYTES) is not None
+        draft = folder.status(DRAFT_NAME, MAX_REPORT_BYTES)
+        has_draft, draft_is_empty = draft is not None, draft is not None and draft.st_size == 0
         report, manifest = folder.status(REPORT_NAME, MAX_REPORT_BYTES), folder.status(MANIFEST_NAME, MAX_SMALL_BYTES)
         present = [status for status in (report, manifest) if status]
         # The change time moves with every write, and no program can set it back.
-        stamps = has_draft, [(status.st_ino, status.st_size, status.st_ctime_ns) for status in present]
+        stamps = has_draft, draft_is_empty, [(status.st_ino, status.st_size, status.st_ctime_ns) for status in present]
         if stamps == self._trusted_stamps and not afresh:
             return self._files
         aged = all(map(_is_aged, present))
@@ -84,7 +85,7 @@ class Stabiliser:
             with folder.reading(REPORT_NAME, MAX_REPORT_BYTES) as file:
                 self._digest = digest(file, self._digest)
             files = msgspec.structs.replace(files, **msgspec.structs.asdict(self._digest))
-        self._files = msgspec.structs.replace(files, has_draft=has_draft)
+        self._files = msgspec.structs.replace(files, has_draft=has_draft, draft_is_empty=draft_is_empty)
         self._trusted_stamps = stamps if aged else None
         return self._files
 
@@ -106,7 +107,7 @@ def _read_manifest(folder: WorkFolder, status: os.stat_result) -> ReportFiles:
     try:
         manifest = parse_manifest(data)
     except (ValueError, RecursionError) as error:
-        sentence = f"{MANIFEST_NAME} is malformed ({one_line(str(error))}), so the report must be sealed again."
+        sentence = f"The seal is malformed ({one_line(str(error))}), so the report must be sealed again."
         return ReportFiles(seal=seal, problem=Problem("manifest_invalid", sentence))
     # A time set in the future would put every later denial before the seal.
     return ReportFiles(manifest=manifest, seal=seal, sealed_at=min(status.st_mtime, status.st_ctime))

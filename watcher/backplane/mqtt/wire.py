@@ -154,7 +154,7 @@ def _job_need(job: Job, share_text: bool) -> Need | None:
 
 
 def _pane_need(row: PaneRow, share_text: bool) -> Need | None:
-    if (dialog := row.dialog) is None or dialog.kind == "picker":
+    if (dialog := row.dialog) is None or not dialog.asks:
         return None
     text = blockers.summary(dialog) if share_text else None
     return Need(row.pane, row.job_id, "blocked", text, "panewatch panes", dialog_waits(row.pane, dialog).command)

@@ -1,13 +1,11 @@
 """Starting an attempt: a new job, a retry, or the next iteration of a loop."""
 
 import os
-from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from policy.jobs import Binding, Job, JobType
+from policy.jobs import Job
 from policy.requests import Request
-from policy.transitions import decide
 from watcher.checks.requirements import parse_requirement
 from watcher.context import Context
 from watcher.errors import BadInput, Refused
@@ -15,63 +13,39 @@ from watcher.judging import presence
 from watcher.operations import authority
 from watcher.operations.jobs import delivery, records, stopping
 from watcher.operations.jobs.footer import clean_prompt
+from watcher.operations.jobs.registration import NewJob, NextAttempt, Terms, as_renewed, summary_of
 from watcher.registry import archive
 from watcher.registry.root import JOB_ID
-from watcher.text import one_line
 
-DEFAULT_TIMEOUT_SECONDS = 4 * 3600.0
 MAX_REQUIREMENTS = 32
-_SUMMARY_CHARS = 120
+
+
+def vetted_terms(terms: Terms) -> Terms:
+    required = tuple(dict.fromkeys(parse_requirement(text).text for text in terms.require))
+    if len(required) > MAX_REQUIREMENTS:
+        raise BadInput(f"a job takes at most {MAX_REQUIREMENTS} of --require. Put them in one command.")
+    if terms.max_iterations is not None and terms.type == "direct":
+        raise BadInput("--max-iterations is for jobs that repeat. Add --type loop or --type discuss.")
+    return replace(terms, require=required)
 
 
 def dispatch(
     context: Context,
     target: str,
     prompt: str,
-    *,
+    terms: Terms,
     job_id: str | None = None,
-    job_type: JobType = "direct",
-    max_iterations: int | None = None,
-    timeout_seconds: float | None = DEFAULT_TIMEOUT_SECONDS,
-    require: Sequence[str] = (),
-    allow_background: bool = False,
     when_idle_seconds: float | None = None,
 ) -> Job:
     """The job is still `pending` afterwards if nothing shows that the agent took it."""
-    prompt = clean_prompt(prompt)
-    required = tuple(dict.fromkeys(parse_requirement(text).text for text in require))
-    if len(required) > MAX_REQUIREMENTS:
-        raise BadInput(f"a job takes at most {MAX_REQUIREMENTS} of --require. Put them in one command.")
-    if max_iterations is not None and job_type == "direct":
-        raise BadInput("--max-iterations is for jobs that repeat. Add --type loop or --type discuss.")
-    new_id = os.urandom(4).hex() if job_id is None else job_id.lower()
+    new_id, store = os.urandom(4).hex() if job_id is None else job_id.lower(), context.engine.store
+    order = NewJob(new_id, clean_prompt(prompt), vetted_terms(terms))
     if not JOB_ID.fullmatch(new_id):
         raise BadInput(f"--id {new_id[:60]!r} is no job id. Give 8 hex digits or a UUID.")
-    store = context.engine.store
-
-    def register(binding: Binding, prepare: Callable[[Job], None]) -> Job:
-        if store.exists(new_id):
-            raise Refused(f"job {new_id} exists already. See `panewatch show {new_id}`.")
-        job = Job(
-            job_id=new_id,
-            summary=one_line(prompt, _SUMMARY_CHARS),
-            type=job_type,
-            max_iterations=max_iterations,
-            require=required,
-            allow_background=allow_background,
-            timeout_seconds=timeout_seconds,
-            created_at=binding.dispatched.wall,
-            updated_at=binding.dispatched.wall,
-            binding=binding,
-        )
-        prepare(job)
-        context.engine.create(job, context.source)
-        return job
-
     if job_id is None or not store.exists(new_id):
         pane_id = context.observer().backend.resolve(target)
         try:
-            return delivery.deliver(context, context.address, pane_id, (new_id, 1), prompt, when_idle_seconds, register)
+            return delivery.deliver(context, context.address, pane_id, order, when_idle_seconds)
         except Refused:
             # A twin with the same --id may have got there first.
             if job_id is None or not store.exists(new_id) or not store.read(new_id).facts.entered_at:
@@ -114,32 +88,17 @@ def redispatch(
 ) -> Job:
     authority.refuse_own_job(context, job, "redispatch")
     prompt = archive.read_prompt(context.root, job) if prompt is None else clean_prompt(prompt)
-    summary = one_line(prompt, _SUMMARY_CHARS)
-    request = Request("redispatch", context.source, job.attempt_id, iteration=iteration, summary=summary)
+    request = Request("redispatch", context.source, job.attempt_id, iteration=iteration, summary=summary_of(prompt))
     return _next_attempt(context, job, request, prompt, target, when_idle_seconds)
 
 
 def _next_attempt(
     context: Context, job: Job, request: Request, prompt: str, target: str | None, when_idle_seconds: float | None
 ) -> Job:
-    def vetted(job: Job, binding: Binding) -> Job:
-        """The job as it would be. A request that is bound to fail is submitted at once, to be refused and audited."""
-        trial = decide(job, replace(request, binding=binding), context.clock.now())
-        if trial.refusal:
-            records.submit(context, job, replace(request, stopped=False))
-        return trial.job
-
-    def register(binding: Binding, prepare: Callable[[Job], None]) -> Job:
-        current = presence.drain(context, context.engine.store.read(job.job_id))[0]
-        prepare(vetted(current, binding))
-        current = presence.drain(context, current)[0]
-        return records.submit(context, current, replace(request, binding=binding)).job
-
-    vetted(job, job.binding)
+    as_renewed(context, job, replace(request, binding=job.binding))
     address = context.address if target else job.binding.address
     pane_id = context.observer().backend.resolve(target) if target else _same_pane(context, job)
-    attempt = job.job_id, job.attempt_id + 1
-    return delivery.deliver(context, address, pane_id, attempt, prompt, when_idle_seconds, register)
+    return delivery.deliver(context, address, pane_id, NextAttempt(job.job_id, prompt, request), when_idle_seconds)
 
 
 def _same_pane(context: Context, job: Job) -> str:

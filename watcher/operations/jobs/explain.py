@@ -1,13 +1,21 @@
 """Why a job is or is not done, and what to do next."""
 
+from contextlib import suppress
+
 from msgspec import Struct
 
 from policy import attention
+from policy.actions import Action
 from policy.jobs import Job, Need, Status
+from policy.reasons import Reason
 from policy.verdicts import ConditionName, Finding, Verdict, VerdictName
 from shadow.log import last_verdict
 from watcher.context import Context
-from watcher.judging.assessment import assess_now, imagining
+from watcher.errors import StorageError
+from watcher.judging import presence
+from watcher.judging.assessment import Assessment, assess_now, imagining, recording
+from watcher.operations.watcher_health import why_stalled
+from watcher.registry.state import Snapshot
 
 
 class Explanation(Struct, frozen=True, kw_only=True):
@@ -16,46 +24,56 @@ class Explanation(Struct, frozen=True, kw_only=True):
     status: Status
     verdict: VerdictName
     conditions: dict[ConditionName, Finding]
-    reason: str | None
+    reason: Reason | None
     """Of the first condition that holds the job, or `no_watcher`."""
     needs_person: Need | None
     advice: str
     next: str
-    """A command."""
+    """`action`, as a command line."""
+    action: Action
 
 
 def explain(context: Context, job: Job) -> Explanation:
     if not job.active and (logged := last_verdict(context.root.shadow, job.job_id, job.attempt_id)):
         return _ended(job, logged)
-    assessment, snapshot = assess_now(context, job, imagining(context))
-    job, verdict = (
-        assessment.job if assessment.job.active else context.engine.store.read(job.job_id),
-        assessment.verdict,
-    )
+    assessment, snapshot = _assess(context, job)
+    job, verdict = assessment.job, assessment.verdict
     if not job.active:
-        return _ended(job, verdict)
-    need = attention.need(assessment.evidence, verdict, commits=snapshot is not None and snapshot.commits)
+        return _ended(context.engine.store.read(job.job_id), verdict)
+    lost = attention.is_lost(verdict)
+    not_stopped = presence.not_stopped(context, job, assessment.evidence.sighting) if lost else None
+    need = attention.need(assessment.evidence, verdict, snapshot is not None and snapshot.commits, not_stopped)
     standing = job.needs_person
     if standing and standing.cause in attention.WATCHERS_OWN_CAUSES and not (need and verdict.approved):
         need = standing
-    if need:
-        advice, command = need.sentence, need.command
+    stalled = why_stalled(context)
+    if need and not (stalled and verdict.approved):
+        advice, action = need.sentence, need.action or Action("jump", pane=job.binding.pane)
+    elif stalled:
+        advice, action = f"Nothing is being judged: {stalled}.", Action("stop_watcher")
     elif snapshot is None:
-        advice, command = "No watcher is running, so nothing is being judged.", "panewatch watch"
+        advice, action = "No watcher is running, so nothing is being judged.", Action("watch")
     else:
-        advice, command = "Nothing is needed from you yet.", f"panewatch wait {job.job_id}"
-    return _explanation(job, verdict, need, advice, command, None if snapshot else "no_watcher")
+        advice, action = "Nothing is needed from you yet.", Action("wait", job.job_id)
+    return _explanation(job, verdict, need, advice, action, None if snapshot else "no_watcher")
+
+
+def _assess(context: Context, job: Job) -> tuple[Assessment, Snapshot | None]:
+    """What this look teaches is kept, since the watcher may miss it. Reading must not depend on that."""
+    if job.active:
+        with suppress(StorageError):
+            return assess_now(context, job, recording(context))
+    return assess_now(context, job, imagining(context))
 
 
 def _ended(job: Job, verdict: Verdict) -> Explanation:
     by = "the gate" if job.completed_by == "inferred" else f"the {job.ended_by}".replace("registry_cli", "operator")
     advice = f"It was ended by {by}{f': {job.detail}' if job.detail else '.'}"
-    command = "result" if job.report_sha256 else "audit --job"
-    return _explanation(job, verdict, None, advice, f"panewatch {command} {job.job_id}")
+    return _explanation(job, verdict, None, advice, Action("result" if job.report_sha256 else "audit", job.job_id))
 
 
 def _explanation(
-    job: Job, verdict: Verdict, need: Need | None, advice: str, command: str, reason: str | None = None
+    job: Job, verdict: Verdict, need: Need | None, advice: str, action: Action, reason: Reason | None = None
 ) -> Explanation:
     return Explanation(
         job_id=job.job_id,
@@ -66,5 +84,6 @@ def _explanation(
         reason=reason or next((finding.reason for finding in verdict.holds.values()), None),
         needs_person=need,
         advice=advice,
-        next=command,
+        next=action.command,
+        action=action,
     )

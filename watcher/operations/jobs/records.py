@@ -1,9 +1,5 @@
 """Finding and reading jobs, always with their spooled events applied first."""
 
-from typing import Any
-
-import msgspec
-
 from policy.jobs import Job
 from policy.requests import Decision, Request
 from watcher.context import Context
@@ -34,13 +30,6 @@ def all_jobs(context: Context) -> list[Job]:
 def active_jobs(context: Context) -> list[Job]:
     engine = context.engine
     return [job for job in engine.store.read_many(engine.live.ids(), context.tell) if job.active]
-
-
-def describe(job: Job) -> dict[str, Any]:
-    """The record as commands print it: all of it, with the commonest parts of its binding at the top level too."""
-    binding = job.binding
-    shortcuts = {"pane": binding.pane, "agent": binding.agent, "work_dir": binding.work_dir}
-    return {**msgspec.to_builtins(job), **shortcuts, "deadline_at": job.deadline and job.deadline.wall}
 
 
 def submit(context: Context, job: Job, request: Request) -> Decision:

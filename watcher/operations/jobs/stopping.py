@@ -3,7 +3,6 @@
 from contextlib import suppress
 
 from policy import deadlines
-from policy.evidence import in_bound_process
 from policy.jobs import Job
 from watcher.context import Context
 from watcher.errors import Unreachable
@@ -13,7 +12,6 @@ from watcher.operations.jobs.delivery import keyboard_for
 from watcher.panes.backend import InputRefused
 
 _POLL_SECONDS = 0.1
-_CONFIRMING_SAMPLES = 3
 _CANCEL_PRESSES = 2
 _CANCEL_SPACING_SECONDS = 4.0
 
@@ -70,7 +68,7 @@ def _await_stop(context: Context, job: Job, seconds: float) -> tuple[str | None,
         why_not = presence.not_stopped(context, job, sighting)
         seen_idle = seen_idle or sighting.state == "idle"
         samples = 0 if why_not else samples + 1
-        if why_not is None and (samples >= _CONFIRMING_SAMPLES or not in_bound_process(job.binding, sighting)):
+        if why_not is None and deadlines.stop_has_lasted(job, sighting, samples):
             return None, seen_idle
         if why_not and context.clock.now().since(began) >= seconds:
             return why_not, seen_idle

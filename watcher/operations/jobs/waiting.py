@@ -10,6 +10,7 @@ from watcher.context import Context
 from watcher.operations.daemon import ensure_watcher
 from watcher.operations.jobs import records
 from watcher.operations.jobs.explain import explain
+from watcher.operations.watcher_health import why_stalled
 from watcher.registry.state import Snapshot, read_snapshot
 
 Until = Literal["terminal", "approved", "blocked"]
@@ -41,11 +42,16 @@ def wait(
     """Until every job has got there or ended, or any one needs a person. `timeout` marks those still under way."""
     began = context.clock.now()
     results = {job.job_id: Waited(job, "timeout") for job in jobs}
-    last_heard = None
+    last_heard, probed = None, float("-inf")
+    stalled: str | None = None
     looked = dict.fromkeys(results, float("-inf"))
     while True:
         now = context.clock.now()
         snapshot = read_snapshot(context.root, now)
+        if now.awake - probed >= _OWN_LOOK_SECONDS and any(one.job.active for one in results.values()):
+            probed, told, stalled = now.awake, stalled, why_stalled(context)
+            if stalled and stalled != told:
+                context.tell(f"no job is being judged: {stalled}.")
         if snapshot:
             last_heard = now
         elif last_heard and now.since(last_heard) > _WATCHER_GRACE_SECONDS:

@@ -32,4 +32,4 @@ def jump(context: Context, target: str | None = None) -> str | None:
 
 
 def _asks(row: PaneRow) -> bool:
-    return row.state == "blocked" and not (row.dialog and row.dialog.kind == "picker")
+    return row.state == "blocked" and (row.dialog is None or row.dialog.asks)

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from policy import turns
+from policy.actions import Action
 from policy.attention import UNKNOWN_PATIENCE_SECONDS, dialog_waits
 from policy.attribution import Generation
 from policy.jobs import Need
@@ -69,7 +70,7 @@ def _look(context: Context, pane: str) -> Sighting:
 def _interruption(sighting: Sighting, agent: Generation | None) -> Outcome | None:
     if sighting.state == "exited" or sighting.reason in _NO_AGENT or sighting.generation not in (None, agent):
         return "exited"
-    return "blocked" if sighting.dialog and sighting.dialog.kind != "picker" else None
+    return "blocked" if sighting.question else None
 
 
 def _end(pane: str, outcome: Outcome, sighting: Sighting) -> TurnEnd:
@@ -78,11 +79,11 @@ def _end(pane: str, outcome: Outcome, sighting: Sighting) -> TurnEnd:
 
 
 def _need(pane: str, outcome: Outcome, sighting: Sighting) -> Need:
-    dialog, jump = sighting.dialog, f"panewatch jump {pane}"
+    dialog, jump = sighting.dialog, Action("jump", pane=pane)
     if outcome == "exited":
-        return Need("agent_exited", "The agent has exited.", "panewatch panes" if sighting is _GONE else jump)
+        return Need.of("agent_exited", "The agent has exited.", Action("panes") if sighting is _GONE else jump)
     if outcome == "unknown":
-        return Need("long_unknown", f"Its state cannot be told. {sighting.detail or ''}".strip(), jump)
+        return Need.of("long_unknown", f"Its state cannot be told. {sighting.detail or ''}".strip(), jump)
     if dialog is None:
-        return Need("blocked", "The agent says that it waits for an answer.", jump)
+        return Need.of("blocked", "The agent says that it waits for an answer.", jump)
     return dialog_waits(pane, dialog)

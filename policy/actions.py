@@ -1,0 +1,74 @@
+"""What a person is advised to do, as a value. Each front end renders it; `command` is the command line's way."""
+
+from collections.abc import Mapping
+from shlex import quote
+from typing import Literal
+
+from msgspec import Struct
+
+ActionName = Literal[
+    "accept",
+    "answer",
+    "approve",
+    "audit",
+    "cancel",
+    "complete",
+    "doctor",
+    "jump",
+    "panes",
+    "result",
+    "retry",
+    "retry_elsewhere",
+    "say",
+    "seal",
+    "stop_watcher",
+    "vouch",
+    "wait",
+    "watch",
+]
+Prerequisite = Literal["start_agent", "end_leftovers"]
+
+# A word in capitals is the person's to fill in.
+_COMMANDS: Mapping[ActionName, str] = {
+    "accept": "accept {job_id}",
+    "answer": "answer {pane} OPTION --dialog {dialog_id}",
+    "approve": "approve {pane} --dialog {dialog_id}",
+    "audit": "audit --job {job_id}",
+    "cancel": "cancel {job_id}",
+    "complete": "complete {job_id} --reason {text}",
+    "doctor": "doctor",
+    "jump": "jump {pane}",
+    "panes": "panes",
+    "result": "result {job_id}",
+    "retry": "retry {job_id}",
+    "retry_elsewhere": "retry {job_id} --pane {pane}",
+    "say": "say {job_id} {text}",
+    "seal": "report finalize {work_dir}",
+    "stop_watcher": "watch --stop",
+    "vouch": "approve {pane} --already-answered",
+    "wait": "wait {job_id}",
+    "watch": "watch",
+}
+
+
+class Action(Struct, frozen=True, omit_defaults=True):
+    name: ActionName
+    job_id: str | None = None
+    pane: str | None = None
+    dialog_id: str | None = None
+    text: str | None = None
+    """What to say to the agent, or the reason for an override."""
+    work_dir: str | None = None
+    first: tuple[Prerequisite, ...] = ()
+    """What the person must see to by hand before this can work. The advice's sentence says so too."""
+
+    @property
+    def command(self) -> str:
+        words = _COMMANDS[self.name].format(
+            job_id=self.job_id,
+            pane=quote(self.pane or "PANE"),
+            dialog_id=self.dialog_id,
+            text=quote(self.text or ""),
+            work_dir=quote(self.work_dir or ""),
+        )
+        return f"panewatch {words}"

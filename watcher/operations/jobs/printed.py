@@ -1,0 +1,107 @@
+"""A job as commands print it. Scripts rely on these fields, so the record can change and these cannot."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from policy.attribution import Generation, Session
+from policy.blockers import Blocker
+from policy.instants import Instant
+from policy.jobs import Completer, Job, JobType, Need, Notification, Source, Status, VoidCause
+
+
+class PrintedTraits(Struct, frozen=True):
+    records_prompts: bool
+    records_decisions: bool
+    decision_lag_seconds: float
+    ack_seconds: float
+    shared_daemon: bool
+    session_env: str | None
+
+
+class PrintedBinding(Struct, frozen=True):
+    address: str
+    pane: str
+    agent: str
+    cwd: str
+    work_dir: str
+    generation: Generation
+    session: Session
+    nonce: str
+    dispatched: Instant
+    traits: PrintedTraits
+
+
+class PrintedVoid(Struct, frozen=True):
+    seal: str
+    cause: VoidCause
+
+
+class PrintedFacts(Struct, frozen=True, omit_defaults=True):
+    pasted: bool = False
+    entered_at: float | None = None
+    ack_at: float | None = None
+    anchor_at: float | None = None
+    session: Session | None = None
+    void: PrintedVoid | None = None
+    settled: bool = False
+    deadline_noticed: bool = False
+    interrupts: int = 0
+    interrupted: Instant | None = None
+
+
+class PrintedAttempt(Struct, frozen=True):
+    attempt_id: int
+    iteration: int
+    status: Status
+    work_dir: str
+    report_sha256: str | None
+
+
+class PrintedJob(Struct, frozen=True):
+    format: int
+    job_id: str
+    attempt_id: int
+    status: Status
+    version: int
+    summary: str
+    type: JobType
+    iteration: int
+    max_iterations: int | None
+    finalized: bool
+    require: tuple[str, ...]
+    allow_background: bool
+    timeout_seconds: float | None
+    created_at: float
+    updated_at: float
+    activity_at: float | None
+    detail: str | None
+    blocked_reason: str | None
+    needs_person: Need | None
+    completed_by: Completer | None
+    ended_by: Source | None
+    report_sha256: str | None
+    binding: PrintedBinding
+    facts: PrintedFacts
+    blockers: tuple[Blocker, ...]
+    worker_seqs: tuple[int, ...]
+    earlier: tuple[PrintedAttempt, ...]
+    seq: int
+    pending_notification: Notification | None
+    queued_notifications: tuple[Notification, ...]
+    pane: str
+    agent: str
+    work_dir: str
+    deadline_at: float | None
+
+    def with_fields(self, **more: object) -> dict[str, Any]:
+        """For a command that adds its own outcome."""
+        return {**msgspec.to_builtins(self), **more}
+
+
+def printed(job: Job) -> PrintedJob:
+    binding = job.binding
+    shortcuts = {"pane": binding.pane, "agent": binding.agent, "work_dir": binding.work_dir}
+    fields = msgspec.structs.asdict(job) | shortcuts | {"deadline_at": job.deadline and job.deadline.wall}
+    return msgspec.convert(fields, PrintedJob, from_attributes=True)

@@ -1,0 +1,152 @@
+"""Writing an attempt down before anything is typed: its binding, its work folder and its record."""
+
+import os
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from policy.attribution import same_session
+from policy.jobs import Binding, Job, JobType, Traits
+from policy.requests import Request
+from policy.transitions import decide
+from watcher.agents.discovery import Agent
+from watcher.agents.tracker import View
+from watcher.context import Context
+from watcher.errors import Refused
+from watcher.files import locked
+from watcher.judging import presence
+from watcher.operations.authority import session_variable
+from watcher.operations.jobs import records
+from watcher.registry import archive, workfolder
+from watcher.registry.workfolder import Ticket
+from watcher.text import has_controls, one_line
+
+DEFAULT_TIMEOUT_SECONDS = 4 * 3600.0
+_SUMMARY_CHARS = 120
+
+
+class Terms(Struct, frozen=True, kw_only=True):
+    """What the operator asks of a job, besides its prompt."""
+
+    type: JobType = "direct"
+    max_iterations: int | None = None
+    timeout_seconds: float | None = DEFAULT_TIMEOUT_SECONDS
+    require: tuple[str, ...] = ()
+    allow_background: bool = False
+
+
+class NewJob(Struct, frozen=True):
+    job_id: str
+    prompt: str
+    terms: Terms
+
+
+class NextAttempt(Struct, frozen=True):
+    job_id: str
+    prompt: str
+    request: Request
+    """A `retry` or a `redispatch`, still without its binding."""
+
+
+Order = NewJob | NextAttempt
+
+
+def summary_of(prompt: str) -> str:
+    return one_line(prompt, _SUMMARY_CHARS)
+
+
+def register(context: Context, order: Order, address: str, view: View, agent: Agent) -> Job:
+    """The caller holds the pane's lock."""
+    attempt_id = 1 if isinstance(order, NewJob) else order.request.attempt_id + 1
+    binding = _bind(context, address, view, agent, order.job_id, attempt_id)
+    with locked(context.root.locks / "dispatch"):
+        refuse_if_taken(context, view, order.job_id)
+        return _create(context, order, binding) if isinstance(order, NewJob) else _renew(context, order, binding)
+
+
+def _create(context: Context, order: NewJob, binding: Binding) -> Job:
+    job_id, terms = order.job_id, order.terms
+    if context.engine.store.exists(job_id):
+        raise Refused(f"job {job_id} exists already. See `panewatch show {job_id}`.")
+    job = Job(
+        job_id=job_id,
+        summary=summary_of(order.prompt),
+        type=terms.type,
+        max_iterations=terms.max_iterations,
+        require=terms.require,
+        allow_background=terms.allow_background,
+        timeout_seconds=terms.timeout_seconds,
+        created_at=binding.dispatched.wall,
+        updated_at=binding.dispatched.wall,
+        binding=binding,
+    )
+    _prepare(context, job, order.prompt)
+    context.engine.create(job, context.source)
+    return job
+
+
+def _renew(context: Context, order: NextAttempt, binding: Binding) -> Job:
+    request = replace(order.request, binding=binding)
+    job = presence.drain(context, context.engine.store.read(order.job_id))[0]
+    _prepare(context, as_renewed(context, job, request), order.prompt)
+    return records.submit(context, presence.drain(context, job)[0], request).job
+
+
+def as_renewed(context: Context, job: Job, request: Request) -> Job:
+    """The job as it would be. A request that is bound to fail is submitted at once, to be refused and audited."""
+    trial = decide(job, request, context.clock.now())
+    if trial.refusal:
+        records.submit(context, job, replace(request, stopped=False, binding=None))
+    return trial.job
+
+
+def refuse_if_taken(context: Context, view: View, job_id: str) -> None:
+    seen = view.sighting
+    for job in records.active_jobs(context):
+        same_process = seen.generation is not None and job.binding.generation.agent == seen.generation.agent
+        shares = same_process or (seen.session is not None and same_session(job.session, seen.session))
+        if shares and job.job_id != job_id and records.with_spool(context, job).active:
+            raise Refused(
+                f"nothing was sent: this agent has the active job {job.job_id}. "
+                f"See `panewatch explain {job.job_id}`, or cancel it."
+            )
+
+
+def _bind(context: Context, address: str, view: View, agent: Agent, job_id: str, attempt_id: int) -> Binding:
+    generation, session, profile = view.sighting.generation, view.sighting.session, agent.profile
+    assert generation is not None and session is not None
+    cwd = context.kernel.cwd(agent.process.id.pid)
+    if cwd is None or has_controls(cwd) or "\n" in cwd or "\t" in cwd:
+        raise Refused("the agent's folder cannot be read, or has control characters in its name. Start it in another.")
+    return Binding(
+        address=address,
+        pane=view.pane.id,
+        agent=profile.name,
+        cwd=cwd,
+        work_dir=workfolder.work_dir(cwd, job_id, attempt_id),
+        generation=generation,
+        session=session,
+        nonce=f"pw-{os.urandom(6).hex()}",
+        dispatched=context.clock.now(),
+        traits=Traits(
+            records_prompts=profile.records.prompts,
+            records_decisions=profile.records.decisions,
+            decision_lag_seconds=profile.records.decision_lag_seconds,
+            ack_seconds=profile.input.ack_seconds,
+            shared_daemon=bool(view.signals and view.signals.shared_daemon),
+            session_env=session_variable(view, agent),
+        ),
+    )
+
+
+def _prepare(context: Context, job: Job, prompt: str) -> None:
+    ticket = Ticket(
+        root=str(context.root.path),
+        job_id=job.job_id,
+        attempt_id=job.attempt_id,
+        cwd=job.binding.cwd,
+        session_env=job.binding.traits.session_env,
+        require=job.require,
+    )
+    workfolder.create(ticket, context.engine.keys.attempt(job, job.attempt_id), prompt)
+    archive.keep_prompt(context.root, job.job_id, job.attempt_id, prompt)
