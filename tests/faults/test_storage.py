@@ -42,7 +42,7 @@ def test_a_full_disk_commits_nothing_and_the_watcher_carries_on_afterwards(bed):
     assert (bed.root.jobs / f"{job}.json").read_bytes() == record
     limited.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY,) * 2)
     bed.await_status(job, "completed")
-    assert os.listdir(bed.root.jobs) == [f"{job}.json"]
+    until(lambda: os.listdir(bed.root.jobs) == [f"{job}.json"], "no part of a record to be left")
 
 
 @pytest.mark.parametrize("folder", ["shadow", "reports"])
