@@ -1,6 +1,9 @@
 """One state from two sources, the screen and the agent's own record. Sources that disagree never give idle."""
 
+import time
+
 from blake3 import blake3
+from msgspec.structs import replace
 
 from policy.attribution import Generation, Session
 from policy.sightings import SETBACKS, Dialog, PaneState, Setback, Sighting
@@ -10,6 +13,7 @@ from watcher.text import printable
 
 MAX_DIALOG_CHARS = 4000
 _NO_SESSION = Session(None, "none", "it has no session id of its own, and `panewatch run` did not start it")
+_USERS_VIEW = Menu("picker", "A view that the user opened.")
 
 
 def fuse(
@@ -18,13 +22,18 @@ def fuse(
     state, reason, detail = _state(reading, signals)
     setback = _setback(reading, signals) if state == "idle" else None
     ending = signals.history[-1] if signals.history and signals.history[-1].kind == setback else None
+    if state == "working" and signals.resets_at is not None:
+        detail = time.strftime(
+            "It waits for a usage limit to lift, at %H:%M on %d %b.", time.localtime(signals.resets_at)
+        )
+    menu = _menu(reading, signals)
     return Sighting(
         state=state,
         reason=reason,
         generation=generation,
         session=signals.session or (Session(launch_uuid, "launch") if launch_uuid else _NO_SESSION),
         background=reading.background if signals.background is None else signals.background,
-        dialog=_dialog(reading.menu, signals, generation, retired) if reading.menu else None,
+        dialog=_dialog(menu, signals, generation, retired) if menu else None,
         setback=setback,
         passing=bool(ending and ending.passing),
         resets_at=ending.resets_at if ending else signals.resets_at,
@@ -58,6 +67,16 @@ def _setback(reading: Reading, signals: Signals) -> Setback | None:
     if last == "finished":
         return None
     return next((setback for setback in SETBACKS if setback == last), None) or reading.setback or signals.unfinished
+
+
+def _menu(reading: Reading, signals: Signals) -> Menu | None:
+    menu = reading.menu
+    if not signals.asks_nothing:
+        return menu
+    if menu is None:
+        return _USERS_VIEW if signals.status == "blocked" else None
+    # A dialog that a rule names keeps its kind: it may be drawn before the agent says that it waits.
+    return replace(menu, kind="picker") if menu.kind == "unknown" else menu
 
 
 def _dialog(menu: Menu, signals: Signals, generation: Generation, retired: frozenset[str]) -> Dialog:

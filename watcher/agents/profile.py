@@ -109,6 +109,8 @@ class DialogShape(Section, frozen=True):
     """A pattern for a row that describes the unnumbered option above it, though it starts in the same column."""
     buttons: str | None = None
     """A pattern for options that stand side by side on one row, with the selected one highlighted."""
+    new_session: str | None = None
+    """A pattern for the label of an option that makes the agent leave its session."""
     ticks: str | None = None
     """A pattern for whatever changes while the dialog waits. It is left out of the text."""
 

@@ -71,6 +71,11 @@ def answer(context: Context, pane: str, option: str, dialog_id: str | None, as_j
     Example:
       panewatch answer %3 Postgres
     """
+    if dialog_id is None and os.isatty(0) and os.isatty(2):
+        pane, dialog, warning = answers.warning_for(context, pane, option)
+        if warning and not click.confirm(f"Careful: {warning} Choose it all the same?", err=True):
+            raise Refused("nothing was sent. `panewatch panes` lists the other options.")
+        dialog_id = dialog.id
     _report(answers.answer(context, pane, "answered", dialog_id, option), as_json)
 
 

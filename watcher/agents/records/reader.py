@@ -55,11 +55,15 @@ class Signals(Struct, frozen=True):
     """Constant while one dialog is open, and different for the next."""
     mark_is_shared: bool = False
     """The mark names a reply of the model's, which can raise several dialogs in turn."""
+    asks_nothing: bool = False
+    """The agent says that it has put no question, so a menu on screen is one that the user opened."""
     redrawing: bool = False
     """A dialog may just have been answered, so a menu on screen may be its half-erased remains."""
     compacting: bool = False
     shared_daemon: bool = False
     """The turn runs in a process that outlives this pane."""
+    submit_keys: tuple[str, ...] | None = None
+    """What sends a prompt, if the user has given Enter another meaning. Empty when no key that we can press does."""
     status_folder: str | None = None
     """A folder in which a file changes whenever `status` does. Watching it wakes the watcher early."""
     problem: str | None = None

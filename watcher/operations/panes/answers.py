@@ -10,6 +10,7 @@ from policy.jobs import Job
 from policy.requests import Request
 from policy.sightings import Dialog
 from watcher.agents.keyboard import Keyboard, check_agent
+from watcher.agents.screen.patterns import found
 from watcher.agents.screen.screens import Menu, Option
 from watcher.agents.tracker import View
 from watcher.context import Context
@@ -43,6 +44,23 @@ def open_dialog(context: Context, target: str) -> tuple[str, Dialog]:
     return pane_id, _dialog_of(view, None)[0]
 
 
+def warning_for(context: Context, target: str, option: str) -> tuple[str, Dialog, str | None]:
+    """As `open_dialog`, and what a person should know before choosing this option."""
+    pane_id, _ = open_dialog(context, target)
+    view, job = _look(context, pane_id)
+    dialog, menu = _dialog_of(view, None)
+    return pane_id, dialog, _warning(view, job, _choice(menu, "answered", option, pane_id))
+
+
+def _warning(view: View | None, job: Job | None, choice: Option) -> str | None:
+    if not (job and view and view.agent and found(view.agent.profile.screen.dialog.new_session, choice.label)):
+        return None
+    return (
+        f"this option starts a new session, where the gate cannot follow job {job.job_id}. "
+        "You will have to check the work yourself, and end the job with `panewatch complete`."
+    )
+
+
 def answer(
     context: Context, target: str, how: How, dialog_id: str | None = None, option: str | None = None
 ) -> Answered:
@@ -62,6 +80,8 @@ def answer(
         if job:
             authority.refuse_own_job(context, job, command)
             job = assess_now(context, job, recording(context))[0].job
+        if warning := _warning(view, job, choice):
+            context.tell(warning)
         how = "denied" if choice == menu.deny else how
         subject |= {"dialog_id": dialog.id, "dialog": dialog.text, "option": choice.label}
         context.engine.audit.record("answer_intent", **subject)
@@ -86,6 +106,8 @@ def already_answered(context: Context, target: str, dialog_id: str | None = None
     if job is None:
         raise Refused(f"pane {pane_id} has no active job, so no blocker to clear. See `panewatch jobs`.")
     authority.refuse_own_job(context, job, "approve")
+    if view and _waits_out_of_sight(view):
+        raise Refused(f"the agent in {pane_id} says that it still waits for an answer. {_bring_into_sight(view)}")
     showing, named = view.sighting.dialog if view else None, None
     if dialog_id:
         named = next((b.dialog for b in blockers.unresolved(job.blockers) if b.dialog.id == dialog_id.lower()), None)
@@ -115,7 +137,22 @@ def _look(context: Context, pane_id: str) -> tuple[View | None, Job | None]:
     return view, None if replaced else job
 
 
+def _waits_out_of_sight(view: View) -> bool:
+    signals, menu = view.signals, view.reading and view.reading.menu
+    waits = signals is not None and signals.status == "blocked" and not signals.asks_nothing
+    return waits and not (isinstance(menu, Menu) and menu.kind != "picker" and (menu.options or menu.deny))
+
+
+def _bring_into_sight(view: View) -> str:
+    dialog = view.sighting.dialog
+    if dialog and dialog.kind == "unknown":
+        return dialog.text
+    return "Its dialog is not on screen: scroll down in the pane, or close what covers it."
+
+
 def _dialog_of(view: View | None, dialog_id: str | None) -> tuple[Dialog, Menu]:
+    if view and _waits_out_of_sight(view) and not (view.sighting.dialog and view.sighting.dialog.kind == "picker"):
+        raise Refused(f"nothing was sent to {view.pane.id}. {_bring_into_sight(view)}")
     dialog, menu = (view.sighting.dialog, view.reading and view.reading.menu) if view else (None, None)
     if view is None or dialog is None or not isinstance(menu, Menu):
         raise Refused("nothing was sent: the pane shows no dialog. If it was answered there, use --already-answered.")

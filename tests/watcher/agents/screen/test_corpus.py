@@ -49,8 +49,8 @@ KINDS = by_case(
         "trust": "folder_trust hooks_review",
         "plan": "plan_dialog",
         "question": "question question_dialog question_wrapped two_questions multiple_choice review_answers",
-        "picker": "model_picker permissions_menu",
-        "unknown": "resume_chooser shell_permission_transcript_key",
+        "picker": "model_picker permissions_menu session_list",
+        "unknown": "resume_chooser shell_permission_transcript_key scrolled_up",
     }
 )
 SETBACKS = by_case(
@@ -62,6 +62,7 @@ SETBACKS = by_case(
     }
 )
 APPROVING_LABELS = {
+    "Yes, manually approve edits",
     "Yes",
     "Yes, proceed (y)",
     "Allow once",

@@ -7,6 +7,8 @@ from typing import Literal
 
 from policy.attribution import Session
 from policy.sightings import Background, Happening
+from watcher.agents.builtin.claude.keybindings import Keybindings
+from watcher.agents.builtin.claude.menus import asks_nothing
 from watcher.agents.builtin.claude.session import SessionFiles
 from watcher.agents.builtin.claude.status import Status, StatusFiles, lists_sessions, on_display
 from watcher.agents.builtin.claude.transcript import Transcript
@@ -29,6 +31,7 @@ class _ClaudeReader:
         folder = environ.get("CLAUDE_CONFIG_DIR") or os.path.join(environ.get("HOME") or Path.home(), ".claude")
         self._folder, self._zone = os.path.join(process.cwd, folder), environ.get("TZ")
         self._files = StatusFiles(self._folder, process)
+        self._keybindings = Keybindings(self._folder)
         self._status: Status | None = None
         """The one that `_signals` was last made from."""
         self._session: SessionFiles | None = None
@@ -56,7 +59,7 @@ class _ClaudeReader:
         moved = next((session for session in sessions if session.job_id == own.parked_job_id), None)
         if lists_sessions(title):
             session = self._identity(moved, own) if moved else Session(None, "native", "in_background")
-            return Signals(session=session, status="blocked", status_folder=self._files.folder)
+            return Signals(session=session, status="blocked", asks_nothing=True, status_folder=self._files.folder)
         return Signals(session=Session(None, "native", "in_background"), problem=_NOT_IDENTIFIED)
 
     def _follow(self, status: Status, own: Status) -> Signals:
@@ -67,7 +70,7 @@ class _ClaudeReader:
         session = self._session
         if changed or not self._settled:
             session.locate()
-        if session.refresh() | self._shells.prune() or changed or not self._settled:
+        if session.refresh() | self._shells.prune() | self._keybindings.refresh() or changed or not self._settled:
             limit = session.main.ledger.limit
             moments = (status.since, limit.at) if limit else (status.since,)
             self._settled = all(abs(time.time() - moment) > FLUSH_SECONDS for moment in moments)
@@ -92,8 +95,10 @@ class _ClaudeReader:
             last_prompt=transcript.last_prompt,
             last_words=transcript.last_words,
             dialog_mark=str(status.status_updated_at) if status.status == "waiting" else None,
+            asks_nothing=asks_nothing(status, self._folder, transcript.past_command_at),
             redrawing=in_flux,
             shared_daemon=status is not own,
+            submit_keys=self._keybindings.submit_keys,
             problem=session.main.problem,
             status_folder=self._files.folder,
         )

@@ -112,8 +112,9 @@ class Transcript:
         self.limit: Happening | None = None
         """The usage limit that the latest turn has met. One that Claude waits out never enters the history."""
         self.promised_to_go_on_at: float | None = None
-        self.command_ended_at = 0.0
-        """When a slash command last left its row, which it does once its menu has closed."""
+        self._command_at = 0.0
+        self.past_command_at = 0.0
+        """The time of the last slash command that has ended, and after which the model has worked."""
         self.turn_open = False
         self.turn_ended_at = 0.0
         self.subagents: dict[str, Background] = {}
@@ -144,7 +145,7 @@ class Transcript:
             return False
         text = _text(content)
         if text.startswith("<command-"):
-            self.command_ended_at = at
+            self._command_at = at
         if row.origin is None and text.startswith("[Request interrupted by user"):
             self._end_turn(None if self._last_kind() == "denied" else "interrupted", at)
         elif _typed_by_person(row, text):
@@ -187,7 +188,7 @@ class Transcript:
             return
         self._leave_limit()
         self.history.add(Happening("output", at))
-        self.turn_open = True
+        self.turn_open, self.past_command_at = True, self._command_at
         self.last_words = _text(content).strip()[-LAST_WORDS_CHARS:] or self.last_words
         if not isinstance(content, str):
             self.requested_calls |= {block.id: at for block in content if block.type == "tool_use"}
@@ -220,7 +221,7 @@ class Transcript:
             if not self.pending_subagents:
                 self.subagents.clear()
         elif row.subtype == "local_command":
-            self.command_ended_at = at
+            self._command_at = at
         elif row.subtype == "informational":
             self._notice(_text(row.content), at)
         elif row.operation == "enqueue" and (ended := _TASK_ENDED.match(_text(row.content))):
