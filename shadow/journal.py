@@ -10,6 +10,8 @@ from typing import Any, BinaryIO
 
 import msgspec
 
+from shadow.disk import sync
+
 SEGMENT_BYTES = 16 << 20
 _READ_BYTES = 256 << 10
 _LOCK_WAIT_SECONDS = 0.2
@@ -36,7 +38,7 @@ class Journal:
             while data:
                 data = data[os.write(log, data) :]
             if durable:
-                os.fsync(log)
+                sync(log)
                 if status.st_size == 0:
                     _sync_folder(self.folder)
             if exclusive and status.st_size >= self._segment_bytes:
@@ -160,6 +162,6 @@ def _lock(log: int) -> bool:
 def _sync_folder(path: Path) -> None:
     folder = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(folder)
+        sync(folder)
     finally:
         os.close(folder)

@@ -11,6 +11,7 @@ from policy.evidence import in_bound_process
 from policy.jobs import Job
 from policy.reports import Problem
 from policy.sightings import Sighting
+from watcher.agents.leftovers import leftovers
 from watcher.backplane import spool
 from watcher.context import Context
 from watcher.errors import NoServer, Unreachable
@@ -41,6 +42,8 @@ def sighting_for(context: Context, job: Job, seen: "View | Unreachable | None") 
         alive = is_alive(context.kernel, job.binding.generation.agent)
     except OSError as error:
         return Sighting("unknown", "process_unreadable", detail=f"The agent's process cannot be read: {error}.")
+    if alive and view and view.sighting.reason in ("process_unreadable", "not_captured"):
+        return view.sighting
     if alive and view:
         return Sighting("unknown", "not_in_foreground", detail="The agent is alive, but not in its pane's foreground.")
     if alive:
@@ -84,19 +87,13 @@ def not_stopped(context: Context, job: Job, sighting: Sighting) -> str | None:
 
 
 def _leftovers(context: Context, job: Job, sighting: Sighting) -> tuple[str, ...] | None:
-    """Processes of this attempt that outlived its agent. They still carry its session id in their environment."""
+    """Processes of this attempt that outlived its agent."""
     kernel, binding = context.kernel, job.binding
-    variable, session = binding.traits.session_env, job.session.id
-    began, names = binding.dispatched.earliest_wall(context.clock.now()), []
+    began = binding.dispatched.earliest_wall(context.clock.now())
     with suppress(OSError):
         if is_alive(kernel, binding.generation.agent):
             return (f"{binding.agent}, pid {binding.generation.agent.pid}",)
         # A resumed session hands the same id to the new agent's children.
         until = kernel.started_at(sighting.generation.agent) if sighting.generation else float("inf")
-        for pid in (pid for group in kernel.groups().values() for pid in group) if variable and session else ():
-            details = kernel.details(pid)
-            state = kernel.state(pid) if details and details.environ.get(variable or "") == session else None
-            if details and state and began <= kernel.started_at(state.id) < until:
-                names.append(f"{' '.join(details.argv)[:60]}, pid {pid}")
-        return tuple(names)
+        return leftovers(kernel, binding, job.session.id, began, until)
     return None
