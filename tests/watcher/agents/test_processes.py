@@ -82,7 +82,7 @@ def test_an_agents_wrapper_script_is_read_with_the_environment_that_it_hands_dow
 @pytest.mark.parametrize("form", ["run -- script", "script, then run"])
 def test_an_agent_inside_script_is_seen_and_takes_a_job(bed, form):
     agent = Puppet(bed, bed.shell(), bed.folder / "control")
-    command = shlex.join([sys.executable, "-IS", PUPPET, str(agent.control)])
+    command = shlex.join([sys.executable, "-IS", PUPPET, str(agent.control), "lines"])
     if form == "run -- script":
         bed.type(agent.pane, shlex.join([PANEWATCH, "run", "--", "script", "-qc", command, "/dev/null"]))
     else:
@@ -97,6 +97,7 @@ def test_an_agent_inside_script_is_seen_and_takes_a_job(bed, form):
     bed.watch("--commit")
     job = agent.dispatch()
     agent.finish(job)
+    assert len(agent.prompts) == 1, "a second line could have answered a dialog"
     bed.await_status(job, "completed")
 
     # The agent is still in the foreground of its own terminal, but the pane's keys now go to the outer shell.

@@ -98,7 +98,8 @@ def keyboard_for(context: Context, job: Job) -> Keyboard:
 
 def takes_one_line(context: Context, view: View, agent: Agent) -> bool:
     """A second line could answer a dialog that the first has raised."""
-    return not agent.profile.input.has_box and context.kernel.reads_lines(view.pane.tty)
+    # Behind `script`, the pane's terminal says nothing of the agent's.
+    return not agent.profile.input.has_box and (bool(agent.relays) or context.kernel.reads_lines(view.pane.tty))
 
 
 def _type(context: Context, job: Job, view: View, agent: Agent, prompt: str) -> bool:
