@@ -14,6 +14,7 @@ from watcher.operations import authority
 from watcher.operations.jobs import delivery, records, stopping
 from watcher.operations.jobs.footer import clean_prompt
 from watcher.operations.jobs.registration import NewJob, NextAttempt, Terms, as_renewed, summary_of
+from watcher.operations.targets import pane_to_type_in
 from watcher.registry import archive
 from watcher.registry.root import JOB_ID
 
@@ -43,7 +44,7 @@ def dispatch(
     if not JOB_ID.fullmatch(new_id):
         raise BadInput(f"--id {new_id[:60]!r} is no job id. Give 8 hex digits or a UUID.")
     if job_id is None or not store.exists(new_id):
-        pane_id = context.observer().backend.resolve(target)
+        pane_id = pane_to_type_in(context, target)
         try:
             return delivery.deliver(context, context.address, pane_id, order, when_idle_seconds)
         except Refused:
@@ -97,7 +98,7 @@ def _next_attempt(
 ) -> Job:
     as_renewed(context, job, replace(request, binding=job.binding))
     address = context.address if target else job.binding.address
-    pane_id = context.observer().backend.resolve(target) if target else _same_pane(context, job)
+    pane_id = pane_to_type_in(context, target) if target else _same_pane(context, job)
     return delivery.deliver(context, address, pane_id, NextAttempt(job.job_id, prompt, request), when_idle_seconds)
 
 

@@ -19,7 +19,7 @@ from watcher.judging.assessment import assess_now, recording, void_seal
 from watcher.operations import authority
 from watcher.operations.jobs import records
 from watcher.operations.panes import listing
-from watcher.operations.panes.targets import pane_to_type_in
+from watcher.operations.targets import pane_to_type_in
 
 CONFIRM_SECONDS = 5.0
 _POLL_SECONDS = 0.05

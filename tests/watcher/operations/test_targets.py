@@ -1,7 +1,7 @@
 import pytest
 
 from watcher.errors import Refused
-from watcher.operations.panes.targets import pane_to_type_in
+from watcher.operations.targets import pane_to_type_in
 
 
 def test_a_number_that_is_one_agents_window_and_anothers_id_gets_no_key(bed):
@@ -15,6 +15,21 @@ def test_a_number_that_is_one_agents_window_and_anothers_id_gets_no_key(bed):
     assert first.received == second.received == ""
     bed.run("approve", ":1")
     assert (first.answers, second.answers) == ([], ["y"])
+
+
+def test_no_job_goes_to_a_window_that_holds_two_agents(bed):
+    left, right, first = bed.puppet(), bed.puppet(), bed.puppet()
+    bed.tmux("join-pane", "-d", "-s", right.pane, "-t", left.pane, ";", "rename-window", "-t", left.pane, "pair")
+    job = first.dispatch("--type", "loop")
+
+    def refused(*command):
+        return "could mean" in bed.run(*command, code=3).stderr
+
+    first.kill()
+    assert refused("dispatch", "pair", "Work.") and refused("retry", job, "--pane", "pair")
+    bed.run("cancel", job)
+    assert refused("redispatch", job, "--iteration", 2, "--pane", "pair")
+    assert left.received == right.received == ""
 
 
 def test_a_window_or_session_names_an_agent_only_while_it_holds_no_other(bed):
