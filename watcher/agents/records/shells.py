@@ -1,58 +1,76 @@
 """The commands that an agent has left running, read from the process table."""
 
-import contextlib
 from collections.abc import Callable, Iterable, Mapping
-
-import psutil
+from contextlib import suppress
 
 from policy.attribution import ProcessId
 from policy.sightings import Background
-from watcher.panes.kernel import SystemKernel, is_alive
+from watcher.panes.kernel import Kernel, ProcessDetails, SystemKernel, descendants
 
 _LONGEST_NAME = 120
-_KERNEL = SystemKernel()
+_UNKNOWN_START = ""
+
+IsCommand = Callable[[Mapping[str, str]], bool]
 
 
 class Shells:
     """`scan` costs a pass over all processes, so call it when the agent's record changes, and `prune` each tick."""
 
-    def __init__(self) -> None:
+    def __init__(self, kernel: Kernel | None = None) -> None:
+        self._kernel = kernel or SystemKernel()
         self._found: dict[ProcessId, Background] = {}
 
     @property
     def running(self) -> tuple[Background, ...]:
         return tuple(self._found.values())
 
-    def scan(self, parents: Iterable[int], is_command: Callable[[Mapping[str, str]], bool]) -> None:
-        """Finds the children of `parents` that lead a process group, and whose environment marks them as commands."""
-        known, self._found = self._found, {}
-        for child in _children(parents):
-            with contextlib.suppress(psutil.Error, OSError):
-                state = _KERNEL.state(child.pid)
-                if state and state.group == child.pid and is_command(child.environ()):
-                    started_at = _KERNEL.started_at(state.id)
-                    self._found[state.id] = known.get(state.id) or Background("shell", _name(child), started_at)
+    def scan(self, parents: Iterable[int], is_command: IsCommand) -> None:
+        """Finds the children of `parents` that lead a process group, unless their environment shows no command."""
+        kernel, known, found = self._kernel, self._found, {}
+        children = kernel.children()
+        for pid in (pid for parent in parents for pid in children.get(parent, ())):
+            try:
+                state = kernel.state(pid)
+            except OSError:
+                if pid in kernel.groups():
+                    found[ProcessId(pid, _UNKNOWN_START)] = Background("shell", f"process {pid}, of another user")
+                continue
+            if state is None or state.group != pid:
+                continue
+            tree = self._readable([pid, *descendants(children, pid)])
+            if _may_be_command(tree, is_command):
+                found[state.id] = known.get(state.id) or Background(
+                    "shell", _name(tree) or f"process {pid}", kernel.started_at(state.id)
+                )
+        self._found = found
 
     def prune(self) -> bool:
         """Whether any has ended."""
-        ended = [process for process in self._found if not is_alive(_KERNEL, process)]
+        ended = [process for process in self._found if self._has_ended(process)]
         for process in ended:
             del self._found[process]
         return bool(ended)
 
+    def _has_ended(self, process: ProcessId) -> bool:
+        with suppress(OSError):
+            state = self._kernel.state(process.pid)
+            return state is None or process.start not in (state.id.start, _UNKNOWN_START)
+        return False
 
-def _children(parents: Iterable[int]) -> list[psutil.Process]:
-    children = []
-    for pid in parents:
-        with contextlib.suppress(psutil.Error):
-            children += psutil.Process(pid).children()
-    return children
+    def _readable(self, pids: list[int]) -> list[ProcessDetails]:
+        return [details for pid in pids if (details := self._kernel.details(pid))]
 
 
-def _name(shell: psutil.Process) -> str:
+def _may_be_command(tree: list[ProcessDetails], is_command: IsCommand) -> bool:
+    """A shell whose environment is hidden is judged by what it handed down, and with none to see it counts."""
+    if tree and tree[0].environ:
+        return is_command(tree[0].environ)
+    # One with no HOME was emptied on the way, and says nothing.
+    inherited = [details.environ for details in tree if "HOME" in details.environ]
+    return not inherited or any(map(is_command, inherited))
+
+
+def _name(tree: list[ProcessDetails]) -> str | None:
     """Agents wrap a command in long scripts and sandboxes; the first short command line below them is the command."""
-    for process in (shell, *shell.children(recursive=True)):
-        with contextlib.suppress(psutil.Error):
-            if 0 < len(line := " ".join(process.cmdline())) <= _LONGEST_NAME:
-                return line
-    return f"process {shell.pid}"
+    lines = (" ".join(details.argv) for details in tree)
+    return next((line for line in lines if 0 < len(line) <= _LONGEST_NAME), None)

@@ -179,7 +179,7 @@ def test_a_background_command_is_named_and_dated_by_its_own_process(claude):
     before = time.time()
     with (
         subprocess.Popen(["cat", "-"], stdin=subprocess.PIPE, start_new_session=True, env={"CLAUDE_PID": str(pid)}),
-        subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True, env={}),
+        subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True, env={"HOME": "/h"}),
     ):
         (work,) = claude.read(pid=pid).background
     assert work.name == "cat -"
