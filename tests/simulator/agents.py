@@ -136,7 +136,7 @@ class BoxedAgent(Agent):
     def draw(self):
         if self.question:
             return "", f"{self.question.text}\n❯ 1. Yes\n  2. No"
-        draft = self.box[:40].replace("\n", " ")
+        draft = self.box[:100].replace("\n", " ")
         return "", f"───\n> {draft}\n───\n{'ready' if self.shown == 'idle' else 'esc to interrupt'}"
 
     def press_in_dialog(self, key):

@@ -1,8 +1,10 @@
 """The one guarded path for all input. A paste into an open dialog approves it, so every step looks first."""
 
+import time
 from collections.abc import Callable, Sequence
 
 from policy.attribution import Generation
+from policy.sightings import Sighting
 from watcher.agents.discovery import Agent
 from watcher.agents.observer import Observer
 from watcher.agents.records.reader import NONCE
@@ -15,10 +17,17 @@ ENTER_DELAY_SECONDS = 0.3
 KEY_DELAY_SECONDS = 0.08
 _ECHO_SECONDS = 10.0
 _MAX_CLEAR_ROUNDS = 200
+_SHORT_PASTE_CHARS = 300
+_REQUEST = "Here is my request. Please carry it out: "
+"""An agent may mark a long paste as someone else's text, for its model to follow only if the user's own words ask."""
 
 
 class PaneBusy(InputRefused):
     """Waiting may help."""
+
+
+class PaneUnclear(PaneBusy):
+    """So it looks while an agent starts or redraws. If it lasts, a person must look: more waiting will not help."""
 
 
 class NotSubmitted(InputRefused):
@@ -34,7 +43,7 @@ def check_agent(view: View | None, pane_id: str, generation: Generation | None =
         starting = sighting.reason in ("no_agent", "not_captured") and generation is None
         advice = " Start it again with `panewatch run -- CMD`." if sighting.state == "exited" else ""
         detail = sighting.detail or "It cannot be read."
-        raise (PaneBusy if starting else InputRefused)(f"nothing was sent to {pane_id}. {detail}{advice}")
+        raise (PaneUnclear if starting else InputRefused)(f"nothing was sent to {pane_id}. {detail}{advice}")
     if generation is not None and view.sighting.generation != generation:
         raise InputRefused(f"nothing was sent: the agent in {pane_id} was replaced. See `panewatch panes`.")
     if view.pane.closed_to_input:
@@ -47,14 +56,23 @@ def check_ready(view: View, agent: Agent) -> None:
     pane_id, sighting = view.pane.id, view.sighting
     if sighting.state == "blocked":
         raise InputRefused(f"nothing was sent: a dialog is open in {pane_id}. See `panewatch panes`, and answer it.")
-    if sighting.state != "idle":
-        why = "it is working" if sighting.state == "working" else "its state is unknown"
+    if sighting.state == "working":
+        why = _what_it_does(sighting)
         raise PaneBusy(f"nothing was sent to the agent in {pane_id}: {why}. Try later, or give --when-idle more time.")
+    if sighting.state != "idle":
+        detail = sighting.detail or "Look at the pane."
+        raise PaneUnclear(f"nothing was sent to the agent in {pane_id}: its state is unknown. {detail}")
     draft = _draft(view)
     if agent.profile.input.has_box and draft is None:
-        raise PaneBusy(f"nothing was sent: the input box of {pane_id} is not on screen. Close what covers it.")
+        raise PaneUnclear(f"nothing was sent: the input box of {pane_id} is not on screen. Close what covers it.")
     if draft and not _is_ours(draft):
         raise InputRefused(f"nothing was sent: the input box of {pane_id} holds a draft. Send or clear it first.")
+
+
+def _what_it_does(sighting: Sighting) -> str:
+    if sighting.resets_at is None:
+        return "it is working"
+    return time.strftime("it waits out a usage limit until %H:%M on %d %b", time.localtime(sighting.resets_at))
 
 
 def _draft(view: View) -> str | None:
@@ -78,32 +96,56 @@ class Keyboard:
     def submit(self, text: str, allowed: Callable[[View], bool], in_box: Callable[[], object] = lambda: None) -> None:
         """Raises InputRefused if nothing was sent, and NotSubmitted if the text was but its Enter was not.
 
-        `in_box` is called once the whole text has followed its nonce into an input box.
+        `in_box` is called once the whole text has followed its opening into an input box.
         """
-        view, agent = self.look()
-        check_ready(view, agent)
-        if _draft(view):
-            self.clear_ours()
-            view, agent = self.look()
-            check_ready(view, agent)
-        if _draft(view) or not allowed(view):
-            raise InputRefused(f"nothing was sent: {self._pane_id} changed meanwhile. Look at it, then try again.")
+        view, agent = self._emptied()
+        if not allowed(view):
+            raise InputRefused(
+                f"nothing was sent: the job has ended, or {self._pane_id} has another session. See `panewatch jobs`."
+            )
         has_box = agent.profile.input.has_box
-        # A long paste collapses to a placeholder. The nonce goes first by itself, so the box always shows it is ours.
-        self._observer.backend.paste(view.pane, f"[{self._nonce}] " if has_box else text)
+        first, rest = self._pastes(text, agent)
+        self._observer.backend.paste(view.pane, first)
         try:
             if has_box:
-                opened = self._await(_shows_our_text, KEY_DELAY_SECONDS)
-                self._observer.backend.paste(opened.pane, text)
-                in_box()
-                # An Enter that reaches a busy agent with the paste is swallowed, or sends the nonce alone.
-                self._await(lambda view: _draft(view) not in (None, _draft(opened)), KEY_DELAY_SECONDS)
+                opened = self._await(_shows_our_text if self._nonce else _shows_text, KEY_DELAY_SECONDS)
+                if rest:
+                    self._observer.backend.paste(opened.pane, rest)
+                    in_box()
+                    # An Enter that reaches a busy agent with the paste is swallowed, or sends the opening alone.
+                    self._await(lambda view: _draft(view) not in (None, _draft(opened)), KEY_DELAY_SECONDS)
             # While it takes in a long paste, an agent may be caught with its box half drawn.
             self._await(lambda view: self._takes_enter(view, has_box), ENTER_DELAY_SECONDS)
             self.press(agent.profile.keys.submit, lambda view: self._takes_enter(view, has_box) and allowed(view))
         except InputRefused as error:
             message = f"the text is in the input box of {self._pane_id}, but the pane changed before its Enter."
             raise NotSubmitted(message) from error
+
+    def _emptied(self) -> tuple[View, Agent]:
+        """Ready for a prompt, with no earlier text of ours left in the box."""
+        view, agent = self.look()
+        check_ready(view, agent)
+        if _draft(view):
+            self.clear_ours()
+            view, agent = self.look()
+            check_ready(view, agent)
+        if _draft(view):
+            raise InputRefused(
+                f"nothing was sent: our earlier text is stuck in the input box of {self._pane_id}. Clear it there."
+            )
+        return view, agent
+
+    def _pastes(self, text: str, agent: Agent) -> tuple[str, str | None]:
+        """A long paste collapses to a placeholder. So a short opening goes first by itself, and stays in sight."""
+        tag = f"[{self._nonce}] " if self._nonce else ""
+        if not agent.profile.input.has_box:
+            needs_tag = agent.profile.records.reader and (self._nonce or "") not in text
+            return f"{tag}{text}" if needs_tag else text, None
+        is_long = "\n" in text or len(text) > _SHORT_PASTE_CHARS
+        opening = f"{tag}{_REQUEST}" if is_long else tag
+        # Straight after `@name` or `$name`, Enter picks from a popup. After a backslash, it starts a new line.
+        closed = f"{text} "
+        return (opening, closed) if opening else (closed, None)
 
     @staticmethod
     def _takes_enter(view: View, has_box: bool) -> bool:
@@ -152,6 +194,10 @@ class Keyboard:
 
 def _shows_our_text(view: View) -> bool:
     return _is_idle(view) and _is_ours(_draft(view) or "")
+
+
+def _shows_text(view: View) -> bool:
+    return _is_idle(view) and bool(_draft(view))
 
 
 def _is_idle(view: View) -> bool:

@@ -22,10 +22,7 @@ def seal(work_dir: str) -> Manifest:
     """Nothing is changed unless all of it can be done."""
     with WorkFolder(work_dir) as folder:
         ticket = folder.ticket()
-        sizes = {name: folder.status(name, MAX_REPORT_BYTES) for name in (DRAFT_NAME, REPORT_NAME)}
-        name = next((name for name, status in sizes.items() if status), None)
-        if name is None:
-            raise BadInput(f"there is no report to seal. Write it to {work_dir}/{DRAFT_NAME} first.")
+        name = _report_name(folder, work_dir)
         claims = tuple(EffectClaim(effect.text, _evidence(effect, ticket)) for effect in side_effects(ticket.require))
         with folder.reading(name, MAX_REPORT_BYTES) as file, storage("seal", f"{work_dir}/{name}"):
             report = digest(file)
@@ -44,6 +41,19 @@ def seal(work_dir: str) -> Manifest:
         )
         folder.write(MANIFEST_NAME, msgspec.json.encode(manifest) + b"\n")
     return manifest
+
+
+def _report_name(folder: WorkFolder, work_dir: str) -> str:
+    """The draft; else the report itself, which a worker may have written in place or sealed before."""
+    draft, report = (folder.status(name, MAX_REPORT_BYTES) for name in (DRAFT_NAME, REPORT_NAME))
+    if draft is None and report is None:
+        raise BadInput(f"there is no report to seal. Write it to {work_dir}/{DRAFT_NAME} first.")
+    if draft and report and report.st_size and report.st_mtime_ns > draft.st_ctime_ns:
+        raise BadInput(
+            f"{REPORT_NAME} is newer than the draft, which would replace it. "
+            f"Write the whole report to {work_dir}/{DRAFT_NAME} once more, then seal again."
+        )
+    return DRAFT_NAME if draft else REPORT_NAME
 
 
 def _evidence(effect: Requirement, ticket: Ticket) -> str:

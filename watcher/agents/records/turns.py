@@ -10,7 +10,7 @@ import psutil
 from policy.attribution import Session
 from policy.sightings import Background, Happening, Setback
 from watcher.agents.records.history import KEPT, History, with_decisions
-from watcher.agents.records.reader import Signals
+from watcher.agents.records.reader import LAST_WORDS_CHARS, Signals
 
 OPEN_TURN_SECONDS = 5.0
 """Some turns end with no record, so an open one counts as work only this long after its latest line."""
@@ -26,17 +26,23 @@ class Turns:
         self._side_decisions: deque[Happening] = deque(maxlen=KEPT)
         self._replied_at: float | None = None
         self._active_at = 0.0
+        self._last_prompt: str | None = None
+        self._last_words: str | None = None
         self.unfinished: Setback | None = None
         """While a turn is open: how it has ended, should the pane turn out to be idle."""
         self.pending_request: str | None = None
         """Names the model's reply whose tool calls are not all over."""
 
-    def prompt(self, text: str, at: float) -> None:
+    def prompt(self, text: str, at: float, as_sent: str | None = None) -> None:
+        """`as_sent` is what the model got, where the agent has rewritten what was typed."""
         if self._replied_at is not None:
             self._history.add(Happening("finished", self._replied_at))
         self._history.add_prompt(text, at)
-        self.pending_request = None
+        self.pending_request, self._last_prompt, self._last_words = None, as_sent or text, None
         self.go_on(at)
+
+    def said(self, text: str) -> None:
+        self._last_words = text.strip()[-LAST_WORDS_CHARS:] or self._last_words
 
     def output(self, at: float) -> None:
         self._history.add(Happening("output", at))
@@ -80,6 +86,8 @@ class Turns:
             background=background,
             history=with_decisions(self._history.entries + ending, self._side_decisions),
             unfinished=self.unfinished,
+            last_prompt=self._last_prompt,
+            last_words=self._last_words,
             dialog_mark=self.pending_request,
             mark_is_shared=True,
             problem=problem,

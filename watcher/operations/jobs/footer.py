@@ -49,6 +49,18 @@ def inline(prompt: str, agent: Input, one_line: bool) -> str | None:
     return None if unfit or (one_line and ("\n" in prompt or size > MAX_LINE_BYTES)) else prompt
 
 
+def whole(prompt: str, agent: Input, one_line: bool) -> str:
+    """The prompt as it can be pasted where there is no work folder to leave it in."""
+    prompt = prompt.strip()
+    if has_controls(prompt):
+        raise BadInput("the text has control characters, which are never pasted. Remove them, or name a file instead.")
+    if one_line and ("\n" in prompt or len(prompt.encode()) > MAX_LINE_BYTES):
+        raise BadInput(
+            f"this agent takes one line of at most {MAX_LINE_BYTES} bytes. Put the text in a file, and name that."
+        )
+    return f"Task: {prompt}" if prompt.startswith(agent.command_prefixes) else prompt
+
+
 def pointer(path: str) -> str:
     return f"Read the file {path} and do what it says."
 
@@ -65,18 +77,31 @@ def job_text(job: Job, prompt: str, agent: Input, one_line: bool) -> str:
 
 
 def _with_footer(job: Job, task: str, reminders: list[str], agent: Input, one_line: bool) -> str:
-    work_dir, command = job.binding.work_dir, quote(executable())
     lines = [
         task if one_line else f"{task}\n",
         f"[panewatch job {job.job_id}, attempt {job.attempt_id}, {job.binding.nonce}]",
         *reminders,
+        *closing_steps(job, agent),
+    ]
+    return (_LINE_JOINT if one_line else "\n").join(lines)
+
+
+def with_steps_again(job: Job, text: str, agent: Input) -> str:
+    """A model that has sealed its report cannot know that a follow-up voids the seal."""
+    again = "This message voids the report that you sealed, so these steps are due again."
+    return "\n".join([text, "", again, *closing_steps(job, agent)])
+
+
+def closing_steps(job: Job, agent: Input) -> list[str]:
+    work_dir, command = job.binding.work_dir, quote(executable())
+    lines = [
         f"When the work is done, write your report to: {os.path.join(work_dir, DRAFT_NAME)}",
         f"Then seal it by running: {command} report finalize {quote(work_dir)}",
         None if job.require else f"Then say it is done by running: {command} event completed {quote(work_dir)}",
         f"If you cannot do it, run this instead: {command} event error {quote(work_dir)} --detail 'why'",
         agent.footer_note,
     ]
-    return (_LINE_JOINT if one_line else "\n").join(line for line in lines if line)
+    return [line for line in lines if line]
 
 
 def _required(require: str) -> str:

@@ -17,7 +17,7 @@ from policy.sightings import SETBACKS, Happening, Setback
 from watcher.agents.records.history import KEPT, History
 from watcher.agents.records.jsonlines import Followed
 from watcher.agents.records.neighbours import copies, group_of
-from watcher.agents.records.reader import NONCE, AgentProcess, Clues, Reader, Signals
+from watcher.agents.records.reader import LAST_WORDS_CHARS, NONCE, AgentProcess, Clues, Reader, Signals
 
 _STARTED = re.compile(r"# aider chat started at (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)$")
 _ANSWERED = re.compile(r"> (.*) \(Y\)es/\(N\)o.*\]: (\w)  $")
@@ -62,7 +62,23 @@ class _Turn:
     def __init__(self, opening: str) -> None:
         self.opening = opening
         self.nonces: list[str] = []
+        self.lines: list[str] = []
+        """Of the prompt."""
+        self.words = ""
+        """The end of the model's latest reply."""
+        self.replied = False
         self.events: list[Literal["output", "allowed"] | Setback] = []
+
+    @property
+    def is_command(self) -> bool:
+        return self.opening.startswith("/") and not self.nonces and not self.events
+
+    def hear(self, line: str) -> None:
+        """Any line of aider's own ends a reply."""
+        if line.startswith(">") and line.endswith("  "):
+            self.replied = True
+        elif line or not self.replied:
+            self.words, self.replied = f"{'' if self.replied else self.words}{line}\n"[-LAST_WORDS_CHARS:], False
 
 
 class _Chat:
@@ -85,8 +101,11 @@ class _Chat:
             self.turns.clear()
         elif is_prompt:
             self.turns[-1].nonces += NONCE.findall(text)
-        elif self.turns and text.endswith("  ") and (event := _event(text[:1000])):
-            self.turns[-1].events.append(event)
+            self.turns[-1].lines.append(text[5:-2])
+        elif self.turns:
+            self.turns[-1].hear(text)
+            if text.endswith("  ") and (event := _event(text[:1000])):
+                self.turns[-1].events.append(event)
 
 
 def _event(line: str) -> Literal["output", "allowed"] | Setback | None:
@@ -109,12 +128,18 @@ class _AiderReader:
     def read(self, clues: Clues) -> Signals:
         if self._chat.refresh() | self._inputs.refresh():
             try:
-                signals = Signals(history=self._history())
+                signals = self._with_words(self._history())
             except (OSError, ValueError):
                 signals = Signals()
             if signals != self._signals:
                 self._signals = signals
         return self._signals
+
+    def _with_words(self, history: tuple[Happening, ...] | None) -> Signals:
+        turn = next((turn for turn in reversed(self._chat.ledger.turns) if not turn.is_command), None)
+        if not history or turn is None:
+            return Signals(history=history)
+        return Signals(history=history, last_prompt="\n".join(turn.lines), last_words=turn.words.strip() or None)
 
     def _history(self) -> tuple[Happening, ...] | None:
         chat, typed = self._chat.ledger, self._inputs.ledger.entries
@@ -144,7 +169,7 @@ def _dated(turns: Iterable[_Turn], typed: list[tuple[float, str]], modified_at: 
             prompts[turn], typed = typed[found][0], typed[:found]
     history, ends = History(), [modified_at, *prompts.values()]
     for (turn, at), until in reversed(list(zip(prompts.items(), ends, strict=False))):
-        if turn.opening.startswith("/") and not turn.nonces and not turn.events:
+        if turn.is_command:
             continue
         history.add(Happening("prompt", at, tuple(turn.nonces)))
         for index, kind in enumerate(turn.events):

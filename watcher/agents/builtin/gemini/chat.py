@@ -63,6 +63,14 @@ class _Line(Struct, rename="camel"):
 _decode = msgspec.json.Decoder(_Line).decode
 
 
+def _parts(content: str | tuple[_Part, ...]) -> tuple[_Part, ...]:
+    return (_Part(content),) if isinstance(content, str) else content
+
+
+def _users_words(parts: tuple[_Part, ...]) -> str:
+    return "\n".join(part.text for part in parts if not part.text.startswith(_OWN_PROMPTS)).strip()
+
+
 class Chat:
     def __init__(self, since: float) -> None:
         """Lines from before `since` are those of a resumed session's earlier process."""
@@ -117,17 +125,17 @@ class Chat:
         return False
 
     def _take_user(self, row: _Line, at: float) -> bool:
-        content = row.display_content or row.content
-        parts = (_Part(content),) if isinstance(content, str) else content
+        parts = _parts(row.display_content or row.content)
         if any(part.function_response for part in parts):
             return False
-        text = "\n".join(part.text for part in parts if not part.text.startswith(_OWN_PROMPTS)).strip()
+        text = _users_words(parts)
         if not text:
             if any(part.text.startswith(_NUDGES) for part in parts):
                 self.turns.go_on(at)
             return False
         self._prompts.append((at, text[:_OPENING_CHARACTERS]))
-        self.turns.prompt(text, at)
+        # Gemini turns `@name` into the path of any file whose name holds it, and shows only what was typed.
+        self.turns.prompt(text, at, as_sent=_users_words(_parts(row.content)))
         return True
 
     def _take_reply(self, row: _Line, at: float) -> None:
@@ -137,6 +145,8 @@ class Chat:
             self._reply_id, self._calls_over = row.id, set()
             self.turns.output(at)
             self.turns.reply(at)
+        if isinstance(row.content, str):
+            self.turns.said(row.content)
         for call in row.tool_calls:
             if call.id not in self._calls_over:
                 self._take_call(call, asked_at=at)

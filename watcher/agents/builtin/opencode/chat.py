@@ -51,6 +51,8 @@ class Chat:
         produced = [part.created / 1000 for part in parts if part.type in ("text", "reasoning", "tool")]
         if produced:
             turns.output(produced[0])
+        if message.mode != "compaction":
+            turns.said("\n".join(part.said for part in parts if part.said))
         calls = [part for part in parts if part.status is not None]
         refused = [call for call in calls if (call.error or "").startswith(_REFUSALS)]
         aborted = message.error is not None and message.error.name == "MessageAbortedError"

@@ -7,6 +7,8 @@ from typing import Literal
 import msgspec
 from msgspec import Struct, field
 
+from watcher.agents.records.reader import LAST_WORDS_CHARS
+
 _BUSY_SECONDS = 0.2
 
 
@@ -44,6 +46,8 @@ class Part(Struct):
     created: float
     typed: str | None
     """Text that OpenCode did not write itself."""
+    said: str | None
+    """The end of a text of the model's."""
     status: Literal["pending", "running", "completed", "error"] | None
     error: str | None
     ended: float | None
@@ -113,11 +117,13 @@ class Store:
             """SELECT m.id, json_extract(p.data, '$.type'), p.time_created,
                    CASE WHEN json_extract(p.data, '$.synthetic') IS NOT 1 AND json_extract(m.data, '$.role') = 'user'
                        THEN json_extract(p.data, '$.text') END,
+                   CASE WHEN json_extract(p.data, '$.type') = 'text' AND json_extract(m.data, '$.role') = 'assistant'
+                       THEN substr(json_extract(p.data, '$.text'), -?) END,
                    json_extract(p.data, '$.state.status'), json_extract(p.data, '$.state.error'),
                    json_extract(p.data, '$.state.time.end')
                FROM message m CROSS JOIN part p ON p.message_id = m.id
                WHERE m.session_id = ? AND m.time_created >= ? ORDER BY p.id""",
-            chosen,
+            (LAST_WORDS_CHARS, *chosen),
         )
         for row in rows:
             part = msgspec.convert(dict(zip(Part.__struct_fields__, row, strict=True)), Part)

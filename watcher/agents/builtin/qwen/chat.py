@@ -40,6 +40,7 @@ class _Result(Struct):
 
 class _Part(Struct, rename="camel"):
     text: str = ""
+    thought: bool = False
     function_call: _Call | None = None
     function_response: _Result | None = None
 
@@ -130,6 +131,7 @@ class Chat:
         self._calls = {call.id: call for part in message.parts if (call := part.function_call)}
         ending = self.turns.unfinished
         self.turns.output(at)
+        self.turns.said("".join(part.text for part in message.parts if not part.thought))
         if not self._calls and self._response_complete:
             self.turns.reply(at)
         elif not self._calls:  # Esc or a broken stream leaves the text so far, which reads like a whole reply
