@@ -17,6 +17,7 @@ from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
 from watcher.agents.screen.classifier import classify
 from watcher.agents.screen.patterns import found
 from watcher.agents.screen.screens import Cursor, Reading, Screen
+from watcher.agents.versions import release_note, running_version
 from watcher.panes.backend import Pane
 from watcher.panes.kernel import Kernel
 
@@ -63,6 +64,7 @@ class Tracker:
         self._shown: tuple[bytes, Screen, Reading] | None = None
         self._view: View | None = None
         self._retired = frozenset[str]()
+        self._versioned: tuple[Agent, str | None] | None = None
 
     def identify(
         self, pane: Pane, server: ProcessId, groups: Callable[[], dict[int, list[int]]], changed: bool, now: float
@@ -144,7 +146,7 @@ class Tracker:
         if self._shown is None or self._generation is None:
             return View(self.pane, Sighting("unknown", "not_captured"), agent.profile.name)
         _, screen, reading = self._shown
-        signals = self._signals(agent, nonce)
+        signals = self._signals(agent, Clues(self.pane.title, nonce, reading.rule))
         silent = self.pane.activity is not None and wall - self.pane.activity > STALE_RECORD_SECONDS
         if silent and signals.status == "working" and reading.state == "idle" and not signals.background:
             signals = replace(signals, status=None, problem="it says working, but the pane has long been idle")
@@ -156,15 +158,22 @@ class Tracker:
         if signals.redrawing:  # still `blocked`, so nothing is typed, but not yet a dialog to record or answer
             believed = replace(believed, menu=None)
         sighting = fuse(believed, signals, self._generation, agent.launch_uuid, retired)
+        if sighting.reason == "no_rule" and (note := release_note(agent.profile, self._version(agent))):
+            sighting = replace(sighting, detail=f"{sighting.detail} {note}")
         self._retired = retired
         self._view = View(self.pane, sighting, agent.profile.name, agent, screen, reading, signals)
         return self._view
 
-    def _signals(self, agent: Agent, nonce: str | None) -> Signals:
+    def _version(self, agent: Agent) -> str | None:
+        if self._versioned is None or self._versioned[0] is not agent:
+            self._versioned = agent, running_version(self._kernel, agent)
+        return self._versioned[1]
+
+    def _signals(self, agent: Agent, clues: Clues) -> Signals:
         try:
             if not self._reader_is_open:
                 self._reader, self._reader_is_open = self._open_reader(agent.profile, agent.process), True
-            return self._reader.read(Clues(self.pane.title, nonce)) if self._reader else _NO_SIGNALS
+            return self._reader.read(clues) if self._reader else _NO_SIGNALS
         except Exception as error:  # noqa: BLE001 - a private format may change in any way, and costs one pane only
             return Signals(session=_UNREADABLE, problem=repr(error))
 

@@ -1,13 +1,16 @@
 """Which release of an agent runs, from where it is installed, and how that stands to the tested range."""
 
 import contextlib
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
 
+from watcher.agents.discovery import Agent, matching_profile, program_paths
 from watcher.agents.profile import Profile
+from watcher.panes.kernel import Kernel
 
 _NUMBERS = r"\d{1,9}(?:\.\d{1,9}){1,3}"
 _NPM_PACKAGE = re.compile(r".*/node_modules/(?:@[^/]+/)?[^/]+(?=/)")
@@ -15,6 +18,14 @@ _NPM_PACKAGE = re.compile(r".*/node_modules/(?:@[^/]+/)?[^/]+(?=/)")
 
 class _Package(msgspec.Struct):
     version: str
+
+
+def running_version(kernel: Kernel, agent: Agent) -> str | None:
+    details, profile = kernel.details(agent.process.id.pid), agent.profile
+    # Not an interpreter's path, which would give the interpreter's version; nor a bare name, which could be anywhere.
+    paths = program_paths(details) if details else ()
+    own = (path for path in paths if os.sep in path and matching_profile({profile.name: profile}, [path]))
+    return installed_version(profile, (os.path.join(agent.process.cwd, path) for path in own))
 
 
 def installed_version(profile: Profile, programs: Iterable[str]) -> str | None:

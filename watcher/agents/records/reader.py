@@ -32,6 +32,8 @@ class Clues(Struct, frozen=True):
     title: str
     nonce: str | None = None
     """Of the active job on this pane, for agents whose session can be found only by a prompt's text."""
+    screen_rule: str | None = None
+    """The id of the rule that the screen matches now."""
 
 
 class Signals(Struct, frozen=True):

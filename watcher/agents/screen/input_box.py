@@ -18,7 +18,13 @@ class InputBox(NamedTuple):
 
 def find_box(shape: BoxShape, dialog: DialogShape, grid: Grid, cursor: Cursor | None) -> InputBox | None:
     box = _as_shaped(shape, grid)
-    return _without_borders(shape, dialog, grid, cursor) if box is None and shape.borders_optional else box
+    if not shape.borders_optional:
+        return box
+    box = box or _without_borders(shape, dialog, grid)
+    if box is None or cursor is None:
+        return box
+    # With the cursor elsewhere, keys go to something that was opened over or beside the box.
+    return box if cursor.visible and box.start <= cursor.y - grid.rows_dropped < box.end else None
 
 
 def _as_shaped(shape: BoxShape, grid: Grid) -> InputBox | None:
@@ -37,24 +43,21 @@ def _as_shaped(shape: BoxShape, grid: Grid) -> InputBox | None:
     return InputBox(first - 1 if shape.top else first, last + 1, _draft(shape, grid, range(first, stop)))
 
 
-def _without_borders(shape: BoxShape, dialog: DialogShape, grid: Grid, cursor: Cursor | None) -> InputBox | None:
+def _without_borders(shape: BoxShape, dialog: DialogShape, grid: Grid) -> InputBox | None:
     """An empty row, the lowest prompt mark and the draft, an empty row, the footer.
 
-    A menu's selected option and an echoed prompt look the same, but have no cursor, and a menu has key hints below it.
+    A menu's selected option and a form's field look the same, but have a dialog's key hints below them.
     """
     rows = grid.rows
     first = next((index for index in reversed(range(len(rows))) if found(shape.prompt, rows[index])), None)
     if first is None or (first and rows[first - 1]) or not all(_is_inside(shape, row) for row in rows[first:]):
         return None
-    cursor_row = cursor.y - grid.rows_dropped if cursor else first
-    if cursor and not (cursor.visible and cursor_row >= first):
-        return None
-    gaps = [index for index in range(cursor_row + 1, len(rows)) if not rows[index]] or [len(rows)]
-    # Both a draft and a footer can hold empty rows. Unless a placeholder shows that there is no draft, they are its.
-    has_placeholder = without_first(shape.margin, rows[first]) and not _draft(shape, grid, range(first, gaps[0]))
-    stop = gaps[0] if has_placeholder else gaps[-1]
+    is_empty = found(shape.placeholder, without_first(shape.margin, rows[first]))
+    gaps = [index for index in range(first + 1, len(rows)) if not rows[index]]
+    # A draft can hold empty rows too, so the footer is only what follows the last one.
+    stop = first + 1 if is_empty else gaps[-1] if gaps else len(rows)
     footer = "\n".join(rows[stop + 1 :])
-    if found(shape.not_footer, footer) or found(dialog.hint, footer or rows[-1]):
+    if found(shape.not_footer, footer) or (not is_empty and found(dialog.hint, footer or rows[-1])):
         return None
     return InputBox(max(first - 1, 0), stop + 1, _draft(shape, grid, range(first, stop)))
 

@@ -11,7 +11,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from watcher.agents.discovery import Agent
 from watcher.agents.tracker import View
+from watcher.agents.versions import is_untested, release_note, running_version
 from watcher.alerts import sinks
 from watcher.alerts.alert import Alert, trial
 from watcher.clock import timestamp
@@ -22,6 +24,7 @@ from watcher.operations.admin.broker import check_broker
 from watcher.operations.daemon import watcher_pid
 from watcher.panes.herdr import Herdr
 from watcher.panes.herdr_client import PROTOCOL
+from watcher.panes.kernel import Kernel
 from watcher.panes.tmux import Tmux, is_too_old
 from watcher.registry.state import read_snapshot, watcher_runs
 
@@ -125,26 +128,30 @@ def _panes(context: Context) -> Iterator[Check]:
     except PanewatchError as error:
         yield Check("agents", "fail", str(error))
         return
-    agents = [_agent(view) for view in views if view.agent]
+    agents = [_agent(view, view.agent, context.kernel) for view in views if view.agent]
     yield from agents or [Check("agents", "ok", "None runs now. Start one with `panewatch run -- claude` to check it.")]
 
 
-def _agent(view: View) -> Check:
+def _agent(view: View, agent: Agent, kernel: Kernel) -> Check:
+    version = running_version(kernel, agent)
+    release = release_note(agent.profile, version)
     name, sighting = f"{view.name} {view.pane.id}", view.sighting
     session, capture = sighting.session, f"`panewatch capture {view.pane.id} DIR` saves the screen for a report."
     if view.signals and view.signals.problem:
-        detail = f"Its own record cannot be trusted, so it is never idle: {view.signals.problem}"
+        detail = f"Its own record cannot be trusted, so it is never idle: {view.signals.problem} {release}".strip()
         return Check(name, "fail", detail, "Upgrade panewatch. If that does not help, please report it.")
     if session is None or (session.id is None and not session.awaits_prompt):
         detail = f"Its session is not known ({session and session.reason}), so the gate can approve no job here."
         return Check(name, "warn", detail, "Start the agent again, with `panewatch run -- CMD`.")
     if sighting.state == "unknown":
-        tested = view.agent and view.agent.profile.tested_version
-        written_for = f" The rules were written for version {tested}." if tested else ""
-        return Check(name, "warn", f"No rule knows what its screen shows now.{written_for}", capture)
+        return Check(name, "warn", f"No rule knows what its screen shows now. {release}".strip(), capture)
     sources = "its screen and its own record" if sighting.history is not None else "its screen"
     known = f"session {session.id}" if session.id else "its session comes with the first prompt"
-    return Check(name, "ok", f"{sighting.state}, read from {sources}; {known}")
+    detail = f"{sighting.state}, read from {sources}; {known}"
+    if is_untested(agent.profile, version):
+        mend = f"It may well work. If it is misread, use a tested release; {capture}"
+        return Check(name, "warn", f"{detail}. {release}", mend)
+    return Check(name, "ok", detail)
 
 
 def _sinks(context: Context, config: Config, test_alert: bool) -> list[Check]:

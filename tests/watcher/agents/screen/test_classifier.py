@@ -99,7 +99,7 @@ def test_wrapped_labels_are_joined_and_descriptions_left_out():
         )
 
 
-@pytest.mark.parametrize("agent", ["claude", "codex", "gemini", "qwen"])
+@pytest.mark.parametrize("agent", ["claude", "gemini", "qwen"])
 def test_a_menu_that_no_rule_knows(agent):
     menu = one(f"{agent}/blocked__resume_chooser__45x20").reading().menu
     assert (menu.kind, menu.approve) == ("unknown", None)

@@ -75,7 +75,7 @@ APPROVING_LABELS = {
 def test_every_dialog_has_its_kind_and_only_permissions_and_plans_can_be_approved():
     for shot in recorded("*/blocked*"):
         menu = shot.reading().menu
-        popup = shot.agent == "opencode" and shot.case == "resume_chooser"
+        popup = shot.agent in ("codex", "opencode") and shot.case == "resume_chooser"
         assert menu.kind == ("picker" if popup else KINDS.get(shot.case, "permission")), shot
         assert menu.text.strip(), shot
         if menu.kind in ("permission", "plan") and shot.case != "shell_permission_amending":

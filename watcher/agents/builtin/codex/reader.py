@@ -9,10 +9,13 @@ from msgspec.structs import replace
 
 from policy.attribution import Session
 from watcher.agents.builtin.codex.session import CodexSession
-from watcher.agents.builtin.codex.threads import ThreadFinder, held_locks
+from watcher.agents.builtin.codex.threads import ThreadFinder, held_locks, names_another
 from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
 
 LONGEST_START_SECONDS = 60.0
+SWITCH_SECONDS = 1.0
+_ASIDE_RULE = "aside"
+_SWITCHING = Signals(Session(None, "native", "it is changing"), problem="the pane is moving to another thread")
 _UNCERTAIN = "a new Codex thread may be this pane's or another's; `panewatch setup codex` tells them apart"
 _ONE_TURN_COMMANDS = ("exec", "e", "review")
 _FLAGS_WITH_A_VALUE = (
@@ -50,6 +53,7 @@ class _CodexReader:
         self._inputs: object = None
         self._session: CodexSession | None = None
         self._locks_seen: object = None
+        self._left_at: float | None = None
         self._set_shared("--no-daemon" not in process.argv)
         self._signals = self._unnamed
         self._session_signals: Signals | None = None
@@ -66,6 +70,11 @@ class _CodexReader:
             self._set_shared(not held_locks(self._process))
 
     def read(self, clues: Clues) -> Signals:
+        if clues.screen_rule == _ASIDE_RULE and (of_the_job := self._finder.prompted_with(clues.nonce)):
+            self._inputs, self._left_at = None, None
+            return self._follow(of_the_job)
+        if self._is_switching(clues):
+            return _SWITCHING
         young = self._session is None and time.time() - self._process.started_at < LONGEST_START_SECONDS
         inputs = self._finder.inputs(clues), young
         session_signals = self._session.read() if self._session else None
@@ -73,6 +82,15 @@ class _CodexReader:
             self._inputs = inputs
             self._signals = self._find(clues, young)
         return self._signals
+
+    def _is_switching(self, clues: Clues) -> bool:
+        """The title can name a side conversation a moment before the screen shows it, and a moment after."""
+        if not (clues.nonce and self._session and names_another(clues.title, self._session.main.id)):
+            self._left_at = None
+            return False
+        self._left_at = self._left_at or time.monotonic()
+        was_the_jobs = self._session.main.id == self._finder.prompted_with(clues.nonce)
+        return was_the_jobs and time.monotonic() - self._left_at < SWITCH_SECONDS
 
     def _find(self, clues: Clues, young: bool) -> Signals:
         finder = self._finder

@@ -95,6 +95,11 @@ class ThreadFinder:
         return [thread for name in names if THREAD_ID.fullmatch(thread := name.removesuffix(".lock"))]
 
 
+def names_another(title: str, thread_id: str) -> bool:
+    found = _ID_IN_TITLE.search(title)
+    return found is not None and not thread_id.startswith(found[0])
+
+
 def held_locks(process: AgentProcess) -> dict[str, int]:
     """By thread, the pid. Without the daemon, the pane's own process holds its threads' locks."""
     held: dict[str, int] = {}
