@@ -13,6 +13,8 @@ from watcher.agents.records.jsonlines import Stamp, stamp
 from watcher.agents.records.reader import AgentProcess
 
 NO_FILE = "Claude Code has written no status file for this process"
+_UNNAMED = ("current session", "Claude Code")
+"""Titles of a session that has no name yet."""
 _START_SLACK_SECONDS = 2.0
 
 
@@ -113,8 +115,8 @@ def on_display(own: Status, sessions: list[Status], title: str) -> Status | None
     """The background session that this pane shows, if only one can be. A session's name is the pane's title."""
 
     def fits(session: Status) -> bool:
-        if session.name in (None, session.job_id):  # it has no name yet
-            return session.job_id == own.parked_job_id and title.endswith("current session")
+        if title.endswith(_UNNAMED):
+            return session.job_id == own.parked_job_id
         return session.name in (title, title.partition(" ")[2])
 
     shown = [session for session in sessions if not session.unwatched and fits(session)]
