@@ -82,6 +82,17 @@ def write_whole(path: Path, data: bytes, durable: bool = True) -> None:
         write_at(folder, path.name, data, durable)
 
 
+def read_regular(path: Path, max_bytes: int) -> bytes:
+    """For a file that someone else may have made a pipe, or huge. Raises OSError."""
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            raise OSError(0, "Not a regular file")
+        data = file.read(max_bytes + 1)
+    if len(data) > max_bytes:
+        raise OSError(errno.EFBIG, "File too large")
+    return data
+
+
 def file_sha256(path: str) -> str:
     """Raises OSError."""
     import hashlib

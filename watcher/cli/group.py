@@ -22,6 +22,8 @@ SECTIONS = {
         "fleet": "fleet",
     },
     "Jobs": {
+        "init": "project",
+        "trust": "project",
         "dispatch": "dispatch",
         "wait": "wait",
         "explain": "explain",

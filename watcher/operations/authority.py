@@ -1,6 +1,6 @@
-"""An agent may operate other panes, but never its own job or pane."""
+"""An agent may operate other panes, but never its own job or pane. Some commands are a person's alone."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -9,12 +9,14 @@ from policy.jobs import Job
 from watcher.context import Context
 from watcher.errors import Refused
 from watcher.panes.kernel import Kernel, descendants, is_alive
+from watcher.registry.launches import Launches
 
 if TYPE_CHECKING:
     from watcher.agents.discovery import Agent
     from watcher.agents.tracker import View
 
 _MAX_ANCESTORS = 256
+CHECK_VARIABLE = "MAM_CHECK"
 _STATED_SESSIONS = "MAM_CALLER_SESSIONS"
 
 
@@ -54,6 +56,51 @@ def refuse(context: Context, command: str, **subject: object) -> None:
         "refused", **subject, request=command, source="worker", outcome="refused", reason="own_job", detail=why
     )
     raise Refused(f"{command!r} was refused: {why}. Report with `panewatch event`, or ask the operator.")
+
+
+def refuse_agents(context: Context, command: str) -> None:
+    """For what only a person may do."""
+    if sign := sign_of_agent(context):
+        why = f"only a person may run it, and {sign}"
+        context.engine.audit.record(
+            "refused", request=command, source="worker", outcome="refused", reason="not_a_person", detail=why
+        )
+        raise Refused(f"{command!r} was refused: {why}. Ask the operator to run it in a terminal of their own.")
+
+
+def sign_of_agent(context: Context) -> str | None:
+    """What shows that the caller is an agent, or runs under one or under a check. None: nothing does."""
+    from watcher.agents.discovery import SESSION_VARIABLE, matching_profile, program_paths
+
+    session_variables = (profile.records.session_env for profile in context.profiles.values())
+    variables = (SESSION_VARIABLE, _STATED_SESSIONS, *filter(None, session_variables))
+    launches = Launches(context.root)
+    environs = [context.caller_environ]
+    for process in _lineage(context.kernel, context.caller_pid):
+        if details := context.kernel.details(process.pid):
+            if profile := matching_profile(context.profiles, program_paths(details)):
+                return f"this runs under {profile.name} (pid {process.pid})"
+            environs.append(details.environ or launches.variables(process))
+    if any(environ.get(CHECK_VARIABLE) == "1" for environ in environs):
+        return f"this runs under a check ({CHECK_VARIABLE} is set)"
+    found = next((name for environ in environs for name in variables if environ.get(name)), None)
+    return found and f"this runs under an agent ({found} is set)"
+
+
+def _lineage(kernel: Kernel, pid: int) -> Iterator[ProcessId]:
+    """The process and its ancestors, without those that cannot be read."""
+    for _ in range(_MAX_ANCESTORS):
+        try:
+            state = kernel.state(pid)
+        except OSError:
+            pid = next((parent for parent, children in kernel.children().items() if pid in children), 0)
+        else:
+            if state is None:
+                return
+            yield state.id
+            pid = state.parent
+        if pid <= 1:
+            return
 
 
 def is_caller(

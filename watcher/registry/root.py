@@ -24,6 +24,7 @@ class Root:
         self.reports = path / "reports"
         self.dialogs = path / "dialogs.json"
         self.launches = path / "launches"
+        self.projects = path / "projects"
         self.state = path / "state"
         self.locks = path / "locks"
         self.watcher_lock = self.locks / "watcher"

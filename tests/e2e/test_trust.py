@@ -1,0 +1,63 @@
+"""A person trusts a project's file. An agent cannot."""
+
+import json
+import shlex
+
+from tests.bed import PANEWATCH
+from tests.repositories import as_person, repository
+from tests.waiting import until
+from watcher.checks.project import trusted_project
+
+
+def in_force(bed):
+    project = trusted_project(bed.root, str(bed.workspace), lambda _: None)
+    return project and project.checks["test"].run
+
+
+def test_init_asks_and_trust_shows_a_change_and_a_bad_file_changes_nothing(bed):
+    top = repository(bed.workspace, {"Makefile": "test:\n\ttrue\n"})
+    file, pane = top / ".panewatch.toml", bed.shell()
+    for number, reply in enumerate("ny", 1):
+        assert not file.exists() and in_force(bed) is None
+        bed.type(pane, f"clear; {PANEWATCH} init; echo ended $(({number}))")
+        until(lambda: bed.screen(pane).rstrip().endswith("[y/N]:"), lambda: bed.screen(pane))
+        assert "outside any sandbox" in bed.screen(pane) and 'test = "make test"' in bed.screen(pane)
+        bed.type(pane, reply)
+        until(lambda number=number: f"ended {number}" in bed.screen(pane))
+    assert in_force(bed) == "make test"
+    assert "there already" in as_person(bed, top, "init", "--yes", code=2).stderr
+
+    file.write_text('require = ["test"]\n[checks]\ntest = {run = "true", timeout = "soon"}\n')
+    assert f"{file}: checks.test.timeout" in as_person(bed, top, "trust", "--yes", code=2).stderr
+    file.write_text('[checks]\ntest = "\\u0074rue"\n')
+    asked = as_person(bed, top, "trust", code=2)
+    assert {"- check test: make test", "+ check test: true", "- require: test"} <= set(asked.stdout.splitlines())
+    assert in_force(bed) == "make test"
+    done = as_person(bed, top, "trust", "--yes", "--json")
+    assert json.loads(done.stdout)["trusted"] and "outside any sandbox" in done.stderr and in_force(bed) == "true"
+
+    file.unlink()
+    as_person(bed, top, "trust", "--yes")
+    assert in_force(bed) is None
+
+
+def test_no_agent_and_no_check_can_trust(bed):
+    top = repository(bed.workspace, {"Makefile": "test:\n"})
+    puppet = bed.puppet()
+    assert puppet.panewatch("init", "--yes")["returncode"] == 3
+    assert not (top / ".panewatch.toml").exists()
+    (top / ".panewatch.toml").write_text('[checks]\ntest = "true"\n')
+    scrubbed = shlex.join(["env", "-i", f"MAM_ROOT={bed.root.path}", PANEWATCH, "trust", "--yes"])
+    assert "MAM_SESSION_UUID is set" in puppet.order(run=scrubbed)["stderr"]
+
+    (bed.folder / "claude").write_text(f"#!/bin/sh\n{scrubbed}\nexit\n")
+    pane = bed.shell()
+    for command, sign in [
+        (f"sh {bed.folder}/claude", "under claude"),
+        (f"MAM_CHECK=1 {PANEWATCH} trust --yes", "under a check"),
+        (f"CODEX_THREAD_ID=7 {PANEWATCH} trust --yes", "CODEX_THREAD_ID is set"),
+    ]:
+        bed.type(pane, command)
+        until(lambda sign=sign: sign in bed.screen(pane), lambda: bed.screen(pane))
+    assert in_force(bed) is None
+    assert {line["reason"] for line in bed.lines("audit")} == {"not_a_person"}

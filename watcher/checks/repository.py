@@ -1,0 +1,72 @@
+"""Which repository a folder belongs to. Anyone can write a `.git` file, so the repository must name the folder too."""
+
+import os
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from watcher.files import read_regular
+
+_MAX_POINTER_BYTES = 8192
+_GIT_SECONDS = 10.0
+
+
+class WorkTree(Struct, frozen=True):
+    top: Path
+    git_dir: Path
+    """The one that all of the repository's work trees share."""
+    listed: bool
+    """The repository names this folder as a work tree of its own."""
+
+
+def find_work_tree(cwd: str) -> WorkTree | None:
+    start = _real(Path(cwd))
+    for top in (start, *start.parents):
+        dot_git = top / ".git"
+        git_dir = _pointed_at(dot_git, "gitdir: ") or _real(dot_git)
+        if not os.path.lexists(git_dir / "HEAD"):
+            continue
+        if git_dir == dot_git:
+            return WorkTree(top, git_dir, listed=True)
+        if shared := _pointed_at(git_dir / "commondir"):
+            named = _text(git_dir / "gitdir")
+            names_us = bool(named) and _real((git_dir / named).parent) == top
+            return WorkTree(top, shared, listed=names_us and git_dir.parent == shared / "worktrees")
+        # A submodule's repository lies elsewhere, and has its folder in its config.
+        named = _git(git_dir.anchor, "config", "--file", str(git_dir / "config"), "core.worktree").removesuffix("\n")
+        return WorkTree(top, git_dir, listed=bool(named) and _real(git_dir / named) == top)
+    return None
+
+
+def file_names(top: Path) -> list[str]:
+    """Tracked files, and untracked ones that git does not ignore."""
+    listing = _git(str(top), "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    return [name for name in listing.split("\0") if name and os.path.lexists(top / name)]
+
+
+def _git(cwd: str, *arguments: str) -> str:
+    """Empty if it fails. For commands that read no file's content, so that no filter runs."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    argv = ["git", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", *arguments]
+    with suppress(OSError, subprocess.SubprocessError):
+        return os.fsdecode(
+            subprocess.check_output(argv, cwd=cwd, env=environment, stderr=subprocess.DEVNULL, timeout=_GIT_SECONDS)
+        )
+    return ""
+
+
+def _pointed_at(file: Path, prefix: str = "") -> Path | None:
+    text = _text(file)
+    return _real(file.parent / text.removeprefix(prefix)) if text and text.startswith(prefix) else None
+
+
+def _text(file: Path) -> str:
+    with suppress(OSError):
+        return os.fsdecode(read_regular(file, _MAX_POINTER_BYTES)).partition("\0")[0].rstrip("\r\n")
+    return ""
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))

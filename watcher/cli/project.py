@@ -1,0 +1,109 @@
+"""`init` and `trust`."""
+
+import os
+import sys
+from difflib import ndiff
+
+import click
+
+from watcher.checks.project import Project
+from watcher.cli.options import json_option, pass_context
+from watcher.cli.output import print_json, print_text
+from watcher.context import Context
+from watcher.errors import BadInput
+from watcher.operations.projects.trust import Offer, grant, offer_file, offer_proposal, write_proposal
+from watcher.text import printable
+
+WARNING = (
+    "These checks will run code that agents wrote, with all of your rights and outside any sandbox.\n"
+    "Even a harmless command such as `make test` runs whatever an agent has put in the tests."
+)
+_yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+
+
+@click.command()
+@_yes_option
+@json_option
+@pass_context
+def init(context: Context, yes: bool, as_json: bool) -> None:
+    """Propose what this repository's jobs must pass.
+
+    It looks for the tests of a Make, Python, npm, Cargo or Go project, and shows a .panewatch.toml for them. On a
+    yes it writes that file, and trusts it. An agent cannot run this.
+
+    \b
+    Example:
+      panewatch init
+    """
+    offer = offer_proposal(context, os.getcwd())
+    if not as_json:
+        print_text(f"{offer.path} (new)\n\n{offer.text}")
+    agreed = _agrees("Write this file, and trust it?", yes, WARNING)
+    if agreed:
+        write_proposal(offer)
+        grant(context, offer)
+    _conclude(context, offer, agreed, as_json)
+
+
+@click.command()
+@_yes_option
+@json_option
+@pass_context
+def trust(context: Context, yes: bool, as_json: bool) -> None:
+    """Let this repository's .panewatch.toml count.
+
+    It shows what the file says, and on a yes keeps a copy in the registry. Only that copy counts, in this repository
+    and its work trees, until you run this again. If the file is gone, a yes drops the copy. An agent cannot run this.
+
+    \b
+    Example:
+      panewatch trust
+    """
+    offer = offer_file(context, os.getcwd())
+    if not as_json:
+        print_text("\n".join([f"{offer.path}{' (gone)' if offer.text is None else ''}", "", *_changes(offer), ""]))
+    if offer.text is None:
+        agreed = _agrees("Drop the trusted copy?", yes, "Jobs here will no longer be held to any of this.")
+    else:
+        agreed = offer.text == offer.trusted or _agrees("Trust it?", yes, WARNING)
+    if agreed and offer.text != offer.trusted:
+        grant(context, offer)
+    _conclude(context, offer, agreed, as_json)
+
+
+def _changes(offer: Offer) -> list[str]:
+    """What the file means, so that no comment, escape or run of blank lines can hide a command."""
+    new = _described(offer.parsed(offer.text))
+    old = new if offer.trusted is None else _described(offer.parsed(offer.trusted))
+    return [line for line in ndiff(old, new) if not line.startswith("?")]
+
+
+def _described(project: Project | None) -> list[str]:
+    if project is None:
+        return []
+    rows = [("require", text) for text in project.require] + [("after a turn", text) for text in project.after_turn]
+    for name, check in project.checks.items():
+        limit = f" (up to {check.timeout_seconds:g} s)" if check.timeout_seconds else ""
+        rows.append((f"check {name}{limit}", check.run))
+    return [f"{label}: {' ⏎ '.join(text.strip().splitlines())}" for label, text in rows] or ["(it asks for nothing)"]
+
+
+def _agrees(question: str, yes: bool, warning: str) -> bool:
+    click.echo(warning, err=True)
+    if not yes and not sys.stdin.isatty():
+        raise BadInput("nothing was changed, since there is no terminal to ask at. Add --yes to go ahead.")
+    return yes or click.confirm(question, err=True)
+
+
+def _conclude(context: Context, offer: Offer, agreed: bool, as_json: bool) -> None:
+    if as_json:
+        project = offer.parsed(offer.text if agreed else offer.trusted)
+        fields = {name: getattr(project, name, None) for name in ("require", "after_turn", "checks")}
+        print_json({"path": printable(str(offer.path)), "trusted": project is not None, **fields})
+    if not agreed:
+        context.tell("nothing was changed.")
+    elif offer.text is None:
+        context.tell("the trusted copy was dropped.")
+    else:
+        already = " already" if offer.text == offer.trusted else ""
+        context.tell(f"trusted{already}. After an edit of the file, run `panewatch trust` again.")

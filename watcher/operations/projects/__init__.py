@@ -1,0 +1,1 @@
+"""The project's file: proposing one, and trusting it."""

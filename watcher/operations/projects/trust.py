@@ -1,0 +1,70 @@
+"""`init` and `trust`. The file is read once, so what is trusted is what was shown."""
+
+import os
+from pathlib import Path
+
+from msgspec import Struct
+
+from watcher.checks.project import drop_copy, keep_copy, trusted_text
+from watcher.checks.project_file import FILE_NAME, Project, parse_project, read_text
+from watcher.checks.repository import WorkTree, find_work_tree
+from watcher.context import Context
+from watcher.errors import BadInput
+from watcher.files import storage
+from watcher.operations.authority import refuse_agents
+from watcher.operations.projects.proposal import propose
+from watcher.text import printable
+
+
+class Offer(Struct, frozen=True):
+    """What a person is asked to trust."""
+
+    tree: WorkTree
+    text: str | None
+    """None: the file is gone, and a yes drops its copy."""
+    trusted: str | None
+
+    @property
+    def path(self) -> Path:
+        return self.tree.top / FILE_NAME
+
+    def parsed(self, text: str | None) -> Project | None:
+        return None if text is None else parse_project(text, self.tree.top)
+
+
+def offer_file(context: Context, cwd: str) -> Offer:
+    refuse_agents(context, "trust")
+    tree = _work_tree(cwd)
+    offer = Offer(tree, read_text(tree.top / FILE_NAME), trusted_text(context.root, tree))
+    if offer.parsed(offer.text) is None and offer.trusted is None:
+        raise BadInput(f"there is no {offer.path}. `panewatch init` proposes one.")
+    return offer
+
+
+def offer_proposal(context: Context, cwd: str) -> Offer:
+    refuse_agents(context, "init")
+    tree = _work_tree(cwd)
+    if os.path.lexists(path := tree.top / FILE_NAME):
+        raise BadInput(f"{path} is there already. `panewatch trust` shows it; remove it to get a new proposal.")
+    return Offer(tree, propose(tree.top), trusted_text(context.root, tree))
+
+
+def write_proposal(offer: Offer) -> None:
+    with storage("write", offer.path), open(offer.path, "x", encoding="utf-8") as file:
+        file.write(offer.text or "")
+
+
+def grant(context: Context, offer: Offer) -> None:
+    did = "no longer trusts" if offer.text is None else "trusts"
+    detail = printable(f"{did} {offer.path}")
+    context.engine.audit.record("trust", request="trust", source=context.source, outcome="accepted", detail=detail)
+    if offer.text is None:
+        drop_copy(context.root, offer.tree)
+    else:
+        keep_copy(context.root, offer.tree, offer.text)
+
+
+def _work_tree(cwd: str) -> WorkTree:
+    if tree := find_work_tree(cwd):
+        return tree
+    raise BadInput(f"{cwd} is not in a git work tree, and trust is given to a repository. Go to one, or `git init`.")
