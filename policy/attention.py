@@ -77,6 +77,8 @@ def cannot_commit(job_id: str, why: str) -> Need:
 
 def dialog_waits(pane: str, dialog: Dialog) -> Need:
     action = Action("approve" if dialog.kind in APPROVABLE else "answer", pane=pane, dialog_id=dialog.id)
+    if action.name == "answer" and not dialog.options:
+        action = Action("jump", pane=pane)
     return Need.of("blocked", f"A dialog waits ({summary(dialog)}).", action)
 
 
@@ -151,6 +153,9 @@ def _keep_work(evidence: Evidence) -> tuple[str, Action] | None:
     if stands and sighting.state == "idle" and in_bound_process(evidence.binding, sighting):
         action = Action("complete", evidence.job_id, text="checked by hand")
         return "It sealed its report all the same. Nothing is verified, so check the work first.", action
+    if sighting.state == "idle" and sighting.handover and sighting.handover.from_session == evidence.session.id:
+        action = Action("complete", evidence.job_id, text="checked by hand")
+        return "Nothing is verified. Check the work in the pane, and have it finished there first.", action
     return None
 
 

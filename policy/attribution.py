@@ -29,6 +29,13 @@ class Session(Struct, frozen=True):
     """The agent names its session only once it has a prompt, so the id is bound at the ack."""
 
 
+class Handover(Struct, frozen=True):
+    """The agent itself has carried an earlier session's work into its present one."""
+
+    from_session: str
+    how: Literal["background", "plan"]
+
+
 def replaced_part(bound: Generation, observed: Generation) -> Literal["server", "shell", "agent"] | None:
     """The outermost part of the generation that is no longer the bound one."""
     if observed.server != bound.server:

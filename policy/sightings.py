@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from policy.attribution import Generation, Session
+from policy.attribution import Generation, Handover, Session
 
 PaneState = Literal["idle", "working", "blocked", "exited", "unknown"]
 Setback = Literal["error", "usage_limit", "interrupted", "denied"]
@@ -75,7 +75,8 @@ class Sighting(Struct, frozen=True, omit_defaults=True):
     history: tuple[Happening, ...] | None = None
     """Oldest first. None when the agent keeps no record, or it cannot be read."""
     detail: str | None = None
-    """A few words for a person on an `unknown` or `exited` state."""
+    """A few words for a person on an `unknown` or `exited` state, or on a wait for a usage limit."""
+    handover: Handover | None = None
     passing: bool = False
     """That setback is an API error that passes by itself. Any other `error` needs a person."""
     resets_at: float | None = None

@@ -40,6 +40,7 @@ def fuse(
         compacting=reading.compacting or signals.compacting,
         history=signals.history,
         detail=detail,
+        handover=signals.handover,
     )
 
 

@@ -67,6 +67,17 @@ def check_ready(view: View, agent: Agent) -> None:
         raise PaneUnclear(f"nothing was sent: the input box of {pane_id} is not on screen. Close what covers it.")
     if draft and not _is_ours(draft):
         raise InputRefused(f"nothing was sent: the input box of {pane_id} holds a draft. Send or clear it first.")
+    if view.signals and view.signals.submit_keys == () and not _submit_keys(view, agent):
+        raise InputRefused(
+            f"nothing was sent: the key bindings of the agent in {pane_id} leave no key that can be pressed from here "
+            "to send a prompt. Bind Enter or Alt-Enter to that."
+        )
+
+
+def _submit_keys(view: View, agent: Agent) -> tuple[str, ...]:
+    """The profile's. Where that is Enter, the agent's own settings may name another key."""
+    keys, rebound = agent.profile.keys.submit, view.signals.submit_keys if view.signals else None
+    return rebound if rebound is not None and keys == ("Enter",) else keys
 
 
 def _what_it_does(sighting: Sighting) -> str:
@@ -116,7 +127,7 @@ class Keyboard:
                     self._await(lambda view: _draft(view) not in (None, _draft(opened)), KEY_DELAY_SECONDS)
             # While it takes in a long paste, an agent may be caught with its box half drawn.
             self._await(lambda view: self._takes_enter(view, has_box), ENTER_DELAY_SECONDS)
-            self.press(agent.profile.keys.submit, lambda view: self._takes_enter(view, has_box) and allowed(view))
+            self.press(_submit_keys(view, agent), lambda view: self._takes_enter(view, has_box) and allowed(view))
         except InputRefused as error:
             message = f"the text is in the input box of {self._pane_id}, but the pane changed before its Enter."
             raise NotSubmitted(message) from error

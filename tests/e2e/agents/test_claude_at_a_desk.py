@@ -55,6 +55,10 @@ def assert_nobody_was_called(agent):
     assert not {"needs_person", "permission_required", "blocked"} & set(agent.bed.events(agent.job_id))
 
 
+def chat_keys(**bindings):
+    return {"bindings": [{"context": "Chat", "bindings": bindings}]}
+
+
 @slow
 def test_a_name_as_wide_as_the_pane(bed):
     with claude(bed, "--name", "a session name of fifty-four characters, to fill a row", columns=56) as agent:
@@ -161,10 +165,23 @@ def test_a_dialog_below_what_the_user_has_scrolled_to(agent):
     until(lambda: "Do you want" not in agent.screen(), agent.screen)
     for flags in ((), ("--already-answered",)):
         assert "scroll down" in bed.run("approve", agent.pane, *flags, code=3).stderr.lower()
+    advice = bed.run("explain", agent.job_id).stdout
+    assert "scroll down" in advice.lower() and "--already-answered" not in advice
     agent.press("C-End")
     until(lambda: (dialog := agent.look().sighting.dialog) and dialog.kind == "permission", agent.screen)
     bed.run("approve", agent.pane)
     agent.await_completion()
+
+
+@slow
+def test_enter_is_bound_to_a_new_line(bed):
+    with claude(bed, keybindings=chat_keys(enter="chat:newline", **{"shift+enter": "chat:submit"})) as agent:
+        agent.dispatch(*FOOTER)
+        agent.await_completion()
+        none_left = chat_keys(enter="chat:newline", **{"ctrl+x enter": None})
+        write(agent.launch.home / ".claude" / "keybindings.json", json.dumps(none_left))
+        assert "key bindings" in bed.run("dispatch", agent.pane, "More.", code=3).stderr
+        assert agent.look().reading.draft == ""
 
 
 @slow

@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 
 from msgspec import Struct, field
 
-from policy.attribution import ProcessId, Session
+from policy.attribution import Handover, ProcessId, Session
 from policy.sightings import Background, Happening, Setback
 from watcher.panes.kernel import Kernel, SystemKernel
 
@@ -39,6 +39,7 @@ class Clues(Struct, frozen=True):
 class Signals(Struct, frozen=True):
     session: Session | None = None
     """None when the agent has no session id of its own, so that the launch UUID stands in."""
+    handover: Handover | None = None
     status: Literal["idle", "working", "blocked"] | None = None
     """What the agent says of itself now, or None. A turn that is over is `idle` even with background work alive."""
     background: tuple[Background, ...] | None = None

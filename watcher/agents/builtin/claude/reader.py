@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from typing import Literal
 
-from policy.attribution import Session
+from policy.attribution import Handover, Session
 from policy.sightings import Background, Happening
 from watcher.agents.builtin.claude.keybindings import Keybindings
 from watcher.agents.builtin.claude.menus import asks_nothing
@@ -18,6 +18,7 @@ from watcher.agents.records.shells import Shells
 
 FLUSH_SECONDS = 1.0
 """The transcript is written in batches, so it may trail the status file by this long."""
+_IN_BACKGROUND = Session(None, "native", "in_background")
 _NOT_IDENTIFIED = "Claude Code moved its conversation to the background, and the pane's title names no one session"
 
 
@@ -58,9 +59,10 @@ class _ClaudeReader:
         self._status = None
         moved = next((session for session in sessions if session.job_id == own.parked_job_id), None)
         if lists_sessions(title):
-            session = self._identity(moved, own) if moved else Session(None, "native", "in_background")
-            return Signals(session=session, status="blocked", asks_nothing=True, status_folder=self._files.folder)
-        return Signals(session=Session(None, "native", "in_background"), problem=_NOT_IDENTIFIED)
+            session = Session(moved.session_id, "native") if moved else _IN_BACKGROUND
+            handover = Handover(own.session_id, "background")
+            return Signals(session=session, handover=handover, status="blocked", asks_nothing=True)
+        return Signals(session=_IN_BACKGROUND, problem=_NOT_IDENTIFIED)
 
     def _follow(self, status: Status, own: Status) -> Signals:
         changed, self._status = status is not self._status, status
@@ -77,9 +79,6 @@ class _ClaudeReader:
             return self._interpret(status, own, session)
         return self._signals
 
-    def _identity(self, status: Status, own: Status) -> Session:
-        return Session(status.session_id, "native")
-
     def _interpret(self, status: Status, own: Status, session: SessionFiles) -> Signals:
         transcript = session.main.ledger
         unrecorded = status.prompted_at is not None and not session.main.exists and self._settled
@@ -87,7 +86,8 @@ class _ClaudeReader:
         # An answered dialog lingers on screen, and the command that opened a menu is written down a moment late.
         in_flux = not self._settled and (status.status != "waiting" or status.waiting_for == "dialog open")
         return Signals(
-            session=self._identity(status, own),
+            session=Session(status.session_id, "native"),
+            handover=_handover(status, own, transcript),
             status=self._state(status, transcript),
             background=self._background(status, session),
             history=None if unrecorded else self._history(status, session),
@@ -147,6 +147,12 @@ class _ClaudeReader:
             ]
             entries += tuple(began[-1:])
         return with_decisions(entries, session.subagent_decisions())
+
+
+def _handover(status: Status, own: Status, transcript: Transcript) -> Handover | None:
+    if own.parked_job_id is not None:
+        return Handover(own.session_id, "background") if status.job_id == own.parked_job_id else None
+    return Handover(transcript.planned_in, "plan") if transcript.planned_in else None
 
 
 def _waited_out(status: Status, transcript: Transcript) -> Happening | None:

@@ -17,6 +17,7 @@ _WILL_GO_ON = re.compile(r"Usage limit reached.*continu\w+ automatically", re.IG
 _WILL_NOT_GO_ON = re.compile(r"Automatic continue (cancelled|stopped|was turned off|did not)|.*press enter to continue")
 _NAMES_APPROVALS, _NAMES_WHO_DENIED = (2, 1, 310), (2, 1, 358)
 """The earliest releases that are known to. For older ones, a tool call's outcome stands for the decision."""
+_EARLIER_TRANSCRIPT = re.compile(r"/([0-9a-f-]{36})\.jsonl")
 _AGENT_ID = re.compile(r"[\w-]+")
 
 
@@ -59,6 +60,7 @@ class _User(_Shape):
     tool_denial_by_person: bool = False
     tool_denial_kind: str | None = None
     tool_use_result: Raw = Raw(b"null")
+    plan_content: str | None = None
     version: str = ""
 
     def predates(self, release: tuple[int, ...]) -> bool:
@@ -112,6 +114,8 @@ class Transcript:
         self.limit: Happening | None = None
         """The usage limit that the latest turn has met. One that Claude waits out never enters the history."""
         self.promised_to_go_on_at: float | None = None
+        self.planned_in: str | None = None
+        """The session whose plan this one was started to carry out."""
         self._command_at = 0.0
         self.past_command_at = 0.0
         """The time of the last slash command that has ended, and after which the model has worked."""
@@ -144,6 +148,8 @@ class Transcript:
             self._tool_result(row, content[0].tool_use_id, at)
             return False
         text = _text(content)
+        if row.plan_content is not None and (earlier := _EARLIER_TRANSCRIPT.findall(text)):
+            self.planned_in = earlier[-1]
         if text.startswith("<command-"):
             self._command_at = at
         if row.origin is None and text.startswith("[Request interrupted by user"):
