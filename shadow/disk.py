@@ -13,7 +13,7 @@ def sync(descriptor: int) -> None:
     try:
         fcntl.fcntl(descriptor, full_sync)
     except OSError as error:
-        # Network volumes lack it.
-        if error.errno not in (errno.ENOTSUP, errno.EINVAL, errno.ENOTTY):
+        # Network volumes lack it, and an agent's sandbox may refuse it.
+        if error.errno not in (errno.ENOTSUP, errno.EINVAL, errno.ENOTTY, errno.EPERM):
             raise
         os.fsync(descriptor)

@@ -9,6 +9,7 @@ import msgspec
 
 from policy.jobs import FORMAT
 from policy.reports import DRAFT_NAME, MANIFEST_NAME, REPORT_NAME, EffectClaim, Manifest
+from shadow.disk import sync
 from watcher.checks.requirements import Requirement, side_effects
 from watcher.errors import BadInput
 from watcher.files import file_sha256, storage
@@ -28,7 +29,7 @@ def seal(work_dir: str) -> Manifest:
             report = digest(file)
             if report.blank:
                 raise BadInput(f"{work_dir}/{name} is empty. Write the report, then seal it.")
-            os.fsync(file.fileno())
+            sync(file.fileno())
             os.replace(name, REPORT_NAME, src_dir_fd=folder.fd, dst_dir_fd=folder.fd)
         manifest = Manifest(
             format=FORMAT,
