@@ -87,6 +87,8 @@ def _check(name: str, value: object) -> NamedCheck:
         raise _Fault(key, "it has no command to run")
     if has_controls(run) or len(run) > MAX_REQUIREMENT_CHARS:
         raise _Fault(key, f"a command has no control characters, and at most {MAX_REQUIREMENT_CHARS} characters")
+    if "\xa0" in run:
+        raise _Fault(key, "it has a no-break space, which the shell does not take for a space")
     return NamedCheck(run, _seconds(f"{key}.timeout", table["timeout"]) if "timeout" in table else None)
 
 

@@ -45,7 +45,7 @@ def log(
     follow: bool,
     as_json: bool,
 ) -> None:
-    """Print each change of a verdict. The JSON has the whole evidence.
+    """Print each change of a verdict. The JSON has all that the gate saw.
 
     \b
     Example:
@@ -80,7 +80,7 @@ def _typed(fields: dict[str, Any]) -> Line | None:
 @json_option
 @pass_context
 def show(context: Context, job_id: str, as_json: bool) -> None:
-    """Show a job's timeline: each change, with its evidence.
+    """Show a job's timeline: each change, and what the gate saw.
 
     \b
     Example:
@@ -146,7 +146,7 @@ def stats(context: Context, since: float | None, as_json: bool) -> None:
 @json_option
 @pass_context
 def replay(context: Context, quiet_seconds: float | None, as_json: bool) -> None:
-    """Run today's gate over the logged evidence.
+    """Run today's gate over what the log says was seen.
 
     It lists the verdicts that change, and exits 1 if any does. It also lists what the log cannot answer.
 

@@ -7,7 +7,7 @@ from shadow.replay import Replay
 from shadow.stats import Spread, Stats, Tally, percent
 from shadow.timeline import Step, conclusion, headline, timeline
 from watcher.cli.output import print_table, print_text
-from watcher.operations.review.casebook import History
+from watcher.operations.review.casebook import Case
 from watcher.text import MARKS, brief_duration, one_line
 
 _SENTENCE_CHARS = 2000
@@ -20,7 +20,7 @@ _WHY_UNGRADED = {
 }
 
 
-def print_history(past: History) -> None:
+def print_history(past: Case) -> None:
     steps = timeline(past.lines)
     for attempt in past.attempts:
         began = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(attempt.dispatched_at))

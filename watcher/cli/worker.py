@@ -20,7 +20,7 @@ def report() -> None:
 @click.argument("work_dir")
 @json_option
 def finalize(work_dir: str, as_json: bool) -> None:
-    """Rename report-final.md.tmp, hash it, and write the manifest.
+    """Seal the report: rename report-final.md.tmp, and record its hash.
 
     An operator may run it for a worker that forgot. A report may be up to 128 MB.
 

@@ -15,7 +15,7 @@ from shadow.attempts import Key
 from watcher.console import bars
 from watcher.console.actions import ACTIONS, JUMP, LABELS, Action
 from watcher.console.body import Body
-from watcher.console.cursor import Cursor
+from watcher.console.cursor import RowCursor
 from watcher.console.details import Details, Inspector
 from watcher.console.key_guard import KeyGuard
 from watcher.console.panels import Panel
@@ -48,7 +48,7 @@ class Console(App[None], inherit_bindings=False):
         self._pane_survey, self._review_survey = PaneSurvey(context, fleet), ReviewSurvey(context)
         self._inspector, self._details = Inspector(context), Details("")
         self._panes, self._queue = Listing([], mode="starting"), Listing([])
-        self._pane_cursor, self._queue_cursor, self._guard = Cursor(), Cursor(), KeyGuard()
+        self._pane_cursor, self._queue_cursor, self._guard = RowCursor(), RowCursor(), KeyGuard()
         self._reviewing = self._typing = False
         self._message, self._message_at = ("", False), 0.0
         self._busy: set[str] = set()
@@ -82,7 +82,7 @@ class Console(App[None], inherit_bindings=False):
         self.exit()
 
     @property
-    def cursor(self) -> Cursor:
+    def cursor(self) -> RowCursor:
         return self._queue_cursor if self._reviewing else self._pane_cursor
 
     @property
@@ -101,7 +101,7 @@ class Console(App[None], inherit_bindings=False):
         self._queue = await asyncio.to_thread(self._review_survey.read, frozenset(self._labelled))
         self._take_rows(self._queue_cursor, self._queue)
 
-    def _take_rows(self, cursor: Cursor, listing: Listing) -> None:
+    def _take_rows(self, cursor: RowCursor, listing: Listing) -> None:
         if cursor.update(listing.rows) and cursor is self.cursor:
             self._guard.shuffled(monotonic())
         self._draw()

@@ -3,7 +3,7 @@
 from watcher.console.rows import Row
 
 
-class Cursor:
+class RowCursor:
     def __init__(self) -> None:
         self.rows: list[Row] = []
         """Those that match the filter."""

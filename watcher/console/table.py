@@ -8,7 +8,7 @@ from rich.text import Text
 from textual.geometry import Size
 from textual.strip import Strip
 
-from watcher.console.cursor import Cursor
+from watcher.console.cursor import RowCursor
 from watcher.console.panels import LineWidget
 from watcher.console.rows import Row
 from watcher.console.styles import STATES, WAITING, mark
@@ -71,11 +71,11 @@ def columns_for(rows: Sequence[Row], width: int) -> list[Column]:
 class Table(LineWidget):
     def __init__(self, now: Callable[[], float]) -> None:
         super().__init__()
-        self._now, self._cursor, self._empty = now, Cursor(), ""
+        self._now, self._cursor, self._empty = now, RowCursor(), ""
         self._columns: list[Column] = []
         self._top = self._length = 0
 
-    def show(self, cursor: Cursor, empty: str) -> None:
+    def show(self, cursor: RowCursor, empty: str) -> None:
         self._cursor, self._empty = cursor, empty
         self._columns = columns_for(cursor.rows, self.app.size.width) if cursor.rows else []
         self.refresh(layout=len(cursor.rows) != self._length)

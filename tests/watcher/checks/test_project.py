@@ -146,6 +146,7 @@ def test_a_damaged_copy_is_an_error_and_not_a_project_that_requires_nothing(root
         ('[checks]\ncommit = "true"', "checks.commit: that is a kind"),
         ('[checks]\n"my test" = "true"', "checks.my test: a name"),
         ('[checks]\ntest = " "', "checks.test: it has no command"),
+        ('[checks]\ntest = "make\xa0test"', "checks.test: it has a no-break space"),
         ('[checks]\ntest = ["make"]', "checks.test: it must be a command"),
         ('[checks]\ntest = "rm x\\rmake test"', "checks.test: a command has no control"),
         ('[checks]\ntest = {run = "x", time = 3}', "checks.test.time: there is no such key"),
@@ -155,7 +156,7 @@ def test_a_damaged_copy_is_an_error_and_not_a_project_that_requires_nothing(root
         ("[checks]\ntest = make", "line 2"),
         ("a = " + "[" * 5000, "recursion"),
     ],
-    ids=range(18),
+    ids=lambda value: value[:24],
 )
 def test_a_bad_file_gets_the_file_the_key_and_the_cause(tmp_path, text, said):
     (path := tmp_path / ".panewatch.toml").write_text(text)

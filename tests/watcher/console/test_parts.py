@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from shadow.journal import Journal
 from shadow.lines import Reader
 from tests.shadow.stories import Story
-from watcher.console.cursor import Cursor
+from watcher.console.cursor import RowCursor
 from watcher.console.key_guard import KeyGuard
 from watcher.console.rows import Row, in_order
 from watcher.console.styles import screen_lines
@@ -55,7 +55,7 @@ def test_a_key_that_is_held_down_does_not_act_on_what_comes_next(asked):
 
 @given(st.lists(st.lists(st.sampled_from("abcd"), unique=True, min_size=1), min_size=2))
 def test_no_change_of_the_rows_moves_the_cursor_to_another(listings):
-    cursor = Cursor()
+    cursor = RowCursor()
     for keys in listings:
         cursor.update([Row(key=key, where=key) for key in keys])
         assert (cursor.row and cursor.row.key) == (listings[0][0] if listings[0][0] in keys else None)
@@ -63,7 +63,7 @@ def test_no_change_of_the_rows_moves_the_cursor_to_another(listings):
 
 @pytest.mark.parametrize(("job_id", "attempt_id", "follows"), [("a", 1, True), ("a", 2, False), ("b", 1, False)])
 def test_the_cursor_follows_an_attempt_into_its_panes_row(job_id, attempt_id, follows):
-    cursor, in_pane = Cursor(), Row(key="%1", where="%1", job_id=job_id, attempt_id=attempt_id)
+    cursor, in_pane = RowCursor(), Row(key="%1", where="%1", job_id=job_id, attempt_id=attempt_id)
     cursor.update([Row(key="a", where="%1", job_id="a", attempt_id=1)])
     cursor.update([Row(key="%0", where="%0"), in_pane])
     assert cursor.row == (in_pane if follows else None)

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from watcher.agents.profile import Profile
 
-Keys = tuple[str, ...]
+KeyPath = tuple[str, ...]
 
 
 class SetupTarget(Struct, frozen=True):
@@ -27,7 +27,7 @@ class Items(Struct, frozen=True):
 
     why: str
     path: Path
-    keys: Keys
+    keys: KeyPath
     items: tuple[str, ...]
     default: tuple[str, ...] = ()
     """What the agent assumes while there is no list, so a new list begins with these."""
@@ -38,7 +38,7 @@ class Entry(Struct, frozen=True):
 
     why: str
     path: Path
-    keys: Keys
+    keys: KeyPath
     value: Any
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from watcher.agents.setup.additions import Addition, Entry, File, Items, Keys
+from watcher.agents.setup.additions import Addition, Entry, File, Items, KeyPath
 from watcher.agents.setup.json_text import JsonText
 from watcher.agents.setup.toml_text import TomlText
 
@@ -17,7 +17,7 @@ _ABSENT = object()
 class Added(Struct, frozen=True, omit_defaults=True):
     """One value that setup put in a file. With no keys, the whole file."""
 
-    keys: Keys
+    keys: KeyPath
     value: Any
     in_list: bool = False
     found_depth: int = 0
@@ -80,7 +80,7 @@ def _add_entry(document: JsonText | TomlText, addition: Entry) -> list[Added]:
     return []
 
 
-def _put(document: JsonText | TomlText, keys: Keys, value: Any) -> int:
+def _put(document: JsonText | TomlText, keys: KeyPath, value: Any) -> int:
     depth = next(depth for depth in range(len(keys)) if _lookup(document.value, keys[: depth + 1]) is _ABSENT)
     if not isinstance(_lookup(document.value, keys[:depth]), dict):
         raise Conflict(f"{'.'.join(keys[:depth]) or 'its top level'} is not a table of settings")
@@ -93,7 +93,7 @@ def _is_there(document: JsonText | TomlText, added: Added) -> bool:
     return isinstance(found, list) and added.value in found if added.in_list else bool(found == added.value)
 
 
-def _lookup(value: Any, keys: Keys) -> Any:
+def _lookup(value: Any, keys: KeyPath) -> Any:
     for key in keys:
         value = value.get(key, _ABSENT) if isinstance(value, dict) else _ABSENT
     return value

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from watcher.agents.setup.additions import Keys
+from watcher.agents.setup.additions import KeyPath
 
 _COMMENT = r"//[^\r\n]*|/\*.*?\*/"
 _TOKEN = re.compile(rf'{_COMMENT}|("(?:[^"\\]|\\.)*"|[\w.+-]+|\S)', re.DOTALL)
@@ -27,13 +27,13 @@ class JsonText:
         """Raises ValueError unless the text is JSON or blank."""
         self._load(text if text.strip() else "{}\n")
 
-    def put(self, keys: Keys, value: Any) -> None:
+    def put(self, keys: KeyPath, value: Any) -> None:
         self._insert(self._find(keys[:-1]), f"{json.dumps(keys[-1], ensure_ascii=False)}: ", value)
 
-    def append(self, keys: Keys, item: str) -> None:
+    def append(self, keys: KeyPath, item: str) -> None:
         self._insert(self._find(keys), "", item)
 
-    def remove(self, keys: Keys, index: int | None = None) -> None:
+    def remove(self, keys: KeyPath, index: int | None = None) -> None:
         """The value at `keys`, or one item of the list there."""
         parent = self._find(keys[:-1] if index is None else keys)
         node = self._find(keys) if index is None else parent.children[index]
@@ -58,7 +58,7 @@ class JsonText:
             raise ValueError(f"{error.msg}, near {error.doc[max(error.pos - 30, 0) : error.pos + 10]!r}") from error
         self.text, self._root = text, _parse(tokens[::-1])
 
-    def _find(self, keys: Keys) -> _Node:
+    def _find(self, keys: KeyPath) -> _Node:
         node = self._root
         for key in keys:
             node = [child for child in node.children if child.key == key][-1]

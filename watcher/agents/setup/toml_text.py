@@ -7,7 +7,7 @@ from typing import Any
 
 import tomlkit
 
-from watcher.agents.setup.additions import Keys
+from watcher.agents.setup.additions import KeyPath
 
 
 class TomlText:
@@ -26,18 +26,18 @@ class TomlText:
     def value(self) -> Any:
         return tomllib.loads(self.text)
 
-    def put(self, keys: Keys, value: Any) -> None:
+    def put(self, keys: KeyPath, value: Any) -> None:
         self._find(keys[:-1])[keys[-1]] = value
 
-    def append(self, keys: Keys, item: str) -> None:
+    def append(self, keys: KeyPath, item: str) -> None:
         self._find(keys).append(item)
 
-    def remove(self, keys: Keys, index: int | None = None) -> None:
+    def remove(self, keys: KeyPath, index: int | None = None) -> None:
         """The value at `keys`, or one item of the list there."""
         if index is None:
             del self._find(keys[:-1])[keys[-1]]
         else:
             del self._find(keys)[index]
 
-    def _find(self, keys: Keys) -> Any:
+    def _find(self, keys: KeyPath) -> Any:
         return functools.reduce(operator.getitem, keys, self._document)

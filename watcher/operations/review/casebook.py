@@ -32,7 +32,7 @@ class _Transition(Struct):
     after: Status
 
 
-class History(Struct, frozen=True):
+class Case(Struct, frozen=True):
     job_id: str
     lines: list[Line]
     whole: list[dict[str, Any]]
@@ -106,7 +106,7 @@ def replay_log(context: Context, quiet_seconds: float | None) -> tuple[replay.Re
         return replay.replay(reader.read(context.root.shadow.lines()), quiet_seconds), reader.damaged
 
 
-def history(context: Context, prefix: str) -> History:
+def history(context: Context, prefix: str) -> Case:
     """The log outlives the records that `prune` removes, so a job may be known to either."""
     prefix = prefix.strip().lower()
     with reading_log(context), JobLines(context.root.shadow, prefix) as job_lines:
@@ -125,7 +125,7 @@ def history(context: Context, prefix: str) -> History:
         ledger.take(line)
     with closing(Casebook(context)) as casebook:
         attempts = casebook.settle(ledger)
-    return History(job_id, [line for line, _ in found], [msgspec.json.decode(raw) for _, raw in found], attempts)
+    return Case(job_id, [line for line, _ in found], [msgspec.json.decode(raw) for _, raw in found], attempts)
 
 
 def label(
