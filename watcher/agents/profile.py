@@ -158,6 +158,8 @@ class ScreenRules(Section, frozen=True):
     """A pattern for the first row of an entry in the conversation. The last entry is the region `latest`."""
     sidebar: str | None = None
     """A pattern for the foot of a side panel, in the last two rows. All rows are cut off where it starts."""
+    glitter: str = ""
+    """Characters that the agent scatters over empty cells. They are read as spaces."""
     box: BoxShape | None = None
     dialog: DialogShape = DialogShape()
     rules: dict[str, StateRule] = field(default_factory=dict)

@@ -38,7 +38,7 @@ NPM = "lib/node_modules/@openai/codex"
             "bin/aider",
             {
                 "lib/python3.12/site-packages/aider_chat-0.8.2.dist-info/METADATA": "Version: 0.8.2\n",
-                "lib/python3.12/site-packages/aider_chat-0.8.2.dist-info/entry_points.txt": "[console_scripts]\naider = a:b\n",
+                "lib/python3.12/site-packages/aider_chat-0.8.2.dist-info/entry_points.txt": "[scripts]\naider = a",
                 "lib/python3.12/site-packages/aider_install-0.1.0.dist-info/METADATA": "Version: 0.1.0\n",
             },
             "0.8.2",

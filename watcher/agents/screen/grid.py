@@ -35,6 +35,9 @@ class Grid:
     def cut_at(self, column: int) -> None:
         self.rows = _trimmed(_first_cells(row, column) for row in self.rows)
 
+    def blank_out(self, characters: str) -> None:
+        self.rows = _trimmed(row.translate(_blanks(characters)) for row in self.rows)
+
     def styles(self, index: int) -> list[Style]:
         """One style for each character of a row."""
         # tmux carries a style over from row to row. Agents restyle at their borders, so one row back is enough.
@@ -48,6 +51,11 @@ class Grid:
             else:
                 styles += [style] * len(_plain(piece)[:MAX_ROW_CHARS])
         return styles
+
+
+@lru_cache(maxsize=16)
+def _blanks(characters: str) -> dict[int, str]:
+    return dict.fromkeys(map(ord, characters), " ")
 
 
 def _trimmed(rows: Iterable[str]) -> list[str]:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from watcher.agents.profile import BoxShape, DialogShape
-from watcher.agents.screen.grid import Grid
+from watcher.agents.screen.grid import Grid, cells
 from watcher.agents.screen.patterns import found, last_row, without_first
 from watcher.agents.screen.screens import Cursor
 
@@ -21,10 +21,18 @@ def find_box(shape: BoxShape, dialog: DialogShape, grid: Grid, cursor: Cursor | 
     if not shape.borders_optional:
         return box
     box = box or _without_borders(shape, dialog, grid)
-    if box is None or cursor is None:
-        return box
-    # With the cursor elsewhere, keys go to something that was opened over or beside the box.
-    return box if cursor.visible and box.start <= cursor.y - grid.rows_dropped < box.end else None
+    return box if box and (cursor is None or _has_focus(shape, grid, box, cursor)) else None
+
+
+def _has_focus(shape: BoxShape, grid: Grid, box: InputBox, cursor: Cursor) -> bool:
+    """With the cursor elsewhere, keys go to something that was opened over or beside the box."""
+    index = cursor.y - grid.rows_dropped
+    if not box.start <= index < box.end:
+        return False
+    # The cursor is hidden while a frame is drawn, but still stands where the next character would go.
+    row = grid.rows[index] if index < len(grid.rows) else ""
+    written = row if box.draft else row.removesuffix(without_first(shape.margin, row))
+    return cursor.visible or (bool(row) and cursor.x == cells(written))
 
 
 def _as_shaped(shape: BoxShape, grid: Grid) -> InputBox | None:

@@ -19,6 +19,8 @@ class Regions:
 
     def __init__(self, rules: ScreenRules, screen: Screen) -> None:
         self.grid = grid = Grid(screen.text)
+        if rules.glitter:
+            grid.blank_out(rules.glitter)
         if head := before_first(rules.sidebar, "\n".join(grid.rows[-_SIDEBAR_FOOT_ROWS:])):
             grid.cut_at(cells(head.rpartition("\n")[2]))
         self.box = find_box(rules.box, rules.dialog, grid, screen.cursor) if rules.box else None

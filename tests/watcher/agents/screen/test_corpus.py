@@ -49,7 +49,8 @@ KINDS = by_case(
         "trust": "folder_trust hooks_review",
         "plan": "plan_dialog",
         "question": "question question_dialog question_wrapped two_questions multiple_choice review_answers",
-        "picker": "model_picker permissions_menu session_list",
+        "picker": "model_picker permissions_menu session_list "
+        "rename_field popup_over_the_box history_search side_conversation side_conversation_alone",
         "unknown": "resume_chooser shell_permission_transcript_key scrolled_up",
     }
 )
