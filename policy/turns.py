@@ -21,13 +21,16 @@ class Turn(Struct, frozen=True):
     idle_since: Instant | None = None
 
 
+def is_at_work(sighting: Sighting) -> bool:
+    return sighting.state == "working" or bool(sighting.dialog and sighting.dialog.kind in _MID_TURN_DIALOGS)
+
+
 def follow(
     turn: Turn, sighting: Sighting, now: Instant, idle_seconds: float, started_at: float = 0
 ) -> tuple[Turn, bool]:
     """The turn after one more look, and whether it has just ended. `started_at` is for an agent not yet seen idle."""
     if sighting.state != "idle":
-        at_work = sighting.state == "working" or bool(sighting.dialog and sighting.dialog.kind in _MID_TURN_DIALOGS)
-        return Turn(turn.told_until, at_work or (turn.under_way and sighting.state != "exited")), False
+        return Turn(turn.told_until, is_at_work(sighting) or (turn.under_way and sighting.state != "exited")), False
     # The record also tells of a turn that began and ended between two looks.
     last = sighting.history[-1] if sighting.history else None
     if last and last.kind in ("finished", *SETBACKS) and last.at > max(turn.told_until, now.wall - RECENT_SECONDS):

@@ -40,6 +40,16 @@ def find_work_tree(cwd: str) -> WorkTree | None:
     return None
 
 
+def branch_at(cwd: str) -> str | None:
+    """Read from `HEAD`, with no git run. None outside a repository, and on a detached `HEAD`."""
+    for top in (Path(cwd), *Path(cwd).parents):
+        if head := _text((_pointed_at(top / ".git", "gitdir: ") or top / ".git") / "HEAD"):
+            branch = head.removeprefix("ref: refs/heads/")
+            # A repository that keeps its refs in a reftable has only a placeholder here.
+            return None if branch in (head, ".invalid") else branch
+    return None
+
+
 def file_names(top: Path) -> list[str]:
     """Tracked files, and untracked ones that git does not ignore."""
     listing = _git(str(top), "ls-files", "-z", "--cached", "--others", "--exclude-standard")

@@ -19,7 +19,8 @@ _NOBODY = "no pane waits for you."
 def jump(context: Context, pane: str | None, announce: bool, as_json: bool) -> None:
     """Go to the pane that has waited longest, or to PANE.
 
-    A pane waits when it shows a dialog, or when its job needs a person.
+    A pane waits when it shows a dialog, or when its job needs a person. Once none waits, it goes to the oldest
+    turn that ended unseen.
 
     \b
     Example:

@@ -10,7 +10,9 @@ from watcher.cli.output import print_json, print_table, print_text
 from watcher.context import Context
 from watcher.operations.panes.listing import list_panes
 from watcher.registry.state import PaneRow
-from watcher.text import brief_duration
+from watcher.text import brief_duration, one_line
+
+_NAME_CHARS = 20
 
 
 @click.command()
@@ -18,7 +20,7 @@ from watcher.text import brief_duration
 @json_option
 @pass_context
 def panes(context: Context, everything: bool, as_json: bool) -> None:
-    """List the agents' panes, their states and their dialogs.
+    """List the agents' panes, their states, their dialogs and what they last said.
 
     \b
     Example:
@@ -31,7 +33,9 @@ def panes(context: Context, everything: bool, as_json: bool) -> None:
         context.tell("no pane has an agent. Start one with `panewatch run -- claude`; --all lists every pane.")
     else:
         now = context.clock.now().wall
-        print_table(("PANE", "WHERE", "AGENT", "STATE", "FOR", "JOB", "NOTE"), (_cells(row, now) for row in rows))
+        print_table(
+            ("PANE", "WHERE", "BRANCH", "AGENT", "STATE", "FOR", "JOB", "NOTE"), (_cells(row, now) for row in rows)
+        )
         for row in rows:
             if row.dialog:
                 print_text(f"\n{describe_dialog(row.pane, row.dialog)}")
@@ -43,5 +47,7 @@ def describe_dialog(pane: str, dialog: Dialog) -> str:
 
 
 def _cells(row: PaneRow, now: float) -> tuple[object, ...]:
-    note = row.dialog.kind if row.dialog else "background work" if row.background else row.detail
-    return row.pane, row.location, row.agent, row.state, row.since and brief_duration(now - row.since), row.job_id, note
+    since = row.turn.ended_at if row.turn and row.state == "idle" else row.since
+    where = f"{row.location} {one_line(row.window or '', _NAME_CHARS)}".strip()
+    branch, state = one_line(row.branch or "", _NAME_CHARS), f"{row.state} (unread)" if row.unread else row.state
+    return row.pane, where, branch, row.agent, state, since and brief_duration(now - since), row.job_id, row.note

@@ -13,11 +13,11 @@ from watcher.cli.options import json_option
 def status(options: Globals, as_json: bool) -> None:
     """Print one short line for a status bar.
 
-    It counts the panes that wait for a person (and how long the first has), work, or are idle. It reads only what
-    the watcher last wrote, and says so when none runs.
+    It counts the panes that wait for a person (and how long the first has), have an unread turn, work, or are idle.
+    It reads only what the watcher last wrote, and says so when none runs.
 
     \b
     Example:
-      panewatch status    # 1 waiting (3m), 2 working, 1 idle
+      panewatch status    # 1 waiting (3m), 1 unread, 2 working, 1 idle
     """
     quick_status.status(options.root, as_json)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -13,7 +14,9 @@ from policy.sightings import Dialog
 from watcher.agents.tracker import View
 from watcher.clock import timestamp
 from watcher.context import Context
-from watcher.operations.panes.listing import pane_row
+from watcher.errors import Unreachable
+from watcher.loop.last_turns import LastTurns
+from watcher.operations.panes.listing import pane_row, placed, window_names
 from watcher.registry.notifications import host_name
 from watcher.registry.state import PaneRow
 
@@ -33,10 +36,15 @@ class _Entry:
     generation: Generation | None
     exited: bool
     was_idle: bool = False
+    jobs_turn: bool = False
+    """The turn under way is a job's, though the job may have ended."""
     asking: bool = False
     """`blocked` was announced, and the agent has not been seen to go on."""
     dialog: Dialog | None = None
     """The last one shown. It outlasts a look that shows nothing, as in a redraw."""
+
+    def is_current(self, view: View, job: Job | None) -> bool:
+        return self.view is view and self.row.job_id == (job and job.job_id) and not self.waits_on_time
 
     @property
     def waits_on_time(self) -> bool:
@@ -47,6 +55,7 @@ class Board:
     def __init__(self, context: Context, announce: Announce, idle_seconds: float) -> None:
         self._context, self._announce, self._idle_seconds = context, announce, idle_seconds
         self._entries: dict[str, _Entry] = {}
+        self._turns = LastTurns(context)
         self._blind: tuple[str, float] | None = None
         self._seq = 0
 
@@ -69,26 +78,44 @@ class Board:
                 del self._entries[pane_id]
                 if not entry.exited:
                     self._emit("exited", entry.row, now, None if view else "its pane is gone")
+        self._turns.keep_only(views)
+        stale, windows = self._turns.read_elsewhere(), cache(self._window_names)
         for pane_id, view in views.items():
             known, job = self._entries.get(pane_id), jobs.get(pane_id)
-            if known and known.view is view and known.row.job_id == (job and job.job_id) and not known.waits_on_time:
+            if known and known.is_current(view, job) and pane_id not in stale:
                 continue
             if view.name or job:
-                self._revise(view, job, now)
+                self._revise(view, job, now, windows)
 
     def blind(self, why: str, now: Instant) -> None:
         """The multiplexer cannot be seen, which says nothing of any pane."""
         self._blind = self._blind or (why, now.wall)
 
-    def _revise(self, view: View, job: Job | None, now: Instant) -> None:
+    def _window_names(self) -> Mapping[str, str]:
+        try:
+            return window_names(self._context)
+        except Unreachable:
+            return {}
+
+    def _revise(self, view: View, job: Job | None, now: Instant, windows: Callable[[], Mapping[str, str]]) -> None:
         row, sighting = pane_row(self._context, view, job, now.wall), view.sighting
         fresh = _Entry(view, row, turns.Turn(now.wall), sighting.generation, exited=row.state == "exited")
         entry = self._entries.setdefault(row.pane, fresh)
-        entry.view, entry.row = view, replace(row, since=entry.row.since) if row.state == entry.row.state else row
+        before, has_job = entry.row, row.job_id is not None
+        by_job = has_job or (entry.jobs_turn and entry.turn.under_way)
         entry.generation = entry.generation or sighting.generation
         started_at = view.agent.process.started_at if view.agent and not entry.was_idle else 0
         entry.was_idle |= sighting.state == "idle"
         entry.turn, turn_ended = turns.follow(entry.turn, sighting, now, self._idle_seconds, started_at)
+        if turn_ended:
+            self._turns.end(view, now.wall, by_job)
+        since = before.since if row.state == before.state else row.since
+        row = replace(row, since=since, window=before.window, branch=before.branch)
+        # Names cost a call and a file, so they are read when something happens, and not at each redraw.
+        if entry is fresh or turn_ended or row.state != before.state or view.pane.viewed != entry.view.pane.viewed:
+            row = placed(row, windows().get(row.pane, before.window))
+        row = replace(row, turn=self._turns.follow(view, has_job))
+        entry.view, entry.row, entry.jobs_turn = view, row, by_job
         if turn_ended:
             self._emit("turn_ended", row, now, sighting.setback)
         if row.state == "exited" and not entry.exited:

@@ -41,13 +41,15 @@ def summarise(snapshot: Snapshot) -> str:
     waiting = waiting_longest(snapshot.panes, needy)
     waiting_ids = {row.pane for row in waiting}
     # A menu that the user opened hides what the agent is doing.
-    others = (row.state for row in snapshot.panes if row.pane not in waiting_ids)
-    states = Counter[str]("unknown" if state == "blocked" else state for state in others)
+    others = [row for row in snapshot.panes if row.pane not in waiting_ids]
+    states = Counter[str]("unknown" if row.state == "blocked" else row.state for row in others)
+    unread = sum(row.unread for row in others if row.state == "idle")
     # A job whose pane is gone, or is on another server, waits all the same.
     counts = {"waiting": len(waiting) + len(needy - {row.job_id for row in waiting})}
-    counts |= {state: states[state] for state in _SHOWN_STATES}
+    counts |= {"unread": unread} | {state: states[state] for state in _SHOWN_STATES}
     since = waiting[0].since if waiting else None
-    parts = [f"{count} {name}" for name, count in counts.items() if count]
+    # The text names each pane once. In the JSON, an unread pane is also idle.
+    parts = [f"{count} {name}" for name, count in (counts | {"idle": states["idle"] - unread}).items() if count]
     if since is not None:
         parts[0] += f" ({brief_duration(snapshot.written.wall - since)})"
     text = "panewatch: cannot see the panes" if snapshot.trouble else ", ".join(parts) or "no agents"

@@ -28,6 +28,10 @@ class Pane(Struct, frozen=True, kw_only=True):
     size: str = ""
     cursor: tuple[int, int, bool] | None = None
     """Column, row, and whether it is visible."""
+    window: str = ""
+    """The name of its window."""
+    viewed: bool = False
+    """A person has it in focus. Only a survey tells."""
 
 
 class NoSuchPane(BadInput):
@@ -63,7 +67,7 @@ class Backend(Protocol):
     def survey(self, busy: Sequence[str], /) -> tuple[list[Pane], dict[str, str]]:
         """Every pane, and the screens of those among `busy` that can be had in the same call.
 
-        It runs on every tick, so `tty`, `size` and `closed_to_input` need not be true.
+        It runs on every tick, so `tty`, `size`, `window` and `closed_to_input` need not be true.
         """
 
     def capture(self, pane_ids: Sequence[str]) -> dict[str, str]:

@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from msgspec.structs import replace
+
 from watcher.errors import BadInput, Unreachable
 from watcher.panes import tmux_client
 from watcher.panes.backend import TIMEOUT_SECONDS, InputRefused, NoSuchPane, Pane, check_pasteable
@@ -20,6 +22,9 @@ _FORMAT = (
     "#{pane_width}x#{pane_height} #{cursor_x} #{cursor_y} #{pane_tty}\t"
     "#{session_name}:#{window_index}.#{pane_index}\t#{pane_title}"
 )
+_WINDOW_NAME = "#{s/[\t\n]/ /:window_name}"
+"""`new-window -n` lets anything into a name."""
+_CLIENT_FORMAT = "#{client_name}\t#{pane_id}\t#{client_activity}\t#{client_flags}"
 _SWEEP_FORMAT = re.sub(r"#\{pane_(?:input_off|in_mode|width|height|tty)\}", "0", _FORMAT)
 """Each variable costs the server time for every pane on every tick, and these matter only for one pane's input."""
 _ROW = re.compile(
@@ -56,20 +61,29 @@ class Tmux:
 
     def list_panes(self, only: str | None = None) -> list[Pane]:
         scope = ("-t", only) if only else ("-a",)
-        output, error = tmux_client.run(self._socket, "list-panes", *scope, "-F", _FORMAT)
-        return _once_each(map(parse_row, _rows(output, error)))
+        output, error = tmux_client.run(self._socket, "list-panes", *scope, "-F", f"{_FORMAT}\t{_WINDOW_NAME}")
+        rows = (row.rpartition("\t") for row in _rows(output, error))
+        return _once_each(replace(parse_row(row or window), window=window) for row, _, window in rows)
 
     def survey(self, busy: Sequence[str], /) -> tuple[list[Pane], dict[str, str]]:
         """Starting a client costs more than 20 captures do. A vanished pane drops the captures after it."""
         mark = _new_mark()
         commands = ["list-panes", "-a", "-F", _SWEEP_FORMAT, ";", "display", "-p", mark]
+        commands += [";", "list-clients", "-F", _CLIENT_FORMAT, ";", "display", "-p", mark]
         for pane in busy[:_CAPTURES_PER_SURVEY]:
             commands += [";", "capture-pane", "-p", "-e", "-t", _id(pane), ";", "display", "-p", f"{mark} {pane[1:]}"]
         output, error = tmux_client.run(self._socket, *commands)
-        listing, listed, captures = output.partition(f"{mark}\n")
+        listing, listed, rest = output.partition(f"{mark}\n")
+        clients, _, captures = rest.partition(f"{mark}\n")
         rows = _rows(listing, "" if listed else error or "its reply was cut short")
         # An unchanged row gives the very same object, which lets callers skip their own work.
         self._parsed = {row: self._parsed.get(row) or parse_row(row) for row in rows}
+        viewed = _in_focus(_parse_clients(clients))
+        self._parsed |= {
+            row: replace(pane, viewed=not pane.viewed)
+            for row, pane in self._parsed.items()
+            if pane.viewed != (pane.id in viewed)
+        }
         return _once_each(self._parsed.values()), split_captures(captures, mark)
 
     def capture(self, pane_ids: Sequence[str]) -> dict[str, str]:
@@ -156,9 +170,7 @@ class Tmux:
         return found[0] if found and _PANE_ID.fullmatch(found[0]) else None
 
     def viewed(self) -> set[str]:
-        # A terminal keeps its focus when its owner leaves the desk.
-        lately = time.time() - PRESENT_SECONDS
-        return {client.pane for client in self._clients() if client.focused and client.active_at >= lately}
+        return _in_focus(self._clients())
 
     def announce(self, text: str) -> None:
         # Unescaped, tmux would run `#(…)` and expand `%H`. The last space keeps a final ";" from ending the command.
@@ -174,11 +186,7 @@ class Tmux:
         return tmux_client.run(self._socket, "display", "-p", "#{version}")[0].strip()
 
     def _clients(self) -> list[_Client]:
-        fields = "#{client_name}\t#{pane_id}\t#{client_activity}\t#{client_flags}"
-        output, _ = tmux_client.run(self._socket, "list-clients", "-F", fields)
-        rows = [row for line in output.splitlines() if len(row := line.split("\t")) == 4 and row[2].isdecimal()]
-        people = [row for row in rows if "control-mode" not in row[3]]
-        return [_Client(name, pane, int(activity), "focused" in flags) for name, pane, activity, flags in people]
+        return _parse_clients(tmux_client.run(self._socket, "list-clients", "-F", _CLIENT_FORMAT)[0])
 
     def focus(self, pane_id: str) -> None:
         target = ("-t", _id(pane_id))
@@ -216,6 +224,18 @@ def is_too_old(version: str) -> bool:
     """Builds that name no release, such as OpenBSD's, get the benefit of the doubt."""
     release = re.match(r"(\d+)\.(\d+)([a-z]?)", version)
     return release is not None and (int(release[1]), int(release[2]), release[3]) < (3, 2, "a")
+
+
+def _parse_clients(listing: str) -> list[_Client]:
+    rows = [row for line in listing.splitlines() if len(row := line.split("\t")) == 4 and row[2].isdecimal()]
+    people = [row for row in rows if "control-mode" not in row[3]]
+    return [_Client(name, pane, int(activity), "focused" in flags) for name, pane, activity, flags in people]
+
+
+def _in_focus(clients: Iterable[_Client]) -> set[str]:
+    # A terminal keeps its focus when its owner leaves the desk.
+    lately = time.time() - PRESENT_SECONDS
+    return {client.pane for client in clients if client.focused and client.active_at >= lately}
 
 
 def _new_mark() -> str:

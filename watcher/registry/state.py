@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from policy.instants import Instant
 from policy.jobs import FORMAT, Need
+from policy.last_turn import LastTurn
 from policy.sightings import Dialog, PaneState
 from policy.verdicts import Verdict
 from policy.vigil import Timing, Vigil
@@ -29,6 +30,17 @@ class PaneRow(Struct, frozen=True, kw_only=True):
     session: str | None = None
     since: float | None = None
     """Wall time at which the watcher first saw this state."""
+    window: str | None = None
+    cwd: str | None = None
+    branch: str | None = None
+    turn: LastTurn | None = None
+    """None while a turn is under way, and before the first."""
+    note: str | None = None
+    """One line for a person. It is screen text, and only `listing.with_note` fills it in."""
+
+    @property
+    def unread(self) -> bool:
+        return self.turn is not None and self.turn.unread
 
 
 class JobState(Struct, frozen=True):

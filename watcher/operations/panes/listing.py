@@ -3,14 +3,25 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
+from policy import last_turn
 from policy.jobs import Job
+from policy.last_turn import LastTurn
+from watcher.checks.repository import branch_at
 from watcher.context import Context
 from watcher.judging import presence
 from watcher.operations.jobs import records
+from watcher.operations.panes.notes import with_note
 from watcher.registry.state import PaneRow, read_snapshot
+from watcher.registry.turn_notes import TurnNote, TurnNotes
+from watcher.text import one_line, printable
 
 if TYPE_CHECKING:
     from watcher.agents.tracker import View
+
+LAST_WORDS_CHARS = 1000
+"""In a row. `result PANE` has more."""
 
 
 def jobs_by_pane(jobs: Iterable[Job], address: str) -> dict[str, Job]:
@@ -35,7 +46,34 @@ def pane_row(context: Context, view: "View", job: Job | None, since: float | Non
         detail=sighting.detail,
         session=sighting.session.id if sighting.session else None,
         since=since,
+        cwd=printable(cwd) if (cwd := _folder(view, job)) else None,
     )
+
+
+def _folder(view: "View", job: Job | None) -> str | None:
+    return view.agent.process.cwd if view.agent else job.binding.cwd if job else None
+
+
+def window_names(context: Context) -> dict[str, str]:
+    """By pane. A sweep leaves them out, to be cheap. Raises Unreachable."""
+    return {pane.id: one_line(pane.window, 80) for pane in context.observer().backend.list_panes()}
+
+
+def placed(row: PaneRow, window: str | None) -> PaneRow:
+    branch = branch_at(row.cwd) if row.cwd else None
+    return replace(row, window=window or None, branch=branch and one_line(branch))
+
+
+def describe_turn(view: "View", note: TurnNote | None, marked_unread: bool) -> LastTurn | None:
+    sighting = view.sighting
+    turn = last_turn.latest(note.turn if note else None, sighting)
+    if turn is None:
+        return None
+    words = ((view.signals and view.signals.last_words) or "").strip().replace("\r\n", "\n")
+    if len(words) > LAST_WORDS_CHARS:
+        words = f"…{words[1 - LAST_WORDS_CHARS :]}"
+    described = LastTurn(turn.ended_at, sighting.setback, sighting.resets_at, printable(words) or None)
+    return replace(described, unread=marked_unread, check=note.check) if note and note.turn == turn else described
 
 
 def list_panes(context: Context, everything: bool = False) -> list[PaneRow]:
@@ -44,12 +82,21 @@ def list_panes(context: Context, everything: bool = False) -> list[PaneRow]:
     views = context.observer().sweep({pane: job.binding.nonce for pane, job in jobs.items()})
     snapshot = read_snapshot(context.root, context.clock.now())
     watched = {row.pane: row for row in snapshot.panes} if snapshot and snapshot.address == context.address else {}
-    rows = []
+    notes, windows = TurnNotes(context.root, context.address), window_names(context)
+    unread, rows = notes.unread(), []
     for pane_id, view in views.items():
-        known = watched.get(pane_id)
-        row = pane_row(context, view, jobs.get(pane_id), None)
+        known, job = watched.get(pane_id), jobs.get(pane_id)
+        row = pane_row(context, view, job, None)
         # Only the watcher can know that an agent which left no trace was here.
         if known and (known.state == row.state or (known.state == "exited" and row.agent is None)):
-            row = known if row.agent is None else pane_row(context, view, jobs.get(pane_id), known.since)
-        rows.append(row)
-    return [row for row in rows if everything or row.agent]
+            row = known if row.agent is None else replace(row, since=known.since)
+        if not (everything or row.agent):
+            continue
+        is_unread = last_turn.is_unread(pane_id in unread, view.pane.viewed, row.job_id is not None)
+        turn = describe_turn(view, notes.read(pane_id), is_unread) if row.agent else None
+        if turn and turn.check == "running" and not watched:
+            turn = replace(turn, check=None)
+        state = snapshot.jobs.get(row.job_id or "") if snapshot else None
+        row = placed(replace(row, turn=turn), windows.get(pane_id))
+        rows.append(with_note(row, state, job.needs_person if job and row.job_id else None))
+    return rows
