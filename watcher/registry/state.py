@@ -30,6 +30,8 @@ class PaneRow(Struct, frozen=True, kw_only=True):
     session: str | None = None
     since: float | None = None
     """Wall time at which the watcher first saw this state."""
+    generation: str | None = None
+    """Names the agent's process, for an action that must reach no other."""
     window: str | None = None
     cwd: str | None = None
     branch: str | None = None

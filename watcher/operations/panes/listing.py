@@ -3,9 +3,12 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+import msgspec
+from blake3 import blake3
 from msgspec.structs import replace
 
 from policy import last_turn
+from policy.attribution import Generation
 from policy.jobs import Job
 from policy.last_turn import LastTurn
 from watcher.checks.repository import branch_at
@@ -46,8 +49,13 @@ def pane_row(context: Context, view: "View", job: Job | None, since: float | Non
         detail=sighting.detail,
         session=sighting.session.id if sighting.session else None,
         since=since,
+        generation=generation_tag(sighting.generation),
         cwd=printable(cwd) if (cwd := _folder(view, job)) else None,
     )
+
+
+def generation_tag(generation: Generation | None) -> str | None:
+    return blake3(msgspec.json.encode(generation)).hexdigest(6) if generation else None
 
 
 def _folder(view: "View", job: Job | None) -> str | None:

@@ -1,0 +1,105 @@
+"""`say`, `explain` and `result`, when they are given a pane."""
+
+import re
+
+from msgspec import Struct
+
+from policy.jobs import Job
+from watcher.agents.confirmation import Confirmation
+from watcher.context import Context
+from watcher.errors import BadInput, NoServer, Refused
+from watcher.operations.jobs import delivery, followup, records
+from watcher.operations.panes.listing import generation_tag, jobs_by_pane, list_panes
+from watcher.operations.targets import pane_to_type_in
+from watcher.panes.backend import NoSuchPane
+from watcher.registry.state import PaneRow
+from watcher.text import one_line
+
+_JOB_ID = re.compile(r"[0-9a-f]*|[0-9a-f]{8}-[0-9a-f-]*", re.IGNORECASE)
+
+
+class Said(Struct, frozen=True):
+    pane: str
+    job_id: str | None
+    confirmed: Confirmation | None
+    """None for a job, whose own record tells."""
+
+
+class LastMessage(Struct, frozen=True):
+    pane: str
+    ended_at: float
+    last_words: str
+
+
+def subject(context: Context, target: str) -> Job | str:
+    """The job that `target` names, or that runs in the pane that it names. With no job there, the pane's id."""
+    if names_job(target):
+        return records.find_job(context, target)
+    try:
+        pane = context.observer().backend.resolve(target)
+    except (NoSuchPane, NoServer) as error:
+        raise BadInput(f"{one_line(target, 80)!r} is no job id, which is hex digits, and {error}") from error
+    return job_in(context, pane) or pane
+
+
+def names_job(target: str) -> bool:
+    return _JOB_ID.fullmatch(target) is not None
+
+
+def job_in(context: Context, pane: str) -> Job | None:
+    job = jobs_by_pane(records.active_jobs(context), context.address).get(pane)
+    job = job and records.with_spool(context, job)
+    if job is None or not job.active:
+        return None
+    # A server that was started anew gives the same ids to other panes.
+    servers = {listed.server_pid for listed in context.observer().backend.list_panes(pane)}
+    return job if job.binding.generation.server.pid in servers else None
+
+
+def say(
+    context: Context,
+    target: str,
+    text: str,
+    when_idle_seconds: float = delivery.WHEN_IDLE_SECONDS,
+    generation: str | None = None,
+) -> Said:
+    """A follow-up if the pane has a job. `generation` is from the row that a person saw: no other agent gets a key."""
+    pane = pane_to_type_in(context, target)
+    replaced = Refused(f"nothing was sent: the agent in {pane} was replaced. See `panewatch panes`.")
+    if job := job_in(context, pane):
+        if generation not in (None, generation_tag(job.binding.generation)):
+            raise replaced
+        followup.say(context, job, text, when_idle_seconds)
+        return Said(pane, job.job_id, None)
+
+    def before_keys() -> None:
+        view = context.observer().look(pane) if generation else None
+        if generation != generation_tag(view.sighting.generation if view else None):
+            raise replaced
+        if job := job_in(context, pane):
+            raise Refused(f"nothing was sent: {pane} has just taken job {job.job_id}. Say it again if it is for that.")
+        context.engine.audit.record("say", pane=pane, source=context.source, detail=one_line(text, 2000))
+
+    confirmed = followup.send(context, context.address, pane, text, when_idle_seconds, before_keys=before_keys)
+    return Said(pane, None, confirmed)
+
+
+def describe(context: Context, pane: str) -> PaneRow:
+    row = next((row for row in list_panes(context, everything=True) if row.pane == pane), None)
+    if row is None:
+        raise NoSuchPane(f"pane {pane} is gone. `panewatch panes` lists the others.")
+    return row
+
+
+def last_message(context: Context, pane: str) -> LastMessage:
+    """Longer than a row's `last_words`."""
+    row, view = describe(context, pane), context.observer().look(pane)
+    if view is None or view.agent is None:
+        raise Refused(f"pane {pane} has no agent whose record could be read. {row.detail or ''}".strip())
+    if row.state in ("working", "blocked") and row.turn is None:
+        raise Refused(f"the agent in {pane} is still {row.state}. Try `panewatch wait --pane {pane}`.")
+    words = view.signals.last_words if view.signals else None
+    if row.turn is None or not words or words.isspace():
+        why = "keeps no record that can be read" if view.sighting.history is None else "has said nothing"
+        raise Refused(f"the agent in {pane} {why}. `panewatch jump {pane}` shows its screen.")
+    return LastMessage(pane, row.turn.ended_at, words)
