@@ -31,7 +31,7 @@ def confirm(look: Callable[[], View | None], clock: Clock, before: View, text: s
         if view is None or view.sighting.generation != before.sighting.generation:
             raise Unconfirmed(f"the text was typed, but then the agent in {pane_id} was gone. See `panewatch panes`.")
         state, history = view.sighting.state, view.sighting.history
-        if _latest_prompt(view) not in (None, _latest_prompt(before)):
+        if latest_prompt(view) not in (None, latest_prompt(before)):
             return "recorded" if check_words(view, text) else "started"
         started = started or state in ("working", "blocked")
         over = clock.now().since(began) > seconds
@@ -67,7 +67,7 @@ def _departure(typed: list[str], got: list[str]) -> str:
     return one_line(" ".join(["…"] * bool(skipped) + got[skipped:]), _QUOTED_CHARS)
 
 
-def _latest_prompt(view: View) -> Happening | None:
+def latest_prompt(view: View) -> Happening | None:
     return next((entry for entry in reversed(view.sighting.history or ()) if entry.kind == "prompt"), None)
 
 

@@ -8,10 +8,13 @@ from msgspec.structs import replace
 from policy.attribution import Generation, Session
 from policy.sightings import SETBACKS, Dialog, PaneState, Setback, Sighting
 from watcher.agents.records.reader import Signals
+from watcher.agents.records.reset_times import reset_time
 from watcher.agents.screen.screens import Menu, Reading
 from watcher.text import printable
 
 MAX_DIALOG_CHARS = 4000
+_LIMIT_RULE = "usage_limit"
+"""The id of a profile's rule for a dialog that announces one."""
 _NO_SESSION = Session(None, "none", "it has no session id of its own, and `panewatch run` did not start it")
 _USERS_VIEW = Menu("picker", "A view that the user opened.")
 
@@ -21,7 +24,8 @@ def fuse(
 ) -> Sighting:
     state, reason, detail = _state(reading, signals)
     setback = _setback(reading, signals) if state == "idle" else None
-    ending = signals.history[-1] if signals.history and signals.history[-1].kind == setback else None
+    endings = (*(signals.history or ())[-1:], signals.failure)
+    ending = next((entry for entry in endings if entry and entry.kind == setback), None)
     if state == "working" and signals.resets_at is not None:
         detail = time.strftime(
             "It waits for a usage limit to lift, at %H:%M on %d %b.", time.localtime(signals.resets_at)
@@ -36,7 +40,7 @@ def fuse(
         dialog=_dialog(menu, signals, generation, retired) if menu else None,
         setback=setback,
         passing=bool(ending and ending.passing),
-        resets_at=ending.resets_at if ending else signals.resets_at,
+        resets_at=ending.resets_at if ending else signals.resets_at or _reset_in_dialog(reading, signals),
         compacting=reading.compacting or signals.compacting,
         history=signals.history,
         detail=detail,
@@ -67,7 +71,16 @@ def _setback(reading: Reading, signals: Signals) -> Setback | None:
     last = signals.history[-1].kind if signals.history else None
     if last == "finished":
         return None
-    return next((setback for setback in SETBACKS if setback == last), None) or reading.setback or signals.unfinished
+    # The record has the API's whole answer, so it knows better than the screen which kind of error it was.
+    shown = None if signals.failure and reading.setback in ("error", "usage_limit") else reading.setback
+    return next((setback for setback in SETBACKS if setback == last), None) or shown or signals.unfinished
+
+
+def _reset_in_dialog(reading: Reading, signals: Signals) -> float | None:
+    """A time with no date counts from the turn's last record, so that it does not move to tomorrow once it has come."""
+    if reading.rule != _LIMIT_RULE or reading.menu is None:
+        return None
+    return reset_time(reading.menu.text, signals.history[-1].at if signals.history else time.time())
 
 
 def _menu(reading: Reading, signals: Signals) -> Menu | None:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from anyio.from_thread import check_cancelled
 from mcp.server.mcpserver import Context as McpContext
 
-from watcher.agents.keyboard import PaneBusy
+from watcher.agents.keyboard import PaneBusy, PaneUnclear
 from watcher.clock import SystemClock
 from watcher.context import Context
 from watcher.errors import Refused
@@ -53,6 +53,8 @@ class Call:
                 return send()
             except PaneBusy as busy:
                 if clock.now().since(began) >= seconds:
+                    if isinstance(busy, PaneUnclear):
+                        raise
                     cause = str(busy).partition(". ")[0]
                     raise Refused(f"{cause}. Call this tool again, or see `panes` for another agent.") from busy
             clock.sleep(_BUSY_POLL_SECONDS)

@@ -79,3 +79,7 @@ def test_say_fails_when_the_agent_rewrites_the_text(agent):
     refusal = agent.bed.run("say", job, "Decorate it with @lock", "--when-idle", "60s", code=4).stderr
     assert "took other words" in refusal and "@lockfile.txt" in refusal
     agent.await_state("idle")
+    agent.bed.run("cancel", job)
+    done = agent.bed.run("dispatch", agent.pane, "Decorate it with @lock", "--id", "0000000a", code=4)
+    agent.job_id = "0000000a"
+    assert "@lockfile.txt" in done.stderr and "0000000a goes on" in done.stderr

@@ -48,6 +48,8 @@ class Signals(Struct, frozen=True):
     """This session's main thread, oldest first. Empty before the first prompt; None if there is no such record."""
     unfinished: Setback | None = None
     """The record shows a turn with no end. If the pane is idle all the same, this is how that turn ended."""
+    failure: Happening | None = None
+    """The API's error with which that open turn stands, for an agent that does not record giving up."""
     resets_at: float | None = None
     """The agent waits out a usage limit, and will go on by itself at this wall time."""
     last_prompt: str | None = None

@@ -15,6 +15,8 @@ from watcher.agents.records.reader import LAST_WORDS_CHARS, Signals
 OPEN_TURN_SECONDS = 5.0
 """Some turns end with no record, so an open one counts as work only this long after its latest line."""
 QUICKEST_ANSWER_SECONDS = 0.1
+_LONGEST_LAG_SECONDS = 60.0
+"""A record that seems further behind has been copied, or the clock has stepped."""
 _LONGEST_NAME = 120
 
 
@@ -26,6 +28,8 @@ class Turns:
         self._side_decisions: deque[Happening] = deque(maxlen=KEPT)
         self._replied_at: float | None = None
         self._active_at = 0.0
+        self._grace_seconds = OPEN_TURN_SECONDS
+        self._trouble: Happening | None = None
         self._last_prompt: str | None = None
         self._last_words: str | None = None
         self.unfinished: Setback | None = None
@@ -49,7 +53,21 @@ class Turns:
         self.go_on(at)
 
     def go_on(self, at: float, unfinished: Setback = "interrupted") -> None:
-        self._replied_at, self._active_at, self.unfinished = None, at, unfinished
+        self._replied_at, self._active_at, self.unfinished, self._trouble = None, at, unfinished, None
+
+    def stumble(self, failure: Happening) -> None:
+        """A request failed, and may yet be tried again. If it is not, nothing more is recorded."""
+        self.go_on(failure.at, "usage_limit" if failure.kind == "usage_limit" else "error")
+        self._trouble = failure
+
+    @property
+    def trouble(self) -> Happening | None:
+        return self._trouble if self.unfinished else None
+
+    def trail_by(self, lag_seconds: float) -> None:
+        """The latest line reached the file this late, so the turn's end may be on its way for some time yet."""
+        is_plausible = 0 < lag_seconds < _LONGEST_LAG_SECONDS
+        self._grace_seconds = OPEN_TURN_SECONDS + (3 * lag_seconds if is_plausible else 0)
 
     def call_ran(self, asked_at: float, at: float) -> None:
         """A call that ran got past any dialog that it raised."""
@@ -66,14 +84,17 @@ class Turns:
         self._replied_at, self.unfinished, self.pending_request = at, None, None
 
     def fail(self, kind: Setback, at: float, asked_at: float | None = None) -> None:
-        self._history.add(Happening(kind, at, asked_at=asked_at))
+        self.end_in(Happening(kind, at, asked_at=asked_at))
+
+    def end_in(self, setback: Happening) -> None:
+        self._history.add(setback)
         self._replied_at, self.unfinished, self.pending_request = None, None, None
 
     @property
     def expires_at(self) -> float:
         """When `signals` will change with no new line."""
-        is_recent = abs(time.time() - self._active_at) < OPEN_TURN_SECONDS
-        return self._active_at + OPEN_TURN_SECONDS if self.unfinished and is_recent else math.inf
+        is_recent = abs(time.time() - self._active_at) < self._grace_seconds
+        return self._active_at + self._grace_seconds if self.unfinished and is_recent else math.inf
 
     def signals(self, session_id: str, background: tuple[Background, ...] | None, problem: str | None) -> Signals:
         status: Literal["idle", "working"] | None = "idle"
@@ -86,6 +107,7 @@ class Turns:
             background=background,
             history=with_decisions(self._history.entries + ending, self._side_decisions),
             unfinished=self.unfinished,
+            failure=self.trouble,
             last_prompt=self._last_prompt,
             last_words=self._last_words,
             dialog_mark=self.pending_request,
@@ -126,10 +148,6 @@ def _is_alive(process: psutil.Process) -> bool:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:
         return False
-
-
-def failure_kind(status_code: int | None) -> Setback:
-    return "usage_limit" if status_code in (402, 429) else "error"
 
 
 def unnamed(reason: str) -> Signals:

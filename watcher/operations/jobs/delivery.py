@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from policy import learning
 from policy.jobs import Facts, Job
 from policy.requests import Request
+from watcher.agents.confirmation import Unconfirmed, check_words, latest_prompt
 from watcher.agents.discovery import Agent
 from watcher.agents.keyboard import Keyboard, NotSubmitted, PaneBusy, check_agent, check_ready
 from watcher.agents.tracker import View
@@ -28,6 +29,14 @@ FINISHING_TURN_SECONDS = 600.0
 _IDLE_POLL_SECONDS = 0.15
 _ACK_POLL_SECONDS = 0.04
 _ANCHOR_SECONDS = 1.5
+
+
+class Garbled(Unconfirmed):
+    """The agent took this job's prompt, but in other words."""
+
+    def __init__(self, message: str, job: Job) -> None:
+        super().__init__(message)
+        self.job = job
 
 
 @contextmanager
@@ -88,7 +97,12 @@ def deliver(context: Context, address: str, pane_id: str, order: Order, when_idl
                 "Its own `event completed` still works; next time, start it with `panewatch run`."
             )
         entered = _type(context, job, view, agent, order.prompt)
-    return _await_ack(context, job) if entered else context.engine.store.read(job.job_id)
+    if entered is None:
+        return context.engine.store.read(job.job_id)
+    job = _await_ack(context, job)
+    if job.active and agent.profile.records.reader:
+        _check_words(context, job, entered)
+    return job
 
 
 def keyboard_for(context: Context, job: Job) -> Keyboard:
@@ -102,8 +116,8 @@ def takes_one_line(context: Context, view: View, agent: Agent) -> bool:
     return not agent.profile.input.has_box and (bool(agent.relays) or context.kernel.reads_lines(view.pane.tty))
 
 
-def _type(context: Context, job: Job, view: View, agent: Agent, prompt: str) -> bool:
-    """False when our text may be in the pane without its Enter."""
+def _type(context: Context, job: Job, view: View, agent: Agent, prompt: str) -> str | None:
+    """Returns the text that was entered. None when it may be in the pane without its Enter."""
     engine = context.engine
     try:
         text = footer.job_text(job, prompt, agent.profile.input, takes_one_line(context, view, agent))
@@ -113,12 +127,25 @@ def _type(context: Context, job: Job, view: View, agent: Agent, prompt: str) -> 
         )
     except (NotSubmitted, Unreachable) as error:
         context.tell(str(error))
-        return False
+        return None
     except InputRefused as error:
         never_sent = Request("cancelled", context.source, job.attempt_id, detail=f"not delivered: {error}")
         engine.submit(job.job_id, never_sent)
         raise
-    return True
+    return text
+
+
+def _check_words(context: Context, job: Job, text: str) -> None:
+    """The nonce is the ack, and it can arrive with other words than ours."""
+    binding = job.binding
+    with suppress(Unreachable):
+        view = context.observer(binding.address).look(binding.pane, binding.nonce)
+        prompts = [entry for entry in (view and view.sighting.history) or () if binding.nonce in entry.nonces]
+        try:
+            if view and prompts == [latest_prompt(view)]:
+                check_words(view, text)
+        except Unconfirmed as error:
+            raise Garbled(f"{error} Job {job.job_id} goes on, unless you cancel it.", job) from error
 
 
 def _await_ack(context: Context, job: Job) -> Job:

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Literal
 
 from policy.sightings import SETBACKS, Happening, Setback
+from watcher.agents.records.api_errors import api_failure
 from watcher.agents.records.history import KEPT, History
 from watcher.agents.records.jsonlines import Followed
 from watcher.agents.records.neighbours import copies, group_of
@@ -23,10 +24,20 @@ _STARTED = re.compile(r"# aider chat started at (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)
 _ANSWERED = re.compile(r"> (.*) \(Y\)es/\(N\)o.*\]: (\w)  $")
 _PERMISSIONS = ("Run shell command", "Create new file", "Allow edits to file")
 """A no to any other question, such as "Add command output to the chat?", stops no work."""
+_API_ERROR = "> litellm."
+_STATUSES = {
+    "RateLimitError": 429,
+    "Timeout": 408,
+    "APIConnectionError": 503,
+    "InternalServerError": 500,
+    "BadGatewayError": 502,
+    "ServiceUnavailableError": 503,
+    "MidStreamFallbackError": 503,
+}
+"""aider gives only the name of litellm's exception. Any other stands for a request that was refused."""
 _ENDINGS: tuple[tuple[str, Setback], ...] = (
     ("> ^C again to exit", "interrupted"),
-    ("> litellm.RateLimitError", "usage_limit"),
-    ("> litellm.", "error"),
+    (_API_ERROR, "error"),
     ("> Only 3 reflections allowed", "error"),
 )
 _ZONE_STEP_SECONDS = 900
@@ -67,6 +78,8 @@ class _Turn:
         self.words = ""
         """The end of the model's latest reply."""
         self.replied = False
+        self.api_error: str | None = None
+        """The line of the latest event, if that is the API's error."""
         self.events: list[Literal["output", "allowed"] | Setback] = []
 
     @property
@@ -106,6 +119,7 @@ class _Chat:
             self.turns[-1].hear(text)
             if text.endswith("  ") and (event := _event(text[:1000])):
                 self.turns[-1].events.append(event)
+                self.turns[-1].api_error = text if text.startswith(_API_ERROR) else None
 
 
 def _event(line: str) -> Literal["output", "allowed"] | Setback | None:
@@ -173,7 +187,11 @@ def _dated(turns: Iterable[_Turn], typed: list[tuple[float, str]], modified_at: 
             continue
         history.add(Happening("prompt", at, tuple(turn.nonces)))
         for index, kind in enumerate(turn.events):
-            if kind not in SETBACKS or index == len(turn.events) - 1:
+            is_last = index == len(turn.events) - 1
+            if is_last and turn.api_error:
+                name = turn.api_error.removeprefix(_API_ERROR).partition(":")[0]
+                history.add(api_failure(_STATUSES.get(name, 400), turn.api_error, max(at, until)))
+            elif kind not in SETBACKS or is_last:
                 history.add(Happening(kind, max(at, until)))
             elif kind == "denied":  # the work went on, and this date may be later than its seal
                 history.add(Happening("allowed", max(at, until)))

@@ -8,13 +8,17 @@ from typing import Literal
 import msgspec
 from msgspec import Struct, field
 
+from policy.sightings import Happening
+from watcher.agents.records.api_errors import api_failure
 from watcher.agents.records.turns import NamedShells, Turns
 
 _NUDGES = ("Background execution update:", "Please continue.", "System: Potential loop")
 _OWN_PROMPTS = ("<session_context>", "<hook_context>", "<state_snapshot>", *_NUDGES)
 """Gemini writes these in the user's name. A nudge sets the model going again."""
 _BACKGROUND_PIDS = re.compile(r"(?:running in background\. PID|moved to background \(PID|Background PIDs): ([\d, ]+)")
-_OUT_OF_QUOTA = re.compile(r"quota|usage limit|RESOURCE_EXHAUSTED|\b429\b", re.I)
+_STATUS = re.compile(r'\b(?:code|status)\\*"?:? ?([45]\d\d)\b', re.I)
+_ADVICE = re.compile(r"\]\n.*", re.S)
+"""What Gemini adds to any 429. It speaks of quotas, whatever the cause."""
 _REMEMBERED = 64
 _OPENING_CHARACTERS = 200
 
@@ -63,6 +67,12 @@ class _Line(Struct, rename="camel"):
 _decode = msgspec.json.Decoder(_Line).decode
 
 
+def _failure(text: str, at: float) -> Happening:
+    status, cause = _STATUS.search(text), _ADVICE.sub("", text)
+    is_429 = "Please wait and try again later" in text or "RESOURCE_EXHAUSTED" in text
+    return api_failure(int(status[1]) if status else 429 if is_429 else None, cause, at)
+
+
 def _parts(content: str | tuple[_Part, ...]) -> tuple[_Part, ...]:
     return (_Part(content),) if isinstance(content, str) else content
 
@@ -106,7 +116,7 @@ class Chat:
             self._take_reply(row, at)
         elif self.turns.unfinished and isinstance(row.content, str):
             if row.type == "error":
-                self.turns.fail("usage_limit" if _OUT_OF_QUOTA.search(row.content) else "error", at)
+                self.turns.end_in(_failure(row.content, at))
             elif row.content.startswith("Request cancelled"):
                 self.turns.fail("interrupted", at)
         return False

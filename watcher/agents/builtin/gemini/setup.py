@@ -15,7 +15,7 @@ _POLICY = """\
 
 [[rule]]
 toolName = "write_file"
-argsPattern = '\\x00"file_path":"[^"]*\\.mam/work/[\\w-]+/\\d+/report-final\\.md\\.tmp"'
+argsPattern = '\\x00"file_path":"[^"]*\\.mam/work/[\\w-]+/\\d+/report-final\\.md(\\.tmp)?"'
 decision = "allow"
 priority = 0
 

@@ -1,7 +1,8 @@
 """What the messages of an OpenCode session mean."""
 
 from watcher.agents.builtin.opencode.store import Message, Part, Store
-from watcher.agents.records.turns import Turns, failure_kind
+from watcher.agents.records.api_errors import api_failure
+from watcher.agents.records.turns import Turns
 
 _REFUSALS = ("The user rejected permission", "The user dismissed this question")
 _GOES_ON = ("tool-calls", "unknown", None)
@@ -65,8 +66,11 @@ class Chat:
         turns.pending_request = name if any(call.ended is None for call in calls) else None
         self.in_flight = message if message.time.completed is None else None
         at = (message.time.completed or message.time.created) / 1000
-        if message.error is not None:
-            turns.fail("interrupted" if aborted else failure_kind(message.error.data.status_code), at)
+        if aborted:
+            turns.fail("interrupted", at)
+        elif message.error is not None:
+            error = message.error.data
+            turns.end_in(api_failure(error.status_code, f"{error.message}\n{error.response_body or ''}", at))
         elif not refused:
             self._take_finish(message, at)
 

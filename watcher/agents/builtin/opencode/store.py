@@ -25,6 +25,8 @@ class Times(Struct):
 
 class _ErrorData(Struct, rename="camel"):
     status_code: int | None = None
+    message: str = ""
+    response_body: str | None = None
 
 
 class Failure(Struct):

@@ -7,8 +7,9 @@ from typing import Literal
 import msgspec
 from msgspec import Struct, field
 
-from policy.sightings import Background
-from watcher.agents.records.turns import NamedShells, Turns, failure_kind
+from policy.sightings import Background, Happening
+from watcher.agents.records.api_errors import api_failure
+from watcher.agents.records.turns import NamedShells, Turns
 
 _SHELL_STARTED = re.compile(
     r"(?:Background shell started|Foreground command .* promoted to background).*?\bpid: (\d+)", re.S | re.I
@@ -53,6 +54,7 @@ class _Event(Struct):
     name: str = field(name="event.name")
     prompt_id: str = ""
     status_code: int | str | None = None
+    error_message: str = ""
     duration_ms: float = 0
     status: str | None = None
     decision: str | None = None
@@ -89,6 +91,8 @@ class Chat:
         self._ended: set[str] = set()
         self._calls: dict[str, _Call] = {}
         self._response_complete = False
+        self.latest_at = 0.0
+        """The time that the latest line gives."""
 
     @property
     def background(self) -> tuple[Background, ...]:
@@ -96,7 +100,7 @@ class Chat:
 
     def take(self, line: bytes) -> bool:
         row = _decode(line)
-        at = row.timestamp.timestamp()
+        at = self.latest_at = row.timestamp.timestamp()
         if at < self._since:
             return False
         if row.type == "system":
@@ -123,19 +127,20 @@ class Chat:
             return True
         self._ended.update(_TASK_ENDED.findall(text))
         if row.subtype in ("notification", "cron") and self.turns.unfinished and not self._calls:
-            self.turns.fail(self.turns.unfinished, at)  # these wake an agent at rest, so its last turn was cut off
+            # These wake an agent at rest, so its last turn was cut off.
+            self.turns.end_in(self.turns.trouble or Happening("interrupted", at))
         self.turns.go_on(at)
         return False
 
     def _take_reply(self, message: _Message, at: float) -> None:
         self._calls = {call.id: call for part in message.parts if (call := part.function_call)}
-        ending = self.turns.unfinished
+        trouble = self.turns.trouble
         self.turns.output(at)
         self.turns.said("".join(part.text for part in message.parts if not part.thought))
         if not self._calls and self._response_complete:
             self.turns.reply(at)
-        elif not self._calls:  # Esc or a broken stream leaves the text so far, which reads like a whole reply
-            self.turns.go_on(at, ending or "interrupted")
+        elif not self._calls and trouble:  # a broken stream, like Esc, leaves text that reads like a whole reply
+            self.turns.stumble(trouble)
         self._response_complete = False
 
     def _take_event(self, event: _Event, at: float) -> None:
@@ -143,8 +148,9 @@ class Chat:
             self._take_call_outcome(event, at)
         elif event.is_main_thread and self.turns.unfinished:
             self._response_complete = event.name == "qwen-code.api_response"
-            if event.name == "qwen-code.api_error":  # it may yet be retried
-                self.turns.go_on(at, failure_kind(event.status_code if isinstance(event.status_code, int) else None))
+            if event.name == "qwen-code.api_error":
+                status = event.status_code if isinstance(event.status_code, int) else None
+                self.turns.stumble(api_failure(status, event.error_message, at))
 
     def _take_call_outcome(self, event: _Event, at: float) -> None:
         asked_at = at - event.duration_ms / 1000

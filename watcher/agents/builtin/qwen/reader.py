@@ -57,6 +57,9 @@ class _QwenReader:
             self._locate()
         chat = self._chat
         if chat and (chat.refresh() | chat.ledger.shells.prune() or moved or time.time() >= self._expires_at):
+            # Qwen queues its lines, and on a slow disk they arrive seconds after the screen has shown the turn's end.
+            written = stamp(chat.path)
+            chat.ledger.turns.trail_by(written[2] / 1e9 - chat.ledger.latest_at if written else 0)
             self._expires_at = chat.ledger.turns.expires_at
             signals = chat.ledger.turns.signals(self._session_id, chat.ledger.background, chat.problem)
             if not chat.exists:  # no prompt yet, or chat recording is off
