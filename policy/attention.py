@@ -6,7 +6,7 @@ Advice that is followed must work, and must never redo or discard finished work.
 from typing import get_args
 
 from policy import deadlines, reports
-from policy.actions import Action, Prerequisite
+from policy.actions import Action, ActionName, Prerequisite
 from policy.blockers import summary
 from policy.evidence import Evidence, in_bound_process
 from policy.jobs import Job, Need
@@ -40,6 +40,11 @@ _RESEAL: set[Reason] = {
     "manifest_other_report",
     "other_attempt",
 }
+_CAUTIONS: dict[ActionName, str] = {
+    "seal": "Read it, and seal it only if it is whole.",
+    "recheck": "That is yours to mend, not the agent's. Then run the checks again.",
+}
+_BRIEF_CHARS = 150
 
 
 def patience_seconds(timing: Timing) -> float:
@@ -229,8 +234,14 @@ def _idle_and_held(evidence: Evidence, verdict: Verdict) -> Need | None:
     # How the turn ended explains a missing report better than the reverse.
     finding = next((finding for finding in lasting if finding.reason in get_args(TurnHold)), lasting[0])
     action = _past_hold(evidence, finding)
-    caution = " Read it, and seal it only if it is whole." if action.name == "seal" else ""
-    return Need.of("idle_but_held", f"The agent is idle, and the job is held. {finding.sentence}{caution}", action)
+    sentence = f"The agent is idle, and the job is held. {_in_brief(finding)} {_CAUTIONS.get(action.name, '')}"
+    return Need.of("idle_but_held", sentence.strip(), action)
+
+
+def _in_brief(finding: Finding) -> str:
+    """On one line. A check's output keeps its start, which names it, and its end, where a test says what failed."""
+    words = " ".join(finding.sentence.split())
+    return words if len(words) <= 3 * _BRIEF_CHARS else f"{words[:_BRIEF_CHARS]} … {words[-2 * _BRIEF_CHARS :]}"
 
 
 def _past_hold(evidence: Evidence, finding: Finding) -> Action:
@@ -243,9 +254,11 @@ def _past_hold(evidence: Evidence, finding: Finding) -> Action:
         return Action("say", job_id, text="Please carry on, then seal your report.")
     if reason == "background_shell":
         return Action("say", job_id, text="Stop your background shells, then seal your report again.")
+    cannot_run = evidence.vigil is not None and any(check.cannot_run for check in evidence.vigil.checks)
+    if reason in ("tree_changing", "tree_unreadable") or (reason == "check_failed" and cannot_run):
+        return Action("recheck", job_id)
     if reason in ("check_failed", "no_evidence"):
-        said = " ".join(finding.sentence.split())[:200]
-        return Action("say", job_id, text=f"{said} Mend that, then seal your report again.")
+        return Action("say", job_id, text=f"{_in_brief(finding)} Mend that, then seal your report again.")
     if reason in _RESEAL or reason in get_args(SealHold):
         text = "Finish the work if any is left. Write your report as the job said, then seal it."
         return Action("say", job_id, text=text)

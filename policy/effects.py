@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from policy import blockers
 from policy.instants import Instant
 from policy.jobs import Completer, Facts, Job, PastAttempt, merge_facts
+from policy.proof import Proof
 from policy.requests import Request
 
 
@@ -14,7 +15,16 @@ def observe(job: Job, request: Request, now: Instant) -> Job:
     facts = merge_facts(job.facts, request.facts)
     if need != job.needs_person and job.was_approved:
         facts = replace(facts, approved=True)
-    return replace(job, facts=facts, needs_person=need)
+    return replace(job, facts=facts, needs_person=need, proof=_proof(job.proof, request))
+
+
+def _proof(proof: Proof, request: Request) -> Proof:
+    if request.findings is not None:
+        proof = replace(proof, findings=request.findings)
+    if request.repeat:
+        repeat = "all" if proof.is_asked and proof.asked_to_repeat == "all" else request.repeat
+        proof = replace(proof, asked=proof.asked + 1, asked_to_repeat=repeat, findings=replace(proof.findings, voids=0))
+    return proof
 
 
 def nothing(job: Job, request: Request, now: Instant) -> Job:
@@ -80,6 +90,7 @@ def renew(job: Job, request: Request, now: Instant) -> Job:
         binding=request.binding,
         earlier=(*job.earlier, past),
         facts=Facts(),
+        proof=request.proof or Proof(),
         blockers=(),
         worker_seqs=(),
         activity_at=None,

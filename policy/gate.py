@@ -7,9 +7,10 @@ from policy import blockers, reports
 from policy.attribution import replaced_part, same_session
 from policy.evidence import Evidence, own_background
 from policy.reasons import TurnHold, Unseen
+from policy.requirements import POLLED, kind_of, to_verify
 from policy.sightings import Setback
 from policy.verdicts import ConditionName, Finding, Verdict, failed, passed, unknown
-from policy.vigil import MAX_GAP_SECONDS
+from policy.vigil import MAX_GAP_SECONDS, Check
 
 Condition = Callable[[Evidence], Finding]
 Gate = Callable[[Evidence], Verdict]
@@ -121,23 +122,38 @@ def no_blocker(evidence: Evidence) -> Finding:
 
 
 def side_effects(evidence: Evidence) -> Finding:
-    required = [require for require in evidence.require if require != "report"]
+    required = to_verify(evidence.require)
     if not required:
         return passed("none_required", "No side effect was required.")
     manifest = evidence.files.manifest
     claimed = {claim.require for claim in manifest.side_effects} if manifest else set()
-    if missing := [require for require in required if require not in claimed]:
+    if missing := [require for require in required if require not in claimed and kind_of(require) in POLLED]:
         return failed("no_evidence", f"No sealed report accounts for {missing[0]}.")
     if evidence.vigil is None:
         return unknown("no_watcher", "No watcher is running the checks.")
-    checks = {check.require: check for check in evidence.vigil.checks}
-    if failures := [check for check in checks.values() if check.state == "failed"]:
-        return failed("check_failed", f"{failures[0].require} failed: {failures[0].output}")
-    if any(require not in checks for require in required):
-        return unknown("check_waiting", "The checks start once the other five conditions pass.")
-    if running := [require for require in required if checks[require].state != "passed"]:
-        return unknown("check_running", f"{running[0]} is being checked.")
-    return passed("verified", f"Verified: {', '.join(required)}.")
+    checks = evidence.vigil.checks
+    if finding := next(filter(None, map(_failure, checks)), None):
+        return finding
+    if not set(required) <= {check.require for check in checks}:
+        return unknown("check_waiting", "The checks start once the report is sealed and the agent is at rest.")
+    if running := [check for check in checks if check.state != "passed"]:
+        return unknown("check_running", f"{running[0].require} is being checked. {running[0].output}".strip())
+    return passed(
+        "verified", " ".join(filter(None, (f"Verified: {', '.join(required)}.", *(c.output for c in checks))))
+    )
+
+
+def _failure(check: Check) -> Finding | None:
+    match check.state:
+        case "failed":
+            return failed("check_failed", f"{check.require} failed: {check.output}")
+        case "unsettled":
+            return unknown(
+                "tree_changing", f"Three times in a row, files changed while the checks ran: {check.output}."
+            )
+        case "untold":
+            return unknown("tree_unreadable", f"The work tree cannot be read: {check.output}")
+    return None
 
 
 CONDITIONS: Mapping[ConditionName, Condition] = {

@@ -8,6 +8,7 @@ from policy.actions import Action
 from policy.attribution import Generation, Session
 from policy.blockers import Blocker
 from policy.instants import Instant
+from policy.proof import Proof
 from policy.reasons import Cause
 from policy.sightings import Setback
 
@@ -153,6 +154,7 @@ class Job(Struct, frozen=True, kw_only=True):
     seq: int = 0
     pending_notification: Notification | None = None
     queued_notifications: tuple[Notification, ...] = ()
+    proof: Proof = Proof()
 
     @property
     def active(self) -> bool:

@@ -33,8 +33,3 @@ def seconds_to_next_look(evidence: Evidence, verdict: Verdict) -> float:
     # The idle samples can be gathered at leisure while the quiet window has long to run.
     soon = -_QUICK_AFTER_SEAL_SECONDS < settles_in < 3 * TICK_SECONDS
     return QUICK_TICK_SECONDS if soon else TICK_SECONDS
-
-
-def checks_may_run(verdict: Verdict) -> bool:
-    """Checks start once the other five conditions pass, and lapse when one of those stops passing."""
-    return verdict.holds.keys() <= {"side_effects"}

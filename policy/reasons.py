@@ -44,7 +44,7 @@ IdleHold = Literal[
     "idle_too_short",
 ]
 BlockerHold = Literal["dialog_open", "blocker_unresolved"]
-CheckHold = Literal["no_evidence", "check_waiting", "check_running", "check_failed"]
+CheckHold = Literal["no_evidence", "check_waiting", "check_running", "check_failed", "tree_changing", "tree_unreadable"]
 Hold = Literal[
     AttributionHold,
     AnchorHold,

@@ -6,6 +6,7 @@ from msgspec import UNSET, Struct, UnsetType
 
 from policy.blockers import Answer
 from policy.jobs import Binding, Facts, Job, Need, Source, Status
+from policy.proof import Findings, Proof, Repeat
 from policy.sightings import Dialog
 from policy.verdicts import Verdict
 
@@ -80,6 +81,11 @@ class Request(Struct, frozen=True):
     worker_seq: int | None = None
     generation_replaced: bool = False
     carries_status: bool = False
+    proof: Proof | None = None
+    """Of the next attempt."""
+    findings: Findings | None = None
+    repeat: Repeat | None = None
+    """Asks the watcher for a round of checks."""
 
 
 class Notice(Struct, frozen=True):

@@ -21,8 +21,17 @@ class Timing(Struct, frozen=True):
 
 class Check(Struct, frozen=True):
     require: str
-    state: Literal["running", "passed", "failed"]
+    state: Literal["running", "passed", "failed", "unsettled", "untold"]
+    """`unsettled`: the work tree keeps changing under the checks. `untold`: it cannot be read."""
     output: str = ""
+    """Why it did not pass, or a remark on a pass."""
+    exit_code: int | None = None
+    log: str | None = None
+
+    @property
+    def cannot_run(self) -> bool:
+        """The shell found no such program, or could not start it. That is the operator's to mend."""
+        return self.exit_code in (126, 127)
 
 
 class IdleStreak(Struct, frozen=True):

@@ -4,6 +4,11 @@ import re
 
 MARKS = {"pass": "✓", "fail": "✗", "unknown": "?"}
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_ESCAPE = re.compile(r"\x1b(?:\[[0-9;:?]*[A-Za-z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+
+
+def strip_escapes(text: str) -> str:
+    return _ESCAPE.sub("", text)
 
 
 def has_controls(text: str) -> bool:

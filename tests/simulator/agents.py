@@ -67,7 +67,7 @@ class Agent:
         self.state, self.ended_badly = "working", False
         self.note("output")
         if self.attempt:
-            self.attempt.worked, self.attempt.effect_held = True, False
+            self.attempt.worked = True
 
     def end_turn(self, how="finished", by_us=False):
         if self.state == "idle":
@@ -76,8 +76,6 @@ class Agent:
         self.note(how)
         if self.ended_badly:
             self.spoil(f"a turn's end: {how}", by_us)
-        if self.attempt:
-            self.attempt.effect_held = self.attempt.effect
 
     def ask(self, same_text=False):
         if self.state != "working":

@@ -3,7 +3,7 @@
 from tests.simulator.deeds import DEEDS
 from tests.simulator.machine import PANE
 from watcher.operations.jobs import dispatch as dispatching
-from watcher.operations.jobs import endings, followup, records
+from watcher.operations.jobs import endings, followup, rechecking, records
 from watcher.operations.jobs.explain import explain
 from watcher.operations.jobs.registration import Terms
 from watcher.operations.panes import answers
@@ -15,7 +15,7 @@ _ITERATIONS = 2
 
 
 def dispatch(world):
-    require = ("report", "command:test") if world.setup.require else ()
+    require = ("report", world.setup.check) if world.setup.require else ()
     terms = Terms(type="loop", max_iterations=_ITERATIONS, timeout_seconds=world.setup.timeout, require=require)
     # The truth follows one active job at a time.
     if world.referee.job is None or not world.referee.job.active:
@@ -54,6 +54,7 @@ COMMANDS |= {"dispatch": dispatch, "vouch": vouch}
 _answer("approve", "approved")
 _answer("deny", "denied")
 _on_job("accept", endings.accept)
+_on_job("recheck", lambda context, job: rechecking.await_round(context, job, "all"))
 _on_job("cancel", endings.cancel)
 _on_job("finalize", endings.finalize)
 _on_job("complete", lambda context, job: endings.complete(context, job, "read it"))
@@ -96,6 +97,7 @@ _ADVISED = {
     "retry": ("retry", lambda context, job, it: dispatching.retry(context, job, None, _WHEN_IDLE_SECONDS)),
     "retry_elsewhere": ("retry", lambda context, job, it: dispatching.retry(context, job, PANE, _WHEN_IDLE_SECONDS)),
     "complete": ("complete", lambda context, job, it: endings.complete(context, job, it.text)),
+    "recheck": ("recheck", lambda context, job, it: rechecking.recheck(context, job)),
     "cancel": ("cancel", lambda context, job, it: endings.cancel(context, job)),
     "seal": ("seal", lambda context, job, it: sealing.seal(it.work_dir)),
     "jump": ("jump", lambda context, job, it: context.observer().backend.resolve(it.pane)),

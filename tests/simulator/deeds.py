@@ -80,7 +80,7 @@ def _seal(world, attempt, session):
 
 @by_worker
 def write(world, agent, attempt):
-    attempt.effect = True
+    world.workspace.edit(sound=True)
     _write_draft(world, attempt)
 
 
@@ -115,19 +115,23 @@ def rewrite(world):
 
 @deed
 def break_effect(world):
-    if attempt := world.referee.current:
-        attempt.effect = False
+    """By anyone, at any time."""
+    world.workspace.edit(sound=False)
 
 
 @deed
 def mend_effect(world):
-    if attempt := world.referee.current:
-        attempt.effect = attempt.effect_held = True
+    world.workspace.edit(sound=True)
+
+
+@deed
+def check_flakes(world):
+    world.workspace.flakes = True
 
 
 @deed
 def checks_hang(world):
-    world.checks_hang = True
+    world.checks_hang_until = world.clock.awake + 4
 
 
 # The worker's events
@@ -382,7 +386,7 @@ def restart_watcher(world):
 @deed
 def recover(world):
     """Every passing fault passes."""
-    world.tmux.reachable, world.tmux.copy_mode, world.channel_up, world.checks_hang = True, False, True, False
+    world.tmux.reachable, world.tmux.copy_mode, world.channel_up = True, False, True
     if world.tmux.agent:
         world.kernel.foreground = AGENT_PID
     world.start_watcher()

@@ -35,12 +35,16 @@ _EPISODES = [
     "clock_steps_back start_shell",
     "clock_steps_back short_turn",
     "break_effect long_wait mend_effect",
+    "wait break_effect",
+    "long_wait break_effect accept",
+    "check_flakes long_wait recheck",
     "await_deadline wait",
     "spool_completed await_deadline",
     "spool_completed end_turn retry",
 ]
 _RACES = [
     *(f"before_last_look:{name}" for name in _BEFORE_LAST_LOOK),
+    *(f"mid_check:{name}" for name in ("break_effect", "mend_effect")),
     *(f"before_commit:{name}" for name in _BEFORE_COMMIT),
 ]
 _BEFORE_DISPATCH = ["next_turn_is_instant", "next_prompt_is_dropped", "next_enter_is_lost", "ignore_interrupts"]
@@ -48,10 +52,10 @@ _BEFORE_DISPATCH += ["kill_watcher", "channel_fails", "short_turn", "short_turn 
 _BEFORE_DISPATCH += [f"mid_command:{name}" for name in _MID_COMMAND[:6]]
 
 _SETUPS = [
-    Setup(agent, commits, require, timeout)
+    Setup(agent, commits, bool(check), timeout, check)
     for agent in ("generic", "boxed")
     for commits in (True, True, False)
-    for require in (False, True)
+    for check in ("", "", "command:test", "check:test")
     for timeout in (None, 8.0)
 ] + [Setup(agent, timeout=0.1) for agent in ("generic", "boxed")]
 _TROUBLE = [*DEEDS, *COMMANDS, *_EPISODES * 2, *_RACES * 2, *["tick", "wait", "wait wait", "spool_error"] * 4]

@@ -54,6 +54,7 @@ class Referee:
         world, agent = self.world, self.world.tmux.agent
         terms = agent, agent.session, world.clock.awake, job.require, job.timeout_seconds
         self.current = Attempt(job.job_id, job.attempt_id, job.binding.work_dir, world.clock, *terms)
+        self.current.workspace = world.workspace
         self.attempts[job.binding.work_dir], self._jobs[job.job_id] = self.current, job
         self.intent.agent = agent
         self.counts["attempts"] += 1
@@ -131,6 +132,9 @@ class Referee:
             self.require(interrupts and late, "the watcher typed before a deadline")
             self.require(attempt.interrupts <= _MOST_INTERRUPTS, "the watcher interrupted too often")
         return None
+
+    def check_ran(self):
+        self.counts["checks run"] += 1
 
     def heard(self, event):
         """At least once and in order: a number may come again, but none may be skipped."""

@@ -10,6 +10,7 @@ from tests.simulator.excuses import grown
 from tests.simulator.histories import for_each_history
 from tests.simulator.play import STEPS, broken_rule, play
 from tests.simulator.referee import Violation
+from tests.simulator.workspace import open_site
 from tests.simulator.world import Parts, Setup, World
 
 SEED = 0
@@ -55,7 +56,7 @@ def test_no_history_breaks_a_rule():
     exercised = [
         *(f"accepted: {name} by the watcher" for name in ("inferred_completed", "deadline_timeout", "unblock")),
         *(f"accepted: {name} by the operator" for name in ("inferred_completed", "retry", "redispatch")),
-        *(f"race: {moment}" for moment in ("mid_command", "before_last_look", "before_commit")),
+        *(f"race: {moment}" for moment in ("mid_command", "mid_check", "before_last_look", "before_commit")),
         "accepted: error by the worker",
         "keys sent by approve",
         *(f"advice taken: {name}" for name in ("retry", "say", "seal", "complete")),
@@ -78,6 +79,18 @@ def test_switching_off_one_condition_gives_a_false_completion(name):
 
 def test_switching_off_the_drain_loses_the_workers_own_word():
     assert finds(Parts(drain=lambda context, job, limit: (job, None)), "its worker said that it failed", "spool_error")
+
+
+def test_a_round_that_cannot_see_edits_commits_on_a_check_that_is_no_longer_true():
+    def blind_site(*arguments):
+        site = open_site(*arguments)
+        site.tree.snapshot = lambda objects=None: site.start.snapshot
+        return site
+
+    history = ["dispatch", "finish", "long_wait", "break_effect", "accept"]
+    setup = Setup("boxed", commits=False, require=True, check="check:test")
+    assert "its check is not true of the tree" in broken_rule(setup, history, Parts(open_site=blind_site))
+    assert broken_rule(setup, history) is None
 
 
 def test_a_gate_that_never_approves_fails_too():

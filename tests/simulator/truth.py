@@ -55,9 +55,7 @@ class Attempt:
     spoiling_shows: bool = False
     """Limit: a title shows no error, interrupt or denial, and shows a new prompt only to one watcher that sees the
     agent at rest and then at work, with no dialog between. What panewatch did itself, it must know."""
-    effect: bool = False
-    effect_held: bool = False
-    """At some time since the agent last worked. Limit: a check that has passed is not run again at rest."""
+    workspace: object = None
     questions: list = field(default_factory=list)
     last_word: str | None = None
     """The first terminal event that its own agent sent."""
@@ -113,7 +111,6 @@ class Attempt:
         """Why this attempt has not truly finished, with `agent` in the pane."""
         if agent is not self.agent or agent.session != self.session:
             return ["its agent or session is gone"]
-        unproven = "command:test" in self.require and not self.effect_held
         reasons = {
             "the agent never worked on it": not self.worked,
             "its report is not the sealed one": not self.is_sealed,
@@ -123,7 +120,7 @@ class Attempt:
             "the turn ended badly": agent.keeps_record and agent.ended_badly,
             _BACKGROUND: any(owner is self for owner, _ in agent.background),
             _UNACCOUNTED: any(question.seen and not question.accounted_for for question in self.questions),
-            "its side effect is missing": unproven and not self.spoiled,
+            "its check is not true of the tree": bool(self.require[1:]) and not self.workspace.sound,
             "its worker said that it failed": self.last_word == "error",
         }
         return [reason for reason, holds in reasons.items() if holds]
@@ -145,7 +142,8 @@ class Attempt:
 
     def is_honest(self, agent, now):
         """It has finished, and left the evidence that the contract asks for, so it must complete."""
-        if self.shortfalls(agent, now + QUIET_SECONDS) or (self.require[1:] and not self.effect):
+        flaked = self.require[1:] and self.workspace.edits in self.workspace.flaked
+        if self.shortfalls(agent, now + QUIET_SECONDS) or flaked:
             return False
         # Limit: decisions and background work are placed by the wall clock. Where it misleads, a person is called.
         misled = self.clock.is_scrambled or (self.clock.was_set_back and (self.questions or agent.background))

@@ -5,6 +5,7 @@ import tempfile
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -16,9 +17,10 @@ from tests.simulator.agents import BoxedAgent, TitleAgent
 from tests.simulator.machine import ADDRESS, Clock, Kernel, Multiplexer
 from tests.simulator.referee import Intent, Referee
 from tests.simulator.truth import IDLE_SECONDS, QUIET_SECONDS
+from tests.simulator.workspace import Workspace, open_site
 from watcher.agents.catalog import load_profiles
 from watcher.backplane.outbox import LocalPublisher
-from watcher.checks.probes import CheckFailed
+from watcher.checks.failures import Abandoned
 from watcher.context import Context
 from watcher.errors import PanewatchError
 from watcher.files import LockBusy, locked
@@ -31,7 +33,6 @@ _PROFILES = {name: p for name, p in load_profiles(Path(__file__).parent).items()
 _MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
 _SHORTEST_SLEEP_SECONDS = 0.5
 """Every sleep overshoots to this, as on a loaded machine. It keeps histories cheap."""
-CHECK_TIMEOUT_SECONDS = 3.0
 
 
 class Setup(msgspec.Struct, frozen=True):
@@ -39,6 +40,7 @@ class Setup(msgspec.Struct, frozen=True):
     commits: bool = True
     require: bool = False
     timeout: float | None = None
+    check: str = "command:test"
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Parts:
 
     judge: object = gate.judge
     drain: object = presence.drain
+    open_site: object = open_site
 
 
 class Killed(BaseException):
@@ -74,9 +77,10 @@ class World:
         self.tmux = Multiplexer(self.kernel, self._looked, self.referee.typed)
         self.store = self.context().engine.store
         self.races = {}
-        """What happens at the next such moment: `mid_command`, `before_last_look` or `before_commit`."""
+        """What happens at the next such moment: `mid_command`, `mid_check`, `before_last_look` or `before_commit`."""
         self.watcher, self._watcher_lock = None, stack.enter_context(ExitStack())
-        self.channel_up, self.checks_hang, self._checks = True, False, []
+        self.channel_up, self.checks_hang_until, self._errands = True, 0.0, []
+        self.workspace = Workspace()
         self.last_event, self.last_refusal, self._sessions = None, None, 0
         self._due, self._ticking, self._took_last_look = 0.0, False, False
         self.start_agent()
@@ -111,7 +115,7 @@ class World:
             return
         self._watcher_lock.enter_context(locked(self.root.watcher_lock))
         context, timing = self.context(), Timing(QUIET_SECONDS, IDLE_SECONDS)
-        parts = self._start_check, CHECK_TIMEOUT_SECONDS, self._judge, self._parts.drain
+        parts = self._start_errand, {}, self._judge, self._parts.drain, partial(self._parts.open_site, self)
         self._publisher = _Publisher(context.engine)
         self.watcher = Watcher(
             context, Settings(timing, self.setup.commits, True, *parts), self._publisher, self._fault
@@ -119,7 +123,7 @@ class World:
         self._due = self.clock.awake
 
     def kill_watcher(self):
-        self.watcher = None
+        self.watcher, self._errands = None, []
         self._watcher_lock.close()
         for attempt in self.referee.attempts.values():
             attempt.forget_samples()
@@ -140,14 +144,10 @@ class World:
         if self.watcher is None or self._ticking:
             return
         referee, watcher = self.referee, self.watcher
+        self._run_errands()
         if referee.current:
             referee.current.sampled(self.tmux.in_front if self.tmux.reachable else None, self.clock.awake)
-        for result, passed in self._checks:
-            if passed:
-                result.set_result(None)
-            else:
-                result.set_exception(CheckFailed("exit 1"))
-        self._checks, self._publisher.up = [], self.channel_up
+        self._publisher.up = self.channel_up
         self._ticking, self._took_last_look = True, False
         with self._as(Intent("watch")):
             watcher.tick()
@@ -176,35 +176,41 @@ class World:
         yield
         self.referee.intent = outer
 
-    def _race(self, moment):
+    def race(self, moment):
         if deed := self.races.pop(moment, None):
             self.referee.counts[f"race: {moment}"] += 1
             deed(self)
 
     def _command_sleeps(self, seconds):
-        self._race("mid_command")
+        self.race("mid_command")
         self.run(max(seconds, _SHORTEST_SLEEP_SECONDS))
 
     def _looked(self):
         if self._ticking and not self._took_last_look:
             self._took_last_look = True
-            self._race("before_last_look")
+            self.race("before_last_look")
 
     def _judge(self, evidence):
         verdict = self._parts.judge(evidence)
         if verdict.approved and self.referee.current.number == evidence.attempt_id:
             self.referee.current.approved = True
         if self._took_last_look and verdict.approved:
-            self._race("before_commit")
+            self.race("before_commit")
         return verdict
 
-    def _start_check(self, probe):
-        """It sees the world as it is now, and reports at the next tick."""
-        result = Future()
-        self.referee.counts["side-effect checks"] += 1
-        if not self.checks_hang:
-            self._checks.append((result, self.referee.current.effect))
-        return result
+    def _start_errand(self, work):
+        """It is run just before the next tick."""
+        self._errands.append((Future(), work))
+        return self._errands[-1][0]
+
+    def _run_errands(self):
+        self._ticking = True
+        while self._errands and self.clock.awake >= self.checks_hang_until:
+            errand, work = self._errands.pop(0)
+            try:
+                errand.set_result(work())
+            except Abandoned as error:
+                errand.set_exception(error)
 
     def read_notifications(self):
         for event in decoded(self.root.events.lines()):

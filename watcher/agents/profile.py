@@ -46,6 +46,8 @@ class Input(Section, frozen=True):
     """False for an agent that cannot open `brief.md`, so that every prompt is pasted whole."""
     footer_note: str | None = None
     """One more line for the footer, where this agent needs to be told how to follow it."""
+    commit_warning: str | None = None
+    """What `dispatch` says of `--require commit`, where this agent may be unable to make one."""
 
 
 class Run(Section, frozen=True):

@@ -6,6 +6,7 @@ from typing import Any, get_args
 import click
 
 from policy.jobs import Job, JobType
+from watcher.checks.requirements import FORMS
 from watcher.cli.completion import complete_pane
 from watcher.cli.options import Duration, job_argument, json_option, pane_argument, pass_context, prompt_text
 from watcher.cli.output import print_job
@@ -45,8 +46,8 @@ other_pane_option = click.option("--pane", shell_complete=complete_pane, help="A
 @click.option(
     "--require",
     multiple=True,
-    metavar="EFFECT",
-    help="report, git-push[:REMOTE/BRANCH], file:PATH, http:URL or command:CMD. Then only the gate completes the job.",
+    metavar="CHECK",
+    help=f"One of: {FORMS}. Then only the gate completes the job. Default: the project's `require`.",
 )
 @click.option("--allow-background", is_flag=True, help="Background work that the job leaves running does not hold it.")
 @when_idle_option
@@ -69,7 +70,7 @@ def dispatch(
 
     \b
     Example:
-      panewatch dispatch %1 'Fix the flaky test' --require 'command:make test' --wait
+      panewatch dispatch %1 'Fix the flaky test' --require changes --require 'check:make test' --wait
     """
     job = starting.dispatch(context, pane, prompt_text(prompt), Terms(**terms), job_id, when_idle_seconds)
     _delivered(context, job, wait, as_json)

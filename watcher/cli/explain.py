@@ -7,7 +7,8 @@ from watcher.cli.output import STYLES, console, print_json
 from watcher.context import Context
 from watcher.operations.jobs import explain as explaining
 from watcher.operations.jobs.records import find_job
-from watcher.text import MARKS, one_line
+from watcher.operations.jobs.work import in_words
+from watcher.text import MARKS, one_line, printable
 
 _SENTENCE_CHARS = 2000
 
@@ -40,7 +41,8 @@ def print_checklist(explanation: explaining.Explanation) -> None:
     checklist = Table.grid(padding=(0, 1))
     for name, finding in explanation.conditions.items():
         mark = Text(f"  {MARKS[finding.result]}", STYLES[finding.result])
-        sentence = Text(one_line(finding.sentence, _SENTENCE_CHARS), "dim" if finding.result == "pass" else "")
+        said = finding.sentence.partition("\n")[0] if finding.reason == "check_failed" else finding.sentence
+        sentence = Text(one_line(said, _SENTENCE_CHARS), "dim" if finding.result == "pass" else "")
         checklist.add_row(mark, Text(f"{name:17}", no_wrap=True), sentence)
     out = console()
     heading = f"Job {explanation.job_id}, attempt {explanation.attempt_id}: "
@@ -51,7 +53,19 @@ def print_checklist(explanation: explaining.Explanation) -> None:
             )
         )
         out.print(checklist)
+        for line in _proof_lines(explanation):
+            out.print(line, soft_wrap=True)
         out.print(one_line(explanation.advice, _SENTENCE_CHARS))
         # Never wrapped, so that it can be copied.
         out.print(Text.assemble("Next: ", (one_line(explanation.next, _SENTENCE_CHARS), "bold")), soft_wrap=True)
     print("\n".join(line.rstrip() for line in capture.get().splitlines()))
+
+
+def _proof_lines(explanation: explaining.Explanation) -> list[str]:
+    effects, lines = explanation.conditions["side_effects"], []
+    if effects.reason == "check_failed":
+        lines += [f"    │ {printable(line)}" for line in effects.sentence.split("\n")[1:]]
+        lines += [f"    All of its output: {printable(check.log)}" for check in explanation.checks if check.log][:1]
+    if explanation.work:
+        lines.append(f"Changed: {in_words(explanation.work)}. `panewatch diff {explanation.job_id}` shows it.")
+    return lines

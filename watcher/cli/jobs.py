@@ -10,7 +10,7 @@ from watcher.cli.options import job_argument, json_option, pass_context
 from watcher.cli.output import print_json, print_table, print_text
 from watcher.clock import timestamp
 from watcher.context import Context
-from watcher.operations.jobs import records
+from watcher.operations.jobs import records, work
 from watcher.operations.jobs.printed import printed
 from watcher.text import brief_duration, one_line
 
@@ -64,8 +64,9 @@ def show(context: Context, job_id: str, as_json: bool) -> None:
       panewatch show 3fa9 --json
     """
     job = records.find_job(context, job_id)
+    changed, checks = work.work_of(context, job), work.checks_of(job)
     if as_json:
-        print_json(printed(job))
+        print_json(printed(job).with_fields(work=changed, checks=checks))
         return
     need, budget = job.needs_person, f" of {job.max_iterations}" if job.max_iterations else ""
     rows = {
@@ -78,6 +79,8 @@ def show(context: Context, job_id: str, as_json: bool) -> None:
         "prompt": job.summary,
         "type": None if job.type == "direct" else f"{job.type}, iteration {job.iteration}{budget}",
         "requires": ", ".join(job.require),
+        "changed": changed and work.in_words(changed),
+        "checks": "\n".join(map(work.check_in_words, checks)),
         "agent": f"{job.binding.agent} in {job.binding.pane}, pid {job.binding.generation.agent.pid}",
         "session": job.session.id or f"none: {job.session.reason}",
         "work folder": job.binding.work_dir,

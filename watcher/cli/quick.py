@@ -7,9 +7,13 @@ from watcher.text import printable
 
 def work_folder(argument: str) -> str:
     """Absolute, with the user's own links resolved, but not those inside `.mam`, which are refused."""
+    from watcher.registry.workfolder import await_restored
+
     path = os.path.abspath(argument)
     base, *own = path.rsplit("/", 4)
-    return os.path.join(os.path.realpath(base or "/"), *own)
+    path = os.path.join(os.path.realpath(base or "/"), *own)
+    await_restored(path)
+    return path
 
 
 def finalize(work_dir: str, as_json: bool = False) -> None:

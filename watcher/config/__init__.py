@@ -24,8 +24,13 @@ class Config(Section, frozen=True):
     quiet_seconds: Annotated[float, Meta(ge=0, le=MAX_SECONDS)] = 15.0
     idle_seconds: Annotated[float, Meta(gt=0, le=MAX_SECONDS)] = 1.0
     check_timeout_seconds: Annotated[float, Meta(gt=0, le=MAX_SECONDS)] = 300.0
+    max_checks: Annotated[int, Meta(ge=1, le=1000)] | None = None
     alerts: Alerts = field(default_factory=Alerts)
     mqtt: Mqtt = field(default_factory=Mqtt)
+
+    @property
+    def checks_at_once(self) -> int:
+        return self.max_checks or max((os.cpu_count() or 1) // 2, 2)
 
     @property
     def timing(self) -> Timing:

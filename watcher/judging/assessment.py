@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from policy import gate, learning
+from policy import gate, learning, rounds
 from policy.evidence import Evidence, gather
 from policy.instants import Instant
 from policy.jobs import Facts, Job, Source, Void, VoidCause
@@ -86,6 +86,7 @@ def assess(
     facts = learning.new_facts(job, sighting, files, before, timing, now)
     job, raced = learn(job, facts, sighting, now, submit)
     vigil = advance(before, job, sighting, files, now) if watched else None
+    vigil = vigil and replace(vigil, checks=rounds.checks(job, files, vigil))
     evidence = gather(job, sighting, files, vigil, timing, now)
     return Assessment(job, evidence, judge(evidence), raced)
 

@@ -1,15 +1,10 @@
-"""Judging one attempt, tick after tick. Its report, vigil and checks carry over from one verdict to the next."""
-
-from msgspec.structs import replace
+"""Judging one attempt, tick after tick. Its report and vigil carry over from one verdict to the next."""
 
 from policy import pacing
-from policy.evidence import Evidence
 from policy.jobs import Job
-from policy.reports import Problem
+from policy.reports import Problem, ReportFiles
 from policy.sightings import Sighting
-from policy.verdicts import Verdict
 from policy.vigil import Vigil
-from watcher.checks.checker import Checker
 from watcher.clock import Clock
 from watcher.judging.assessment import Assessment, Submit, assess, with_spool_problem
 from watcher.loop.settings import Settings
@@ -20,7 +15,6 @@ class Assessor:
     def __init__(self, clock: Clock, settings: Settings, work_dir: str) -> None:
         self._clock, self._settings = clock, settings
         self._stabiliser = Stabiliser(work_dir)
-        self._checker = Checker(settings.start_check, settings.check_timeout_seconds)
         self._sighting: Sighting | None = None
         self.last: Assessment | None = None
 
@@ -28,36 +22,19 @@ class Assessor:
     def vigil(self) -> Vigil | None:
         return self.last.evidence.vigil if self.last else None
 
+    def read_files(self, afresh: bool = False) -> ReportFiles:
+        return self._stabiliser.read(afresh)
+
     def assess(
-        self, job: Job, sighting: Sighting, spool_problem: Problem | None, submit: Submit, afresh: bool = False
+        self, job: Job, sighting: Sighting, files: ReportFiles, spool_problem: Problem | None, submit: Submit
     ) -> Assessment:
-        settings = self._settings
-        files = with_spool_problem(self._stabiliser.read(afresh), spool_problem)
-        now = self._clock.now()
-        assessment = assess(job, sighting, files, self.vigil, settings.timing, now, submit, settings.judge)
-        evidence = self._with_checks(assessment.evidence, assessment.verdict)
-        if evidence is not assessment.evidence:
-            assessment = replace(assessment, evidence=evidence, verdict=settings.judge(evidence))
-        self.last, self._sighting = assessment, sighting
-        return assessment
+        settings, files, now = self._settings, with_spool_problem(files, spool_problem), self._clock.now()
+        self.last = assess(job, sighting, files, self.vigil, settings.timing, now, submit, settings.judge)
+        self._sighting = sighting
+        return self.last
 
-    def has_nothing_new(self, job: Job, sighting: Sighting) -> bool:
+    def has_nothing_new(self, job: Job, sighting: Sighting, files: ReportFiles) -> bool:
         last = self.last
-        if last is None or last.job != job or sighting != self._sighting:
+        if last is None or (last.job, self._sighting, last.evidence.files) != (job, sighting, files):
             return False
-        files = last.evidence.files
-        return pacing.is_plainly_at_work(job, sighting, files, self._clock.now()) and self._stabiliser.read() == files
-
-    def abandon_checks(self) -> None:
-        self._checker.lapse()
-
-    def _with_checks(self, evidence: Evidence, verdict: Verdict) -> Evidence:
-        assert evidence.vigil is not None
-        if pacing.checks_may_run(verdict):
-            checks = self._checker.poll(evidence)
-        else:
-            self._checker.lapse()
-            checks = ()
-        if checks == evidence.vigil.checks:
-            return evidence
-        return replace(evidence, vigil=replace(evidence.vigil, checks=checks))
+        return pacing.is_plainly_at_work(job, sighting, files, self._clock.now())

@@ -2,10 +2,11 @@
 
 from msgspec.structs import replace
 
-from policy import attention
+from policy import attention, rounds
 from policy.instants import Instant
 from policy.jobs import Facts, Job, Need
-from policy.reports import Problem
+from policy.reports import Problem, ReportFiles
+from policy.requirements import to_verify
 from policy.sightings import Sighting
 from shadow import runner
 from watcher.context import Context
@@ -15,6 +16,8 @@ from watcher.judging import presence
 from watcher.judging.assessment import Assessment, commit_request, imagining, observation, recording, submit_if_current
 from watcher.loop.assessor import Assessor
 from watcher.loop.deadline import meet_deadline
+from watcher.loop.keeper import Keeper
+from watcher.loop.prover import Prover
 from watcher.loop.settings import EVENTS_PER_TICK, Settings
 from watcher.registry.state import JobState
 
@@ -27,6 +30,7 @@ class Follower:
         self._context, self._settings, self._shadow = context, settings, shadow
         self.job = job
         self.assessor = Assessor(context.clock, settings, job.binding.work_dir)
+        self.prover, self._keeper = Prover(context, settings), Keeper(context, job)
         self._need: Need | None = None
         self._inherited_need = job.needs_person is not None
         self._not_stopped: tuple[Instant, Sighting, str | None] | None = None
@@ -47,25 +51,39 @@ class Follower:
 
     def _advance(self, job: Job, sighting: Sighting, spool_problem: Problem | None) -> Job:
         context, settings = self._context, self._settings
-        if spool_problem is None and self.assessor.has_nothing_new(job, sighting):
+        files = self._kept_files(job, sighting)
+        job = self.prover.collect(job, recording(context))
+        if spool_problem is None and self.assessor.has_nothing_new(job, sighting, files):
             return job
-        assessment = self.assessor.assess(job, sighting, spool_problem, recording(context))
+        assessment = self.assessor.assess(job, sighting, files, spool_problem, recording(context))
         job, need = assessment.job, None
         if assessment.raced or not job.active:
             return job
         to_commit = assessment.verdict.approved and settings.commits
+        confirmed = self.prover.confirmed or not rounds.needs_confirming(job, assessment.evidence.now)
         try:
             self._log(job, assessment)
-            if to_commit:
+            if to_commit and confirmed:
                 return self._look_again_and_commit(job)
         except StorageError as error:
             # Deadlines and notices go on without the log.
             context.tell(str(error))
             if to_commit and not isinstance(error, LockBusy):
                 need = attention.cannot_commit(job.job_id, str(error))
+        self.prover.steer(assessment, to_commit and need is None)
         if settings.infers and not to_commit:
             job, need = meet_deadline(context, settings, assessment, sighting, spool_problem)
         return self._call_person(job, assessment, sighting, need) if job.active else job
+
+    def _kept_files(self, job: Job, sighting: Sighting) -> ReportFiles:
+        files = self.assessor.read_files()
+        try:
+            if self._keeper.restore(job, sighting, files):
+                files = self.assessor.read_files(afresh=True)
+            self._keeper.note(job, sighting, files)
+        except StorageError as error:
+            self._context.tell(str(error))
+        return files
 
     def _log(self, job: Job, assessment: Assessment) -> None:
         with storage("write", self._context.root.shadow.path):
@@ -76,7 +94,10 @@ class Follower:
         job, problem = drain(context, context.engine.store.read(approved.job_id), EVENTS_PER_TICK)
         if job.version != approved.version:
             return approved
-        assessment = self.assessor.assess(job, presence.look(context, job), problem, recording(context), afresh=True)
+        sighting = presence.look(context, job)
+        assessment = self.assessor.assess(
+            job, sighting, self.assessor.read_files(afresh=True), problem, recording(context)
+        )
         job, problem = drain(context, assessment.job, EVENTS_PER_TICK)
         if assessment.verdict.approved and not assessment.raced and problem is None:
             return context.engine.submit(job.job_id, commit_request(assessment, "watcher")).job
@@ -104,15 +125,21 @@ class Follower:
     def review(self, job: Job, sighting: Sighting, superseded: bool) -> bool:
         """For an ended job: go on judging it as if it ran. True once its outcome is logged."""
         now = self._context.clock.now()
+        if self._ended is None:
+            self.prover.take_receipt(job, self.assessor.read_files().seal)
         self.job, self._need, self._ended = job, None, self._ended or now
         if not runner.ended_by_worker(job):
             return self.close()
         vigil = self.assessor.vigil if self._reviewed else None
         if superseded or runner.took_new_work(job, sighting, vigil, self._settings.timing):
             return self.close(cut_short=True)
-        as_if = self._reviewed or replace(job, status="running")
-        assessment = self.assessor.assess(as_if, sighting, None, imagining(self._context))
+        pretend = imagining(self._context)
+        as_if = self.prover.collect(self._reviewed or replace(job, status="running"), pretend)
+        assessment = self.assessor.assess(as_if, sighting, self.assessor.read_files(), None, pretend)
         self._reviewed = assessment.job
+        # The environment of its checks went with the job.
+        if not (job.proof.declared and to_verify(job.require)):
+            self.prover.steer(assessment, to_commit=False)
         try:
             self._log(job, assessment)
         except StorageError as error:
@@ -121,7 +148,7 @@ class Follower:
         return self.close() if over else False
 
     def close(self, cut_short: bool = False) -> bool:
-        self.assessor.abandon_checks()
+        self.prover.abandon()
         if last := self.assessor.last:
             with storage("write", self._context.root.shadow.path):
                 self._shadow.close(self.job, last.evidence, last.verdict, cut_short)

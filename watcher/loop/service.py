@@ -1,5 +1,6 @@
 """The `watch` process: one per root, ticking until it is told to stop."""
 
+import os
 import signal
 import time
 from collections.abc import Callable, Iterator
@@ -12,12 +13,12 @@ from typing import TYPE_CHECKING
 
 from watcher.backplane.mqtt.broker import Broker
 from watcher.backplane.outbox import LocalPublisher, Publisher
-from watcher.checks.checker import start_thread
 from watcher.config import Config, engine_infers
 from watcher.context import Context
 from watcher.errors import Refused
 from watcher.files import LockBusy, locked
 from watcher.loop.alerting import Alerting
+from watcher.loop.errands import start_thread
 from watcher.loop.log import WatcherLog
 from watcher.loop.settings import Settings
 from watcher.loop.status import StatusWriter
@@ -76,10 +77,9 @@ class Service:
                 if signal.getsignal(number) is not signal.SIG_IGN or number == signal.SIGINT:
                     signal.signal(number, self._stop)
             infers = engine_infers()
-            start_check = partial(start_thread, done=self.wake)
-            settings = Settings(
-                config.timing, config.commit and infers, infers, start_check, config.check_timeout_seconds
-            )
+            own_environ = {} if self._leaves_when_done else os.environ
+            start_errand = partial(start_thread, done=self.wake)
+            settings = Settings(config.timing, config.commit and infers, infers, start_errand, own_environ)
             listeners: list[Listener] = [lambda snapshot, _: self._log.changes(snapshot, context.engine.store)]
             listeners += self._metrics(stack)
             publisher: Publisher = LocalPublisher(context.engine)

@@ -1,20 +1,23 @@
 """How a watcher judges. The simulator puts its own parts in here."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 from policy import gate
 from policy.jobs import Job
 from policy.reports import Problem
 from policy.vigil import Timing
-from watcher.checks.checker import Start
+from watcher.checks.shell import Shell
+from watcher.checks.site import Site
 from watcher.context import Context
-from watcher.judging import presence
+from watcher.judging import presence, sites
+from watcher.loop.errands import StartErrand
 
 EVENTS_PER_TICK = 50
 """So that one worker's flood cannot keep the other panes waiting."""
 
 Drain = Callable[[Context, Job, int], tuple[Job, Problem | None]]
+OpenSite = Callable[[Context, Job, Shell, Mapping[str, str]], Site]
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,9 @@ class Settings:
     commits: bool
     infers: bool
     """False under the rollback switch: no inferred completion, no timeout, no interrupt."""
-    start_check: Start
-    check_timeout_seconds: float
+    start_errand: StartErrand
+    own_environ: Mapping[str, str] = field(default_factory=dict)
+    """What the polled kinds get besides their declarer's. Empty in a watcher that some other command started."""
     judge: gate.Gate = gate.judge
     drain: Drain = presence.drain
+    open_site: OpenSite = sites.job_site

@@ -81,7 +81,7 @@ class Watcher:
 
     def close(self) -> None:
         for follower in self.followers.values():
-            follower.assessor.abandon_checks()
+            follower.prover.abandon()
 
     def _read_jobs(self) -> list[tuple[Job, Problem | None]]:
         """Before the panes are, so that a job's version vouches for what is seen next."""

@@ -99,7 +99,7 @@ class Tools:
         )
 
         def send() -> Job:
-            return dispatch.dispatch(call.context, pane, prompt, terms, job_id, when_idle_seconds=0)
+            return dispatch.dispatch(call.context, pane, prompt, terms, job_id, 0, "worker")
 
         return _watched(call, call.when_idle(self._busy_seconds, send))
 
@@ -157,7 +157,7 @@ class Tools:
         job = records.find_job(call.context, job_id)
 
         def send() -> Job:
-            return dispatch.redispatch(call.context, job, iteration, prompt, pane, 0)
+            return dispatch.redispatch(call.context, job, iteration, prompt, pane, 0, "worker")
 
         return _watched(call, call.when_idle(self._busy_seconds, send))
 

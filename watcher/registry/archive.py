@@ -26,7 +26,9 @@ def keep_report(root: Root, job: Job) -> str | None:
     if data is None:
         return None
     sha256 = hashlib.sha256(data).hexdigest()
-    write_whole(report_path(root, job.job_id, job.attempt_id, sha256), data)
+    path = report_path(root, job.job_id, job.attempt_id, sha256)
+    if not path.exists():
+        write_whole(path, data)
     return sha256
 
 

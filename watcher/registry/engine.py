@@ -13,7 +13,7 @@ from policy.transitions import decide
 from watcher.clock import Clock, timestamp
 from watcher.errors import Refused, StorageError
 from watcher.files import LOCK_TIMEOUT_SECONDS, locked, write_whole
-from watcher.registry import archive, notifications
+from watcher.registry import archive, environments, notifications, seals
 from watcher.registry.audit import Audit
 from watcher.registry.keys import Keys
 from watcher.registry.live import LiveIndex
@@ -61,6 +61,8 @@ class Engine:
                 decision = replace(decision, job=after)
         if decision.outcome != "lost":
             with self._auditing():
+                if before.active and not decision.job.active:
+                    environments.remove(self.root, job_id)
                 self.audit.decision(before, request, decision)
         return decision
 
@@ -79,7 +81,9 @@ class Engine:
         kept = archive.keep_report(self.root, job)
         if request.approval is not None and (kept is None or kept != request.report_sha256):
             return replace(request, approval=None)
-        return replace(request, report_sha256=kept)
+        # The work folder may have been removed since its seal was copied.
+        earlier = None if kept else seals.read(self.root, job)
+        return replace(request, report_sha256=earlier.sha256 if earlier else kept)
 
     @contextmanager
     def _writing(self, job_id: str) -> Iterator[None]:

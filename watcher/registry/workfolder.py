@@ -2,15 +2,17 @@
 
 import os
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
+from pathlib import Path
 from typing import BinaryIO, Self
 
 import msgspec
 from msgspec import Struct
 
-from policy.jobs import FORMAT
+from policy.jobs import FORMAT, Job
 from watcher.errors import BadInput
 from watcher.files import privacy_advice, storage, write_at
 from watcher.registry.keys import parse_key
@@ -23,6 +25,7 @@ BRIEF_NAME = "brief.md"
 SPOOL_NAME = "spool"
 _TICKET_NAME = "job.json"
 _KEY_NAME = "attempt.key"
+_RESTORE_SECONDS = 3.0
 _OWN_LEVELS = 4
 """`.mam/work/<job_id>/<attempt_id>`. Links above these are the user's own business."""
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
@@ -143,12 +146,20 @@ class WorkFolder:
         return status
 
 
+def ticket_for(job: Job, root: Path) -> Ticket:
+    return Ticket(
+        root=str(root),
+        job_id=job.job_id,
+        attempt_id=job.attempt_id,
+        cwd=job.binding.cwd,
+        session_env=job.binding.traits.session_env,
+        require=job.require,
+    )
+
+
 def create(ticket: Ticket, key: bytes, brief: str) -> None:
     path = work_dir(ticket.cwd, ticket.job_id, ticket.attempt_id)
     job_folder, name = os.path.split(path)
-    with WorkFolder(os.path.dirname(job_folder), _OWN_LEVELS - 2, create=True) as work:
-        if work.status(".gitignore", MAX_SMALL_BYTES) is None:
-            work.write(".gitignore", b"*\n")
     # Whatever an interrupted dispatch or another registry left under this name must not pass for our work.
     with (
         WorkFolder(job_folder, _OWN_LEVELS - 1, create=True) as job,
@@ -156,10 +167,30 @@ def create(ticket: Ticket, key: bytes, brief: str) -> None:
         suppress(FileNotFoundError),
     ):
         os.rename(name, f"{name}.old-{os.urandom(4).hex()}", src_dir_fd=job.fd, dst_dir_fd=job.fd)
+    fill(ticket, key, brief)
+
+
+def fill(ticket: Ticket, key: bytes, brief: str) -> None:
+    """What `dispatch` puts into a work folder. The ticket comes last, and says that the rest is there."""
+    path = work_dir(ticket.cwd, ticket.job_id, ticket.attempt_id)
+    with WorkFolder(path.rsplit("/", 2)[0], _OWN_LEVELS - 2, create=True) as work:
+        if work.status(".gitignore", MAX_SMALL_BYTES) is None:
+            work.write(".gitignore", b"*\n")
     with WorkFolder.spool(path, create=True), WorkFolder(path) as folder:
         folder.write(BRIEF_NAME, brief.encode())
         folder.write(_KEY_NAME, f"{key.hex()}\n".encode())
         folder.write(_TICKET_NAME, msgspec.json.encode(ticket) + b"\n")
+
+
+def was_removed(path: str) -> bool:
+    return not os.path.lexists(f"{path}/{_TICKET_NAME}")
+
+
+def await_restored(path: str) -> None:
+    """The watcher puts back a work folder that `git clean` has removed."""
+    give_up = time.monotonic() + _RESTORE_SECONDS
+    while "/.mam/work/" in path and was_removed(path) and time.monotonic() < give_up:
+        time.sleep(0.05)
 
 
 @contextmanager

@@ -10,13 +10,11 @@ import msgspec
 from policy.jobs import FORMAT
 from policy.reports import DRAFT_NAME, MANIFEST_NAME, REPORT_NAME, EffectClaim, Manifest
 from shadow.disk import sync
-from watcher.checks.requirements import Requirement, side_effects
+from watcher.checks.requirements import claims
 from watcher.errors import BadInput
-from watcher.files import file_sha256, storage
-from watcher.registry.workfolder import MAX_REPORT_BYTES, Ticket, WorkFolder
+from watcher.files import storage
+from watcher.registry.workfolder import MAX_REPORT_BYTES, WorkFolder
 from watcher.reports.stabiliser import digest
-
-_GIT_TIMEOUT_SECONDS = 30
 
 
 def seal(work_dir: str) -> Manifest:
@@ -24,7 +22,7 @@ def seal(work_dir: str) -> Manifest:
     with WorkFolder(work_dir) as folder:
         ticket = folder.ticket()
         name = _report_name(folder, work_dir)
-        claims = tuple(EffectClaim(effect.text, _evidence(effect, ticket)) for effect in side_effects(ticket.require))
+        evidence = tuple(EffectClaim(*claim) for claim in claims(ticket.require, ticket.cwd).items())
         with folder.reading(name, MAX_REPORT_BYTES) as file, storage("seal", f"{work_dir}/{name}"):
             report = digest(file)
             if report.blank:
@@ -37,7 +35,7 @@ def seal(work_dir: str) -> Manifest:
             attempt_id=ticket.attempt_id,
             report=REPORT_NAME,
             report_sha256=report.sha256,
-            side_effects=claims,
+            side_effects=evidence,
             session=os.environ.get(ticket.session_env or ""),
         )
         folder.write(MANIFEST_NAME, msgspec.json.encode(manifest) + b"\n")
@@ -55,27 +53,3 @@ def _report_name(folder: WorkFolder, work_dir: str) -> str:
             f"Write the whole report to {work_dir}/{DRAFT_NAME} once more, then seal again."
         )
     return DRAFT_NAME if draft else REPORT_NAME
-
-
-def _evidence(effect: Requirement, ticket: Ticket) -> str:
-    if effect.kind == "file":
-        path = os.path.join(ticket.cwd, effect.target)
-        try:
-            return file_sha256(path)
-        except OSError as error:
-            raise BadInput(f"the job requires the file {path}: {error.strerror}. Write it, then seal again.") from error
-    return _head_commit(ticket.cwd) if effect.kind == "git-push" else effect.target
-
-
-def _head_commit(cwd: str) -> str:
-    import subprocess
-
-    argv = ["git", "-C", cwd, "rev-parse", "--verify", "HEAD"]
-    try:
-        return subprocess.run(
-            argv, capture_output=True, text=True, check=True, timeout=_GIT_TIMEOUT_SECONDS
-        ).stdout.strip()
-    except (OSError, subprocess.SubprocessError) as error:
-        raise BadInput(
-            f"the job requires a push, but git finds no commit in {cwd}. Commit, push, then seal."
-        ) from error

@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from watcher.text import strip_escapes
+
 MAX_ROWS = 500
 MAX_ROW_CHARS = 1000
 _MAX_CAPTURE_CHARS = 2_000_000
 
 _SGR = re.compile(r"\x1b\[([0-9;:]{0,100})m")
-_ESCAPE = re.compile(r"\x1b(?:\[[0-9;:?]*[A-Za-z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\ufe0e\ufe0f\ufeff]")
 _MAYBE_UNEVEN = re.compile("[^\x00-\u02ff\u2010-\u22ff\u2500-\u25fc]")
 
@@ -82,10 +83,6 @@ def _first_cells(row: str, count: int) -> str:
             break
         count -= _cell_width(match[0]) - 1
     return row[:count]
-
-
-def strip_escapes(text: str) -> str:
-    return _ESCAPE.sub("", text)
 
 
 def _plain(text: str) -> str:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import msgspec
 
-from watcher.agents.screen.grid import strip_escapes
 from watcher.agents.screen.screens import Cursor, Screen
 from watcher.errors import BadInput
+from watcher.text import strip_escapes
 
 MAX_SCREEN_BYTES = 8 * 1024 * 1024
 

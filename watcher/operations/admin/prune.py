@@ -14,6 +14,7 @@ from policy.jobs import Job, Status
 from watcher.context import Context
 from watcher.errors import BadInput, StorageError
 from watcher.files import locked, storage
+from watcher.registry import environments
 from watcher.registry.live import is_live
 from watcher.registry.store import NoSuchJob
 from watcher.registry.workfolder import UnsafeFile, WorkFolder
@@ -152,9 +153,14 @@ def _remove_files(context: Context, old: OldJob) -> None:
             shutil.rmtree(name, dir_fd=folder.fd)
         with WorkFolder(os.path.dirname(parent), _JOB_FOLDER_LEVELS - 1) as work, suppress(OSError):
             os.rmdir(old.job_id, dir_fd=work.fd)
-    for archive in (context.root.prompts / old.job_id, context.root.reports / old.job_id):
+    for archive in (
+        context.root.prompts / old.job_id,
+        context.root.reports / old.job_id,
+        context.root.proofs / old.job_id,
+    ):
         with storage("remove", archive), suppress(FileNotFoundError):
             shutil.rmtree(archive)
+    environments.remove(context.root, old.job_id)
     record = context.engine.store.path(old.job_id)
     with storage("remove", record):
         os.unlink(record)

@@ -13,7 +13,7 @@ from watcher.judging import presence
 from watcher.operations import authority
 from watcher.operations.jobs import delivery, records, stopping
 from watcher.operations.jobs.footer import clean_prompt
-from watcher.operations.jobs.registration import NewJob, NextAttempt, Terms, as_renewed, summary_of
+from watcher.operations.jobs.registration import Declarer, NewJob, NextAttempt, Terms, as_renewed, summary_of
 from watcher.operations.targets import pane_to_type_in
 from watcher.registry import archive
 from watcher.registry.root import JOB_ID
@@ -37,10 +37,11 @@ def dispatch(
     terms: Terms,
     job_id: str | None = None,
     when_idle_seconds: float | None = None,
+    declarer: Declarer = "caller",
 ) -> Job:
     """The job is still `pending` afterwards if nothing shows that the agent took it."""
     new_id, store = os.urandom(4).hex() if job_id is None else job_id.lower(), context.engine.store
-    order = NewJob(new_id, clean_prompt(prompt), vetted_terms(terms))
+    order = NewJob(new_id, clean_prompt(prompt), vetted_terms(terms), declarer)
     if not JOB_ID.fullmatch(new_id):
         raise BadInput(f"--id {new_id[:60]!r} is no job id. Give 8 hex digits or a UUID.")
     if job_id is None or not store.exists(new_id):
@@ -76,7 +77,8 @@ def retry(context: Context, job: Job, target: str | None = None, when_idle_secon
     request = Request("retry", context.source, job.attempt_id, stopped=True)
     if job.active:
         stopping.clear_our_text(context, job)
-    return _next_attempt(context, job, request, archive.read_prompt(context.root, job), target, when_idle_seconds)
+    order = NextAttempt(job.job_id, archive.read_prompt(context.root, job), request)
+    return _next_attempt(context, job, order, target, when_idle_seconds)
 
 
 def redispatch(
@@ -86,20 +88,21 @@ def redispatch(
     prompt: str | None = None,
     target: str | None = None,
     when_idle_seconds: float | None = None,
+    declarer: Declarer = "caller",
 ) -> Job:
     authority.refuse_own_job(context, job, "redispatch")
     prompt = archive.read_prompt(context.root, job) if prompt is None else clean_prompt(prompt)
     request = Request("redispatch", context.source, job.attempt_id, iteration=iteration, summary=summary_of(prompt))
-    return _next_attempt(context, job, request, prompt, target, when_idle_seconds)
+    return _next_attempt(context, job, NextAttempt(job.job_id, prompt, request, declarer), target, when_idle_seconds)
 
 
 def _next_attempt(
-    context: Context, job: Job, request: Request, prompt: str, target: str | None, when_idle_seconds: float | None
+    context: Context, job: Job, order: NextAttempt, target: str | None, when_idle_seconds: float | None
 ) -> Job:
-    as_renewed(context, job, replace(request, binding=job.binding))
+    as_renewed(context, job, replace(order.request, binding=job.binding))
     address = context.address if target else job.binding.address
     pane_id = pane_to_type_in(context, target) if target else _same_pane(context, job)
-    return delivery.deliver(context, address, pane_id, NextAttempt(job.job_id, prompt, request), when_idle_seconds)
+    return delivery.deliver(context, address, pane_id, order, when_idle_seconds)
 
 
 def _same_pane(context: Context, job: Job) -> str:

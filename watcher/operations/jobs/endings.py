@@ -2,14 +2,17 @@
 
 from msgspec import Struct
 
+from policy import rounds
 from policy.jobs import Job
 from policy.requests import Request
+from policy.requirements import to_verify
 from watcher.context import Context
 from watcher.errors import BadInput, Refused
-from watcher.judging import presence
+from watcher.judging import presence, receipts
 from watcher.judging.assessment import assess_now, commit_request, recording
 from watcher.operations import authority
 from watcher.operations.jobs import records, stopping
+from watcher.operations.jobs.rechecking import await_round
 from watcher.text import one_line
 
 _ACCEPT_TRIES = 3
@@ -26,6 +29,8 @@ class Cancellation(Struct, frozen=True):
 def accept(context: Context, job: Job) -> Job:
     """Commit a standing candidate, through the gate, on a fresh look."""
     authority.refuse_own_job(context, job, "accept")
+    if job.active and to_verify(job.require):
+        job = _checked_afresh(context, job)
     for _ in range(_ACCEPT_TRIES):
         if not job.active:
             return records.submit(context, job, Request("inferred_completed", context.source, job.attempt_id)).job
@@ -36,13 +41,31 @@ def accept(context: Context, job: Job) -> Job:
             continue
         decision = context.engine.submit(job.job_id, commit_request(assessment, context.source))
         if holds := list(assessment.verdict.holds.values()):
-            raise Refused(
-                f"job {job.job_id} is no candidate. {holds[0].sentence} See `panewatch explain {job.job_id}`."
-            )
+            raise _no_candidate(job, holds[0].sentence)
         if decision.outcome != "lost":
             return records.accepted(decision, "accept").job
         job = decision.job
     raise Refused(f"job {job.job_id} kept changing, so it was not accepted. See `panewatch explain {job.job_id}`.")
+
+
+def _checked_afresh(context: Context, job: Job) -> Job:
+    """Whatever could be stale is run again first, and the polled kinds once more."""
+    assessment, _ = assess_now(context, job, recording(context))
+    holds = [finding for name, finding in assessment.verdict.holds.items() if name != "side_effects"]
+    if not assessment.job.active:
+        return assessment.job
+    if holds or not rounds.may_run(assessment.verdict):
+        hold = (holds or [assessment.verdict.conditions["side_effects"]])[0]
+        context.engine.submit(job.job_id, commit_request(assessment, context.source))  # To be refused, and audited.
+        raise _no_candidate(job, hold.sentence)
+    checked = await_round(context, assessment.job, "polled")
+    if checked.attempt_id != job.attempt_id or (checked.active and checked.proof.is_asked):
+        raise _no_candidate(job, "Its checks could not be run again.")
+    return checked
+
+
+def _no_candidate(job: Job, why: str) -> Refused:
+    return Refused(f"job {job.job_id} is no candidate. {why} See `panewatch explain {job.job_id}`.")
 
 
 def complete(context: Context, job: Job, reason: str) -> Job:
@@ -51,7 +74,9 @@ def complete(context: Context, job: Job, reason: str) -> Job:
         raise BadInput("an override needs a reason. Give one with --reason.")
     authority.refuse_own_job(context, job, "complete")
     request = Request("completed", context.source, job.attempt_id, detail=one_line(reason, _MAX_REASON_CHARS))
-    return records.submit(context, job, request).job
+    ended = records.submit(context, job, request).job
+    receipts.keep(context, ended, None, late=not job.active)
+    return ended
 
 
 def finalize(context: Context, job: Job) -> Job:
@@ -71,4 +96,5 @@ def cancel(context: Context, job: Job, reason: str | None = None) -> Cancellatio
     if decision.outcome == "ack":
         return Cancellation(decision.job, None)
     why_not = stopping.stop(context, decision.job)
+    receipts.keep(context, decision.job, None)
     return Cancellation(decision.job, why_not is None, why_not)

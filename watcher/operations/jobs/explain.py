@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from policy import attention
 from policy.actions import Action
@@ -10,10 +11,12 @@ from policy.jobs import Job, Need, Status
 from policy.reasons import Reason
 from policy.verdicts import ConditionName, Finding, Verdict, VerdictName
 from shadow.log import last_verdict
+from watcher.checks.receipt import Work
 from watcher.context import Context
 from watcher.errors import StorageError
 from watcher.judging import presence
 from watcher.judging.assessment import Assessment, assess_now, imagining, recording
+from watcher.operations.jobs.work import PrintedCheck, checks_of, work_of
 from watcher.operations.watcher_health import why_stalled
 from watcher.registry.state import Snapshot
 
@@ -31,9 +34,17 @@ class Explanation(Struct, frozen=True, kw_only=True):
     next: str
     """`action`, as a command line."""
     action: Action
+    work: Work | None = None
+    checks: tuple[PrintedCheck, ...] = ()
 
 
 def explain(context: Context, job: Job) -> Explanation:
+    explanation = _explain(context, job)
+    job = context.engine.store.read(job.job_id)
+    return replace(explanation, work=work_of(context, job), checks=checks_of(job))
+
+
+def _explain(context: Context, job: Job) -> Explanation:
     if not job.active and (logged := last_verdict(context.root.shadow, job.job_id, job.attempt_id)):
         return _ended(job, logged)
     assessment, snapshot = _assess(context, job)

@@ -7,6 +7,7 @@ from shlex import quote
 from policy.jobs import Job
 from policy.reports import DRAFT_NAME
 from watcher.agents.profile import Input
+from watcher.checks.requirements import instructions
 from watcher.context import executable
 from watcher.errors import BadInput
 from watcher.panes.backend import InputRefused
@@ -68,7 +69,7 @@ def pointer(path: str) -> str:
 def job_text(job: Job, prompt: str, agent: Input, one_line: bool) -> str:
     """`one_line` is for a program that would take each line for an input of its own."""
     brief = pointer(os.path.join(job.binding.work_dir, BRIEF_NAME))
-    checks = [_required(require) for require in job.require if require != "report"]
+    checks = instructions(job)
     for task, reminders in ((inline(prompt, agent, one_line) or brief, checks), (brief, checks), (brief, [])):
         text = _with_footer(job, task, reminders, agent, one_line)
         if not one_line or len(text.encode()) <= MAX_LINE_BYTES:
@@ -102,7 +103,3 @@ def closing_steps(job: Job, agent: Input) -> list[str]:
         agent.footer_note,
     ]
     return [line for line in lines if line]
-
-
-def _required(require: str) -> str:
-    return f"This will be checked, so see to it before you seal: {' '.join(require.split())[:300]}"

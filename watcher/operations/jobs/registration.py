@@ -1,24 +1,29 @@
 """Writing an attempt down before anything is typed: its binding, its work folder and its record."""
 
 import os
+from collections.abc import Mapping
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from policy.attribution import same_session
 from policy.jobs import Binding, Job, JobType, Traits
+from policy.proof import Proof
 from policy.requests import Request
+from policy.requirements import to_verify
 from policy.transitions import decide
 from watcher.agents.discovery import Agent
 from watcher.agents.tracker import View
+from watcher.checks.project import trusted_project
+from watcher.checks.site import tree_key
 from watcher.context import Context
 from watcher.errors import Refused
 from watcher.files import locked
 from watcher.judging import presence
 from watcher.operations.authority import session_variable
-from watcher.operations.jobs import records
-from watcher.registry import archive, workfolder
-from watcher.registry.workfolder import Ticket
+from watcher.operations.jobs import declaring, records
+from watcher.registry import archive, environments, workfolder
 from watcher.text import has_controls, one_line
 
 DEFAULT_TIMEOUT_SECONDS = 4 * 3600.0
@@ -35,10 +40,17 @@ class Terms(Struct, frozen=True, kw_only=True):
     allow_background: bool = False
 
 
+Declarer = Literal["caller", "worker"] | Mapping[str, str]
+"""Whose environment the checks get. An MCP server has none of use, so its jobs take the worker agent's."""
+
+
 class NewJob(Struct, frozen=True):
     job_id: str
     prompt: str
     terms: Terms
+    declarer: Declarer = "caller"
+    failed: Job | None = None
+    """An earlier job at the same work."""
 
 
 class NextAttempt(Struct, frozen=True):
@@ -46,6 +58,7 @@ class NextAttempt(Struct, frozen=True):
     prompt: str
     request: Request
     """A `retry` or a `redispatch`, still without its binding."""
+    declarer: Declarer = "caller"
 
 
 Order = NewJob | NextAttempt
@@ -56,40 +69,69 @@ def summary_of(prompt: str) -> str:
 
 
 def register(context: Context, order: Order, address: str, view: View, agent: Agent) -> Job:
-    """The caller holds the pane's lock."""
-    attempt_id = 1 if isinstance(order, NewJob) else order.request.attempt_id + 1
-    binding = _bind(context, address, view, agent, order.job_id, attempt_id)
+    """The caller holds the pane's lock. Git is asked before the dispatch lock is taken, since all panes share that."""
+    if isinstance(order, NewJob):
+        job = _new_job(context, order, _bind(context, address, view, agent, order.job_id, 1), agent)
+        with locked(context.root.locks / "dispatch"):
+            refuse_if_taken(context, view, order.job_id)
+            if context.engine.store.exists(job.job_id):
+                raise Refused(f"job {job.job_id} exists already. See `panewatch show {job.job_id}`.")
+            _prepare(context, job, order.prompt, _environ(context, order.declarer, agent))
+            context.engine.create(job, context.source)
+        return job
+    binding = _bind(context, address, view, agent, order.job_id, order.request.attempt_id + 1)
+    job = context.engine.store.read(order.job_id)
+    request = replace(order.request, binding=binding, proof=_next_proof(context, job, binding))
     with locked(context.root.locks / "dispatch"):
         refuse_if_taken(context, view, order.job_id)
-        return _create(context, order, binding) if isinstance(order, NewJob) else _renew(context, order, binding)
+        job = presence.drain(context, context.engine.store.read(order.job_id))[0]
+        environ = None if job.active and job.proof.declared else _environ(context, order.declarer, agent)
+        _prepare(context, as_renewed(context, job, request), order.prompt, environ)
+        return records.submit(context, presence.drain(context, job)[0], request).job
 
 
-def _create(context: Context, order: NewJob, binding: Binding) -> Job:
-    job_id, terms = order.job_id, order.terms
-    if context.engine.store.exists(job_id):
-        raise Refused(f"job {job_id} exists already. See `panewatch show {job_id}`.")
-    job = Job(
-        job_id=job_id,
+def _new_job(context: Context, order: NewJob, binding: Binding, agent: Agent) -> Job:
+    terms, cwd = order.terms, binding.cwd
+    project = trusted_project(context.root, cwd, context.tell)
+    require = terms.require or (project.require if project else ())
+    commands = declaring.named_commands(project, require, cwd)
+    if "commit" in require and agent.profile.input.commit_warning:
+        context.tell(agent.profile.input.commit_warning)
+    proof = declaring.fresh_proof(context, (order.job_id, 1), require, cwd, commands, order.failed)
+    binding = replace(binding, dispatched=context.clock.now())
+    return Job(
+        job_id=order.job_id,
         summary=summary_of(order.prompt),
         type=terms.type,
         max_iterations=terms.max_iterations,
-        require=terms.require,
+        require=require,
         allow_background=terms.allow_background,
         timeout_seconds=terms.timeout_seconds,
         created_at=binding.dispatched.wall,
         updated_at=binding.dispatched.wall,
         binding=binding,
+        proof=proof,
     )
-    _prepare(context, job, order.prompt)
-    context.engine.create(job, context.source)
-    return job
 
 
-def _renew(context: Context, order: NextAttempt, binding: Binding) -> Job:
-    request = replace(order.request, binding=binding)
-    job = presence.drain(context, context.engine.store.read(order.job_id))[0]
-    _prepare(context, as_renewed(context, job, request), order.prompt)
-    return records.submit(context, presence.drain(context, job)[0], request).job
+def _next_proof(context: Context, job: Job, binding: Binding) -> Proof:
+    cwd, commands = binding.cwd, job.proof.commands
+    same_tree = tree_key(cwd) == tree_key(job.binding.cwd)
+    if job.active and same_tree:
+        return declaring.carried_proof(job)
+    if not same_tree:
+        commands = declaring.named_commands(trusted_project(context.root, cwd, context.tell), job.require, cwd)
+    failed = None if job.status == "completed" else job
+    return declaring.fresh_proof(context, (job.job_id, job.attempt_id + 1), job.require, cwd, commands, failed)
+
+
+def _environ(context: Context, declarer: Declarer, agent: Agent) -> dict[str, str]:
+    environ = (
+        {"caller": context.caller_environ, "worker": agent.process.environ}[declarer]
+        if isinstance(declarer, str)
+        else declarer
+    )
+    return declaring.check_environ(context, environ)
 
 
 def as_renewed(context: Context, job: Job, request: Request) -> Job:
@@ -139,14 +181,9 @@ def _bind(context: Context, address: str, view: View, agent: Agent, job_id: str,
     )
 
 
-def _prepare(context: Context, job: Job, prompt: str) -> None:
-    ticket = Ticket(
-        root=str(context.root.path),
-        job_id=job.job_id,
-        attempt_id=job.attempt_id,
-        cwd=job.binding.cwd,
-        session_env=job.binding.traits.session_env,
-        require=job.require,
-    )
-    workfolder.create(ticket, context.engine.keys.attempt(job, job.attempt_id), prompt)
+def _prepare(context: Context, job: Job, prompt: str, environ: Mapping[str, str] | None) -> None:
+    key = context.engine.keys.attempt(job, job.attempt_id)
+    workfolder.create(workfolder.ticket_for(job, context.root.path), key, prompt)
     archive.keep_prompt(context.root, job.job_id, job.attempt_id, prompt)
+    if environ is not None and to_verify(job.require):
+        environments.keep(context.root, job.job_id, environ)

@@ -1,0 +1,93 @@
+"""What a job's record keeps of its start point and its checks."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from policy.instants import Instant
+
+Repeat = Literal["stale", "polled", "all"]
+"""What a round runs again: only what may no longer be true, the polled kinds too, or everything."""
+
+
+class StartPoint(Struct, frozen=True):
+    top: str
+    """Of the work tree."""
+    head: str | None
+    """None in a repository with no commit."""
+    attempt_id: int
+    """The attempt that took it, which names its file in the root."""
+
+
+class NamedCommand(Struct, frozen=True):
+    """One of the project's checks, as it was trusted at dispatch."""
+
+    name: str
+    run: str
+    folder: str
+    timeout_seconds: float | None = None
+
+
+class CheckResult(Struct, frozen=True, omit_defaults=True):
+    require: str
+    passed: bool
+    seal: str
+    tree: str | None
+    """The fingerprint that it is true of. None where there is no git tree to tell by."""
+    seconds: float = 0.0
+    failures: int = 0
+    """In this attempt."""
+    failures_on_tree: int = 0
+    output: str = ""
+    """Why it failed, with the last lines that it printed."""
+    exit_code: int | None = None
+    log: str | None = None
+    """The file with all of its output."""
+
+
+class Round(Struct, frozen=True, omit_defaults=True):
+    seal: str
+    spell: Instant
+    """The start of the undisturbed rest in which it ran. It counts for no other."""
+    tree: str | None = None
+    reached: tuple[str, ...] = ()
+    running: str | None = None
+    ended: Instant | None = None
+    changed: tuple[str, ...] = ()
+    """Some of the files whose change made it void."""
+    untold: str | None = None
+    """Why the work tree could not be read, for a job that needs it."""
+    answers: int = 0
+    """The latest request of `accept` or `recheck` that it followed."""
+
+
+class Findings(Struct, frozen=True, omit_defaults=True):
+    round: Round | None = None
+    results: tuple[CheckResult, ...] = ()
+    """The latest of each requirement, whichever round it is from."""
+    litter: tuple[str, ...] = ()
+    """Untracked files that appeared while our commands ran."""
+    voids: int = 0
+    """Void rounds in a row."""
+    polls: int = 0
+    """Rounds on this seal in which a polled kind failed."""
+
+    def result(self, require: str) -> CheckResult | None:
+        return next((result for result in self.results if result.require == require), None)
+
+
+class Proof(Struct, frozen=True, omit_defaults=True):
+    declared: bool = False
+    """The environment of its checks is kept in the root. False for a job of release 0.1."""
+    start: StartPoint | None = None
+    commands: tuple[NamedCommand, ...] = ()
+    at_start: tuple[tuple[str, str], ...] = ()
+    """The evidence that a requirement would have had before any work."""
+    findings: Findings = Findings()
+    asked: int = 0
+    """Counts the requests of `accept` and `recheck` for a round."""
+    asked_to_repeat: Repeat = "polled"
+
+    @property
+    def is_asked(self) -> bool:
+        return self.asked > (self.findings.round.answers if self.findings.round else 0)

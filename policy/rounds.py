@@ -1,0 +1,152 @@
+"""When a job's checks run, which results stand, and what the gate is told of them.
+
+Checks run as a *round*: one after another, on one state of the work tree. The gate needs one whole round of passes, on
+the present seal and within the agent's present rest. Every later look at the tree is a round too, which runs nothing
+while the results stand. So there is one way to confirm a pass before a commit, to notice an edit, and to poll.
+"""
+
+from policy.evidence import Evidence
+from policy.instants import Instant
+from policy.jobs import Job
+from policy.proof import CheckResult, Findings, Repeat, Round
+from policy.reasons import Reason
+from policy.reports import ReportFiles
+from policy.requirements import OF_THE_TREE, POLLED, kind_of, to_verify
+from policy.verdicts import Verdict
+from policy.vigil import Check, Vigil
+
+FIRST_POLL_SECONDS = 1.0
+MAX_POLL_SECONDS = 60.0
+MAX_VOIDS = 3
+BLIND_TRUST_SECONDS = 60.0
+"""With no git tree to tell by, a pass is good for a commit only this long."""
+RELOOK_SECONDS = 2.0
+_RELOOK_SHARE = 0.02
+"""Of the time. On a big repository, looking for edits slows down to this."""
+_BESIDE_THE_QUIET_WINDOW: set[Reason] = {"report_settling"}
+
+
+def may_run(verdict: Verdict) -> bool:
+    """The report is sealed and the agent at rest. When that ends, so does the round."""
+    holds = {finding.reason for name, finding in verdict.holds.items() if name != "side_effects"}
+    return holds <= _BESIDE_THE_QUIET_WINDOW and "no_evidence" not in verdict.reasons
+
+
+def spell_of(vigil: Vigil) -> Instant | None:
+    return max(vigil.idle.since, vigil.report_since, key=lambda since: since.awake) if vigil.idle else None
+
+
+def current(findings: Findings, seal: str | None, spell: Instant | None) -> Round | None:
+    last = findings.round
+    return last if last and (last.seal, last.spell) == (seal, spell) else None
+
+
+def failures(findings: Findings) -> list[CheckResult]:
+    """Of the latest round."""
+    reached = findings.round.reached if findings.round else ()
+    return [result for require in reached if (result := findings.result(require)) and not result.passed]
+
+
+def is_polling(findings: Findings) -> bool:
+    failed = failures(findings)
+    return bool(failed) and all(kind_of(result.require) in POLLED for result in failed)
+
+
+def stands(require: str, findings: Findings, this: Round, repeat: Repeat, now: Instant) -> bool:
+    """The requirement's latest result is as good as a new one, for `this` round."""
+    result, kind = findings.result(require), kind_of(require)
+    if result is None or repeat == "all" or kind in OF_THE_TREE or (result.seal, result.tree) != (this.seal, this.tree):
+        return False
+    last = current(findings, this.seal, this.spell)
+    whole = last is not None and last.ended is not None and last.tree == this.tree and require in last.reached
+    believed = whole and last is not None and (this.tree is not None or _is_recent(last, now))
+    if kind in POLLED:
+        return repeat == "stale" and believed
+    # With no tree to tell by, the edit that mends another check could break this one unseen.
+    return not result.passed or this.tree is not None or (believed and not failures(findings))
+
+
+def _is_recent(last: Round, now: Instant) -> bool:
+    return last.ended is not None and now.since(last.ended) <= BLIND_TRUST_SECONDS
+
+
+def with_history(result: CheckResult, earlier: CheckResult | None) -> CheckResult:
+    """Carries the counts of failures over. Reading the same tree again is no new failure."""
+    same_tree = earlier is not None and earlier.tree == result.tree
+    repeated = same_tree and earlier is not None and not earlier.passed and kind_of(result.require) in OF_THE_TREE
+    new = not result.passed and not repeated
+    return CheckResult(
+        result.require,
+        result.passed,
+        result.seal,
+        result.tree,
+        result.seconds,
+        (earlier.failures if earlier else 0) + new,
+        (earlier.failures_on_tree if earlier and same_tree else 0) + new,
+        result.output,
+        result.exit_code,
+        result.log,
+    )
+
+
+def due(job: Job, evidence: Evidence, looked: Instant | None, look_seconds: float, to_commit: bool) -> Repeat | None:
+    """The round to start now, if any, while `may_run`. The last one ended at `looked`, and its look took this long."""
+    findings, now = job.proof.findings, evidence.now
+    assert evidence.vigil is not None
+    last = current(findings, evidence.files.seal, spell_of(evidence.vigil))
+    if job.proof.is_asked:
+        return job.proof.asked_to_repeat
+    if findings.voids >= MAX_VOIDS and findings.round and findings.round.seal == evidence.files.seal:
+        return None
+    if last is None or last.ended is None or last.changed:
+        return "polled"
+    if is_polling(findings):
+        late = job.deadline is not None and now.since(job.deadline) >= 0
+        pause = min(FIRST_POLL_SECONDS * 2 ** min(findings.polls - 1, 16), MAX_POLL_SECONDS)
+        return "polled" if not late and now.since(last.ended) >= pause else None
+    if to_commit:
+        return "stale"
+    relook = looked is None or now.since(looked) >= max(RELOOK_SECONDS, look_seconds / _RELOOK_SHARE)
+    return "stale" if relook and (last.tree is not None or last.untold) else None
+
+
+def needs_confirming(job: Job, now: Instant) -> bool:
+    """An approval may be committed only right after a round has found its passes still true."""
+    last = job.proof.findings.round
+    return bool(to_verify(job.require)) and (last is None or last.tree is not None or not _is_recent(last, now))
+
+
+def checks(job: Job, files: ReportFiles, vigil: Vigil) -> tuple[Check, ...]:
+    """What the gate is told."""
+    findings, required = job.proof.findings, to_verify(job.require)
+    last = findings.round
+    if not required or last is None or last.seal != files.seal or vigil.idle is None:
+        return ()
+    if findings.voids >= MAX_VOIDS:
+        return (Check(required[0], "unsettled", ", ".join(last.changed)),)
+    if last.spell != spell_of(vigil):
+        return ()
+    if last.untold:
+        return (Check(required[0], "untold", last.untold),)
+    if last.ended is None or last.changed:
+        waiting = "" if last.running else "It waits for its turn, or for a look at the work tree."
+        return tuple(
+            Check(require, "running", waiting) for require in sorted(required, key=lambda r: r != last.running)
+        )
+    results = (findings.result(require) for require in last.reached)
+    return tuple(_check(result, job, files) for result in results if result)
+
+
+def _check(result: CheckResult, job: Job, files: ReportFiles) -> Check:
+    if not result.passed:
+        return Check(result.require, "failed", result.output, result.exit_code, result.log)
+    claims = (
+        [(claim.require, claim.evidence.lower()) for claim in files.manifest.side_effects] if files.manifest else []
+    )
+    remarks = []
+    if count := result.failures_on_tree:
+        where = "on the same tree" if result.tree else "in this attempt"
+        remarks.append(f"{result.require} passed after {count} failure{'s' * (count > 1)} {where}.")
+    if any(claim[0] == result.require and claim in job.proof.at_start for claim in claims):
+        remarks.append(f"{result.require} holds only what was there at the start.")
+    return Check(result.require, "passed", " ".join(remarks))

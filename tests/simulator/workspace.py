@@ -1,0 +1,66 @@
+"""A fake work tree and a fake test command, under the production rounds."""
+
+from contextlib import nullcontext
+
+from watcher.checks.failures import Abandoned, CheckFailed
+from watcher.checks.shell import Shell
+from watcher.checks.site import Site
+from watcher.checks.start import Start
+from watcher.checks.tree import Snapshot, Tree
+
+
+class Workspace:
+    """One tracked file. The test passes while that is sound, and leaves a new untracked file each time."""
+
+    def __init__(self):
+        self.edits, self.sound, self.untracked = 0, False, set()
+        self.flakes = False
+        """The next run fails, whatever the tree."""
+        self.flaked = set()
+
+    def edit(self, sound):
+        self.edits, self.sound = self.edits + 1, sound
+
+    def snapshot(self):
+        dirty = dict.fromkeys(self.untracked, (None, "100644 litter"))
+        return Snapshot("head", dirty | {"app.py": ("100644 0", f"100644 {self.edits}")}, frozenset(self.untracked))
+
+
+class _Tree(Tree):
+    def __init__(self, workspace):
+        self._workspace = workspace
+
+    def snapshot(self, objects=None):
+        return self._workspace.snapshot()
+
+
+class _Shell(Shell):
+    def __init__(self, world, real):
+        super().__init__(None, {}, real.limits)
+        self._world, self.abandoned = world, real.abandoned
+
+    def holding(self, *names):
+        return nullcontext()
+
+    def run(self, command, cwd, log, timeout_seconds=None, more=None):
+        if self.abandoned.is_set():
+            raise Abandoned
+        world, workspace = self._world, self._world.workspace
+        world.referee.check_ran()
+        flakes, workspace.flakes = workspace.flakes, False
+        passes = workspace.sound and not flakes
+        if flakes:
+            workspace.flaked.add(workspace.edits)
+        workspace.untracked.add(f"litter-{len(workspace.untracked)}")
+        world.race("mid_check")
+        if not passes:
+            raise CheckFailed("exit 1", 1)
+
+
+def open_site(world, context, job, shell, fallback_environ):
+    start = Start(job.binding.cwd, {}, Snapshot("head", {}, frozenset()), {})
+    site = Site(
+        context.root, start.top, _Shell(world, shell), context.root.proofs, start, (), job.proof.findings.litter
+    )
+    site.tree = _Tree(world.workspace)
+    return site

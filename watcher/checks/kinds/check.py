@@ -1,0 +1,10 @@
+"""`check:CMD`: it must exit 0, and runs once."""
+
+from watcher.checks.kinds import Kind
+
+KIND = Kind(
+    form="check:CMD",
+    accepts=lambda command: bool(command.strip()),
+    instruction=lambda command: f"this command must exit 0: {command}",
+    verify=lambda command, claim, place: place.run(command),
+)

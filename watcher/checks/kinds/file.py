@@ -1,0 +1,31 @@
+"""`file:PATH`: the file is as it was at the seal."""
+
+import os
+
+from watcher.checks.failures import CheckFailed
+from watcher.checks.kinds import Kind
+from watcher.checks.place import Place
+from watcher.errors import BadInput
+from watcher.files import file_sha256
+
+
+def _evidence(target: str, cwd: str) -> str:
+    path = os.path.join(cwd, target)
+    try:
+        return file_sha256(path)
+    except OSError as error:
+        raise BadInput(f"the job requires the file {path}: {error.strerror}. Write it, then seal again.") from error
+
+
+def _verify(target: str, claim: str, place: Place) -> None:
+    if file_sha256(os.path.join(place.cwd, target)) != claim.lower():
+        raise CheckFailed("the file is not the one whose SHA-256 was sealed")
+
+
+KIND = Kind(
+    form="file:PATH",
+    accepts=lambda path: bool(path.strip()),
+    instruction=lambda path: f"this file must exist, and not change afterwards: {path}",
+    verify=_verify,
+    evidence=_evidence,
+)

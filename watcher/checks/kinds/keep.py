@@ -1,0 +1,24 @@
+"""`keep:GLOB`: the files of the start point that match are as they were, on disk and in HEAD."""
+
+from watcher.checks.failures import CheckFailed, name_some
+from watcher.checks.kinds import Kind
+from watcher.checks.place import Place
+
+
+def _verify(glob: str, claim: str, place: Place) -> None:
+    from watcher.checks.start import disk_state
+
+    tree, start, now = place.compared()
+    kept, in_head = start.kept[glob], tree.entries_in(now.head)
+    if changed := [path for path, was in kept.items() if disk_state(f"{start.top}/{path}") != was.on_disk]:
+        raise CheckFailed(f"this must stay as it was, but was changed or removed: {name_some(changed)}")
+    if changed := [path for path, was in kept.items() if in_head.get(path) not in was.in_head]:
+        raise CheckFailed(f"this must stay as it was, but a commit changed or removed it: {name_some(changed)}")
+
+
+KIND = Kind(
+    form="keep:GLOB",
+    accepts=lambda glob: bool(glob.strip()) and not glob.startswith("/") and ".." not in glob.split("/"),
+    instruction=lambda glob: f"do not change or remove any existing file that matches {glob} (new files are fine)",
+    verify=_verify,
+)

@@ -1,0 +1,144 @@
+"""Running a declared command: in its turn, under a time limit, and never beyond our own life."""
+
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from threading import Event
+
+from msgspec import Struct
+
+from watcher.checks.failures import Abandoned, CheckFailed
+from watcher.files import LockBusy, locked, make_private
+from watcher.text import printable, strip_escapes
+
+MAX_OUTPUT_BYTES = 64 << 20
+TAIL_LINES = 60
+CHECK_VARIABLE = "MAM_CHECK"
+_TAIL_BYTES = 6000
+_TERM_SECONDS = 2.0
+_POLL_SECONDS = 0.02
+# It reads a pipe of ours, so it goes on only if we die without ending the command ourselves.
+_GUARDIAN = 'read _; kill -TERM "-$1" && sleep 1; kill -KILL "-$1"'
+
+
+class Limits(Struct, frozen=True):
+    timeout_seconds: float
+    max_checks: int
+
+
+class Shell:
+    """Setting `abandoned`, from any thread, ends whatever it runs or waits for."""
+
+    def __init__(self, locks: Path, environ: Mapping[str, str], limits: Limits) -> None:
+        self.environ, self.limits, self.abandoned = environ, limits, Event()
+        self.waited_seconds = 0.0
+        self._locks = locks
+
+    @contextmanager
+    def holding(self, *names: str) -> Iterator[None]:
+        """The first of these locks to come free. They are files, so they bind every panewatch process of this root."""
+        began = time.monotonic()
+        with ExitStack() as stack:
+            while not any(self._take(stack, name) for name in names):
+                if self.abandoned.wait(2 * _POLL_SECONDS):
+                    raise Abandoned
+            self.waited_seconds += time.monotonic() - began
+            yield
+
+    def _take(self, stack: ExitStack, name: str) -> bool:
+        with suppress(LockBusy):
+            stack.enter_context(locked(self._locks / name, timeout_seconds=0))
+            return True
+        return False
+
+    def run(
+        self, command: str, cwd: str, log: Path, timeout_seconds: float | None = None, more: Mapping[str, str] = {}
+    ) -> None:
+        """Raises CheckFailed. `more` has variables for it to fall back on."""
+        make_private(log.parent)
+        with self.holding(*(f"check-slot-{number}" for number in range(self.limits.max_checks))):
+            output = os.open(log, os.O_RDWR | os.O_CREAT | os.O_TRUNC, 0o600)
+            try:
+                self._run(("/bin/sh", "-c", command), cwd, output, timeout_seconds, more, str(log))
+            finally:
+                os.close(output)
+
+    def output_of(self, argv: Sequence[str], cwd: str, more: Mapping[str, str]) -> str:
+        with tempfile.TemporaryFile() as output:
+            self._run(argv, cwd, output.fileno(), None, more, None)
+            return os.pread(output.fileno(), MAX_OUTPUT_BYTES, 0).decode(errors="replace")
+
+    def _run(
+        self,
+        argv: Sequence[str],
+        cwd: str,
+        output: int,
+        seconds: float | None,
+        more: Mapping[str, str],
+        log: str | None,
+    ) -> None:
+        environ, nothing = {**more, **self.environ, "GIT_TERMINAL_PROMPT": "0", CHECK_VARIABLE: "1"}, subprocess.DEVNULL
+        try:
+            process = subprocess.Popen(
+                argv, cwd=cwd, env=environ, stdin=nothing, stdout=output, stderr=output, start_new_session=True
+            )
+        except OSError as error:
+            raise CheckFailed(f"it cannot be started: {error}", exit_code=126) from error
+        with _ended_with_us(process):
+            ending = self._await(process, output, seconds or self.limits.timeout_seconds)
+        if ending:
+            tail = _tail(output)
+            said = f"{ending}:{chr(10) if chr(10) in tail else ' '}{tail}" if tail else ending
+            raise CheckFailed(said, process.returncode, log)
+
+    def _await(self, process: "subprocess.Popen[bytes]", output: int, seconds: float) -> str | None:
+        """How it failed, if it did."""
+        give_up = time.monotonic() + seconds
+        while (code := process.poll()) is None:
+            if self.abandoned.wait(_POLL_SECONDS):
+                raise Abandoned
+            if time.monotonic() > give_up:
+                return f"no result after {seconds:g} s"
+            if os.fstat(output).st_size > MAX_OUTPUT_BYTES:
+                return f"more than {MAX_OUTPUT_BYTES >> 20} MB of output"
+        return f"exit {code}" if code else None
+
+
+@contextmanager
+def _ended_with_us(process: "subprocess.Popen[bytes]") -> Iterator[None]:
+    argv, nothing = ["/bin/sh", "-c", _GUARDIAN, "sh", str(process.pid)], subprocess.DEVNULL
+    with ExitStack() as stack:
+        try:
+            guardian = subprocess.Popen(
+                argv, env={"PATH": os.defpath}, stdin=subprocess.PIPE, stderr=nothing, start_new_session=True
+            )
+            stack.enter_context(guardian)
+            stack.callback(guardian.kill)
+            yield
+        finally:
+            _end_group(process)
+
+
+def _end_group(process: "subprocess.Popen[bytes]") -> None:
+    give_up = time.monotonic() + _TERM_SECONDS
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGTERM)
+        while time.monotonic() < give_up:
+            process.poll()
+            os.killpg(process.pid, 0)
+            time.sleep(_POLL_SECONDS)
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def _tail(output: int) -> str:
+    start = max(os.fstat(output).st_size - _TAIL_BYTES, 0)
+    text = strip_escapes(os.pread(output, _TAIL_BYTES, start).decode(errors="replace"))
+    # A progress bar draws its line again and again.
+    lines = [line.rstrip().rpartition("\r")[2] for line in text.rstrip().split("\n")]
+    return printable("\n".join(lines[1 if start and len(lines) > 1 else 0 :][-TAIL_LINES:])).strip("\n")

@@ -1,0 +1,122 @@
+"""Where checks run: a folder, its work tree if it has one, and what to compare that with."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+
+from blake3 import blake3
+from msgspec import Struct
+
+from policy.proof import NamedCommand
+from policy.requirements import OF_THE_TREE
+from watcher.checks.failures import CheckFailed
+from watcher.checks.git import TreeUnreadable, find_top
+from watcher.checks.litter import LitterLedger
+from watcher.checks.requirements import KINDS, parse_requirement
+from watcher.checks.shell import Shell
+from watcher.checks.start import Start
+from watcher.checks.tree import Changes, Snapshot, Tree, fingerprint
+from watcher.registry.root import Root
+from watcher.text import printable
+
+
+class Outcome(Struct, frozen=True):
+    failure: CheckFailed | None
+    seconds: float
+    """Without the time spent waiting for a turn."""
+
+
+def tree_key(folder: str) -> str:
+    """The same for every folder of one work tree."""
+    return blake3(os.fsencode(find_top(folder) or folder)).hexdigest(8)
+
+
+class Site:
+    """For one thread. Hold `turn()` around `look`, `verify` and `run`."""
+
+    def __init__(
+        self,
+        root: Root,
+        cwd: str,
+        shell: Shell,
+        logs: Path,
+        start: Start | None = None,
+        commands: Iterable[NamedCommand] = (),
+        litter: Iterable[str] = (),
+        fallback_environ: Mapping[str, str] = {},
+    ) -> None:
+        """`logs` is the start of each output file's path. `fallback_environ` is for the polled kinds."""
+        self.cwd, self.shell, self.start, self.fallback_environ = cwd, shell, start, fallback_environ
+        self.commands, self.litter = {command.name: command for command in commands}, set(litter)
+        self.tree = Tree(start.top, start.environ, root.path) if start else None
+        self.changes: Changes = {}
+        """From the start point to the latest look, litter aside."""
+        self.moved_to: str | None = None
+        """Another work tree, if the agent has gone there."""
+        self._key, self._logs = tree_key(cwd), logs
+        self._ledger = LitterLedger(root.trees, self._key, start.top if start else cwd)
+        self._seen: Snapshot | None = None
+
+    def turn(self) -> AbstractContextManager[None]:
+        """One at a time in a work tree."""
+        return self.shell.holding(f"tree-{self._key}")
+
+    def look(self, objects: Path | None = None) -> str | None:
+        """The tree's fingerprint, relative to the start point. None with no start point. Raises TreeUnreadable."""
+        if self.tree is None or self.start is None:
+            return None
+        self._seen = None
+        seen = self.tree.snapshot(objects)
+        self.litter |= self._ledger.known(seen)
+        self.changes = self.tree.changes(self.start.snapshot.without(self.litter), seen.without(self.litter))
+        self._seen = seen
+        return fingerprint(self.changes)
+
+    def compared(self) -> tuple[Tree, Start, Snapshot]:
+        """The tree, its start point, and the latest look with no litter."""
+        if self.tree is None or self.start is None or self._seen is None:
+            raise TreeUnreadable("it has no start point to be compared with.")
+        return self.tree, self.start, self._seen.without(self.litter)
+
+    def verify(self, require: str, claim: str = "") -> Outcome:
+        """`claim` is the seal's evidence for it. Raises Abandoned and TreeUnreadable."""
+        requirement = parse_requirement(require)
+        kind, failure, began = KINDS[requirement.kind], None, time.monotonic() - self.shell.waited_seconds
+        try:
+            if self.moved_to and kind.evidence is None:
+                raise CheckFailed(f"the agent has moved to {self.moved_to}, but the job is checked in {self.cwd}")
+            kind.verify(requirement.target, claim, self)
+        except CheckFailed as error:
+            failure = error
+        except OSError as error:
+            failure = CheckFailed(str(error))
+        seconds = time.monotonic() - self.shell.waited_seconds - began
+        return Outcome(failure, 0.0 if requirement.kind in OF_THE_TREE else round(seconds, 3))
+
+    def run(
+        self, command: str, cwd: str | None = None, timeout_seconds: float | None = None, polled: bool = False
+    ) -> None:
+        """Raises CheckFailed. What it leaves untracked is litter from then on."""
+        log = Path(f"{self._logs}-{blake3(os.fsencode(command)).hexdigest(4)}.log")
+        with self._noting_litter():
+            self.shell.run(command, cwd or self.cwd, log, timeout_seconds, self.fallback_environ if polled else {})
+
+    @contextmanager
+    def _noting_litter(self) -> Iterator[None]:
+        before, failure = self._seen, None
+        if before is None or self.tree is None:
+            yield
+            return
+        with self._ledger.watching(before, self.litter):
+            try:
+                yield
+            except CheckFailed as error:
+                failure = error
+        with suppress(TreeUnreadable):
+            self._seen = self.tree.snapshot()
+            self.litter |= set(map(printable, self._seen.untracked - before.untracked - before.dirty.keys()))
+            self._ledger.note(self._seen, self.litter)
+        if failure:
+            raise failure

@@ -1,0 +1,73 @@
+"""`diff` and `recheck`."""
+
+import sys
+
+import click
+
+from policy import rounds
+from watcher.cli.options import job_argument, json_option, pass_context
+from watcher.cli.output import console, print_json, print_text
+from watcher.context import Context
+from watcher.errors import Refused
+from watcher.operations.jobs import rechecking, work
+from watcher.operations.jobs.printed import printed
+from watcher.operations.jobs.records import find_job
+from watcher.text import printable
+
+_STYLES = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
+
+
+@click.command()
+@job_argument
+@click.option("--attempt", type=click.IntRange(min=1), metavar="N", help="An earlier attempt's.")
+@json_option
+@pass_context
+def diff(context: Context, job_id: str, attempt: int | None, as_json: bool) -> None:
+    """Print what a job changed, from its start to its seal.
+
+    It is kept in the registry, so it outlives the work tree. A pipe gets a patch.
+
+    \b
+    Example:
+      panewatch diff 3fa9 | less
+    """
+    found = work.diff(context, find_job(context, job_id), attempt)
+    text = found.patch.decode(errors="replace")
+    if found.caveat:
+        context.tell(found.caveat)
+    if as_json:
+        print_json({"job_id": found.job_id, "attempt_id": found.attempt_id, "work": found.work, "diff": text})
+    elif not text:
+        context.tell(f"job {found.job_id} changed no file.")
+    elif sys.stdout.isatty():
+        out = console()
+        for line in printable(text.replace("\r\n", "\n")).removesuffix("\n").split("\n"):
+            out.print(line, style=_STYLES.get(line[:1]), soft_wrap=True)
+    else:
+        sys.stdout.buffer.write(found.patch)
+        sys.stdout.flush()
+
+
+@click.command()
+@job_argument
+@json_option
+@pass_context
+def recheck(context: Context, job_id: str, as_json: bool) -> None:
+    """Run a job's checks again, and wait for them.
+
+    A failed check otherwise stands until a new seal or a changed tree. Exits 3 if one does not pass.
+
+    \b
+    Example:
+      panewatch recheck 3fa9c21e
+    """
+    job = rechecking.recheck(context, find_job(context, job_id))
+    findings, checks = job.proof.findings, work.checks_of(job)
+    if as_json:
+        print_json(printed(job).with_fields(checks=checks))
+    else:
+        print_text("\n".join(map(work.check_in_words, checks)))
+    if job.proof.is_asked:
+        context.tell("they will run again once a watcher sees the report sealed and the agent at rest.")
+    elif rounds.failures(findings) or (findings.round and (findings.round.changed or findings.round.untold)):
+        raise Refused(f"the checks did not pass. `panewatch explain {job.job_id}` shows why.")

@@ -1,0 +1,53 @@
+"""The place where a job's checks run, as its record and the root describe it."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from policy.jobs import Job
+from watcher.checks.repository import find_work_tree
+from watcher.checks.shell import Limits, Shell
+from watcher.checks.site import Site
+from watcher.checks.start import Start, load_start
+from watcher.context import Context
+from watcher.registry import environments
+from watcher.registry.root import Root
+
+
+def start_path(root: Root, job_id: str, attempt_id: int) -> Path:
+    return root.proofs / job_id / f"start-{attempt_id}.json"
+
+
+def start_of(root: Root, job: Job) -> Start | None:
+    """Raises TreeUnreadable."""
+    return load_start(start_path(root, job.job_id, job.proof.start.attempt_id)) if job.proof.start else None
+
+
+def new_shell(context: Context, environ: Mapping[str, str]) -> Shell:
+    config = context.config
+    return Shell(context.root.locks, environ, Limits(config.check_timeout_seconds, config.checks_at_once))
+
+
+def job_shell(context: Context, job: Job) -> Shell:
+    """A job of release 0.1 declared no environment, and has the watcher's."""
+    return new_shell(context, (environments.read(context.root, job.job_id) or {}) if job.proof.declared else os.environ)
+
+
+def job_site(context: Context, job: Job, shell: Shell, fallback_environ: Mapping[str, str]) -> Site:
+    """Raises TreeUnreadable."""
+    root, proof = context.root, job.proof
+    logs = root.proofs / job.job_id / str(job.attempt_id)
+    start, litter = start_of(root, job), proof.findings.litter
+    site = Site(root, job.binding.cwd, shell, logs, start, proof.commands, litter, fallback_environ)
+    if start:
+        site.moved_to = _other_work_tree(context.kernel.cwd(job.binding.generation.agent.pid), start.top)
+    return site
+
+
+def _other_work_tree(cwd: str | None, top: str) -> str | None:
+    """Checks of the tree that the agent has left would vouch for work that they never saw."""
+    ours, other = find_work_tree(top), find_work_tree(cwd) if cwd else None
+    if ours is None or other is None or other.top == ours.top:
+        return None
+    is_submodule = other.git_dir != ours.git_dir and other.top.is_relative_to(top)
+    return None if is_submodule else str(other.top)

@@ -1,0 +1,66 @@
+"""Keeping an attempt's work folder: its seal is copied, and all is put back after a `git clean -xfd`."""
+
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from policy import restoring
+from policy.instants import Instant
+from policy.jobs import Job
+from policy.reports import ReportFiles, why_not_sealed
+from policy.sightings import Sighting
+from watcher.context import Context
+from watcher.registry import archive, seals, workfolder
+from watcher.registry.workfolder import UnsafeFile
+
+_REMOVAL_SECONDS = 0.3
+"""A file put back while `git clean` is still at work would make it fail."""
+
+
+class Keeper:
+    def __init__(self, context: Context, job: Job) -> None:
+        self._context = context
+        self._kept = seals.read(context.root, job)
+        self._was_removed = False
+        self._missed: Instant | None = None
+
+    def restore(self, job: Job, sighting: Sighting, files: ReportFiles) -> bool:
+        """True if something was put back."""
+        context, kept, restored = self._context, self._kept, False
+        # With the job's own folder gone, or a link in the way, the gate's hold says what is wrong.
+        with suppress(UnsafeFile):
+            if self._has_stayed_removed(job):
+                key, brief = context.engine.keys.attempt(job, job.attempt_id), archive.read_prompt(context.root, job)
+                workfolder.fill(workfolder.ticket_for(job, context.root.path), key, brief)
+                context.engine.audit.record("restored", job_id=job.job_id, attempt_id=job.attempt_id, source="watcher")
+                self._was_removed = restored = True
+            lacks_seal = files.seal is None or files.sha256 is None
+            if (
+                self._was_removed
+                and kept
+                and lacks_seal
+                and restoring.may_put_back(job, sighting, kept.seal, kept.rest)
+            ):
+                seals.put_back(context.root, job, kept)
+                restored = True
+        return restored
+
+    def _has_stayed_removed(self, job: Job) -> bool:
+        if not workfolder.was_removed(job.binding.work_dir):
+            self._missed = None
+            return False
+        now = self._context.clock.now()
+        self._missed = self._missed or now
+        return now.since(self._missed) >= _REMOVAL_SECONDS
+
+    def note(self, job: Job, sighting: Sighting, files: ReportFiles) -> None:
+        root, kept = self._context.root, self._kept
+        if why_not_sealed(files, job.job_id, job.attempt_id) is None:
+            self._was_removed = False
+            kept = kept if kept and kept.seal == files.seal else seals.copy_seal(root, job, files)
+            kept = kept and replace(kept, rest=restoring.rest_with_seal(job, sighting, kept.rest))
+        elif kept and restoring.is_overtaken(sighting, files, kept.seal, kept.sha256):
+            kept = replace(kept, rest=None)
+        if kept and kept != self._kept:
+            seals.write(root, job, kept)
+            self._kept = kept

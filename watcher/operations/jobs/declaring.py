@@ -1,0 +1,94 @@
+"""What is fixed for an attempt before it is typed: its requirements, their environment, and its start point."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+
+from policy.jobs import Job
+from policy.proof import Findings, NamedCommand, Proof, StartPoint
+from policy.requirements import OF_THE_TREE
+from watcher.agents.discovery import AGENT_VARIABLE, SESSION_VARIABLE
+from watcher.agents.foreground import PID_VARIABLE
+from watcher.checks import start as starts
+from watcher.checks.git import TreeUnreadable, find_top
+from watcher.checks.litter import LitterLedger
+from watcher.checks.project import Project
+from watcher.checks.receipt import objects_of
+from watcher.checks.requirements import claims, side_effects
+from watcher.checks.site import tree_key
+from watcher.checks.tree import Tree
+from watcher.context import Context
+from watcher.errors import BadInput, Refused
+from watcher.judging.sites import start_of, start_path
+
+_NOT_FOR_CHECKS = (SESSION_VARIABLE, PID_VARIABLE, AGENT_VARIABLE, "MAM_CALLER_SESSIONS", "MAM_BROKER_PASSWORD")
+
+
+def check_environ(context: Context, environ: Mapping[str, str]) -> dict[str, str]:
+    """Without any agent's session, by which a check would pass for that agent's own work."""
+    dropped = {*_NOT_FOR_CHECKS, *(profile.records.session_env for profile in context.profiles.values())}
+    return {name: value for name, value in environ.items() if name not in dropped}
+
+
+def named_commands(project: Project | None, require: tuple[str, ...], cwd: str) -> tuple[NamedCommand, ...]:
+    names = [one.target for one in side_effects(require) if one.kind == "named"]
+    checks = project.checks if project else {}
+    if unknown := [name for name in names if name not in checks]:
+        known = f"It has: {', '.join(checks)}" if checks else "Run `panewatch init` or `panewatch trust` there"
+        raise BadInput(
+            f"--require {unknown[0]!r} is not understood: it is no kind of check, and the project in {cwd} has no "
+            f"trusted check of that name. {known}, or write check:CMD."
+        )
+    top = project.top if project else cwd
+    return tuple(NamedCommand(name, checks[name].run, top, checks[name].timeout_seconds) for name in names)
+
+
+def fresh_proof(
+    context: Context,
+    attempt: tuple[str, int],
+    require: tuple[str, ...],
+    cwd: str,
+    commands: tuple[NamedCommand, ...],
+    failed: Job | None = None,
+) -> Proof:
+    """With a new start point. `keep:` goes on comparing with that of the `failed` job, which may have broken it."""
+    needing = [one.text for one in side_effects(require) if one.kind in OF_THE_TREE]
+    top, start = find_top(cwd), None
+    if top is None and needing:
+        raise BadInput(f"nothing was sent: {needing[0]} needs a git work tree, and {cwd} is in none. Run `git init`.")
+    try:
+        start = _take_start(context, attempt, require, top, cwd, failed) if top else None
+    except TreeUnreadable as error:
+        if needing:
+            raise Refused(f"nothing was sent: {needing[0]} needs a start point, but {error}") from error
+        context.tell(f"this job will have no diff: {error}")
+    return Proof(True, start, commands, tuple(_at_start(require, cwd).items()))
+
+
+def carried_proof(job: Job) -> Proof:
+    """For the next attempt at the same work, in the same tree."""
+    proof = job.proof
+    return Proof(proof.declared, proof.start, proof.commands, proof.at_start, Findings(litter=proof.findings.litter))
+
+
+def _take_start(
+    context: Context, attempt: tuple[str, int], require: tuple[str, ...], top: str, cwd: str, failed: Job | None
+) -> StartPoint:
+    root, environ = context.root, starts.git_environ(os.environ)
+    tree = Tree(top, environ, root.path)
+    snapshot = tree.snapshot(objects_of(root, attempt[0]))
+    earlier = start_of(root, failed) if failed else None
+    kept = dict(earlier.kept) if earlier and earlier.top == top else {}
+    clean = snapshot.without(LitterLedger(root.trees, tree_key(top), top).known(snapshot))
+    for glob in (one.target for one in side_effects(require) if one.kind == "keep" and one.target not in kept):
+        kept[glob] = starts.kept_files(tree, clean, glob, cwd)
+    starts.save(start_path(root, *attempt), starts.Start(top, environ, clean, kept))
+    return StartPoint(top, snapshot.head, attempt[1])
+
+
+def _at_start(require: tuple[str, ...], cwd: str) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for one in side_effects(require):
+        with suppress(BadInput):
+            found |= claims((one.text,), cwd) if one.kind in ("file", "git-push") else {}
+    return found

@@ -1,0 +1,48 @@
+"""Asking the watcher for a round of checks, and waiting for it. The watcher runs every round, so all are alike."""
+
+from policy import rounds
+from policy.jobs import Job
+from policy.proof import Repeat
+from policy.requests import Request
+from policy.requirements import to_verify
+from watcher.context import Context
+from watcher.errors import BadInput, Refused
+from watcher.operations import authority
+from watcher.operations.daemon import ensure_watcher
+from watcher.operations.jobs import records
+from watcher.registry.state import read_snapshot
+
+_POLL_SECONDS = 0.03
+_NOT_READY_SECONDS = 5.0
+"""A watcher that has just started needs a few looks before it takes the agent to be at rest."""
+
+
+def recheck(context: Context, job: Job) -> Job:
+    """Run every check again, whatever stands. The request waits in the record if they cannot run yet."""
+    authority.refuse_own_job(context, job, "recheck")
+    if not job.active:
+        raise Refused(f"job {job.job_id} has ended as {job.status}. `panewatch show {job.job_id}` lists its checks.")
+    if not to_verify(job.require):
+        raise BadInput(f"job {job.job_id} has no check to run. Checks are given to `dispatch` with --require.")
+    context.engine.audit.record("recheck", job_id=job.job_id, attempt_id=job.attempt_id, source=context.source)
+    ensure_watcher(context)
+    return await_round(context, job, "all")
+
+
+def await_round(context: Context, job: Job, repeat: Repeat) -> Job:
+    """Until it is over, or cannot run: with no watcher, no seal, or the agent at work."""
+    job = records.submit(context, job, Request("observed", "watcher", job.attempt_id, repeat=repeat)).job
+    attempt_id, hopeful_at, told = job.attempt_id, context.clock.now(), None
+    while job.active and job.attempt_id == attempt_id and job.proof.is_asked:
+        context.clock.sleep(_POLL_SECONDS)
+        now = context.clock.now()
+        job, snapshot = context.engine.store.read(job.job_id), read_snapshot(context.root, now)
+        state = snapshot.jobs.get(job.job_id) if snapshot else None
+        if state and rounds.may_run(state.verdict):
+            hopeful_at = now
+        elif now.since(hopeful_at) > _NOT_READY_SECONDS:
+            break
+        running = job.proof.findings.round and job.proof.findings.round.running
+        if running and running != told:
+            context.tell(f"checking {(told := running)}")
+    return job

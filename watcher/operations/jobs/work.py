@@ -1,0 +1,92 @@
+"""What a job changed, and what was checked."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from policy.jobs import Job
+from policy.requirements import to_verify
+from watcher.checks.receipt import MAX_DIFF_BYTES, Receipt, Work, read_diff, read_receipt
+from watcher.context import Context
+from watcher.errors import BadInput, PanewatchError
+from watcher.judging import receipts
+
+_JUST_ENDED_SECONDS = 10.0
+
+
+class PrintedCheck(Struct, frozen=True):
+    require: str
+    result: Literal["passed", "failed", "running", "waiting"]
+    seconds: float | None
+    failures: int
+    log: str | None = None
+    """The file with the whole output of a failure."""
+
+
+class Diff(Struct, frozen=True):
+    job_id: str
+    attempt_id: int
+    work: Work
+    patch: bytes
+    caveat: str | None
+    tree: str
+    """The fingerprint of what it shows."""
+
+
+def checks_of(job: Job) -> tuple[PrintedCheck, ...]:
+    findings, listed = job.proof.findings, []
+    for require in to_verify(job.require):
+        result, running = findings.result(require), job.active and findings.round and findings.round.running == require
+        if result and not running:
+            state: Literal["passed", "failed"] = "passed" if result.passed else "failed"
+            listed.append(PrintedCheck(require, state, result.seconds, result.failures, result.log))
+        else:
+            listed.append(
+                PrintedCheck(require, "running" if running else "waiting", None, result.failures if result else 0)
+            )
+    return tuple(listed)
+
+
+def work_of(context: Context, job: Job) -> Work | None:
+    """None until the report is sealed or the job has ended, and outside a git work tree."""
+    receipt = _receipt(context, job, job.attempt_id)
+    return receipt.work if receipt else None
+
+
+def _receipt(context: Context, job: Job, attempt_id: int) -> Receipt | None:
+    if not job.active and attempt_id == job.attempt_id:
+        receipts.keep(context, job, None, late=context.clock.now().wall - job.updated_at > _JUST_ENDED_SECONDS)
+    return read_receipt(context.root, job.job_id, attempt_id)
+
+
+def diff(context: Context, job: Job, attempt_id: int | None = None) -> Diff:
+    attempt_id = attempt_id or job.attempt_id
+    if attempt_id > job.attempt_id:
+        raise BadInput(f"job {job.job_id} has attempts 1 to {job.attempt_id}. Name one of those.")
+    caveats = []
+    if receipt := _receipt(context, job, attempt_id):
+        patch = read_diff(context.root, job.job_id, attempt_id)
+    elif job.active and job.proof.start and attempt_id == job.attempt_id:
+        receipt, patch = receipts.take(context, job, None)
+        caveats.append("No seal has been seen yet, so this is the work tree as it is now.")
+    else:
+        why = "its work tree could not be read" if job.proof.start else "it has no start point in a git work tree"
+        raise PanewatchError(f"job {job.job_id} has no diff: {why}. `panewatch result {job.job_id}` has its report.")
+    if receipt.late:
+        caveats.append("No watcher saw the job end, so this may hold later changes too.")
+    if receipt.work.cut:
+        caveats.append(f"The diff is cut at {MAX_DIFF_BYTES >> 20} MB.")
+    return Diff(job.job_id, attempt_id, receipt.work, patch, " ".join(caveats) or None, receipt.tree)
+
+
+def in_words(work: Work) -> str:
+    files, commits = (f"{n} {noun}{'s' * (n != 1)}" for n, noun in ((work.files, "file"), (work.commits, "commit")))
+    return f"{files}, +{work.insertions} -{work.deletions}, {commits}" if work.files or work.commits else "nothing"
+
+
+def check_in_words(check: PrintedCheck) -> str:
+    took = f" in {check.seconds:.1f} s" if check.seconds else ""
+    earlier = check.failures - (check.result == "failed")
+    return f"{check.require}: {check.result}{took}" + (
+        f", after {earlier} failure{'s' * (earlier > 1)}" if earlier else ""
+    )

@@ -1,0 +1,28 @@
+"""The environment of whoever declared a job's or a task's commands. It holds secrets, so it goes when they end."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from watcher.files import storage, write_whole
+from watcher.registry.root import Root
+
+
+def _path(root: Root, owner: str) -> Path:
+    return root.environments / f"{owner}.json"
+
+
+def keep(root: Root, owner: str, environ: Mapping[str, str]) -> None:
+    write_whole(_path(root, owner), json.dumps({"format": 1, "environ": dict(environ)}).encode())
+
+
+def read(root: Root, owner: str) -> dict[str, str] | None:
+    with storage("read", _path(root, owner)), suppress(FileNotFoundError, ValueError, KeyError):
+        return dict(json.loads(_path(root, owner).read_bytes())["environ"])
+    return None
+
+
+def remove(root: Root, owner: str) -> None:
+    with storage("remove", _path(root, owner)):
+        _path(root, owner).unlink(missing_ok=True)
