@@ -16,7 +16,7 @@ from fixtures.model.anthropic_failures import (
     TOO_MANY_REQUESTS,
     subscription_limit,
 )
-from fixtures.model.steps import FOOTER, EndTurn, Say, Shell, Stall
+from fixtures.model.steps import FOOTER, Call, EndTurn, Say, Shell, Stall, Write
 from tests.bed import until
 from tests.e2e.agents.real import on, real_agent
 
@@ -199,3 +199,43 @@ def test_a_job_binds_to_the_background_session_that_the_pane_shows(bed):
         bed.run("approve", agent.pane, "--dialog", agent.await_dialog().id)
         agent.await_completion()
         assert bed.job(job).binding.session.id not in (None, first)
+
+
+@slow
+def test_the_conversation_moves_to_the_background_in_mid_job(bed):
+    with claude(bed) as agent:
+        stall = Stall()
+        job = agent.dispatch(Shell("ls"), stall, Shell("pwd"), *FOOTER)
+        agent.reach(stall)
+        agent.press("Left")
+        until(lambda: "ackground" in agent.screen(), agent.screen)
+        stall.release.set()
+        bed.await_need(job, "attribution_broken")
+        await_users_menu(agent)
+        agent.press("Escape")
+        agent.await_state("idle")
+        follow_the_advice_to_complete(agent)
+
+
+@slow
+def test_a_plan_is_accepted_with_the_option_that_clears_the_context(bed):
+    settings = {"showClearContextOnPlanAccept": True}
+    with claude(bed, "--permission-mode", "plan", settings=settings) as agent:
+        script = agent.model.script(Say("I will plan."))
+        agent.submit(script.prompt)
+        until(script.exhausted.is_set, agent.screen)
+        plans = agent.launch.home / ".claude" / "plans"
+        name = json.dumps(agent.model.requests[-1].body).partition(f"{plans}/")[2].partition(".md")[0]
+        job = agent.dispatch(Write(str(plans / f"{name}.md"), "# Plan\nDo it."), Call("ExitPlanMode", {}))
+        assert agent.await_dialog().kind == "plan"
+        assert "new session" in bed.run("answer", agent.pane, "Yes, clear context").stderr
+        bed.await_need(job, "attribution_broken")
+        agent.await_state("idle")
+        follow_the_advice_to_complete(agent)
+
+
+def follow_the_advice_to_complete(agent):
+    bed, job = agent.bed, agent.job_id
+    until(lambda: "panewatch complete" in bed.job(job).needs_person.command, lambda: bed.job(job).needs_person)
+    bed.sh(bed.job(job).needs_person.command)
+    assert (bed.job(job).status, bed.job(job).attempt_id) == ("completed", 1)
