@@ -26,6 +26,10 @@ _BAD_ENDINGS: Mapping[Setback, TurnHold] = {
     "interrupted": "turn_interrupted",
     "denied": "turn_denied",
 }
+_HANDOVERS = {
+    "background": "The conversation moved to the background, and goes on there as another session.",
+    "plan": "Its plan was accepted with a cleared context, so the work goes on in another session.",
+}
 _SETBACKS = {
     "error": "an error",
     "usage_limit": "a usage limit",
@@ -61,6 +65,8 @@ def _session(evidence: Evidence) -> Finding:
         why = f" ({observed.reason})" if observed and observed.reason else ""
         return unknown("session_unreadable", f"The agent's session id cannot be read now{why}.")
     if not same:
+        if (handover := evidence.sighting.handover) and handover.from_session == bound.id:
+            return failed("session_changed", _HANDOVERS[handover.how])
         return failed("session_changed", "The agent is in another session now (/clear, /new or a resume).")
     return passed("attributed", "The same process and session that took the job are in the pane.")
 
@@ -88,6 +94,8 @@ def fresh_idle(evidence: Evidence) -> Finding:
         return unknown("state_unknown", sighting.detail or "No rule knows what the pane shows.")
     if sighting.compacting:
         return failed("compacting", "The agent is compacting its context.")
+    if sighting.state == "working" and sighting.resets_at is not None and sighting.detail:
+        return failed("working", sighting.detail)
     if sighting.state == "working" and vigil is None:
         return failed("no_watcher", "The agent is working, and no watcher is sampling it.")
     if sighting.state != "idle":

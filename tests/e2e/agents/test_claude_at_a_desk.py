@@ -75,6 +75,7 @@ def test_a_subscriptions_limit_is_waited_out_until_that_is_cancelled(bed):
         bed.await_holds(job, report_finalized="report_absent", fresh_idle="working")
         clock = time.strftime("%H:%M", time.localtime(resets_at))
         assert clock in bed.run("panes").stdout
+        until(lambda: clock in bed.run("explain", job).stdout)
         assert_nobody_was_called(agent)
         agent.press("Escape")
         seen = sighting_with(agent, "setback")
@@ -210,7 +211,7 @@ def test_the_conversation_moves_to_the_background_in_mid_job(bed):
         agent.press("Left")
         until(lambda: "ackground" in agent.screen(), agent.screen)
         stall.release.set()
-        bed.await_need(job, "attribution_broken")
+        assert "moved to the background" in bed.await_need(job, "attribution_broken").sentence
         await_users_menu(agent)
         agent.press("Escape")
         agent.await_state("idle")
@@ -229,7 +230,7 @@ def test_a_plan_is_accepted_with_the_option_that_clears_the_context(bed):
         job = agent.dispatch(Write(str(plans / f"{name}.md"), "# Plan\nDo it."), Call("ExitPlanMode", {}))
         assert agent.await_dialog().kind == "plan"
         assert "new session" in bed.run("answer", agent.pane, "Yes, clear context").stderr
-        bed.await_need(job, "attribution_broken")
+        until(lambda: "plan" in bed.await_need(job, "attribution_broken").sentence)
         agent.await_state("idle")
         follow_the_advice_to_complete(agent)
 
