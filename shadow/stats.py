@@ -61,6 +61,8 @@ class Stats(Tally, frozen=True, kw_only=True):
     seal_to_approval: Spread | None
     dispatch_to_approval: Spread | None
     idle_means_done: IdleRule
+    seen_idle: int
+    """All the attempts that this rule would have completed. With no ground truth, only its mistakes show."""
     recommendation: Recommendation
     damaged_lines: int
 
@@ -81,6 +83,7 @@ def summarise(attempts: Sequence[Attempt], damaged_lines: int = 0) -> Stats:
         seal_to_approval=_spread([first.at - first.sealed_at for first, _ in approvals if first.sealed_at]),
         dispatch_to_approval=_spread([first.at - dispatched_at for first, dispatched_at in approvals]),
         idle_means_done=_idle_rule(attempts),
+        seen_idle=len(_seen_idle(attempts)),
         recommendation=_recommend(total, agents, sum(attempt.grade == "revised" for attempt in attempts)),
         damaged_lines=damaged_lines,
     )
@@ -117,8 +120,12 @@ def _spread(seconds: list[float]) -> Spread | None:
     return Spread(*(round(ordered[ceil(share * len(ordered)) - 1], 3) for share in (0.5, 0.95))) if ordered else None
 
 
+def _seen_idle(attempts: Sequence[Attempt]) -> list[Attempt]:
+    return [attempt for attempt in attempts if attempt.rested or attempt.state == "idle"]
+
+
 def _idle_rule(attempts: Sequence[Attempt]) -> IdleRule:
-    fired = [attempt for attempt in attempts if attempt.rested or attempt.state == "idle"]
+    fired = _seen_idle(attempts)
     wrong = [attempt.resumed or not attempt.done for attempt in fired if attempt.resumed or attempt.done is not None]
     return IdleRule(len(wrong), sum(wrong))
 

@@ -4,10 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from policy.jobs import FORMAT, Job, Need, Notification
+from policy.last_turn import CheckState
 from watcher.registry.notifications import host_name
+from watcher.registry.state import PaneRow
 from watcher.text import one_line
+from watcher.turn_text import closing_words, reset_time
 
 _ASKS = {
     "permission": "asks for permission",
@@ -21,6 +25,8 @@ _TURN_ENDS = {
     "interrupted": "was interrupted",
     "denied": "stopped after a denial",
 }
+_CHECKED = {"passed": "; its checks passed", "failed": "; a check failed"}
+_WORDS_CHARS = 300
 _JOB_NEWS = {
     "completed": ("completed", "result"),
     "error": ("ended in an error", "show"),
@@ -53,6 +59,27 @@ class Alert(Struct, frozen=True, kw_only=True):
     job_id: str | None = None
     dialog_id: str | None = None
     detail: str | None = None
+    window: str | None = None
+    cwd: str | None = None
+    branch: str | None = None
+    resets_at: float | None = None
+    check: CheckState | None = None
+
+    @property
+    def place(self) -> str | None:
+        names = (f"{what} {name}" for what, name in (("window", self.window), ("branch", self.branch)) if name)
+        return ", ".join(names) or None
+
+
+def with_row(alert: Alert, row: PaneRow) -> Alert:
+    """Where the pane is; and for a turn's end, how it went and what the agent said."""
+    alert, turn = replace(alert, window=row.window, cwd=row.cwd, branch=row.branch), row.turn
+    if alert.event != "turn_ended" or turn is None:
+        return alert
+    title = alert.title + (f", which resets {reset_time(turn.resets_at)}" if turn.resets_at else "")
+    title += _CHECKED.get(turn.check or "", "")
+    detail = turn.last_words and closing_words(turn.last_words, _WORDS_CHARS)
+    return replace(alert, title=title, detail=detail, resets_at=turn.resets_at, check=turn.check)
 
 
 def about_pane(event: Mapping[str, Any]) -> Alert:

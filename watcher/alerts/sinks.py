@@ -18,11 +18,14 @@ from watcher.alerts.alert import Alert
 from watcher.config.alerts import Alerts
 from watcher.errors import PanewatchError
 from watcher.panes.backend import Backend
+from watcher.text import one_line
+from watcher.turn_text import closing_words
 
 if TYPE_CHECKING:
     from apprise import Apprise
 
 _SCHEME = re.compile(r"[a-z0-9]{1,20}(?=://)")
+_MESSAGE_WORDS_CHARS = 80
 _loading_apprise = Lock()
 
 
@@ -59,7 +62,11 @@ class MessageSink:
         self._backend.viewed()
 
     def send(self, alert: Alert) -> None:
-        self._backend.announce(f"panewatch: {alert.title}" + (f" ({alert.detail})" if alert.detail else ""))
+        # A status line is short, and a turn's last words end in what matters.
+        detail = alert.detail and alert.event == "turn_ended" and closing_words(alert.detail, _MESSAGE_WORDS_CHARS)
+        detail = detail or alert.detail
+        window = f"[{one_line(alert.window, 20)}] " if alert.window and alert.event == "turn_ended" else ""
+        self._backend.announce(f"panewatch: {window}{alert.title}" + (f" ({detail})" if detail else ""))
 
 
 class UrlSink:
@@ -91,6 +98,7 @@ class UrlSink:
     def send(self, alert: Alert) -> None:
         self.check()
         lines = [alert.detail] if alert.detail and self._screen_text else []
+        lines += [f"In {alert.place}."] if alert.place else []
         body = "\n".join([*lines, f"On {alert.host}: {alert.next}"])
         if not self._apprise.notify(body, alert.title, body_format="text"):
             raise SinkFailed("its service refused the alert, or did not answer. Check the network and the URL's token.")

@@ -1,11 +1,16 @@
 """`accept`, `complete`, `cancel` and `finalize`."""
 
+import sys
+
 import click
 
+from watcher.cli.completion import complete_job
 from watcher.cli.options import job_argument, json_option, pass_context
-from watcher.cli.output import print_job
+from watcher.cli.output import print_job, print_json
 from watcher.context import Context
+from watcher.errors import PanewatchError
 from watcher.operations.jobs import endings
+from watcher.operations.jobs.printed import printed
 from watcher.operations.jobs.records import find_job
 
 
@@ -41,25 +46,41 @@ def complete(context: Context, job_id: str, reason: str, as_json: bool) -> None:
 
 
 @click.command()
-@job_argument
+@click.argument("job_ids", nargs=-1, required=True, metavar="JOB...", shell_complete=complete_job)
 @click.option("--reason", metavar="TEXT", help="Why; it goes into the audit log.")
 @json_option
 @pass_context
-def cancel(context: Context, job_id: str, reason: str | None, as_json: bool) -> None:
-    """Cancel a job, and interrupt its agent.
+def cancel(context: Context, job_ids: tuple[str, ...], reason: str | None, as_json: bool) -> None:
+    """Cancel jobs, and interrupt their agents.
+
+    If one id is wrong, none is cancelled. If one is refused, the others still are.
 
     \b
     Example:
-      panewatch cancel 3fa9c21e
+      panewatch cancel 3fa9c21e 77b0
     """
-    done = endings.cancel(context, find_job(context, job_id), reason)
-    print_job(done.job, as_json, stopped=done.stopped)
-    if done.stopped is None:
-        context.tell("the job was cancelled before, so its pane was left alone.")
-    elif done.stopped:
-        context.tell("the stop is confirmed.")
-    else:
-        context.tell(f"the stop is not confirmed: {done.why_not}. Look at pane {done.job.binding.pane}.")
+    named = dict.fromkeys(find_job(context, job_id).job_id for job_id in job_ids)
+    cancelled, exit_code = [], 0
+    for job_id in named:
+        try:
+            done = endings.cancel(context, find_job(context, job_id), reason)
+        except PanewatchError as error:
+            context.tell(str(error))
+            exit_code = exit_code or error.exit_code
+            continue
+        cancelled.append(printed(done.job).with_fields(stopped=done.stopped))
+        if not as_json:
+            print_job(done.job, as_json=False)
+        which = f"job {job_id}: " if len(named) > 1 else ""
+        if done.stopped is None:
+            context.tell(f"{which}the job was cancelled before, so its pane was left alone.")
+        elif done.stopped:
+            context.tell(f"{which}the stop is confirmed.")
+        else:
+            context.tell(f"{which}the stop is not confirmed: {done.why_not}. Look at pane {done.job.binding.pane}.")
+    if as_json and (cancelled or len(job_ids) > 1):
+        print_json(cancelled if len(job_ids) > 1 else cancelled[0])
+    sys.exit(exit_code)
 
 
 @click.command()

@@ -13,6 +13,7 @@ from watcher.cli.output import STYLES, print_json, print_table, print_text
 from watcher.context import Context
 from watcher.errors import BadInput
 from watcher.text import brief_duration, one_line
+from watcher.turn_text import turn_summary
 
 if TYPE_CHECKING:
     from watcher.backplane.mqtt.roster import Host
@@ -86,8 +87,10 @@ def _pane_rows(host: "Host") -> list[tuple[object, ...]]:
     rows: list[tuple[object, ...]] = []
     for pane in host.panes:
         lasted = None if pane.for_seconds is None else brief_duration(pane.for_seconds)
-        note = notes.pop(pane.job_id or "", "background work" if pane.background else None)
-        rows.append((name, pane.pane, pane.location, pane.agent, was + pane.state, lasted, pane.job_id, note))
+        turn, where = pane.turn, f"{pane.location} {one_line(pane.window or '', 20)}".strip()
+        said = [turn and turn.unread and "unread", pane.background and "background work", turn and turn_summary(turn)]
+        note = notes.pop(pane.job_id or "", "; ".join(part for part in said if isinstance(part, str) and part))
+        rows.append((name, pane.pane, where, pane.agent, was + pane.state, lasted, pane.job_id, note))
     paneless = (job for job in host.jobs if job.job_id in notes)
     return rows + [(name, job.pane, None, None, None, None, job.job_id, notes[job.job_id]) for job in paneless]
 

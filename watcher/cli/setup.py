@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 
 import click
 
@@ -10,9 +11,11 @@ from watcher.cli.globals import Globals
 from watcher.cli.options import json_option
 from watcher.cli.output import print_json, print_text
 from watcher.context import executable, tell
+from watcher.errors import Unreachable
 from watcher.files import MACOS_PRIVACY
 from watcher.operations.admin import snippets
 from watcher.panes.connect import address_options
+from watcher.panes.tmux import Tmux
 
 _INSTALL = {
     "systemd": "save this as ~/.config/systemd/user/panewatch.service, then run "
@@ -39,18 +42,25 @@ def setup() -> None:
 def tmux(options: Globals, as_json: bool) -> None:
     """Print three lines for tmux's config.
 
-    They put `status` in status-right, the console in a popup on prefix A, and `jump` on prefix a.
+    They add `status` to status-right, start a watcher with the server, and put the console on prefix A and `jump` on
+    prefix a. A key that you have bound is never taken. Put them last in the file.
 
     \b
     Example:
       panewatch setup tmux >> ~/.tmux.conf && tmux source-file ~/.tmux.conf
     """
     named = options.root or os.environ.get("MAM_ROOT")
-    lines = snippets.tmux_lines([executable(), *(("--root", str(options.context().root.path)) if named else ())])
+    context, bindings = options.context(), {}
+    with suppress(Unreachable):
+        if isinstance(backend := context.connect(context.address), Tmux):
+            bindings = backend.prefix_bindings()
+    keys = [snippets.free_key(wanted, bindings) for wanted in (snippets.CONSOLE_KEYS, snippets.JUMP_KEYS)]
+    lines = snippets.tmux_lines([executable(), *(("--root", str(context.root.path)) if named else ())], *keys)
     if as_json:
         print_json({"lines": lines})
     else:
         print_text("\n".join(lines))
+        tell(f"prefix {keys[0]} will open the console, and prefix {keys[1]} jump, unless you have bound that key.")
 
 
 @setup.command()

@@ -22,7 +22,12 @@ from watcher.operations.panes import turn_waiting
 @click.command()
 @click.argument("job_ids", nargs=-1, metavar="[JOB]...", shell_complete=complete_job)
 @click.option(
-    "--pane", metavar="PANE", shell_complete=complete_pane, help="Wait for a turn's end in this pane instead."
+    "--pane",
+    "panes",
+    metavar="PANE",
+    multiple=True,
+    shell_complete=complete_pane,
+    help="Wait for a turn's end in this pane instead. It may be repeated.",
 )
 @click.option("--until", type=click.Choice(get_args(waiting.Until)), default="terminal", help="What to wait for.")
 @click.option(
@@ -33,7 +38,7 @@ from watcher.operations.panes import turn_waiting
 def wait(
     context: Context,
     job_ids: tuple[str, ...],
-    pane: str | None,
+    panes: tuple[str, ...],
     until: waiting.Until,
     timeout_seconds: float | None,
     as_json: bool,
@@ -42,39 +47,42 @@ def wait(
 
     Exits 0 when all completed, 1 when one ended in error or cancelled, and 4 when one needs a person.
 
-    With --pane, exits 0 when the turn ends, and 4 at a dialog or when the agent exits. An idle pane gets five
+    With --pane, exits 0 when each turn has ended, and 4 at a dialog or when an agent exits. An idle pane gets five
     seconds to start a turn; after that, its turn is taken to be over.
 
     \b
     Example:
       panewatch wait 3fa9c21e --timeout 30m && panewatch result 3fa9c21e
-      panewatch wait --pane %3
+      panewatch wait --pane %3 --pane %5
     """
-    if bool(job_ids) == (pane is not None):
+    if bool(job_ids) == bool(panes):
         raise BadInput("name either jobs or --pane. `panewatch wait --help` has an example of each.")
-    if pane is not None:
+    if panes:
         if until != "terminal":
             raise BadInput("--until is for jobs. With --pane, a dialog gives exit 4.")
-        _wait_for_turn(context, pane, timeout_seconds, as_json)
+        _wait_for_turns(context, panes, timeout_seconds, as_json)
     jobs = [find_job(context, job_id) for job_id in job_ids]
     if any(job.active for job in jobs):
         ensure_watcher(context)
     wait_and_exit(context, jobs, as_json, until, timeout_seconds)
 
 
-def _wait_for_turn(context: Context, target: str, timeout_seconds: float | None, as_json: bool) -> NoReturn:
-    pane = context.connect(context.address).resolve(target)
+def _wait_for_turns(context: Context, targets: Sequence[str], timeout_seconds: float | None, as_json: bool) -> NoReturn:
+    panes = [context.connect(context.address).resolve(target) for target in targets]
     ensure_watcher(context)
-    end = turn_waiting.wait_for_turn(context, pane, timeout_seconds)
+    ends = turn_waiting.wait_for_turns(context, panes, timeout_seconds)
+    exit_code = turn_waiting.exit_code(ends)
     if as_json:
-        print_json(end)
-    else:
-        print_text("  ".join(filter(None, (pane, end.outcome, end.setback))))
-    if end.needs_person:
-        context.tell(f"pane {pane} needs a person. {end.needs_person.sentence} Next: {end.needs_person.command}")
-    elif end.outcome == "timeout":
-        context.tell(f"the time ran out. Pane {pane} is {end.state}.")
-    sys.exit(turn_waiting.EXIT_CODES[end.outcome])
+        print_json(ends[0] if len(ends) == 1 else ends)
+    for end in ends:
+        pane, goes_on = end.pane, end.outcome == "timeout" and exit_code != turn_waiting.EXIT_CODES["timeout"]
+        if not as_json:
+            print_text("  ".join(filter(None, (pane, end.state if goes_on else end.outcome, end.setback))))
+        if end.needs_person:
+            context.tell(f"pane {pane} needs a person. {end.needs_person.sentence} Next: {end.needs_person.command}")
+        elif end.outcome == "timeout" and not goes_on:
+            context.tell(f"the time ran out. Pane {pane} is {end.state}.")
+    sys.exit(exit_code)
 
 
 def wait_and_exit(

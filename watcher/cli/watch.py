@@ -1,6 +1,7 @@
 """`watch`."""
 
 import os
+import sys
 from dataclasses import replace
 
 import click
@@ -8,8 +9,10 @@ import msgspec
 
 from watcher.cli.globals import Globals
 from watcher.cli.options import Duration
+from watcher.errors import BadInput
 from watcher.operations import daemon
 from watcher.panes.connect import ADDRESS_VARIABLE
+from watcher.registry.state import watcher_runs
 
 
 @click.command()
@@ -17,9 +20,10 @@ from watcher.panes.connect import ADDRESS_VARIABLE
 @click.option("--quiet-seconds", type=Duration(), metavar="S", help="How long a report must stay unchanged [15].")
 @click.option("--broker", "url", metavar="URL", help="Also use this MQTT broker. Default: [mqtt] in config.toml.")
 @click.option("--metrics", metavar="ADDR", help="Serve Prometheus metrics at PORT (on loopback) or HOST:PORT.")
+@click.option("--start", is_flag=True, help="Start one in the background, as config.toml says, unless one runs.")
 @click.option("--stop", is_flag=True, help="End the watcher that runs on this root.")
 @click.pass_obj
-def watch(options: Globals, /, stop: bool, url: str | None, metrics: str | None, **flags: object) -> None:
+def watch(options: Globals, /, start: bool, stop: bool, url: str | None, metrics: str | None, **flags: object) -> None:
     """Watch the panes, judge every job, and send notifications.
 
     In shadow mode an approved job is only logged as candidate_approved, and waits for `accept`. With --commit the
@@ -31,6 +35,12 @@ def watch(options: Globals, /, stop: bool, url: str | None, metrics: str | None,
       panewatch watch --broker mqtt://localhost --metrics 9464
     """
     context = options.context()
+    if start:
+        if stop or any(flag is not None for flag in (url, metrics, *flags.values())):
+            raise BadInput("--start takes no other option. Put the settings in config.toml.")
+        context.config  # noqa: B018 - a typo is reported here, and not only in the watcher's log
+        daemon.ensure_watcher(context)
+        sys.exit(0 if watcher_runs(context.root) else 1)
     # Before the config is read: a watcher must be stoppable while that has a typo.
     if stop:
         pid = daemon.stop_watcher(context)

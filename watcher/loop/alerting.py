@@ -1,13 +1,13 @@
 """The watcher's alerts: it hears what is published, and after each tick hands the news to the sinks."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import msgspec
 
 from policy.jobs import Job
 from watcher.alerts import sinks
-from watcher.alerts.alert import Alert
+from watcher.alerts.alert import Alert, with_row
 from watcher.alerts.occurrences import Memory, Occurrences, at_rest
 from watcher.alerts.sink_queue import SinkQueue
 from watcher.backplane.outbox import Publisher
@@ -26,6 +26,9 @@ class Alerting:
     """A Publisher that passes everything on to the real one."""
 
     def __init__(self, context: Context, config: Config, publisher: Publisher) -> None:
+        self.is_checking: Callable[[str], bool] = lambda _: False
+        """Whether a pane's last turn has checks still to come. Its alert waits for them."""
+        self._checking: dict[str, Alert] = {}
         self._context, self._events, self._publisher = context, config.alerts.events, publisher
         self._backend = context.connect(context.address)
         self._queues = [SinkQueue(sink, context.tell) for sink in sinks.configured(config.alerts, self._backend)]
@@ -80,8 +83,25 @@ class Alerting:
                 if unanswered := self._occurrences.of_unanswered(job, snapshot.written.wall):
                     self._here.append(unanswered)
 
+    def _due(self, snapshot: Snapshot) -> list[Alert]:
+        if not (self._here or self._checking):
+            return []
+        rows, due = {row.pane: row for row in snapshot.panes}, []
+        for pane, alert in list(self._checking.items()):
+            if not self.is_checking(pane):
+                del self._checking[pane]
+                # Otherwise another turn has begun, and will have an alert of its own.
+                if pane in rows and (rows[pane].turn or rows[pane].state == "exited"):
+                    due.append(alert)
+        for alert in self._here:
+            if alert.event == "turn_ended" and alert.pane and self.is_checking(alert.pane):
+                self._checking[alert.pane] = alert
+            else:
+                due.append(alert)
+        return [with_row(alert, rows[alert.pane]) if alert.pane in rows else alert for alert in due]
+
     def _unseen(self, snapshot: Snapshot) -> list[Alert]:
-        here, unseen, self._here, self._elsewhere = self._here, self._elsewhere, [], []
+        here, unseen, self._here, self._elsewhere = self._due(snapshot), self._elsewhere, [], []
         viewed = self._viewed() if here and self._queues and snapshot.trouble is None else set()
         for alert in here:
             if alert.pane not in viewed:

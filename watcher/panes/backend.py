@@ -1,6 +1,6 @@
 """What panewatch needs from a terminal multiplexer. Nothing outside this package knows which one it is."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from msgspec import Struct
@@ -90,6 +90,9 @@ class Backend(Protocol):
 
     def announce(self, text: str) -> None:
         """Show one line to every attached person."""
+
+    def label(self, labels: Mapping[str, str], /) -> None:
+        """Give these panes a word each, and each window that of its first pane here. Take all others away."""
 
     def focus(self, pane_id: str) -> None:
         """Bring the pane before the person who asked."""

@@ -204,6 +204,9 @@ class Herdr:
         with suppress(TurnedDown):
             self._client.ask("notification.show", {"title": one_line(text)}, _Done)
 
+    def label(self, _labels: Mapping[str, str], /) -> None:
+        """Herdr shows its agents' states by itself."""
+
     def focus(self, pane_id: str) -> None:
         info = self._listing().get(pane_id)
         if info is None or self._about(info.pane_id, "pane.focus", _Done) is None:

@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
@@ -32,6 +32,7 @@ _ROW = re.compile(
     r"(\S*)\t(.*?)\t(.*)",
     re.ASCII,
 )
+_LABELS_ROW = re.compile(r"(%\d+) (@\d+) (\S*) (.*)", re.ASCII)
 _KEY_NAME = re.compile(r"[A-Za-z0-9-]+")
 _PANE_ID = re.compile(r"%\d+", re.ASCII)
 # tmux takes a last ";" for the end of the command, and an offset that is no number for "this pane".
@@ -39,6 +40,8 @@ _MISREAD_TARGET = re.compile(r";\Z|(?:\A|[:.])[+-](?!(?:[1-9][0-9]{0,8})?(?:\.|\
 _CAPTURES_PER_CALL = 250
 _CAPTURES_PER_SURVEY = 90
 """These go by the command line, of which tmux takes 16 KB and 1,000 words."""
+PANE_OPTION, WINDOW_OPTION = "@panewatch_pane", "@panewatch_window"
+"""Two names, since in a format the active pane's option would hide its window's."""
 PRESENT_SECONDS = 60
 """After this long with no key, a person is taken to have left."""
 
@@ -180,6 +183,27 @@ class Tmux:
             if "usage:" in error:
                 # 3.2a cannot name a client. It picks the latest one of the session that the caller is in.
                 tmux_client.run(self._socket, "display-message", *message, from_pane=client.pane)
+
+    def label(self, labels: Mapping[str, str], /) -> None:
+        """Compared with what tmux holds, so that it also clears what a killed watcher left."""
+        fields = f"#{{pane_id}} #{{window_id}} #{{{PANE_OPTION}}} #{{{WINDOW_OPTION}}}"
+        listing = _rows(*tmux_client.run(self._socket, "list-panes", "-a", "-F", fields))
+        held = {row[1]: row.groups()[1:] for row in map(_LABELS_ROW.fullmatch, listing) if row}
+        windows = {held[pane][0]: label for pane, label in reversed(list(labels.items())) if pane in held}
+        changes = {}
+        for pane, (window, on_pane, on_window) in held.items():
+            if labels.get(pane, "") != on_pane:
+                changes[f"-p -t {pane} {PANE_OPTION}"] = labels.get(pane)
+            if windows.get(window, "") != on_window:
+                changes[f"-w -t {window} {WINDOW_OPTION}"] = windows.get(window)
+        lines = (f"set {option} {label}\n" if label else f"set -u {option}\n" for option, label in changes.items())
+        if script := "".join(lines):
+            tmux_client.run(self._socket, "source-file", "-", stdin=script.encode())
+
+    def prefix_bindings(self) -> dict[str, str]:
+        """By key, the command that it runs after the prefix."""
+        listing, _ = tmux_client.run(self._socket, "list-keys", "-T", "prefix")
+        return dict(re.findall(r"-T prefix +(\S+) +(.*)", listing))
 
     def version(self) -> str:
         """The server's, which stays as it was when the program is upgraded."""

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
+from policy.last_turn import LastTurn
 from watcher.backplane.mqtt import topics
 from watcher.backplane.mqtt.wire import ActiveJob, Need, Pane, Summary, Will, verified
 from watcher.text import brief_duration
@@ -30,6 +31,11 @@ class HostPane(Struct, frozen=True):
     background: bool
     job_id: str | None
     for_seconds: float | None
+    window: str | None = None
+    cwd: str | None = None
+    branch: str | None = None
+    turn: LastTurn | None = None
+    """Its times are by its host's clock."""
 
 
 class Host(Struct, frozen=True, kw_only=True):
@@ -160,7 +166,10 @@ class Roster:
 
 def _pane(pane: Pane, now_there: float) -> HostPane:
     lasted = None if pane.since is None else max(now_there - pane.since, 0)
-    return HostPane(pane.pane, pane.location, pane.agent, pane.state, pane.background, pane.job_id, lasted)
+    place, turn = (pane.window, pane.cwd, pane.branch), LastTurn(**asdict(pane.turn)) if pane.turn else None
+    return HostPane(
+        pane.pane, pane.location, pane.agent, pane.state, pane.background, pane.job_id, lasted, *place, turn
+    )
 
 
 def _unverified(name: str, watcher_id: str, why: str) -> Host:

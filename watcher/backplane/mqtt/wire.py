@@ -10,14 +10,27 @@ from msgspec import Meta, Struct
 from policy import blockers
 from policy.attention import dialog_waits
 from policy.jobs import FORMAT, Job
+from policy.last_turn import CheckState, LastTurn
+from policy.sightings import Setback
 from watcher.registry.keys import sign, verify
 from watcher.registry.state import PaneRow, Snapshot
+from watcher.turn_text import closing_words
 
+_WORDS_CHARS = 300
 MAX_MESSAGE_BYTES = 4 << 20
 _TEXTLESS_FIELDS = {
     *("format", "job_id", "attempt_id", "event", "seq", "timestamp"),
     *("pane", "agent", "location", "during_job", "dialog_id", "kind"),
 }
+
+
+class Turn(Struct, frozen=True):
+    ended_at: int
+    setback: Setback | None
+    resets_at: int | None
+    last_words: str | None
+    unread: bool
+    check: CheckState | None
 
 
 class Pane(Struct, frozen=True):
@@ -29,6 +42,10 @@ class Pane(Struct, frozen=True):
     job_id: str | None
     since: int | None
     """By its host's clock. No signed field is a float, which languages write in different ways."""
+    window: str | None = None
+    cwd: str | None = None
+    branch: str | None = None
+    turn: Turn | None = None
 
 
 class ActiveJob(Struct, frozen=True):
@@ -126,15 +143,22 @@ def sight(snapshot: Snapshot, jobs: Iterable[Job], share_text: bool) -> Sight:
     rows = [row for row in snapshot.panes if row.job_id not in called]
     return Sight(
         blind=snapshot.trouble is not None,
-        panes=tuple(map(_pane, snapshot.panes)),
+        panes=tuple(_pane(row, share_text) for row in snapshot.panes),
         jobs=tuple(_active_job(job, snapshot, share_text) for job in active),
         needs=(*needs, *(need for row in rows if (need := _pane_need(row, share_text)))),
     )
 
 
-def _pane(row: PaneRow) -> Pane:
+def _pane(row: PaneRow, share_text: bool) -> Pane:
     since = None if row.since is None else int(row.since)
-    return Pane(row.pane, row.location, row.agent, row.state, row.background, row.job_id, since)
+    place, turn = (row.window, row.cwd, row.branch), _turn(row.turn, share_text) if row.turn else None
+    return Pane(row.pane, row.location, row.agent, row.state, row.background, row.job_id, since, *place, turn)
+
+
+def _turn(turn: LastTurn, share_text: bool) -> Turn:
+    words = closing_words(turn.last_words, _WORDS_CHARS) if share_text and turn.last_words else None
+    resets_at = None if turn.resets_at is None else int(turn.resets_at)
+    return Turn(int(turn.ended_at), turn.setback, resets_at, words, turn.unread, turn.check)
 
 
 def _active_job(job: Job, snapshot: Snapshot, share_text: bool) -> ActiveJob:

@@ -10,22 +10,41 @@ from watcher.errors import BadInput
 from watcher.text import has_controls
 
 LAUNCHD_LABEL = "panewatch.watcher"
+CONSOLE_KEYS, JUMP_KEYS = "AGJ", "agj"
+"""In order of choice. tmux binds none of them by itself."""
 _CARRIED = ("LANG", "MAM_HOST", "MAM_ENGINE_CAS")
 # tmux expands these in a status line or a command, a different number of times in each place and release.
 _UNFIT_FOR_TMUX = re.compile(r"[#%()]")
 
 
-def tmux_lines(command: Sequence[str]) -> list[str]:
-    """`command` is panewatch with its global options."""
+def free_key(wanted: str, bindings: Mapping[str, str]) -> str:
+    """The first of these keys that has no binding, or ours."""
+    return next((key for key in wanted if "panewatch" in bindings.get(key, "panewatch")), wanted[0])
+
+
+def tmux_lines(command: Sequence[str], console_key: str = CONSOLE_KEYS[0], jump_key: str = JUMP_KEYS[0]) -> list[str]:
+    """`command` is panewatch with its global options. Loading the lines twice changes nothing."""
     if unfit := next((word for word in _checked(command) if _UNFIT_FOR_TMUX.search(word)), None):
         raise BadInput(f"tmux would misread the path {unfit}, which has one of # % ( ). Use a path without them.")
     run = join(command)
-    status = _tmux_quote(f"#({run} status) | %H:%M ")
+    status = _tmux_quote(f" #({run} status)")
+    first = (
+        f"if -F '#{{m:*panewatch* status)*,#{{status-right}}}}' {{}} {{ set -ga status-right {status} }}",
+        "if -F '#{e|<:#{status-right-length},120}' { set -g status-right-length 120 }",
+        "if -F '#{==:#{status-interval},15}' { set -g status-interval 5 }",
+        f"run-shell -b {_tmux_quote(f'{run} watch --start >/dev/null 2>&1 || true')}",
+    )
     return [
-        f"set -g status-right {status} ; set -g status-right-length 80 ; set -g status-interval 5",
-        f"bind-key A display-popup -E -w 90% -h 90% {_tmux_quote(f'{run} console')}",
-        f"bind-key a run-shell -b {_tmux_quote(f'{run} jump --announce')}",
+        " ; ".join(first),
+        _bind_if_free(console_key, f"display-popup -E -w 90% -h 90% {_tmux_quote(f'{run} console')}"),
+        _bind_if_free(jump_key, f"run-shell -b {_tmux_quote(f'{run} jump --announce')}"),
     ]
+
+
+def _bind_if_free(key: str, action: str) -> str:
+    """Tested at each load, since the user may bind the key later."""
+    is_free = f'keys=$(tmux list-keys -T prefix) && ! echo "$keys" | grep -q " prefix  *{key} "'
+    return f"if '{is_free}' {{ bind-key {key} {action} }}"
 
 
 def service_environment(environ: Mapping[str, str]) -> dict[str, str]:
