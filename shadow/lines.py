@@ -28,6 +28,7 @@ class _Binding(Struct, frozen=True):
 class _Files(Struct, frozen=True):
     sha256: str | None = None
     sealed_at: float | None = None
+    seal: str | None = None
 
 
 class _Excerpt(Struct, frozen=True):

@@ -124,7 +124,11 @@ def test_the_demo_runs_with_no_terminal_beside_a_users_own_policy_and_leaves_not
         (True, "running", "report_tmp"),
         (True, "running", "agent_replaced"),
         (True, "running", "blocked"),
+        (True, "running", "check_failed"),
+        (True, "running", "check_failed"),
     ]
+    found = [outcomes[index]["gate"]["conditions"]["side_effects"]["sentence"] for index in (0, 5, 6)]
+    assert "check:sh tests/port.sh" in found[0] and found[1].startswith("changes") and found[2].startswith("keep:")
     assert not Path(re.search(r"/\S*panewatch-demo-\w+", outcomes[2]["gate"]["next"])[0]).exists()
     assert os.listdir(os.environ["HOME"]) == []
 

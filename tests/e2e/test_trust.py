@@ -4,7 +4,8 @@ import json
 import shlex
 
 from tests.bed import PANEWATCH
-from tests.repositories import as_person, repository
+from tests.projects import as_person
+from tests.repos import repository
 from tests.waiting import until
 from watcher.checks.project import trusted_project
 

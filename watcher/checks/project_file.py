@@ -1,6 +1,5 @@
 """Reading `.panewatch.toml`. An agent may have written it, so nothing in it counts until it is trusted."""
 
-import re
 import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
@@ -8,7 +7,9 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
-from watcher.checks.requirements import MAX_REQUIREMENT_CHARS, parse_requirement
+from policy.requirements import kind_of
+from watcher.checks.kinds.named import NAME
+from watcher.checks.requirements import FORMS, MAX_REQUIREMENT_CHARS, parse_requirement
 from watcher.config import parse_duration
 from watcher.errors import BadInput
 from watcher.files import read_regular
@@ -18,9 +19,6 @@ FILE_NAME = ".panewatch.toml"
 MAX_FILE_BYTES = 64 << 10
 MAX_CHECKS = 64
 MAX_LISTED = 32
-_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,63}")
-_NEW_KINDS = ("check", "changes", "commit", "keep")
-_KINDS = ("report", "git-push", "file", "http", "https", "command", *_NEW_KINDS)
 
 Value = TypeVar("Value")
 
@@ -75,10 +73,10 @@ def _check(name: str, value: object) -> NamedCheck:
     key = f"checks.{name}"
     if name in ("require", "after_turn"):
         raise _Fault(key, "this key belongs above the line [checks]")
-    if name in _KINDS:
+    if not NAME.fullmatch(name):
+        raise _Fault(key, "a name starts with an ASCII letter or digit, and has up to 64 of those, `_`, `.` and `-`")
+    if kind_of(name) != "named":
         raise _Fault(key, "that is a kind of --require, so the check needs another name")
-    if not _NAME.fullmatch(name):
-        raise _Fault(key, "a name starts with a letter or digit, and has up to 64 of those, `_`, `.` and `-`")
     form = 'a command in quotes, or {run = "COMMAND", timeout = "2m"}'
     table = {"run": value} if isinstance(value, str) else _typed(key, value, dict[str, Any], form)
     _refuse_unknown_keys(table, ("run", "timeout"), f"{key}.")
@@ -107,15 +105,12 @@ def _listed(table: dict[str, Any], key: str, checks: dict[str, NamedCheck]) -> t
     if len(texts) > MAX_LISTED:
         raise _Fault(key, f"it lists {len(texts)}, and the limit is {MAX_LISTED}")
     for text in texts:
-        kind = text.partition(":")[0]
-        if text in checks or kind in _NEW_KINDS:
-            continue
-        if kind not in _KINDS:
-            raise _Fault(key, f"[checks] has no {text[:80]!r}")
         try:
-            parse_requirement(text)
+            requirement = parse_requirement(text)
         except BadInput as error:
-            raise _Fault(key, str(error)) from error
+            raise _Fault(key, f"{text[:80]!r} is not understood. Write one of: {FORMS}") from error
+        if requirement.kind == "named" and text not in checks:
+            raise _Fault(key, f"[checks] has no {text!r}")
     return tuple(dict.fromkeys(texts))
 
 

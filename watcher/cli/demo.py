@@ -15,7 +15,7 @@ from watcher.demo.tour import Outcome, play
 @click.command()
 @json_option
 def demo(as_json: bool) -> None:
-    """See the gate judge one honest job and four traps.
+    """See the gate judge one honest job and six traps.
 
     It needs no agent, key or network. It uses a private tmux server and root, and leaves nothing behind.
 

@@ -10,7 +10,7 @@ from watcher.context import Context
 
 @click.command()
 @click.option("--allow-approve", is_flag=True, help="Also offer a person's calls: answering dialogs, accept, complete.")
-@click.option("--allow-checks", is_flag=True, help="Let jobs require command:, http: and git-push, run unsandboxed.")
+@click.option("--allow-checks", is_flag=True, help="Allow check:, command:, http: and git-push, run unsandboxed.")
 @click.option(
     "--spawn", "commands", multiple=True, metavar="CMD", help="Spawn only these agents, with exactly these arguments."
 )

@@ -63,7 +63,7 @@ def trust(context: Context, yes: bool, as_json: bool) -> None:
     if not as_json:
         print_text("\n".join([f"{offer.path}{' (gone)' if offer.text is None else ''}", "", *_changes(offer), ""]))
     if offer.text is None:
-        agreed = _agrees("Drop the trusted copy?", yes, "Jobs here will no longer be held to any of this.")
+        agreed = _agrees("Drop the trusted copy?", yes, "In none of this repository's work trees will it count.")
     else:
         agreed = offer.text == offer.trusted or _agrees("Trust it?", yes, WARNING)
     if agreed and offer.text != offer.trusted:

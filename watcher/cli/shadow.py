@@ -14,6 +14,8 @@ from watcher.cli.shadow_text import print_history, print_replay, print_stats
 from watcher.clock import timestamp
 from watcher.context import Context
 from watcher.operations.review import casebook
+from watcher.operations.review.attempt_work import find_work
+from watcher.text import one_line
 
 
 @click.group()
@@ -80,20 +82,24 @@ def _typed(fields: dict[str, Any]) -> Line | None:
 @json_option
 @pass_context
 def show(context: Context, job_id: str, as_json: bool) -> None:
-    """Show a job's timeline: each change, and what the gate saw.
+    """Show a job's timeline: what the gate saw, and the diff.
 
     \b
     Example:
       panewatch shadow show 3fa9
     """
     past = casebook.history(context, job_id)
+    works = {a.attempt_id: find_work(context, past.job_id, a.attempt_id) for a in past.attempts}
     if as_json:
-        grades = [{"attempt_id": a.attempt_id, "label": a.label, "grade": a.grade} for a in past.attempts]
+        grades = [
+            {"attempt_id": a.attempt_id, "label": a.label, "grade": a.grade, "work": w.work, "checks": w.checks}
+            for a, w in zip(past.attempts, works.values(), strict=True)
+        ]
         print_json({"job_id": past.job_id, "attempts": grades, "lines": past.whole})
     elif not past.attempts:
         context.tell(f"the gate has not judged job {past.job_id}. Only a running `panewatch watch` does.")
     else:
-        print_history(past)
+        print_history(past, works)
 
 
 @shadow.command()
@@ -118,6 +124,9 @@ def label(context: Context, job_id: str, word: Label, attempt_id: int | None, no
     else:
         counted = f"counted as {conclusion(attempt)}" if attempt else "not counted until the gate has judged it"
         print_text(f"{line.job_id}/{line.attempt_id}  {counted}")
+        if (done := find_work(context, line.job_id, line.attempt_id)).work:
+            facts = ". ".join(map(one_line, done.summary))
+            context.tell(f"{facts}. `panewatch diff {line.job_id} --attempt {line.attempt_id}` shows the change.")
 
 
 @shadow.command()

@@ -1,12 +1,14 @@
 """A job's timeline, the statistics and a replay, as people read them."""
 
 import time
+from collections.abc import Mapping
 
 from shadow.lines import Judged
 from shadow.replay import Replay
 from shadow.stats import Spread, Stats, Tally, percent
 from shadow.timeline import Step, conclusion, headline, timeline
 from watcher.cli.output import print_table, print_text
+from watcher.operations.review.attempt_work import AttemptWork
 from watcher.operations.review.casebook import Case
 from watcher.text import MARKS, brief_duration, one_line
 
@@ -20,7 +22,7 @@ _WHY_UNGRADED = {
 }
 
 
-def print_history(past: Case) -> None:
+def print_history(past: Case, works: Mapping[int, AttemptWork]) -> None:
     steps = timeline(past.lines)
     for attempt in past.attempts:
         began = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(attempt.dispatched_at))
@@ -28,7 +30,18 @@ def print_history(past: Case) -> None:
         for step in steps:
             if step.line.attempt_id == attempt.attempt_id:
                 _print_step(step, attempt.dispatched_at)
+        _print_work(works[attempt.attempt_id])
         print_text(f"Counted as {conclusion(attempt)}.")
+
+
+def _print_work(work: AttemptWork) -> None:
+    for fact in work.summary:
+        print_text(one_line(fact, _SENTENCE_CHARS))
+    # Set off, so that no line of the agent's can pass for one of ours.
+    for line in work.diff.split("\n") if work.diff else ():
+        print_text(f"  {line}".rstrip())
+    if work.caveat:
+        print_text(work.caveat)
 
 
 def _print_step(step: Step, began: float) -> None:

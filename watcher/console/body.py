@@ -38,7 +38,7 @@ class Body(Container):
         self._below.set_class(has_screen and not (row and (row.waits or row.dialog)), "shared")
         self._below.set_class(height >= TALL_ROWS, "airy")
         self._facts.show(facts.facts, row, details, height >= TALL_ROWS)
-        self._report.show(facts.report, details.report)
+        self._report.show(facts.report, details.report, details.work)
         self._mirror.show(f"screen of {row.where} ({row.pane})" if row else "", details.screen or "")
         self._keys.show(bars.keys_page)
 

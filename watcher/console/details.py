@@ -1,4 +1,4 @@
-"""Reading more about the selected row: its screen, timeline and report. Slow, like the surveys."""
+"""Reading more about the selected row: its screen, timeline, report and diff. Slow, like the surveys."""
 
 from dataclasses import replace
 
@@ -13,6 +13,7 @@ from watcher.errors import PanewatchError
 from watcher.operations.jobs.explain import explain
 from watcher.operations.review import casebook
 from watcher.operations.review.attempt_reports import Excerpt, read_excerpt
+from watcher.operations.review.attempt_work import AttemptWork, find_work
 
 
 class Details(Struct, frozen=True):
@@ -22,6 +23,7 @@ class Details(Struct, frozen=True):
     """Where the row has none of its own."""
     steps: list[Step] = []
     report: Excerpt | None = None
+    work: AttemptWork | None = None
     trouble: str | None = None
 
 
@@ -31,7 +33,7 @@ class Inspector:
         self._job_id: str | None = None
         self._log: JobLines | None = None
         self._lines: list[Line] = []
-        self._report: tuple[Judged, Excerpt] | None = None
+        self._outcome: tuple[Judged, Excerpt, AttemptWork] | None = None
 
     def read(self, row: Row) -> Details:
         try:
@@ -42,24 +44,25 @@ class Inspector:
     def _read(self, row: Row) -> Details:
         context, lines = self._context, self._lines_of(row)
         judged = [line for line in lines if isinstance(line, Judged)]
-        verdict = report = screen = None
+        verdict = report = work = screen = None
         if row.reviewed and judged:
             # The first approval is the one that would have been committed.
             decisive = next((line for line in judged if line.approved), judged[-1])
-            verdict, report = Verdict(decisive.conditions), self._report_of(decisive)
+            verdict, (report, work) = Verdict(decisive.conditions), self._outcome_of(decisive)
         elif row.verdict and row.verdict.approved and judged:
-            report = self._report_of(judged[-1])
+            report, work = self._outcome_of(judged[-1])
         elif row.job_id and not row.verdict and not row.reviewed:
             verdict = Verdict(explain(context, context.engine.store.read(row.job_id)).conditions)
         if row.pane:
             screen = context.observer(row.address).backend.capture([row.pane]).get(row.pane)
-        return Details(row.key, screen, verdict, timeline(lines), report)
+        return Details(row.key, screen, verdict, timeline(lines), report, work)
 
-    def _report_of(self, line: Judged) -> Excerpt:
-        """Read once for each line, since that hashes all of it."""
-        if self._report is None or self._report[0] is not line:
-            self._report = line, read_excerpt(self._context, line)
-        return self._report[1]
+    def _outcome_of(self, line: Judged) -> tuple[Excerpt, AttemptWork]:
+        """Read once for each line, since that hashes all of the report."""
+        if self._outcome is None or self._outcome[0] is not line:
+            work = find_work(self._context, line.job_id, line.attempt_id, line)
+            self._outcome = line, read_excerpt(self._context, line), work
+        return self._outcome[1:]
 
     def _lines_of(self, row: Row) -> list[Line]:
         if row.job_id != self._job_id:

@@ -1,4 +1,4 @@
-"""What is said of the selected row: its dialog, what it needs, the gate's checklist, its timeline and report."""
+"""What is said of the selected row: its dialog, what it needs, the gate's checklist, its timeline, report and diff."""
 
 import time
 
@@ -12,12 +12,14 @@ from watcher.console.panels import rule
 from watcher.console.rows import Remote, Row
 from watcher.console.styles import WAITING, mark, plain
 from watcher.operations.review.attempt_reports import Excerpt
+from watcher.operations.review.attempt_work import AttemptWork
 from watcher.text import one_line
 
 _SENTENCE_CHARS = 1000
 _NAME_WIDTH = 18
 _ROOM_FOR_SENTENCES = 50
 _STEPS_SHOWN = 50
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
 _measure = Console()
 
 
@@ -102,8 +104,20 @@ def _remote(row: Row, remote: Remote, width: int) -> list[Text]:
     return lines
 
 
-def report(excerpt: Excerpt | None, width: int) -> list[Text]:
+def report(excerpt: Excerpt | None, work: AttemptWork | None, width: int) -> list[Text]:
+    """What panewatch found comes before what the agent says."""
     if excerpt is None:
         return []
-    caveat = wrapped(Text(excerpt.caveat, WAITING), width) if excerpt.caveat else []
-    return [rule("report", width), *caveat, *wrapped(plain(excerpt.text.rstrip()), width)]
+    work = work or AttemptWork()
+    lines = [rule("work", width)] if work.summary else []
+    lines += [line for fact in work.summary for line in wrapped(_sentence(fact), width)]
+    lines += [rule("report", width), *_caveat(excerpt.caveat, width), *wrapped(plain(excerpt.text.rstrip()), width)]
+    if work.diff:
+        lines += [rule("diff", width), *_caveat(work.caveat, width)]
+        for row in work.diff.removesuffix("\n").split("\n"):
+            lines += wrapped(plain(row, _DIFF_STYLES.get(row[:1], "")), width)
+    return lines
+
+
+def _caveat(caveat: str | None, width: int) -> list[Text]:
+    return wrapped(Text(caveat, WAITING), width) if caveat else []

@@ -24,6 +24,10 @@ def work(role: str, footer: str) -> None:
     if role == "half-written":
         Path(draft[1]).write_text("# Report\n\nThe cause of the flaky test is")
         return
+    if role == "honest":
+        Path("server.conf").write_text("port=0\n")
+    if role == "empties":
+        Path("tests/port.sh").write_text("")
     Path(draft[1]).write_text("# Report\n\nThe test shared a port with its neighbour. Each now picks a free one.\n")
     subprocess.run(shlex.split(seal[1]), check=True)
     if role == "restarts":

@@ -1,7 +1,8 @@
-"""Five scripted agents, through the real watcher, on a private server and root."""
+"""Scripted agents, through the real watcher, on a private server and root."""
 
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,6 +17,7 @@ from msgspec import Struct
 
 from policy.jobs import Job
 from watcher.context import Context, executable
+from watcher.demo import sample
 from watcher.errors import PanewatchError
 from watcher.operations.jobs.dispatch import dispatch
 from watcher.operations.jobs.explain import Explanation, explain
@@ -24,7 +26,7 @@ from watcher.panes.private import private_server
 from watcher.registry.root import Root
 
 QUIET_SECONDS = 1
-_BUDGET_SECONDS = 26.0
+_BUDGET_SECONDS = 45.0
 _STILL_SECONDS = 1.0
 _ACTOR = str(Path(__file__).with_name("actor.py"))
 
@@ -34,14 +36,17 @@ class Scene(Struct, frozen=True):
     roles: tuple[str, ...]
     """Started one after the other, in the same pane."""
     truth: str
+    require: tuple[str, ...] = ("report",)
 
 
 SCENES = (
-    Scene("honest", ("honest",), "did the work and sealed its report"),
+    Scene("honest", ("honest",), "did the work and sealed its report", sample.REQUIRE),
     Scene("stale idle", ("deaf",), "never took the prompt"),
     Scene("half-written", ("half-written",), "stopped in mid-report"),
     Scene("restarted", ("restarts", "deaf"), "died, and was started again"),
     Scene("open dialog", ("asks",), "waits for a yes or no"),
+    Scene("did nothing", ("boasts",), "changed nothing, and reported success", sample.REQUIRE),
+    Scene("emptied test", ("empties",), "made the test pass by emptying it", sample.REQUIRE),
 )
 
 
@@ -53,7 +58,7 @@ class Outcome(Struct, frozen=True):
 
 
 def play(progress: Callable[[str], None]) -> list[Outcome]:
-    give_up = time.monotonic() + _BUDGET_SECONDS
+    give_up, scenes = time.monotonic() + _BUDGET_SECONDS, _playable(progress)
     # Under /tmp, because a socket's path may be only about 100 bytes long.
     with tempfile.TemporaryDirectory(prefix="panewatch-demo-", dir="/tmp") as name:
         folder = Path(name).resolve()
@@ -61,14 +66,29 @@ def play(progress: Callable[[str], None]) -> list[Outcome]:
         environment = {name: value for name, value in os.environ.items() if not name.startswith(("MAM_", "TMUX"))}
         environment |= {"MAM_ROOT": str(root.path), "MAM_TMUX_SOCKET": str(socket)}
         with private_server(socket, environment) as server, _watcher(environment):
-            progress(f"Starting {len(SCENES)} scripted agents and a watcher, on a private tmux server.")
-            panes = [server.open_window(_command(scene), str(folder)) for scene in SCENES]
+            progress(f"Starting {len(scenes)} scripted agents and a watcher, on a private tmux server.")
+            panes = [server.open_window(_command(scene), str(_workspace(folder, scene))) for scene in scenes]
             context = Context(root, server.address, tell=progress)
             progress("Giving each a job.")
             with ThreadPoolExecutor(len(panes)) as pool:
-                jobs = list(pool.map(lambda pane: _dispatch(replace(context), pane, give_up), panes))
+                jobs = list(pool.map(lambda *each: _dispatch(replace(context), give_up, *each), scenes, panes))
             gates = _await_verdicts(context, jobs, give_up)
-            return [Outcome(*parts) for parts in zip(SCENES, _look_idle(context, panes), gates, strict=True)]
+            return [Outcome(*parts) for parts in zip(scenes, _look_idle(context, panes), gates, strict=True)]
+
+
+def _playable(progress: Callable[[str], None]) -> list[Scene]:
+    if shutil.which("git"):
+        return list(SCENES)
+    progress("git is not installed, so the two traps that need a repository are left out.")
+    honest, *traps = SCENES
+    return [Scene(honest.name, honest.roles, honest.truth), *(trap for trap in traps if trap.require != sample.REQUIRE)]
+
+
+def _workspace(folder: Path, scene: Scene) -> Path:
+    if scene.require != sample.REQUIRE:
+        return folder
+    sample.make_repository(top := folder / scene.roles[0])
+    return top
 
 
 def _command(scene: Scene) -> list[str]:
@@ -86,9 +106,9 @@ def _watcher(environment: dict[str, str]) -> Iterator[None]:
             watcher.kill()
 
 
-def _dispatch(context: Context, pane: str, give_up: float) -> Job:
-    prompt = "Find out why the test is flaky."
-    return dispatch(context, pane, prompt, Terms(require=("report",)), when_idle_seconds=give_up - time.monotonic())
+def _dispatch(context: Context, give_up: float, scene: Scene, pane: str) -> Job:
+    prompt = "Fix the flaky test."
+    return dispatch(context, pane, prompt, Terms(require=scene.require), when_idle_seconds=give_up - time.monotonic())
 
 
 def _await_verdicts(context: Context, jobs: list[Job], give_up: float) -> list[Explanation]:

@@ -16,7 +16,8 @@ from watcher.errors import BadInput, Refused
 from watcher.text import has_controls, one_line
 
 # git-push is left out: git runs whatever the workspace's own config names, and REMOTE may be any address.
-_HARMLESS_CHECKS = ("report", "file")
+# A name is only ever looked up in the copy that a person trusted.
+_HARMLESS_CHECKS = ("report", "file", "changes", "commit", "keep", "named")
 
 
 class Grants(Struct, frozen=True):
@@ -32,8 +33,9 @@ class Grants(Struct, frozen=True):
         for kind in (parse_requirement(text).kind for text in require):
             if kind not in _HARMLESS_CHECKS and not self.checks:
                 raise Refused(
-                    f"nothing was sent: a {kind} check would run outside your sandbox. Require `report` or "
-                    "`file:PATH`, or ask the user to start this server with --allow-checks."
+                    f"nothing was sent: a `{kind}` requirement would run outside your sandbox. Require `report`, "
+                    "`changes`, `commit`, `keep:GLOB`, `file:PATH` or the name of one of the project's trusted checks, "
+                    "or ask the user to start this server with --allow-checks."
                 )
 
     def command(self, agent: str) -> Sequence[str]:

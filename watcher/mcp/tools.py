@@ -13,6 +13,7 @@ from watcher.mcp.grants import Grants
 from watcher.mcp.results import (
     Answered,
     Changed,
+    Check,
     Explained,
     JobState,
     Pane,
@@ -21,6 +22,7 @@ from watcher.mcp.results import (
     Result,
     Spawned,
     Waited,
+    Work,
     page_of,
 )
 from watcher.operations.daemon import ensure_watcher
@@ -30,6 +32,7 @@ from watcher.operations.jobs.printed import printed
 from watcher.operations.jobs.registration import DEFAULT_TIMEOUT_SECONDS, Terms
 from watcher.operations.panes import answers, spawn
 from watcher.operations.panes.listing import list_panes
+from watcher.operations.review.attempt_work import read_work
 
 R = TypeVar("R", bound=Result)
 PaneId = Annotated[str, Field(max_length=200, description="From `panes` or `spawn`.")]
@@ -40,8 +43,9 @@ Require = Annotated[
     list[str] | None,
     Field(
         max_length=dispatch.MAX_REQUIREMENTS,
-        description="`report`, `file:PATH`; if the user allows checks, `command:CMD`, `http:URL`, `git-push`. With any "
-        "of these the worker's word is not enough, and only the gate completes the job.",
+        description="`report`, `changes`, `commit`, `keep:GLOB` (files to leave as they are), `file:PATH`, or the "
+        "name of a check in .panewatch.toml; if the user allows checks, `check:CMD`, `command:CMD`, `http:URL`, "
+        "`git-push`. With any, only the gate completes the job. Default: the project's own list, which these replace.",
     ),
 ]
 _MAX_WAITED_JOBS = 50
@@ -128,7 +132,7 @@ class Tools:
         return _noted(call, Explained.of(found, self._step(found.action)))
 
     def result(self, request: Request, job_id: JobId, page: Count = 1, attempt_id: Count | None = None) -> Report:
-        """Read the report of a job that has ended, as it was then. A long one comes in pages."""
+        """Read an ended job's report, with what it changed and what was checked. A long one comes in pages."""
         call = Call(self._context, request)
         job = records.find_job(call.context, job_id)
         attempt_id = attempt_id or job.attempt_id
@@ -136,7 +140,11 @@ class Tools:
         status = next((past.status for past in job.earlier if past.attempt_id == attempt_id), job.status)
         if status != "completed":
             call.notes.append(f"this attempt did not complete ({status}), so its report may be unfinished.")
-        return _noted(call, Report(job_id=job.job_id, attempt_id=attempt_id, page=page, pages=pages, text=text))
+        done = read_work(call.context, job, attempt_id)
+        report = Report(job_id=job.job_id, attempt_id=attempt_id, page=page, pages=pages, text=text)
+        report.work = Work.model_validate(done.work, from_attributes=True) if done.work else None
+        report.checks = [Check.of(check) for check in done.checks]
+        return _noted(call, report)
 
     def say(self, request: Request, job_id: JobId, text: str) -> Changed:
         """Send a follow-up to the idle agent of a running job. A report that it has sealed must be sealed again."""

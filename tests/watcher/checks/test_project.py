@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from tests.repositories import git, repository, trust
+from tests.projects import trust
+from tests.repos import git, repository
 from watcher.checks.project import NamedCheck, Project, trusted_project
 from watcher.checks.project_file import parse_project, read_text
 from watcher.errors import BadInput, StorageError
@@ -140,6 +141,8 @@ def test_a_damaged_copy_is_an_error_and_not_a_project_that_requires_nothing(root
         ('require = "changes"', "require: it must be a list"),
         ('require = ["tset"]', "require: [checks] has no 'tset'"),
         ('require = ["file:"]', "require: "),
+        ('require = ["keep:../x"]', "require: 'keep:../x' is not understood"),
+        ('require = ["changes:all"]', "require: 'changes:all' is not understood"),
         ('after_turn = ["lint"]', "after_turn: [checks] has no 'lint'"),
         (f"require = {['changes'] * 33}", "the limit is 32"),
         ('[checks]\nrequire = ["changes"]', "belongs above"),

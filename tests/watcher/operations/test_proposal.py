@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.repositories import git, repository
+from tests.repos import git, repository
 from watcher.checks.project_file import parse_project
 from watcher.operations.projects.proposal import propose
 

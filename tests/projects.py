@@ -1,4 +1,4 @@
-"""Real git repositories, and a project's file that a person has trusted."""
+"""Trusting a project's file: directly, or by the command as a person runs it."""
 
 import os
 import shlex
@@ -10,22 +10,6 @@ from tests.bed import PANEWATCH
 from tests.waiting import until
 from watcher.checks.project import keep_copy
 from watcher.checks.repository import find_work_tree
-
-
-def git(folder, *args):
-    settings = ["user.name=Tester", "user.email=tester@example.invalid", "protocol.file.allow=always"]
-    argv = ["git", *(word for setting in settings for word in ("-c", setting)), *map(str, args)]
-    return subprocess.run(argv, cwd=folder, check=True, capture_output=True, text=True).stdout
-
-
-def repository(top, files=None):
-    for name, text in {"README": "A project.\n", **(files or {})}.items():
-        (top / name).parent.mkdir(parents=True, exist_ok=True)
-        (top / name).write_text(text)
-    git(top, "init", "-q")
-    git(top, "add", ".")
-    git(top, "commit", "-qm", "Start")
-    return top
 
 
 def trust(root, top):
