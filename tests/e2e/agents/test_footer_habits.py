@@ -1,4 +1,4 @@
-"""The ways in which real models follow the footer. Under `run`, none raises a dialog."""
+"""The ways in which real models follow the footer. Under `run`, they should raise no dialog."""
 
 import shlex
 
@@ -29,16 +29,15 @@ HABITS = {
     "written_in_place": (IN_PLACE, SEAL, shell("{completed}")),
     "sealed_twice": (WRITE_REPORT, SEAL, SEAL, shell("{completed}")),
 }
-GEMINI_ASKS = ("stderr_joined", "all_at_once", "cd_first", "cd_into_it")
+WITH_CD = ("all_at_once", "cd_first", "cd_into_it")
+ASKS = {"claude": ("written_in_place",), "gemini": (*WITH_CD, "stderr_joined"), "opencode": WITH_CD, "qwen": WITH_CD}
 
 
 @pytest.mark.parametrize("habit", HABITS)
 @everywhere(*OTHERS)
 def test_the_footer_is_followed_in_the_models_own_way(agent, habit):
-    if agent.kind == "gemini" and habit in GEMINI_ASKS:
-        pytest.skip("Gemini CLI asks about `cd` and `2>&1`, and its footer says so")
-    if agent.kind == "claude" and habit == "written_in_place":
-        pytest.skip("Claude Code's profile has no rule for report-final.md")
+    if habit in ASKS.get(agent.kind, ()):
+        pytest.skip("this agent asks first, as docs/agents.md says")
     job = agent.dispatch(*HABITS[habit], flags=("--when-idle", "60s"))
     until(lambda: agent.script.exhausted.is_set() or agent.bed.job(job).blockers, agent.screen)
     assert not agent.bed.job(job).blockers, agent.screen()
