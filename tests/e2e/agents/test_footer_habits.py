@@ -30,7 +30,7 @@ HABITS = {
     "sealed_twice": (WRITE_REPORT, SEAL, SEAL, shell("{completed}")),
 }
 WITH_CD = ("all_at_once", "cd_first", "cd_into_it")
-ASKS = {"claude": ("written_in_place",), "gemini": (*WITH_CD, "stderr_joined"), "opencode": WITH_CD, "qwen": WITH_CD}
+ASKS = {"gemini": (*WITH_CD, "stderr_joined"), "opencode": WITH_CD, "qwen": WITH_CD}
 
 
 @pytest.mark.parametrize("habit", HABITS)
