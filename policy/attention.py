@@ -258,7 +258,7 @@ def _past_hold(evidence: Evidence, finding: Finding) -> Action:
     if reason in ("tree_changing", "tree_unreadable") or (reason == "check_failed" and cannot_run):
         return Action("recheck", job_id)
     if reason in ("check_failed", "no_evidence"):
-        return Action("say", job_id, text=f"{_in_brief(finding)} Mend that, then seal your report again.")
+        return Action("say", job_id, text=f"{_in_brief(finding).rstrip('.')}. Mend that, then seal your report again.")
     if reason in _RESEAL or reason in get_args(SealHold):
         text = "Finish the work if any is left. Write your report as the job said, then seal it."
         return Action("say", job_id, text=text)
