@@ -37,10 +37,12 @@ def open_and_close_in_mid_job(agent, openers):
         bed.ticks()
         assert bed.holds(job).get("attribution") is None
         close(agent, opener)
+        # Unless the watcher sees the work go on, it takes the views for one that was left open, and calls a person.
+        until(lambda: bed.holds(job).get("fresh_idle") == "working", lambda: bed.holds(job))
     stall.release.set()
     agent.await_completion()
     assert not bed.job(job).blockers
-    assert not {"needs_person", "permission_required"} & set(bed.events(job))
+    assert not {"needs_person", "permission_required"} & set(bed.events(job)), bed.root.events.path.read_text()
 
 
 @on("codex")
