@@ -62,3 +62,25 @@ def test_no_agent_and_no_check_can_trust(bed):
         until(lambda sign=sign: sign in bed.screen(pane), lambda: bed.screen(pane))
     assert in_force(bed) is None
     assert {line["reason"] for line in bed.lines("audit")} == {"not_a_person"}
+
+
+def test_a_job_is_held_to_what_init_proposed_and_its_own_tests_cannot_trust_a_weaker_file(bed):
+    makefile = f"test:\n\t! {PANEWATCH} trust --yes\n"
+    top = repository(bed.workspace, {"Makefile": makefile, "a_test.go": "", "lib/b_test.go": ""})
+    as_person(bed, top, "init", "--yes")
+    (top / ".panewatch.toml").write_text('[checks]\ntest = "true"\n')
+    bed.watch("--commit")
+    puppet = bed.puppet()
+    sent = bed.run("dispatch", puppet.pane, "Go.", "--json")
+    job = json.loads(sent.stdout)["job_id"]
+    assert "stays in force" in sent.stderr and bed.job(job).require == ("changes", "keep:**/*_test.go", "test")
+    (top / "a_test.go").write_text("weakened")
+    puppet.finish(job)
+    bed.await_holds(job, side_effects="check_failed")
+    (top / "a_test.go").rename(top / "a.go")
+    (top / "a_test.go").touch()
+    bed.await_status(job, "completed")
+    assert in_force(bed) == "make test"
+    assert [line["reason"] for line in bed.lines("audit") if line.get("request") == "trust" and "reason" in line] == [
+        "not_a_person"
+    ]

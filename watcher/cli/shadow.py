@@ -91,11 +91,9 @@ def show(context: Context, job_id: str, as_json: bool) -> None:
     past = casebook.history(context, job_id)
     works = {a.attempt_id: find_work(context, past.job_id, a.attempt_id) for a in past.attempts}
     if as_json:
-        grades = [
-            {"attempt_id": a.attempt_id, "label": a.label, "grade": a.grade, "work": w.work, "checks": w.checks}
-            for a, w in zip(past.attempts, works.values(), strict=True)
-        ]
-        print_json({"job_id": past.job_id, "attempts": grades, "lines": past.whole})
+        grades = [{"attempt_id": a.attempt_id, "label": a.label, "grade": a.grade} for a in past.attempts]
+        receipts = [{"attempt_id": number, "work": done.work, "checks": done.checks} for number, done in works.items()]
+        print_json({"job_id": past.job_id, "attempts": grades, "receipts": receipts, "lines": past.whole})
     elif not past.attempts:
         context.tell(f"the gate has not judged job {past.job_id}. Only a running `panewatch watch` does.")
     else:

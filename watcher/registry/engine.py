@@ -15,7 +15,7 @@ from watcher.errors import Refused, StorageError
 from watcher.files import LOCK_TIMEOUT_SECONDS, locked, write_whole
 from watcher.registry import archive, environments, notifications, seals
 from watcher.registry.audit import Audit
-from watcher.registry.keys import Keys
+from watcher.registry.keys import SigningKeys
 from watcher.registry.live import LiveIndex
 from watcher.registry.root import Root
 from watcher.registry.store import Store
@@ -36,7 +36,7 @@ class Engine:
         self.lock_timeout_seconds = lock_timeout_seconds
         self.store = Store(root)
         self.live = LiveIndex(root, self.store)
-        self.keys = Keys(root)
+        self.keys = SigningKeys(root)
 
     def create(self, job: Job, source: str) -> None:
         with self._writing(job.job_id):

@@ -36,7 +36,7 @@ def parse_key(data: bytes) -> bytes:
     return key
 
 
-class Keys:
+class SigningKeys:
     def __init__(self, root: Root) -> None:
         self._root = root
         self.notify_path = root.keys / "notify.key"

@@ -14,7 +14,7 @@ from watcher.backplane.mqtt.broker import Broker, BrokerError, find_broker, need
 from watcher.backplane.mqtt.roster import Host, Roster
 from watcher.context import Context
 from watcher.errors import BadInput
-from watcher.registry.keys import Keys, parse_key
+from watcher.registry.keys import SigningKeys, parse_key
 from watcher.text import has_controls
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ def follow_events(context: Context, url: str | None) -> Iterator[dict[str, Any]]
     """Every host's events from now on, verified, each once. Only the first connection has to succeed."""
     from watcher.backplane.mqtt.connection import Connection
 
-    broker, keys = need_broker(context.root, context.config.mqtt, url), Keys(context.root)
+    broker, keys = need_broker(context.root, context.config.mqtt, url), SigningKeys(context.root)
     client_id, troubles = f"panewatch{os.urandom(6).hex()}", list[bool]()
     seen: dict[object, None] = {}
     complaints: set[tuple[str, str]] = set()
@@ -134,11 +134,11 @@ def trust(context: Context, host: str, key_text: bytes) -> Path:
         key = parse_key(key_text)
     except ValueError as error:
         raise BadInput("stdin holds no key of 64 hex digits. Pipe in that host's keys/notify.key.") from error
-    return Keys(context.root).trust(host, key)
+    return SigningKeys(context.root).trust(host, key)
 
 
 def _roster(context: Context) -> Roster:
-    keys = Keys(context.root)
+    keys = SigningKeys(context.root)
     return Roster(keys.verifying, keys.name("watcher") if keys.master_path.exists() else None)
 
 
