@@ -35,7 +35,7 @@ def find_work_tree(cwd: str) -> WorkTree | None:
             names_us = bool(named) and _real((git_dir / named).parent) == top
             return WorkTree(top, shared, listed=names_us and git_dir.parent == shared / "worktrees")
         # A submodule's repository lies elsewhere, and has its folder in its config.
-        named = _git(git_dir.anchor, "config", "--file", str(git_dir / "config"), "core.worktree").removesuffix("\n")
+        named = _configured_folder(git_dir)
         return WorkTree(top, git_dir, listed=bool(named) and _real(git_dir / named) == top)
     return None
 
@@ -50,20 +50,12 @@ def branch_at(cwd: str) -> str | None:
     return None
 
 
-def file_names(top: Path) -> list[str]:
-    """Tracked files, and untracked ones that git does not ignore."""
-    listing = _git(str(top), "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    return [name for name in listing.split("\0") if name and os.path.lexists(top / name)]
-
-
-def _git(cwd: str, *arguments: str) -> str:
-    """Empty if it fails. For commands that read no file's content, so that no filter runs."""
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    argv = ["git", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", *arguments]
+def _configured_folder(git_dir: Path) -> str:
+    """Read as a plain file, from outside any repository, so that git acts on none of its settings."""
+    argv = ["git", "config", "--file", str(git_dir / "config"), "core.worktree"]
     with suppress(OSError, subprocess.SubprocessError):
-        return os.fsdecode(
-            subprocess.check_output(argv, cwd=cwd, env=environment, stderr=subprocess.DEVNULL, timeout=_GIT_SECONDS)
-        )
+        printed = subprocess.check_output(argv, cwd=git_dir.anchor, stderr=subprocess.DEVNULL, timeout=_GIT_SECONDS)
+        return os.fsdecode(printed).removesuffix("\n")
     return ""
 
 

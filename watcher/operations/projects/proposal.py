@@ -1,6 +1,7 @@
 """A project's file, proposed from what the repository has. Files are read, and none of them is run."""
 
 import json
+import os
 import re
 from collections.abc import Collection
 from contextlib import suppress
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from watcher.checks.repository import file_names
+from watcher.checks.git import Git
 from watcher.files import read_regular
 
 _MAX_READ_BYTES = 1 << 20
@@ -23,7 +24,8 @@ class _Commands(Struct, frozen=True):
 
 
 def propose(top: Path) -> str:
-    names = set(file_names(top))
+    listed = Git(str(top), os.environ).words("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    names = {name for name in listed if os.path.lexists(top / name)}
     checks = _checks(top, names)
     tests = [name for name in checks if name.startswith("test")]
     kept = [f"keep:{glob}" for glob in _test_globs(names)]
