@@ -1,0 +1,77 @@
+"""Advice is taken, and a job accepted or cancelled, only on what a person was shown."""
+
+import pytest
+from msgspec.structs import replace
+
+from policy.actions import Action
+from tests.bed import until
+from tests.repos import repository
+from watcher.errors import BadInput, Refused
+from watcher.operations import advice
+from watcher.operations.jobs import work
+
+
+def shown(bed, job):
+    return advice.shown_of(bed.context, bed.job(job))
+
+
+@pytest.mark.parametrize(
+    "action",
+    [
+        Action("retry", "3fa9c21e", first=("start_agent",)),
+        Action("retry_elsewhere", "3fa9c21e"),
+        Action("answer", pane="%1", dialog_id="ab"),
+        Action("wait", "3fa9c21e"),
+    ],
+)
+def test_advice_that_needs_a_hand_or_a_word_takes_no_key(action):
+    with pytest.raises(BadInput, match=action.command):
+        advice.take(None, action, advice.Shown("3fa9c21e", 1))
+
+
+def test_a_held_job_is_brought_to_its_end_by_its_advice_and_never_on_what_has_changed(bed):
+    repository(bed.workspace, {"a.txt": "old\n"})
+    bed.watch()
+    agent = bed.puppet()
+    job = agent.dispatch("--require", "report")
+    agent.show("idle")
+    say, unsealed = bed.await_need(job, "idle_but_held").action, shown(bed, job)
+    with pytest.raises(Refused, match=r"advice .* has changed"):
+        advice.take(bed.context, replace(say, text="Words that nobody advised"), unsealed)
+    advice.take(bed.context, say, unsealed)
+    assert len(agent.prompts) == 2 and say.text in agent.prompts[1]
+
+    draft = agent.work_dir(job) / "report-final.md.tmp"
+    draft.write_text("Half")
+    (bed.workspace / "a.txt").write_text("new\n")
+    agent.show("idle")
+    seal = until(lambda: (need := bed.job(job).needs_person) and need.action.name == "seal" and need.action)
+    half = shown(bed, job)
+    draft.write_text("The whole report.")
+    with pytest.raises(Refused, match=r"report .* has changed"):
+        advice.take(bed.context, seal, half)
+    advice.take(bed.context, seal, shown(bed, job))
+
+    accept = bed.await_need(job, "awaits_accept").action
+    with pytest.raises(Refused, match=r"seal .* has changed"):
+        advice.cancel(bed.context, unsealed)
+    sealed = until(lambda: (now := shown(bed, job)).tree and now)
+    with pytest.raises(Refused, match="moved on to attempt 1"):
+        advice.accept(bed.context, replace(sealed, attempt_id=2))
+    (bed.workspace / "a.txt").write_text("never seen\n")
+    with pytest.raises(Refused, match=r"work tree .* has changed"):
+        advice.take(bed.context, accept, sealed)
+    assert bed.job(job).active and b"+never seen" in work.diff(bed.context, bed.job(job)).patch
+    assert advice.take(bed.context, accept, shown(bed, job)) == f"Job {job} is completed."
+
+
+def test_a_retry_that_is_asked_for_twice_happens_once(bed):
+    job = bed.puppet().dispatch()
+    bed.stop_tmux()
+    bed.start_tmux()
+    again, seen = bed.puppet(), shown(bed, job)
+    retry = Action("retry_elsewhere", job, again.pane)
+    assert "Attempt 2" in advice.take(bed.context, retry, seen)
+    with pytest.raises(Refused, match="moved on to attempt 2"):
+        advice.take(bed.context, retry, seen)
+    assert len(again.prompts) == 1

@@ -1,0 +1,176 @@
+"""Acting on a job as it was shown to a person: taking its advice, accepting it, or cancelling it."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from msgspec import Struct
+
+from policy import blockers
+from policy.actions import Action, ActionName
+from policy.jobs import Job
+from policy.reports import DRAFT_NAME, REPORT_NAME
+from watcher.checks.git import TreeUnreadable
+from watcher.checks.receipt import keep_receipt, read_receipt
+from watcher.context import Context
+from watcher.errors import BadInput, Refused
+from watcher.judging import receipts
+from watcher.operations import authority
+from watcher.operations.jobs import dispatch, endings, followup, records
+from watcher.operations.jobs.explain import explain
+from watcher.operations.jobs.rechecking import recheck
+from watcher.operations.panes import answers
+from watcher.registry.workfolder import MAX_REPORT_BYTES, UnsafeFile, WorkFolder
+from watcher.reports import sealing
+from watcher.reports.stabiliser import Stabiliser
+
+
+class Shown(Struct, frozen=True):
+    """Names what was on display. Take it before reading what to display, so that a race ends in a refusal."""
+
+    job_id: str
+    attempt_id: int
+    seal: str | None = None
+    tree: str | None = None
+    """The fingerprint of the receipt's work tree. None if there was no receipt to show."""
+    report: str | None = None
+    """Changes with every write to the report or its draft."""
+    blocker: str | None = None
+    """The latest dialog that is not known to have been answered."""
+
+
+def shown_of(context: Context, job: Job, stabiliser: Stabiliser | None = None) -> Shown:
+    """It runs no git. Whoever asks often keeps a `stabiliser` of the job's work folder."""
+    seal = (stabiliser or Stabiliser(job.binding.work_dir)).read().seal
+    receipt, unresolved = read_receipt(context.root, job.job_id, job.attempt_id), blockers.unresolved(job.blockers)
+    blocker = unresolved[-1].dialog.id if unresolved else None
+    return Shown(job.job_id, job.attempt_id, seal, receipt.tree if receipt else None, _report_stamp(job), blocker)
+
+
+def _report_stamp(job: Job) -> str | None:
+    with suppress(UnsafeFile), WorkFolder(job.binding.work_dir) as folder:
+        status = folder.status(DRAFT_NAME, MAX_REPORT_BYTES) or folder.status(REPORT_NAME, MAX_REPORT_BYTES)
+        return f"{status.st_ino:x}-{status.st_size:x}-{status.st_ctime_ns:x}" if status else None
+    return None
+
+
+def takes_one_key(action: Action) -> bool:
+    """It changes something, nothing must be done by hand first, and it has no word to fill in."""
+    return action.name in _TAKERS and not action.first and (action.name != "retry_elsewhere" or bool(action.pane))
+
+
+def take(context: Context, action: Action, shown: Shown) -> str:
+    """Returns what came of it, as a sentence. Refused unless that is still the advice, for the job as shown."""
+    if not takes_one_key(action):
+        raise BadInput(f"that advice needs you at a terminal. It is: {action.command}")
+    job = _as_shown(context, shown)
+    advised = explain(context, job).action
+    if advised != action:
+        raise Refused(f"nothing was done: the advice for job {job.job_id} has changed. It is now: {advised.command}")
+    # A pane's id in the advice is one of the job's own server.
+    return _TAKERS[action.name](replace(context, address=job.binding.address), job, action, shown)
+
+
+def accept(context: Context, shown: Shown) -> Job:
+    return endings.accept(context, _with_the_work_shown(context, shown))
+
+
+def cancel(context: Context, shown: Shown) -> endings.Cancellation:
+    """A job at work changes its tree all the time, so only a new seal or attempt stands in the way."""
+    return endings.cancel(context, _as_shown(context, shown))
+
+
+def _as_shown(context: Context, shown: Shown) -> Job:
+    job = records.find_job(context, shown.job_id)
+    if job.attempt_id != shown.attempt_id:
+        raise Refused(f"nothing was done: job {job.job_id} has moved on to attempt {job.attempt_id}.")
+    if job.active and Stabiliser(job.binding.work_dir).read().seal != shown.seal:
+        raise _changed(job, "seal")
+    return job
+
+
+def _with_the_work_shown(context: Context, shown: Shown) -> Job:
+    """For what calls the work done."""
+    job = _as_shown(context, shown)
+    if job.active and job.proof.start and shown.tree:
+        # Once the tree is gone, the receipt is all there is of it, and it is for the gate to object.
+        with suppress(TreeUnreadable):
+            receipt, patch = receipts.take(context, job, shown.seal)
+            if receipt.tree != shown.tree:
+                keep_receipt(context.root, job.job_id, job.attempt_id, receipt, patch)  # to be shown next
+                raise _changed(job, "work tree")
+    return job
+
+
+def _changed(job: Job, what: str) -> Refused:
+    return Refused(f"nothing was done: the {what} of job {job.job_id} has changed since it was shown. Look again.")
+
+
+def _accept(context: Context, job: Job, _action: Action, shown: Shown) -> str:
+    return f"Job {job.job_id} is {accept(context, shown).status}."
+
+
+def _approve(context: Context, _job: Job, action: Action, _shown: Shown) -> str:
+    assert action.pane and action.dialog_id
+    return f"Approved in {action.pane}: {answers.answer(context, action.pane, 'approved', action.dialog_id).option}"
+
+
+def _cancel(context: Context, _job: Job, _action: Action, shown: Shown) -> str:
+    return cancellation_in_words(cancel(context, shown))
+
+
+def cancellation_in_words(done: endings.Cancellation) -> str:
+    stop = f" The stop is not confirmed: {done.why_not}." if done.stopped is False else ""
+    return f"Job {done.job.job_id} is cancelled.{stop}"
+
+
+def _complete(context: Context, job: Job, action: Action, shown: Shown) -> str:
+    ended = endings.complete(context, _with_the_work_shown(context, shown), action.text or "")
+    return f"Job {job.job_id} is {ended.status}, on your word."
+
+
+def _recheck(context: Context, job: Job, _action: Action, _shown: Shown) -> str:
+    proof = recheck(context, job).proof
+    if proof.is_asked:
+        return f"The checks of job {job.job_id} will run again as soon as they can."
+    failed = next((result.require for result in proof.findings.results if not result.passed), None)
+    return f"The checks of job {job.job_id} were run again{f', and {failed} failed' if failed else ''}."
+
+
+def _retry(context: Context, job: Job, action: Action, _shown: Shown) -> str:
+    again = dispatch.retry(context, job, action.pane)
+    return f"Attempt {again.attempt_id} of job {job.job_id} is {again.status}."
+
+
+def _say(context: Context, job: Job, action: Action, _shown: Shown) -> str:
+    followup.say(context, job, action.text or "")
+    return f"Sent to the agent of job {job.job_id}."
+
+
+def _seal(context: Context, job: Job, _action: Action, shown: Shown) -> str:
+    authority.refuse_own_job(context, job, "report finalize")
+    if _report_stamp(job) != shown.report:
+        raise _changed(job, "report")
+    sealing.seal(job.binding.work_dir)
+    return f"Sealed the report of job {job.job_id}."
+
+
+def _vouch(context: Context, job: Job, _action: Action, shown: Shown) -> str:
+    if shown.blocker is None or shown_of(context, job).blocker != shown.blocker:
+        raise _changed(job, "dialog")
+    answers.already_answered(context, job.binding.pane, shown.blocker)
+    return f"Recorded that the dialog of job {job.job_id} was answered in its pane."
+
+
+_TAKERS: Mapping[ActionName, Callable[[Context, Job, Action, Shown], str]] = {
+    "accept": _accept,
+    "approve": _approve,
+    "cancel": _cancel,
+    "complete": _complete,
+    "recheck": _recheck,
+    "retry": _retry,
+    "retry_elsewhere": _retry,
+    "say": _say,
+    "seal": _seal,
+    "vouch": _vouch,
+}
