@@ -7,9 +7,9 @@ import click
 
 from policy.jobs import Job, JobType
 from watcher.checks.requirements import FORMS
-from watcher.cli.completion import complete_pane
+from watcher.cli.completion import complete_job, complete_pane
 from watcher.cli.options import Duration, job_argument, json_option, pane_argument, pass_context, prompt_text
-from watcher.cli.output import print_job
+from watcher.cli.output import print_job, print_json
 from watcher.cli.wait import wait_and_exit
 from watcher.context import Context
 from watcher.operations.daemon import ensure_watcher
@@ -17,6 +17,7 @@ from watcher.operations.jobs import dispatch as starting
 from watcher.operations.jobs import followup
 from watcher.operations.jobs.records import find_job
 from watcher.operations.jobs.registration import Terms
+from watcher.operations.panes import turns
 
 _MAX_COUNT = 1_000_000
 when_idle_option = click.option(
@@ -134,23 +135,34 @@ def redispatch(
 
 
 @click.command()
-@job_argument
+@click.argument("target", metavar="JOB|PANE", shell_complete=complete_job)
 @click.argument("text")
 @click.option(
     "--when-idle", "when_idle_seconds", type=Duration(), default="10s", help="How long to wait for a busy pane [10s]."
 )
 @json_option
 @pass_context
-def say(context: Context, job_id: str, text: str, when_idle_seconds: float, as_json: bool) -> None:
-    """Send a follow-up to a running job's agent.
+def say(context: Context, target: str, text: str, when_idle_seconds: float, as_json: bool) -> None:
+    """Send a follow-up to a running job, or a prompt to a pane.
 
-    A report that is already sealed must then be sealed again. TEXT may be - for stdin.
+    A report that is already sealed must then be sealed again. Bare hex digits always mean a job. TEXT may be - for
+    stdin.
 
     \b
     Example:
       panewatch say 3fa9c21e 'Use Postgres, then finish the job'
+      panewatch say %3 'Stripe'
     """
-    print_job(followup.say(context, find_job(context, job_id), prompt_text(text), when_idle_seconds), as_json)
+    if turns.names_job(target):
+        print_job(followup.say(context, find_job(context, target), prompt_text(text), when_idle_seconds), as_json)
+        return
+    said = turns.say(context, target, prompt_text(text), when_idle_seconds)
+    if said.job_id:
+        print_job(find_job(context, said.job_id), as_json)
+    elif as_json:
+        print_json(said)
+    else:
+        context.tell(f"the agent took it. `panewatch wait --pane {said.pane}` waits for its turn to end.")
 
 
 def _delivered(context: Context, job: Job, wait: bool, as_json: bool) -> None:

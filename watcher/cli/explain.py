@@ -2,31 +2,39 @@
 
 import click
 
-from watcher.cli.options import job_argument, json_option, pass_context
+from watcher.cli.completion import complete_job
+from watcher.cli.options import json_option, pass_context
 from watcher.cli.output import STYLES, console, print_json
+from watcher.cli.turns import explain_pane
 from watcher.context import Context
 from watcher.operations.jobs import explain as explaining
-from watcher.operations.jobs.records import find_job
 from watcher.operations.jobs.work import in_words
+from watcher.operations.panes import turns
 from watcher.text import MARKS, one_line, printable
 
 _SENTENCE_CHARS = 2000
 
 
 @click.command()
-@job_argument
+@click.argument("target", metavar="JOB|PANE", shell_complete=complete_job)
 @json_option
 @pass_context
-def explain(context: Context, job_id: str, as_json: bool) -> None:
+def explain(context: Context, target: str, as_json: bool) -> None:
     """Show a job's six conditions, and what to do next.
 
-    For a job that has ended, it shows the gate's last word.
+    For a job that has ended, it shows the gate's last word. For a pane with no job, it shows the state, its reason
+    and the last turn.
 
     \b
     Example:
       panewatch explain 3fa9
+      panewatch explain %3
     """
-    explanation = explaining.explain(context, find_job(context, job_id))
+    job = turns.subject(context, target)
+    if isinstance(job, str):
+        explain_pane(context, job, as_json)
+        return
+    explanation = explaining.explain(context, job)
     if as_json:
         print_json(explanation)
     else:

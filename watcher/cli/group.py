@@ -16,6 +16,8 @@ SECTIONS = {
         "panes": "panes",
         "status": "status",
         "jump": "jump",
+        "check": "turns",
+        "digest": "digest",
         "approve": "answers",
         "deny": "answers",
         "answer": "answers",

@@ -6,23 +6,31 @@ from typing import get_args
 import click
 
 from policy.jobs import Job, Status
-from watcher.cli.options import job_argument, json_option, pass_context
+from watcher.cli.completion import complete_job
+from watcher.cli.options import Duration, job_argument, json_option, pass_context
 from watcher.cli.output import print_json, print_table, print_text
+from watcher.cli.turns import print_last_message
 from watcher.clock import timestamp
 from watcher.context import Context
+from watcher.errors import BadInput
 from watcher.operations.jobs import records, work
 from watcher.operations.jobs.printed import printed
+from watcher.operations.panes import turns
 from watcher.text import brief_duration, one_line
 
+_HEADINGS = ("JOB", "STATUS", "AGE", "TOOK", "PANE", "AGENT", "NEEDS", "PROMPT")
 _SHOWN = 50
 
 
 @click.command()
 @click.option("--status", "statuses", type=click.Choice(get_args(Status)), multiple=True, help="Only these.")
+@click.option("--since", "since_seconds", type=Duration(), help="Leave out those that ended longer ago.")
 @click.option("--all", "everything", is_flag=True, help=f"Also the ended ones before the latest {_SHOWN}.")
 @json_option
 @pass_context
-def jobs(context: Context, statuses: tuple[Status, ...], everything: bool, as_json: bool) -> None:
+def jobs(
+    context: Context, statuses: tuple[Status, ...], since_seconds: float | None, everything: bool, as_json: bool
+) -> None:
     """List the jobs, oldest first.
 
     The JSON always has them all.
@@ -30,14 +38,16 @@ def jobs(context: Context, statuses: tuple[Status, ...], everything: bool, as_js
     \b
     Example:
       panewatch jobs --status running
+      panewatch jobs --since 8h
     """
     listed = [job for job in records.all_jobs(context) if not statuses or job.status in statuses]
     now = context.clock.now().wall
+    listed = [job for job in listed if since_seconds is None or records.is_since(job, now - since_seconds)]
     if as_json:
-        print_json([printed(job) for job in listed])
+        print_json([printed(job).with_fields(seconds=records.seconds_taken(job, now)) for job in listed])
     elif listed:
         shown = [job for job in listed[:-_SHOWN] if everything or job.active] + listed[-_SHOWN:]
-        print_table(("JOB", "STATUS", "AGE", "PANE", "AGENT", "NEEDS", "PROMPT"), (_cells(job, now) for job in shown))
+        print_table(_HEADINGS, (_cells(job, now) for job in shown))
         if len(shown) < len(listed):
             context.tell(f"{len(listed) - len(shown)} older jobs have ended. --all lists them too.")
     else:
@@ -46,8 +56,8 @@ def jobs(context: Context, statuses: tuple[Status, ...], everything: bool, as_js
 
 def _cells(job: Job, now: float) -> tuple[object, ...]:
     needs = job.needs_person.cause if job.needs_person else "blocked" if job.active and job.blocked_reason else None
-    age = brief_duration(now - job.created_at)
-    return job.job_id, job.status, age, job.binding.pane, job.binding.agent, needs, one_line(job.summary, 50)
+    age, took = brief_duration(now - job.created_at), brief_duration(records.seconds_taken(job, now))
+    return job.job_id, job.status, age, took, job.binding.pane, job.binding.agent, needs, one_line(job.summary, 50)
 
 
 @click.command()
@@ -92,20 +102,28 @@ def show(context: Context, job_id: str, as_json: bool) -> None:
 
 
 @click.command()
-@job_argument
+@click.argument("target", metavar="JOB|PANE", shell_complete=complete_job)
 @click.option("--attempt", type=click.IntRange(min=1), metavar="N", help="An earlier attempt's report.")
 @json_option
 @pass_context
-def result(context: Context, job_id: str, attempt: int | None, as_json: bool) -> None:
+def result(context: Context, target: str, attempt: int | None, as_json: bool) -> None:
     """Print a job's report, as it was when the job ended.
+
+    For a pane with no job, it prints the end of the agent's last message.
 
     A pipe gets the exact bytes. A terminal gets them with control characters replaced.
 
     \b
     Example:
       panewatch result 3fa9c21e > report.md
+      panewatch result %3
     """
-    job = records.find_job(context, job_id)
+    job = turns.subject(context, target)
+    if isinstance(job, str):
+        if attempt is not None:
+            raise BadInput(f"--attempt is for a job, and pane {job} has none. `panewatch jobs` lists them.")
+        print_last_message(context, job, as_json)
+        return
     report = records.result(context, job, attempt)
     if job.status != "completed" and attempt in (None, job.attempt_id):
         context.tell(f"job {job.job_id} ended as {job.status}, so this report may be unfinished.")

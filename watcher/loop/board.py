@@ -15,6 +15,7 @@ from watcher.agents.tracker import View
 from watcher.clock import timestamp
 from watcher.context import Context
 from watcher.errors import Unreachable
+from watcher.loop.after_turn import AfterTurn
 from watcher.loop.last_turns import LastTurns
 from watcher.operations.panes.listing import pane_row, placed, window_names
 from watcher.registry.notifications import host_name
@@ -56,6 +57,7 @@ class Board:
         self._context, self._announce, self._idle_seconds = context, announce, idle_seconds
         self._entries: dict[str, _Entry] = {}
         self._turns = LastTurns(context)
+        self.after_turn = AfterTurn(context, self._turns)
         self._blind: tuple[str, float] | None = None
         self._seq = 0
 
@@ -76,10 +78,14 @@ class Board:
             view = views.get(pane_id)
             if view is None or not (view.name or pane_id in jobs) or _replaced(entry, view):
                 del self._entries[pane_id]
+                self.after_turn.forget(pane_id)
                 if not entry.exited:
                     self._emit("exited", entry.row, now, None if view else "its pane is gone")
         self._turns.keep_only(views)
-        stale, windows = self._turns.read_elsewhere(), cache(self._window_names)
+        stale, windows = self._turns.read_elsewhere() | self.after_turn.collect(), cache(self._window_names)
+        for entry in self._entries.values() if self.after_turn.trust_changed() else ():
+            if entry.view.agent:
+                self.after_turn.see(entry.row.pane, entry.view.agent)
         for pane_id, view in views.items():
             known, job = self._entries.get(pane_id), jobs.get(pane_id)
             if known and known.is_current(view, job) and pane_id not in stale:
@@ -115,6 +121,12 @@ class Board:
         if entry is fresh or turn_ended or row.state != before.state or view.pane.viewed != entry.view.pane.viewed:
             row = placed(row, windows().get(row.pane, before.window))
         row = replace(row, turn=self._turns.follow(view, has_job))
+        if view.agent and turn_ended:
+            self.after_turn.turn_ended(row.pane, view.agent, by_job)
+        elif view.agent and (entry is fresh or entry.view.agent is None):
+            self.after_turn.see(row.pane, view.agent)
+        if row.turn is None:
+            self.after_turn.drop(row.pane)
         entry.view, entry.row, entry.jobs_turn = view, row, by_job
         if turn_ended:
             self._emit("turn_ended", row, now, sighting.setback)

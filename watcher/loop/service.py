@@ -19,10 +19,12 @@ from watcher.errors import Refused
 from watcher.files import LockBusy, locked
 from watcher.loop.alerting import Alerting
 from watcher.loop.errands import start_thread
+from watcher.loop.labels import Labels
 from watcher.loop.log import WatcherLog
 from watcher.loop.settings import Settings
 from watcher.loop.status import StatusWriter
 from watcher.loop.tick import Watcher
+from watcher.loop.timekeeper import Timekeeper
 from watcher.loop.wakeups import Wakeups
 from watcher.operations.watcher_health import why_stalled
 from watcher.registry import state
@@ -91,6 +93,10 @@ class Service:
             listeners += [alerting.after_tick, StatusWriter(context).after_tick]
             watcher = Watcher(context, settings, alerting, self._log.fault)
             stack.callback(watcher.close)
+            alerting.is_checking = watcher.after_turn.is_busy
+            for keeper in (Labels(context), Timekeeper(context)):
+                listeners.append(keeper.after_tick)
+                stack.callback(keeper.close)
             wakeups = Wakeups(self.wake, self._log.warn)
             stack.callback(wakeups.close)
             mode = "commit" if settings.commits else "shadow" if infers else "shadow (MAM_ENGINE_CAS=0)"

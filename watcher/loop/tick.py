@@ -38,6 +38,7 @@ class Watcher:
         self._context, self._settings, self._publisher, self._fault = context, settings, publisher, fault
         self._shadow = Runner(ShadowLog(context.root.shadow))
         self._board = Board(context, publisher.announce, settings.timing.idle_seconds)
+        self.after_turn = self._board.after_turn
         self.followers: dict[str, Follower] = {}
         self.views: dict[str, View] = {}
         self.server_is_gone = False
@@ -80,6 +81,7 @@ class Watcher:
         return not self.followers and not self._unsent
 
     def close(self) -> None:
+        self.after_turn.close()
         for follower in self.followers.values():
             follower.prover.abandon()
 

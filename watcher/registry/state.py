@@ -32,6 +32,8 @@ class PaneRow(Struct, frozen=True, kw_only=True):
     """Wall time at which the watcher first saw this state."""
     generation: str | None = None
     """Names the agent's process, for an action that must reach no other."""
+    resets_at: float | None = None
+    """When a usage limit lifts: one that ended its turn, or one that it is waiting out by itself."""
     window: str | None = None
     cwd: str | None = None
     branch: str | None = None

@@ -32,6 +32,16 @@ def active_jobs(context: Context) -> list[Job]:
     return [job for job in engine.store.read_many(engine.live.ids(), context.tell) if job.active]
 
 
+def is_since(job: Job, wall: float) -> bool:
+    """It is active, or ended after then."""
+    return job.active or job.updated_at >= wall
+
+
+def seconds_taken(job: Job, wall: float) -> float:
+    """By its latest attempt: to its end, or so far."""
+    return round(max((wall if job.active else job.updated_at) - job.binding.dispatched.wall, 0), 3)
+
+
 def submit(context: Context, job: Job, request: Request) -> Decision:
     """For a command, a refusal is an error."""
     return accepted(context.engine.submit(job.job_id, request), request.name)

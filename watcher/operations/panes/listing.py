@@ -21,6 +21,7 @@ from watcher.registry.turn_notes import TurnNote, TurnNotes
 from watcher.text import one_line, printable
 
 if TYPE_CHECKING:
+    from watcher.agents.discovery import Agent
     from watcher.agents.tracker import View
 
 LAST_WORDS_CHARS = 1000
@@ -37,6 +38,7 @@ def pane_row(context: Context, view: "View", job: Job | None, since: float | Non
     if job and view.pane.server_pid != job.binding.generation.server.pid:
         job = None
     sighting = presence.sighting_for(context, job, view) if job else view.sighting
+    cwd = folder_of(context, view.agent) if view.agent else job.binding.cwd if job else None
     return PaneRow(
         pane=view.pane.id,
         location=view.pane.location,
@@ -50,7 +52,8 @@ def pane_row(context: Context, view: "View", job: Job | None, since: float | Non
         session=sighting.session.id if sighting.session else None,
         since=since,
         generation=generation_tag(sighting.generation),
-        cwd=printable(cwd) if (cwd := _folder(view, job)) else None,
+        resets_at=sighting.resets_at,
+        cwd=cwd and printable(cwd),
     )
 
 
@@ -58,8 +61,9 @@ def generation_tag(generation: Generation | None) -> str | None:
     return blake3(msgspec.json.encode(generation)).hexdigest(6) if generation else None
 
 
-def _folder(view: "View", job: Job | None) -> str | None:
-    return view.agent.process.cwd if view.agent else job.binding.cwd if job else None
+def folder_of(context: Context, agent: "Agent") -> str:
+    """Where it is now, since an agent can move to a work tree of its own."""
+    return context.kernel.cwd(agent.process.id.pid) or agent.process.cwd
 
 
 def window_names(context: Context) -> dict[str, str]:

@@ -6,15 +6,17 @@ from msgspec import Struct
 
 from policy.jobs import Job
 from watcher.agents.confirmation import Confirmation
+from watcher.agents.keyboard import check_agent
 from watcher.context import Context
 from watcher.errors import BadInput, NoServer, Refused
-from watcher.operations.jobs import delivery, followup, records
+from watcher.operations.jobs import delivery, followup, footer, records
 from watcher.operations.panes.listing import generation_tag, jobs_by_pane, list_panes
 from watcher.operations.targets import pane_to_type_in
 from watcher.panes.backend import NoSuchPane
 from watcher.registry.state import PaneRow
 from watcher.text import one_line
 
+_SPARE_BYTES = 20
 _JOB_ID = re.compile(r"[0-9a-f]*|[0-9a-f]{8}-[0-9a-f-]*", re.IGNORECASE)
 
 
@@ -82,6 +84,15 @@ def say(
 
     confirmed = followup.send(context, context.address, pane, text, when_idle_seconds, before_keys=before_keys)
     return Said(pane, None, confirmed)
+
+
+def say_failure(context: Context, pane: str, failure: str, generation: str | None = None) -> Said:
+    """As `say`. For an agent that takes one line, the output is joined and its middle cut."""
+    view, agent = check_agent(context.observer().look(pane), pane)
+    if delivery.takes_one_line(context, view, agent):
+        line, half = " ".join(failure.split()).encode(), footer.MAX_LINE_BYTES // 2 - _SPARE_BYTES
+        failure = (line if len(line) <= 2 * half else line[:half] + b" ... " + line[-half:]).decode(errors="ignore")
+    return say(context, pane, failure, generation=generation)
 
 
 def describe(context: Context, pane: str) -> PaneRow:

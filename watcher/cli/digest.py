@@ -1,0 +1,73 @@
+"""`digest`."""
+
+import time
+from collections import Counter
+from typing import get_args
+
+import click
+
+from policy.jobs import Status
+from watcher.cli.options import Duration, json_option, pass_context
+from watcher.cli.output import print_json, print_table, print_text
+from watcher.context import Context
+from watcher.operations.review import digest as operation
+from watcher.text import one_line
+
+_JOBS_SHOWN = 30
+"""Of each outcome."""
+
+
+@click.command()
+@click.option("--since", "seconds", type=Duration(), default="12h", help="How far back to look [12h].")
+@json_option
+@pass_context
+def digest(context: Context, seconds: float, as_json: bool) -> None:
+    """Say what happened, and what needs you now.
+
+    Agents' times count only while a watcher ran.
+
+    \b
+    Example:
+      panewatch digest --since 8h
+    """
+    found = operation.digest(context, seconds)
+    if as_json:
+        print_json(found)
+        return
+    print_text(time.strftime("Since %H:%M on %d %b\n", time.localtime(max(found.since, 0))))
+    _print_jobs(found.jobs)
+    if found.agents:
+        print_text("")
+        headings = "PANE", "AGENT", "WORKING", "ON YOU", "ON A LIMIT", "WHERE"
+        print_table(headings, map(_agent_cells, found.agents))
+    print_text("\nNeeds you now:" if found.needs_you else "\nNothing needs you now.")
+    for call in found.needs_you:
+        job = f" (job {call.job_id})" if call.job_id else ""
+        print_text(f"  {call.pane}{job}: {one_line(call.sentence, 300)}\n    {one_line(call.command, 2000)}")
+
+
+def _print_jobs(jobs: list[operation.JobLine]) -> None:
+    counts = Counter(job.status for job in jobs)
+    outcomes = [status for status in get_args(Status) if counts[status]]
+    print_text(f"Jobs: {', '.join(f'{counts[status]} {status}' for status in outcomes) or 'none'}.")
+    shown = [job for status in outcomes for job in [job for job in jobs if job.status == status][-_JOBS_SHOWN:]]
+    if shown:
+        print_table(("JOB", "STATUS", "TOOK", "AGENT", "COMMITS", "PROMPT"), map(_job_cells, shown))
+    if len(shown) < len(jobs):
+        print_text(f"{len(jobs) - len(shown)} earlier ones are in --json, and in `panewatch jobs --all`.")
+
+
+def _job_cells(job: operation.JobLine) -> tuple[object, ...]:
+    why = f" ({one_line(job.detail, 80)})" if job.detail and job.status in ("error", "cancelled") else ""
+    return job.job_id, job.status, _length(job.seconds), job.agent, job.commits, one_line(job.summary, 50) + why
+
+
+def _agent_cells(agent: operation.AgentTime) -> tuple[object, ...]:
+    times = (agent.working_seconds, agent.waiting_seconds, agent.limit_seconds)
+    where = ", ".join(filter(None, (agent.window, agent.branch, agent.cwd)))
+    return agent.pane, agent.agent, *(_length(seconds) if seconds else "-" for seconds in times), one_line(where)
+
+
+def _length(seconds: float) -> str:
+    hours, minutes = divmod(int(seconds) // 60, 60)
+    return f"{hours}h{minutes:02}m" if hours else f"{minutes}m" if minutes else f"{int(seconds)}s"

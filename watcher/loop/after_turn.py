@@ -1,0 +1,156 @@
+"""The project's `after_turn` checks. All that reads a repository or runs a command is on a thread."""
+
+from contextlib import suppress
+from threading import BoundedSemaphore, Thread
+
+from policy.last_turn import CheckState
+from watcher.agents.discovery import Agent
+from watcher.checks.failures import Abandoned
+from watcher.checks.git import TreeUnreadable
+from watcher.checks.project import Project, trusted_project
+from watcher.checks.site import Site
+from watcher.checks.start import Start
+from watcher.context import Context
+from watcher.errors import PanewatchError
+from watcher.judging.sites import new_shell
+from watcher.loop.last_turns import LastTurns
+from watcher.operations.jobs.declaring import check_environ, named_commands
+from watcher.operations.panes import checking
+from watcher.operations.panes.listing import folder_of
+
+_LOOKS_AT_ONCE = BoundedSemaphore(4)
+_CLOSE_SECONDS = 3.0
+
+
+class _Errand:
+    """Notes the tree for the next turn to be compared with; and with `checks`, runs them if it has changed."""
+
+    def __init__(self, context: Context, pane: str, agent: Agent, earlier: "_Errand | None", checks: bool) -> None:
+        self._root, self._warn, self._logs = context.root, context.tell, checking.logs_of(context, pane)
+        self._cwd, self._earlier, self._checks = folder_of(context, agent), earlier, checks
+        # Some systems hide another process's environment.
+        self.shell = new_shell(context, check_environ(context, agent.process.environ or context.caller_environ))
+        self.start: Start | None = None
+        self.litter_if_dropped: set[str] | None = None
+        """What was litter when its checks began. None unless they were cut short."""
+        self.outcome: tuple[CheckState | None, str | None] = None, None
+        self.thread = Thread(target=self._run, name="after_turn", daemon=True)
+        self.thread.start()
+
+    def _run(self) -> None:
+        before = None
+        if earlier := self._earlier:
+            earlier.thread.join()
+            before, self.litter_if_dropped, self._earlier = earlier.start, earlier.litter_if_dropped, None
+        try:
+            project = trusted_project(self._root, self._cwd, self._warn)
+            if project and project.after_turn:
+                self._follow(project, before)
+        except Abandoned:
+            self.outcome = None, None
+        except Exception as error:  # noqa: BLE001 - or the turn would be `running` for ever
+            why = str(error) if isinstance(error, PanewatchError) else repr(error)
+            self._warn(f"the after_turn checks in {self._cwd} could not run: {why}")
+            self.outcome = "failed", f"The checks after your turn could not run: {why}"
+
+    def _follow(self, project: Project, before: Start | None) -> None:
+        require = project.after_turn
+        # An agent that has gone to another work tree left nothing there to compare with.
+        before = before if before and before.top == project.top else None
+        if self.shell.abandoned.is_set():
+            self.start = before
+            return
+        with _LOOKS_AT_ONCE:
+            try:
+                self.start = checking.start_point(self._root, self._cwd, self.shell, require)
+            except TreeUnreadable as error:
+                self._warn(f"what a turn changes cannot be told, so each is checked: {error}")
+        old_litter, self.litter_if_dropped = self.litter_if_dropped, None
+        if not self._checks:
+            return
+        commands = named_commands(project, require, self._cwd)
+        site = Site(self._root, self._cwd, self.shell, self._logs, before or self.start, commands)
+        if before and self.start:
+            site.look()
+            # A file that the agent made before a dropped check had ended passes for that check's litter.
+            if not site.changes and (old_litter is None or site.litter <= old_litter):
+                return
+        self.outcome, self.litter_if_dropped = ("running", None), set(site.litter)
+        results = checking.run_checks(site, require if before else checking.without_comparisons(require))
+        self.litter_if_dropped = None
+        failure = next((one.as_prompt for one in results if one.result == "failed"), None)
+        self.outcome = "failed" if failure else "passed" if results else None, failure
+
+
+class AfterTurn:
+    def __init__(self, context: Context, turns: LastTurns) -> None:
+        self._context, self._turns = context, turns
+        self._latest: dict[str, _Errand] = {}
+        self._awaited: dict[str, CheckState | None] = {}
+        """By pane, what its turn was last said to be, until its errand is done."""
+        self._trusted_at = self._trust_stamp()
+
+    def is_busy(self, pane: str) -> bool:
+        return pane in self._awaited
+
+    def trust_changed(self) -> bool:
+        before, self._trusted_at = self._trusted_at, self._trust_stamp()
+        return before != self._trusted_at
+
+    def see(self, pane: str, agent: Agent) -> None:
+        """At first sight, and again if its project may have been trusted since."""
+        latest = self._latest.get(pane)
+        if latest is None or (latest.start is None and pane not in self._awaited):
+            self._begin(pane, agent, checks=False)
+
+    def turn_ended(self, pane: str, agent: Agent, by_job: bool) -> None:
+        """A job has checks of its own."""
+        self.drop(pane)
+        self._begin(pane, agent, checks=not by_job)
+
+    def drop(self, pane: str) -> None:
+        """Its turn is no longer the last."""
+        if pane in self._awaited:
+            del self._awaited[pane]
+            self._latest[pane].shell.abandoned.set()
+
+    def forget(self, pane: str) -> None:
+        self.drop(pane)
+        if self._latest.pop(pane, None):
+            logs = checking.logs_of(self._context, pane)
+            with suppress(OSError):
+                for log in logs.parent.glob(f"{logs.name}-*"):
+                    log.unlink()
+
+    def collect(self) -> set[str]:
+        """The panes whose check has moved on since the last call."""
+        news = set()
+        for pane, told in list(self._awaited.items()):
+            errand = self._latest[pane]
+            done, (state, failure) = not errand.thread.is_alive(), errand.outcome
+            if state != told:
+                self._turns.note_check(pane, state, failure)
+                self._awaited[pane] = state
+                news.add(pane)
+            if done:
+                del self._awaited[pane]
+        return news
+
+    def close(self) -> None:
+        errands = [self._latest[pane] for pane in self._awaited]
+        for pane in list(self._awaited):
+            self.drop(pane)
+        for errand in errands:
+            errand.thread.join(_CLOSE_SECONDS / len(errands))
+
+    def _begin(self, pane: str, agent: Agent, checks: bool) -> None:
+        if self._trusted_at is not None:
+            self._latest[pane] = _Errand(self._context, pane, agent, self._latest.get(pane), checks)
+            if checks:
+                self._awaited[pane] = None
+
+    def _trust_stamp(self) -> int | None:
+        """None while no project was ever trusted."""
+        with suppress(OSError):
+            return self._context.root.projects.stat().st_mtime_ns
+        return None
