@@ -69,7 +69,7 @@ def _cells(agent: str, tally: Tally) -> tuple[object, ...]:
 
 
 def _findings(summary: Stats) -> list[tuple[str, str]]:
-    idle, unchecked = summary.idle_means_done, summary.approved - summary.checked_approvals
+    unchecked = summary.approved - summary.checked_approvals
     ungraded = [f"{count} {_WHY_UNGRADED[why]}" for why, count in summary.no_ground_truth_because.items() if count]
     held = [f"{h.condition}: {h.attempts} (mostly {next(iter(h.reasons))})" for h in summary.held_by]
     found = {
@@ -79,9 +79,17 @@ def _findings(summary: Stats) -> list[tuple[str, str]]:
         "Attempts held by": "\n".join(held),
         "Seal to approval": _spread(summary.seal_to_approval),
         "Dispatch to approval": _spread(summary.dispatch_to_approval),
-        '"Idle means done"': f"wrong in {idle.wrong} of {idle.attempts} attempts" if idle.attempts else "",
+        '"Idle means done"': _idle_rule(summary),
     }
     return [(name, text) for name, text in found.items() if text]
+
+
+def _idle_rule(summary: Stats) -> str:
+    idle, covered = summary.idle_means_done, summary.seen_idle
+    if covered > idle.attempts:
+        untold = covered - idle.attempts
+        return f"wrong in at least {idle.wrong} of {covered} attempts; the log cannot tell for {untold}"
+    return f"wrong in {idle.wrong} of {covered} attempts" if covered else ""
 
 
 def _spread(spread: Spread | None) -> str:
