@@ -17,10 +17,11 @@ from policy.verdicts import Finding, Verdict
 from policy.vigil import Timing, Vigil
 
 UNKNOWN_PATIENCE_SECONDS = 30.0
+MENU_PATIENCE_SECONDS = 300.0
 MIN_PATIENCE_SECONDS = 2.0
 _MAX_TYPING_SECONDS = 20.0
 
-WATCHERS_OWN_CAUSES: tuple[Cause, ...] = ("unconfirmed_stop", "cannot_commit")
+WATCHERS_OWN_CAUSES: tuple[Cause, ...] = ("unconfirmed_stop", "cannot_commit", "nudge_undelivered", "pane_in_use")
 """These rest on what only the watcher has tried, so another command's fresh look cannot confirm or refute them."""
 
 _ENDS_BY_ITSELF: set[Reason] = {
@@ -213,6 +214,9 @@ def _long_unknown(evidence: Evidence) -> Need | None:
     sighting = evidence.sighting
     if sighting.state not in ("unknown", "blocked") or _in_state_seconds(evidence) < UNKNOWN_PATIENCE_SECONDS:
         return None
+    # The user who opened a menu is reading it.
+    if sighting.dialog and not sighting.dialog.asks and _in_state_seconds(evidence) < MENU_PATIENCE_SECONDS:
+        return None
     why = sighting.detail if sighting.state == "unknown" else "A menu is open in the pane."
     sentence = f"The job's state cannot be told. {why or 'No rule knows what the pane shows.'}"
     return Need.of("long_unknown", sentence, _look(evidence))
@@ -233,18 +237,18 @@ def _idle_and_held(evidence: Evidence, verdict: Verdict) -> Need | None:
         return Need.of("attribution_broken", sentence.strip(), action)
     # How the turn ended explains a missing report better than the reverse.
     finding = next((finding for finding in lasting if finding.reason in get_args(TurnHold)), lasting[0])
-    action = _past_hold(evidence, finding)
-    sentence = f"The agent is idle, and the job is held. {_in_brief(finding)} {_CAUTIONS.get(action.name, '')}"
-    return Need.of("idle_but_held", sentence.strip(), action)
+    action = past_hold(evidence, finding)
+    sentence = f"The agent is idle, and the job is held. {in_brief(finding)} {_CAUTIONS.get(action.name, '')}"
+    return Need.of("idle_but_held", sentence.strip(), action, finding.reason)
 
 
-def _in_brief(finding: Finding) -> str:
+def in_brief(finding: Finding) -> str:
     """On one line. A check's output keeps its start, which names it, and its end, where a test says what failed."""
     words = " ".join(finding.sentence.split())
     return words if len(words) <= 3 * _BRIEF_CHARS else f"{words[:_BRIEF_CHARS]} … {words[-2 * _BRIEF_CHARS :]}"
 
 
-def _past_hold(evidence: Evidence, finding: Finding) -> Action:
+def past_hold(evidence: Evidence, finding: Finding) -> Action:
     """What gets an idle agent's job past this hold."""
     job_id, reason, files = evidence.job_id, finding.reason, evidence.files
     written = not files.draft_is_empty if files.has_draft else files.sha256 is not None and not files.blank
@@ -258,7 +262,7 @@ def _past_hold(evidence: Evidence, finding: Finding) -> Action:
     if reason in ("tree_changing", "tree_unreadable") or (reason == "check_failed" and cannot_run):
         return Action("recheck", job_id)
     if reason in ("check_failed", "no_evidence"):
-        return Action("say", job_id, text=f"{_in_brief(finding).rstrip('.')}. Mend that, then seal your report again.")
+        return Action("say", job_id, text=f"{in_brief(finding).rstrip('.')}. Mend that, then seal your report again.")
     if reason in _RESEAL or reason in get_args(SealHold):
         text = "Finish the work if any is left. Write your report as the job said, then seal it."
         return Action("say", job_id, text=text)

@@ -48,22 +48,22 @@ def stop_has_lasted(job: Job, sighting: Sighting, idle_samples: int) -> bool:
     return agent_has_left(job, sighting) or idle_samples >= MIN_IDLE_SAMPLES
 
 
-def _since_own_prompt(job: Job, sighting: Sighting) -> tuple[Happening, ...] | None:
+def since_own_prompt(job: Job, sighting: Sighting) -> tuple[Happening, ...] | None:
     """What the agent recorded after its latest prompt. None if that prompt is not this job's."""
     history = sighting.history or ()
     latest = max((index for index, entry in enumerate(history) if entry.kind == "prompt"), default=None)
     return history[latest + 1 :] if latest is not None and job.binding.nonce in history[latest].nonces else None
 
 
-def _ends_turn(entry: Happening) -> bool:
+def ends_turn(entry: Happening) -> bool:
     return entry.kind == "finished" or entry.kind in SETBACKS
 
 
 def resumed_by_itself(job: Job, sighting: Sighting) -> bool:
     """Our turn had ended, and the agent is at work again with no prompt: after a limit, or woken by its own task."""
-    since = _since_own_prompt(job, sighting)
+    since = since_own_prompt(job, sighting)
     return sighting.state in ("working", "blocked") and bool(
-        since and since[-1].kind == "output" and any(map(_ends_turn, since))
+        since and since[-1].kind == "output" and any(map(ends_turn, since))
     )
 
 
@@ -71,11 +71,11 @@ def is_own_turn(job: Job, sighting: Sighting) -> bool:
     """The turn under way began with a prompt of this job's, and not with a person's."""
     if not job.binding.traits.records_prompts:
         return not job.facts.rested
-    since = _since_own_prompt(job, sighting)
+    since = since_own_prompt(job, sighting)
     if since is None:
         return False
     # Work right after a turn's end may be a person's, whose prompt the record does not show yet.
-    return not (since and _ends_turn(since[-1])) or sighting.resets_at is not None
+    return not (since and ends_turn(since[-1])) or sighting.resets_at is not None
 
 
 def may_interrupt(job: Job, sighting: Sighting) -> bool:

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from policy import blockers
 from policy.instants import Instant
-from policy.jobs import Completer, Facts, Job, PastAttempt, merge_facts
+from policy.jobs import Completer, Facts, Job, PastAttempt, Pause, merge_facts
 from policy.proof import Proof
 from policy.requests import Request
 
@@ -15,7 +15,11 @@ def observe(job: Job, request: Request, now: Instant) -> Job:
     facts = merge_facts(job.facts, request.facts)
     if need != job.needs_person and job.was_approved:
         facts = replace(facts, approved=True)
-    return replace(job, facts=facts, needs_person=need, proof=_proof(job.proof, request))
+    mends, mend = job.mends, request.mend
+    if mend:
+        mends = (*(other for other in mends if other.at != mend.at or other.turn != mend.turn), mend)
+    proof, pause = _proof(job.proof, request), request.pause or job.pause
+    return replace(job, facts=facts, needs_person=need, proof=proof, mends=mends, pause=pause)
 
 
 def _proof(proof: Proof, request: Request) -> Proof:
@@ -90,6 +94,8 @@ def renew(job: Job, request: Request, now: Instant) -> Job:
         binding=request.binding,
         earlier=(*job.earlier, past),
         facts=Facts(),
+        mends=(),
+        pause=Pause(),
         proof=request.proof or Proof(),
         blockers=(),
         worker_seqs=(),

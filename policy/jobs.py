@@ -9,7 +9,7 @@ from policy.attribution import Generation, Session
 from policy.blockers import Blocker
 from policy.instants import Instant
 from policy.proof import Proof
-from policy.reasons import Cause
+from policy.reasons import Cause, Reason
 from policy.sightings import Setback
 
 FORMAT = 1
@@ -80,6 +80,34 @@ class Facts(Struct, frozen=True, omit_defaults=True):
     """Counts up with each later turn that is this job's own, and so makes `settled` and `rested` start afresh."""
     approved: bool = False
     """The gate has approved this attempt at some time, so no advice may have it done again."""
+    touched: bool = False
+    """A person has had a hand in the latest turn, as far as no record shows that. It starts afresh like `rested`."""
+    followed_at: float | None = None
+    """When the latest follow-up was typed."""
+
+
+MendKind = Literal["unsealed", "check_failed", "shell_left", "api_error", "usage_limit"]
+
+
+class Mend(Struct, frozen=True):
+    """A nudge. It is written down before any key, so a crash can lose one but never double it."""
+
+    kind: MendKind
+    at: float
+    turn: int
+    """What `Facts.follow_ups` is once it has been sent."""
+    delivered: bool = False
+
+
+class Pause(Struct, frozen=True, omit_defaults=True):
+    """The time that an attempt has spent waiting out usage limits, for which its deadline stands still."""
+
+    seconds: float = 0.0
+    since: Instant | None = None
+    """Set while it waits. That wait is not yet in `seconds`."""
+
+    def total(self, now: Instant) -> float:
+        return self.seconds + (max(now.since(self.since), 0) if self.since else 0)
 
 
 class Need(Struct, frozen=True):
@@ -91,10 +119,12 @@ class Need(Struct, frozen=True):
     """`action`, as a command line."""
     action: Action | None = None
     """None only in a record of release 0.1."""
+    hold: Reason | None = None
+    """What holds the job of an idle agent."""
 
     @classmethod
-    def of(cls, cause: Cause, sentence: str, action: Action) -> "Need":
-        return cls(cause, sentence, action.command, action)
+    def of(cls, cause: Cause, sentence: str, action: Action, hold: Reason | None = None) -> "Need":
+        return cls(cause, sentence, action.command, action, hold)
 
     @property
     def follows_approval(self) -> bool:
@@ -155,6 +185,12 @@ class Job(Struct, frozen=True, kw_only=True):
     pending_notification: Notification | None = None
     queued_notifications: tuple[Notification, ...] = ()
     proof: Proof = Proof()
+    mend: int = 0
+    """How many nudges the watcher may give an attempt, besides those after API errors and usage limits."""
+    unattended: bool = False
+    mends: tuple[Mend, ...] = ()
+    pause: Pause = Pause()
+    task_id: str | None = None
 
     @property
     def active(self) -> bool:
@@ -170,7 +206,10 @@ class Job(Struct, frozen=True, kw_only=True):
 
     @property
     def deadline(self) -> Instant | None:
-        return None if self.timeout_seconds is None else self.binding.dispatched.after(self.timeout_seconds)
+        """None also while it stands still."""
+        if self.timeout_seconds is None or self.pause.since:
+            return None
+        return self.binding.dispatched.after(self.timeout_seconds + self.pause.seconds)
 
     @property
     def unsent(self) -> tuple[Notification, ...]:
@@ -191,6 +230,8 @@ def merge_facts(known: Facts, news: Facts) -> Facts:
         settled=any(facts.settled for facts in current),
         rested=any(facts.rested for facts in current),
         follow_ups=follow_ups,
+        touched=any(facts.touched for facts in current),
+        followed_at=next((facts.followed_at for facts in current if facts.followed_at), None),
         approved=known.approved or news.approved,
         deadline_noticed=known.deadline_noticed or news.deadline_noticed,
         interrupts=max(known.interrupts, news.interrupts),

@@ -44,6 +44,7 @@ def new_facts(
         settled=_settled(job, sighting, history, files, first_look=before is None, now=now),
         rested=ours and _rested(job, (before, advance(before, job, sighting, files, now)), timing),
         follow_ups=job.facts.follow_ups + resumed,
+        touched=bool(job.mend) and ours and job.facts.rested and sighting.state == "working",
     )
     return merge_facts(job.facts, news)
 

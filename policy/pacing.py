@@ -17,6 +17,9 @@ def is_plainly_at_work(job: Job, sighting: Sighting, files: ReportFiles, now: In
     """Most of a job's life. While all of this stays exactly as it was last judged, so does that hold."""
     if sighting.state != "working" or job.facts.anchor_at is None or job.needs_person or job.blocked_reason:
         return False
+    # A job that may be nudged is watched for a person's typing and for a limit.
+    if job.mend and (not job.binding.traits.records_prompts or sighting.resets_at or job.pause.since or job.mends):
+        return False
     return files == ReportFiles() and not deadlines.has_passed(job, now.after(deadlines.MAX_NOTICE_SECONDS))
 
 

@@ -68,6 +68,12 @@ KnownCause = Literal[
     "unconfirmed_stop",
     "cannot_commit",
     "long_unknown",
+    "mends_spent",
+    "nudge_undelivered",
+    "pane_in_use",
+    "long_limit",
+    "cannot_start",
+    "tree_soiled",
 ]
 
 # Our own code is held to the lists. A stored line is not: it must open even if another release wrote its code.

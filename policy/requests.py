@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import UNSET, Struct, UnsetType
 
 from policy.blockers import Answer
-from policy.jobs import Binding, Facts, Job, Need, Source, Status
+from policy.jobs import Binding, Facts, Job, Mend, Need, Pause, Source, Status
 from policy.proof import Findings, Proof, Repeat
 from policy.sightings import Dialog
 from policy.verdicts import Verdict
@@ -86,6 +86,9 @@ class Request(Struct, frozen=True):
     findings: Findings | None = None
     repeat: Repeat | None = None
     """Asks the watcher for a round of checks."""
+    mend: Mend | None = None
+    """A new one, or the latest once it is delivered."""
+    pause: Pause | None = None
 
 
 class Notice(Struct, frozen=True):

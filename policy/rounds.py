@@ -26,6 +26,11 @@ _RELOOK_SHARE = 0.02
 _BESIDE_THE_QUIET_WINDOW: set[Reason] = {"report_settling"}
 
 
+def has_rounds(job: Job) -> bool:
+    """A task's job has them even with nothing to check, since its `--then` may run only on the tree of the commit."""
+    return bool(to_verify(job.require)) or (job.task_id is not None and job.proof.start is not None)
+
+
 def may_run(verdict: Verdict) -> bool:
     """The report is sealed and the agent at rest. When that ends, so does the round."""
     holds = {finding.reason for name, finding in verdict.holds.items() if name != "side_effects"}
@@ -113,7 +118,7 @@ def due(job: Job, evidence: Evidence, looked: Instant | None, look_seconds: floa
 def needs_confirming(job: Job, now: Instant) -> bool:
     """An approval may be committed only right after a round has found its passes still true."""
     last = job.proof.findings.round
-    return bool(to_verify(job.require)) and (last is None or last.tree is not None or not _is_recent(last, now))
+    return has_rounds(job) and (last is None or last.tree is not None or not _is_recent(last, now))
 
 
 def checks(job: Job, files: ReportFiles, vigil: Vigil) -> tuple[Check, ...]:

@@ -17,6 +17,8 @@ MIN_IDLE_SAMPLES = 3
 class Timing(Struct, frozen=True):
     quiet_seconds: float = 15.0
     idle_seconds: float = 1.0
+    retry_seconds: float = 30.0
+    """Before the first nudge after a passing API error."""
 
 
 class Check(Struct, frozen=True):

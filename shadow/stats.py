@@ -61,10 +61,10 @@ class Stats(Tally, frozen=True, kw_only=True):
     seal_to_approval: Spread | None
     dispatch_to_approval: Spread | None
     idle_means_done: IdleRule
-    seen_idle: int
-    """All the attempts that this rule would have completed. With no ground truth, only its mistakes show."""
     recommendation: Recommendation
     damaged_lines: int
+    seen_idle: int = 0
+    """All the attempts that "idle means done" would have completed. With no ground truth, only its mistakes show."""
 
 
 def summarise(attempts: Sequence[Attempt], damaged_lines: int = 0) -> Stats:

@@ -1,11 +1,11 @@
 """The operator's requests, through the production operations."""
 
+from policy.terms import Terms
 from tests.simulator.deeds import DEEDS
 from tests.simulator.machine import PANE
 from watcher.operations.jobs import dispatch as dispatching
 from watcher.operations.jobs import endings, followup, rechecking, records
 from watcher.operations.jobs.explain import explain
-from watcher.operations.jobs.registration import Terms
 from watcher.operations.panes import answers
 from watcher.reports import sealing
 

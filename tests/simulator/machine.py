@@ -141,6 +141,9 @@ class Multiplexer:
     def capture(self, pane_ids):
         return dict.fromkeys(pane_ids, self._drawn[1])
 
+    def typed_at(self):
+        return {}
+
     def resolve(self, target):
         self._require_server()
         return target

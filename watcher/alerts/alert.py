@@ -1,13 +1,14 @@
 """What an alert says. Only `detail` may hold text from a screen, a worker or a report."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from policy.jobs import FORMAT, Job, Need, Notification
 from policy.last_turn import CheckState
+from policy.reasons import SealHold
 from watcher.registry.notifications import host_name
 from watcher.registry.state import PaneRow
 from watcher.text import one_line
@@ -43,7 +44,24 @@ _NEEDS = {
     "long_unknown": "is in a state that cannot be told",
     "idle_but_held": "is held, though its agent is idle",
     "blocked": "is held by a dialog with no recorded answer",
+    "cannot_commit": "passed the gate, but cannot be committed",
+    "mends_spent": "has had all its nudges",
+    "nudge_undelivered": "may not have got its nudge",
+    "pane_in_use": "cannot be nudged while its pane is in use",
+    "long_limit": "is held by a usage limit that does not lift in time",
 }
+_HOLDS = {
+    **dict.fromkeys(get_args(SealHold), "no report is sealed"),
+    "turn_error": "its turn ended in an error",
+    "turn_usage_limit": "it hit a usage limit",
+    "turn_interrupted": "its turn was interrupted",
+    "turn_denied": "it stopped after a denial",
+    "background_shell": "a shell is left running",
+    "check_failed": "a check fails",
+    "tree_changing": "its files keep changing",
+    "tree_unreadable": "its work tree cannot be read",
+}
+_QUEUE_EVENTS = {"task_failed": "error", "task_needs_person": "needs_person", "queue_dry": "queue_dry"}
 
 
 class Alert(Struct, frozen=True, kw_only=True):
@@ -110,7 +128,22 @@ def about_job(job: Job, event: str, notification: Notification) -> Alert:
 def about_need(job: Job, need: Need, timestamp: str) -> Alert:
     # The need's own command can quote a check's output, so it counts as detail.
     command = "accept" if need.cause == "awaits_accept" else "explain"
-    return _job_alert(job, "needs_person", _NEEDS.get(need.cause, "needs a person"), command, timestamp, need.sentence)
+    news = ": ".join(filter(None, (_NEEDS.get(need.cause, "needs a person"), _HOLDS.get(need.hold or ""))))
+    return _job_alert(job, "needs_person", news, command, timestamp, need.sentence)
+
+
+def about_queue(event: Mapping[str, Any]) -> Alert | None:
+    if event["event"] not in _QUEUE_EVENTS:
+        return None
+    return Alert(
+        event=_QUEUE_EVENTS[event["event"]],
+        title=one_line(event["title"]),
+        next="panewatch queue list",
+        host=event["host"],
+        timestamp=event["timestamp"],
+        pane=event["pane"],
+        detail=None if event["detail"] == event["title"] else one_line(event["detail"], 500),
+    )
 
 
 def trial(timestamp: str) -> Alert:

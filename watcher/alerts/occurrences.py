@@ -8,7 +8,7 @@ from msgspec import Struct, field
 
 from policy.blockers import WORKER_MARK, unresolved
 from policy.jobs import FORMAT, TERMINAL, Job, Notification
-from watcher.alerts.alert import Alert, about_job, about_need, about_pane
+from watcher.alerts.alert import Alert, about_job, about_need, about_pane, about_queue
 from watcher.clock import timestamp
 from watcher.registry.state import PaneRow, Snapshot
 
@@ -62,6 +62,9 @@ class Occurrences:
 
     def _of_notification(self, job: Job, notification: Notification) -> Alert | None:
         event = notification.event
+        # A task speaks for its job's end, and for the deadline, whose own end needs nobody.
+        if job.task_id and event in (*TERMINAL, "deadline_near"):
+            return None
         if event in TERMINAL:
             accepted = job.completed_by == "inferred" and job.ended_by != "watcher"
             return None if accepted or job.ended_by == "operator" else about_job(job, event, notification)
@@ -82,6 +85,8 @@ class Occurrences:
         return all(one.dialog.mark == WORKER_MARK for one in waiting) and job.binding.pane not in self.memory.dialogs
 
     def of_pane(self, event: Mapping[str, Any]) -> Alert | None:
+        if "task_id" in event:
+            return about_queue(event)
         is_news = {"blocked": self._is_new_dialog, "turn_ended": self._is_no_jobs_turn}.get(event["event"])
         return about_pane(event) if is_news and is_news(event["pane"], event) else None
 

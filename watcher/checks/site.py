@@ -74,6 +74,12 @@ class Site:
         self._seen = seen
         return fingerprint(self.changes)
 
+    def note_untracked(self) -> None:
+        """Before a `run` whose tree is compared with nothing, so that its litter is known all the same."""
+        with suppress(TreeUnreadable):
+            self._seen = self.tree.snapshot() if self.tree else None
+            self.litter |= self._ledger.known(self._seen) if self._seen else set()
+
     def compared(self) -> tuple[Tree, Start, Snapshot]:
         """The tree, its start point, and the latest look with no litter."""
         if self.tree is None or self.start is None or self._seen is None:

@@ -1,25 +1,26 @@
 """The commands that type a prompt: `dispatch`, `retry`, `redispatch` and `say`."""
 
 import sys
-from typing import Any, get_args
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 
-from policy.jobs import Job, JobType
-from watcher.checks.requirements import FORMS
+from policy.jobs import Job
+from policy.terms import Terms
 from watcher.cli.completion import complete_job, complete_pane
 from watcher.cli.options import Duration, job_argument, json_option, pane_argument, pass_context, prompt_text
 from watcher.cli.output import print_job, print_json
+from watcher.cli.terms import MAX_COUNT, terms_options
 from watcher.cli.wait import wait_and_exit
 from watcher.context import Context
 from watcher.operations.daemon import ensure_watcher
 from watcher.operations.jobs import dispatch as starting
 from watcher.operations.jobs import followup
+from watcher.operations.jobs.delivery import Garbled
 from watcher.operations.jobs.records import find_job
-from watcher.operations.jobs.registration import Terms
 from watcher.operations.panes import turns
 
-_MAX_COUNT = 1_000_000
 when_idle_option = click.option(
     "--when-idle",
     "when_idle_seconds",
@@ -34,23 +35,7 @@ other_pane_option = click.option("--pane", shell_complete=complete_pane, help="A
 @pane_argument
 @click.argument("prompt")
 @click.option("--id", "job_id", help="8 hex digits or a UUID. The same id again delivers nothing.")
-@click.option(
-    "--type",
-    type=click.Choice(get_args(JobType)),
-    default="direct",
-    help="loop and discuss can be redispatched.",
-)
-@click.option("--max-iterations", type=click.IntRange(1, _MAX_COUNT), metavar="N", help="The budget of a loop.")
-@click.option(
-    "--timeout", "timeout_seconds", type=Duration(none_allowed=True), default="4h", help="The deadline, or none [4h]."
-)
-@click.option(
-    "--require",
-    multiple=True,
-    metavar="CHECK",
-    help=f"One of: {FORMS}. Then only the gate completes the job. Default: the project's `require`.",
-)
-@click.option("--allow-background", is_flag=True, help="Background work that the job leaves running does not hold it.")
+@terms_options
 @when_idle_option
 @wait_option
 @json_option
@@ -63,7 +48,7 @@ def dispatch(
     when_idle_seconds: float | None,
     wait: bool,
     as_json: bool,
-    **terms: Any,
+    terms: Terms,
 ) -> None:
     """Give a job to the agent in a pane.
 
@@ -73,7 +58,8 @@ def dispatch(
     Example:
       panewatch dispatch %1 'Fix the flaky test' --require changes --require 'check:make test' --wait
     """
-    job = starting.dispatch(context, pane, prompt_text(prompt), Terms(**terms), job_id, when_idle_seconds)
+    with _garbling(context, as_json):
+        job = starting.dispatch(context, pane, prompt_text(prompt), terms, job_id, when_idle_seconds)
     _delivered(context, job, wait, as_json)
 
 
@@ -93,7 +79,9 @@ def retry(
     Example:
       panewatch retry 3fa9c21e
     """
-    _delivered(context, starting.retry(context, find_job(context, job_id), pane, when_idle_seconds), wait, as_json)
+    with _garbling(context, as_json):
+        job = starting.retry(context, find_job(context, job_id), pane, when_idle_seconds)
+    _delivered(context, job, wait, as_json)
 
 
 @click.command()
@@ -101,7 +89,7 @@ def retry(
 @click.argument("prompt", required=False)
 @click.option(
     "--iteration",
-    type=click.IntRange(0, _MAX_COUNT),
+    type=click.IntRange(0, MAX_COUNT),
     required=True,
     metavar="N",
     help="Greater than the last. The first was 1.",
@@ -130,7 +118,8 @@ def redispatch(
       panewatch redispatch 3fa9c21e --iteration 2 'Address the review in review.md'
     """
     text = None if prompt is None else prompt_text(prompt)
-    job = starting.redispatch(context, find_job(context, job_id), iteration, text, pane, when_idle_seconds)
+    with _garbling(context, as_json):
+        job = starting.redispatch(context, find_job(context, job_id), iteration, text, pane, when_idle_seconds)
     _delivered(context, job, wait, as_json)
 
 
@@ -163,6 +152,17 @@ def say(context: Context, target: str, text: str, when_idle_seconds: float, as_j
         print_json(said)
     else:
         context.tell(f"the agent took it. `panewatch wait --pane {said.pane}` waits for its turn to end.")
+
+
+@contextmanager
+def _garbling(context: Context, as_json: bool) -> Iterator[None]:
+    """The agent got other words than ours, but it has the job, so that is printed and watched all the same."""
+    try:
+        yield
+    except Garbled as error:
+        ensure_watcher(context)
+        print_job(error.job, as_json)
+        raise
 
 
 def _delivered(context: Context, job: Job, wait: bool, as_json: bool) -> None:

@@ -75,5 +75,6 @@ def _proof_lines(explanation: explaining.Explanation) -> list[str]:
         lines += [f"    │ {printable(line)}" for line in effects.sentence.split("\n")[1:]]
         lines += [f"    All of its output: {printable(check.log)}" for check in explanation.checks if check.log][:1]
     if explanation.work:
-        lines.append(f"Changed: {in_words(explanation.work)}. `panewatch diff {explanation.job_id}` shows it.")
+        see = f" `panewatch diff {explanation.job_id}` shows it." if explanation.work.files else ""
+        lines.append(f"Changed: {in_words(explanation.work)}.{see}")
     return lines

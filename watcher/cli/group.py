@@ -27,6 +27,7 @@ SECTIONS = {
         "init": "project",
         "trust": "project",
         "dispatch": "dispatch",
+        "queue": "queue",
         "wait": "wait",
         "explain": "explain",
         "result": "jobs",

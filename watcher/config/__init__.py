@@ -24,6 +24,7 @@ class Config(Section, frozen=True):
     quiet_seconds: Annotated[float, Meta(ge=0, le=MAX_SECONDS)] = 15.0
     idle_seconds: Annotated[float, Meta(gt=0, le=MAX_SECONDS)] = 1.0
     check_timeout_seconds: Annotated[float, Meta(gt=0, le=MAX_SECONDS)] = 300.0
+    retry_seconds: Annotated[float, Meta(ge=0, le=MAX_SECONDS)] = 30.0
     max_checks: Annotated[int, Meta(ge=1, le=1000)] | None = None
     alerts: Alerts = field(default_factory=Alerts)
     mqtt: Mqtt = field(default_factory=Mqtt)
@@ -34,7 +35,7 @@ class Config(Section, frozen=True):
 
     @property
     def timing(self) -> Timing:
-        return Timing(self.quiet_seconds, self.idle_seconds)
+        return Timing(self.quiet_seconds, self.idle_seconds, self.retry_seconds)
 
 
 def load_config(path: Path) -> Config:

@@ -6,7 +6,9 @@ from msgspec import Meta
 
 from watcher.config.section import Section
 
-AlertEvent = Literal["blocked", "turn_ended", "completed", "error", "cancelled", "needs_person", "deadline_near"]
+AlertEvent = Literal[
+    "blocked", "turn_ended", "completed", "error", "cancelled", "needs_person", "deadline_near", "queue_dry"
+]
 MAX_URLS = 20
 
 

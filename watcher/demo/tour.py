@@ -16,12 +16,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from policy.jobs import Job
+from policy.terms import Terms
 from watcher.context import Context, executable
 from watcher.demo import sample
 from watcher.errors import PanewatchError
 from watcher.operations.jobs.dispatch import dispatch
 from watcher.operations.jobs.explain import Explanation, explain
-from watcher.operations.jobs.registration import Terms
 from watcher.panes.private import private_server
 from watcher.registry.root import Root
 

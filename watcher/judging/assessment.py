@@ -30,6 +30,8 @@ class Assessment(Struct, frozen=True):
     """With what the sighting taught."""
     evidence: Evidence
     verdict: Verdict
+    sighting: Sighting
+    """With its history, which the evidence leaves out."""
     raced: bool = False
     """Someone else changed the job after it was read, so nothing may be committed on this."""
 
@@ -88,7 +90,7 @@ def assess(
     vigil = advance(before, job, sighting, files, now) if watched else None
     vigil = vigil and replace(vigil, checks=rounds.checks(job, files, vigil))
     evidence = gather(job, sighting, files, vigil, timing, now)
-    return Assessment(job, evidence, judge(evidence), raced)
+    return Assessment(job, evidence, judge(evidence), sighting, raced)
 
 
 def with_spool_problem(files: ReportFiles, problem: Problem | None) -> ReportFiles:
@@ -112,9 +114,10 @@ def assess_now(context: Context, job: Job, submit: Submit) -> tuple[Assessment, 
 def void_seal(context: Context, job: Job, cause: VoidCause) -> None:
     """Call before the keys go: we may die after them, and the gate must not slip in before the agent reacts."""
     seal, ours = Stabiliser(job.binding.work_dir).read().seal, cause == "new_prompt"
-    if seal or ours:
-        follow_ups = context.engine.store.read(job.job_id).facts.follow_ups + 1 if ours else 0
-        facts = Facts(void=Void(seal, cause, reopened=ours) if seal else None, follow_ups=follow_ups)
+    if seal or ours or job.mend:
+        follow_ups = context.engine.store.read(job.job_id).facts.follow_ups + ours
+        void, at = Void(seal, cause, reopened=ours) if seal else None, context.clock.now().wall if ours else None
+        facts = Facts(void=void, follow_ups=follow_ups, touched=not ours, followed_at=at)
         context.engine.submit(job.job_id, Request("observed", "watcher", job.attempt_id, facts=facts))
 
 

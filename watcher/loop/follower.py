@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from policy import attention, rounds
 from policy.instants import Instant
 from policy.jobs import Facts, Job, Need
+from policy.remedies import Call, Remedy
 from policy.reports import Problem, ReportFiles
 from policy.requirements import to_verify
 from policy.sightings import Sighting
@@ -17,6 +18,7 @@ from watcher.judging.assessment import Assessment, commit_request, imagining, ob
 from watcher.loop.assessor import Assessor
 from watcher.loop.deadline import meet_deadline
 from watcher.loop.keeper import Keeper
+from watcher.loop.mender import Mender
 from watcher.loop.prover import Prover
 from watcher.loop.settings import EVENTS_PER_TICK, Settings
 from watcher.registry.state import JobState
@@ -31,6 +33,7 @@ class Follower:
         self.job = job
         self.assessor = Assessor(context.clock, settings, job.binding.work_dir)
         self.prover, self._keeper = Prover(context, settings), Keeper(context, job)
+        self._mender = Mender(context, settings)
         self._need: Need | None = None
         self._inherited_need = job.needs_person is not None
         self._not_stopped: tuple[Instant, Sighting, str | None] | None = None
@@ -59,7 +62,7 @@ class Follower:
         job, need = assessment.job, None
         if assessment.raced or not job.active:
             return job
-        to_commit = assessment.verdict.approved and settings.commits
+        to_commit = assessment.verdict.approved and settings.commits_for(job)
         confirmed = self.prover.confirmed or not rounds.needs_confirming(job, assessment.evidence.now)
         try:
             self._log(job, assessment)
@@ -71,9 +74,12 @@ class Follower:
             if to_commit and not isinstance(error, LockBusy):
                 need = attention.cannot_commit(job.job_id, str(error))
         self.prover.steer(assessment, to_commit and need is None)
+        remedy: Remedy | None = None
+        if settings.infers and job.mend and spool_problem is None:
+            job, remedy = self._mender.step(assessment, sighting)
         if settings.infers and not to_commit:
-            job, need = meet_deadline(context, settings, assessment, sighting, spool_problem)
-        return self._call_person(job, assessment, sighting, need) if job.active else job
+            job, need = meet_deadline(context, settings, replace(assessment, job=job), sighting, spool_problem)
+        return self._call_person(job, assessment, sighting, Call(need) if need else remedy) if job.active else job
 
     def _kept_files(self, job: Job, sighting: Sighting) -> ReportFiles:
         files = self.assessor.read_files()
@@ -87,7 +93,7 @@ class Follower:
 
     def _log(self, job: Job, assessment: Assessment) -> None:
         with storage("write", self._context.root.shadow.path):
-            self._shadow.record(job, assessment.evidence, assessment.verdict, self._settings.commits)
+            self._shadow.record(job, assessment.evidence, assessment.verdict, self._settings.commits_for(job))
 
     def _look_again_and_commit(self, approved: Job) -> Job:
         context, drain = self._context, self._settings.drain
@@ -105,12 +111,15 @@ class Follower:
             return submit_if_current(context, job, observation(job, facts=Facts(approved=True)))
         return job
 
-    def _call_person(self, job: Job, assessment: Assessment, sighting: Sighting, known: Need | None) -> Job:
+    def _call_person(self, job: Job, assessment: Assessment, sighting: Sighting, remedy: Remedy | None) -> Job:
         evidence, verdict = assessment.evidence, assessment.verdict
         assert evidence.vigil is not None
         not_stopped = self._why_not_stopped(job, sighting, evidence.now) if attention.is_lost(verdict) else None
-        self._need = known or attention.need(evidence, verdict, self._settings.commits, not_stopped)
-        if self._need or attention.has_seen_enough(evidence.vigil, evidence.timing):
+        if remedy is None:
+            self._need = attention.need(evidence, verdict, self._settings.commits_for(job), not_stopped)
+        else:
+            self._need = remedy.need if isinstance(remedy, Call) else None
+        if self._need or remedy or attention.has_seen_enough(evidence.vigil, evidence.timing):
             self._inherited_need = False
         if self._need == job.needs_person or self._inherited_need:
             return job

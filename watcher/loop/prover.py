@@ -10,7 +10,6 @@ from policy.instants import Instant
 from policy.jobs import Job
 from policy.proof import Findings, Repeat, Round
 from policy.reports import why_not_sealed
-from policy.requirements import to_verify
 from watcher.checks.failures import Abandoned
 from watcher.checks.round import Plan, RoundRunner
 from watcher.checks.shell import Shell
@@ -95,7 +94,7 @@ class Prover:
             self._receipted_seal = seal
             self.take_receipt(job, seal)
             return
-        ready = may_run and bool(to_verify(job.require))
+        ready = may_run and rounds.has_rounds(job)
         repeat = rounds.due(job, evidence, self._looked, self._look_seconds, to_commit) if ready else None
         if repeat and seal and spell:
             self._start(assessment, seal, spell, repeat)

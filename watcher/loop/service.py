@@ -18,7 +18,7 @@ from watcher.context import Context
 from watcher.errors import Refused
 from watcher.files import LockBusy, locked
 from watcher.loop.alerting import Alerting
-from watcher.loop.errands import start_thread
+from watcher.loop.errands import await_errands, start_thread
 from watcher.loop.labels import Labels
 from watcher.loop.log import WatcherLog
 from watcher.loop.settings import Settings
@@ -92,6 +92,7 @@ class Service:
             stack.callback(alerting.close)
             listeners += [alerting.after_tick, StatusWriter(context).after_tick]
             watcher = Watcher(context, settings, alerting, self._log.fault)
+            stack.callback(await_errands)
             stack.callback(watcher.close)
             alerting.is_checking = watcher.after_turn.is_busy
             for keeper in (Labels(context), Timekeeper(context)):
@@ -167,6 +168,7 @@ class Service:
 
     def _folders(self, watcher: Watcher) -> Iterator[str]:
         yield str(self._context.root.live)
+        yield str(self._context.root.queue)
         for follower in watcher.followers.values():
             view = watcher.views.get(follower.job.binding.pane)
             if view and view.signals and view.signals.status_folder:

@@ -32,3 +32,6 @@ class Settings:
     judge: gate.Gate = gate.judge
     drain: Drain = presence.drain
     open_site: OpenSite = sites.job_site
+
+    def commits_for(self, job: Job) -> bool:
+        return self.commits or (self.infers and job.unattended)

@@ -20,14 +20,14 @@ from watcher.files import LockBusy
 from watcher.judging import presence
 from watcher.loop.board import Board
 from watcher.loop.follower import Follower
+from watcher.loop.queueing import Foreman
 from watcher.loop.settings import EVENTS_PER_TICK, Settings
+from watcher.loop.vacancies import Sweep
 from watcher.operations.panes.listing import jobs_by_pane
 from watcher.registry import state
 from watcher.registry.store import NoSuchJob
 
 _REPAIRS_PER_TICK = 2
-
-Sweep = dict[str, View] | Unreachable
 
 
 class Watcher:
@@ -39,6 +39,7 @@ class Watcher:
         self._shadow = Runner(ShadowLog(context.root.shadow))
         self._board = Board(context, publisher.announce, settings.timing.idle_seconds)
         self.after_turn = self._board.after_turn
+        self._foreman = Foreman(context, settings, publisher.announce)
         self.followers: dict[str, Follower] = {}
         self.views: dict[str, View] = {}
         self.server_is_gone = False
@@ -61,6 +62,10 @@ class Watcher:
         ours, now = sweeps[self._context.address], self._context.clock.now()
         with self._contained("the panes"):
             self._update_board(ours, now)
+        with self._contained("the queue"):
+            self._foreman.tick(
+                [follower.job for follower in self.followers.values() if follower.job.active], sweeps, now
+            )
         with self._contained("the index of jobs"):
             for job_id in islice(self._unchecked, _REPAIRS_PER_TICK):
                 self._context.engine.live.repair(job_id)
@@ -78,9 +83,10 @@ class Watcher:
     @property
     def is_done(self) -> bool:
         """No job is active, and no notification is unsent."""
-        return not self.followers and not self._unsent
+        return not (self.followers or self._unsent or self._foreman.is_busy)
 
     def close(self) -> None:
+        self._foreman.abandon()
         self.after_turn.close()
         for follower in self.followers.values():
             follower.prover.abandon()
@@ -110,7 +116,7 @@ class Watcher:
     def _observe(self, jobs: list[Job]) -> dict[str, Sweep]:
         context, sweeps = self._context, dict[str, Sweep]()
         followed = [job for job in jobs if job.active or self._to_review(job)]
-        for address in {context.address, *(job.binding.address for job in followed)}:
+        for address in {context.address, *self._foreman.addresses(), *(job.binding.address for job in followed)}:
             nonces = {pane: job.binding.nonce for pane, job in jobs_by_pane(followed, address).items()}
             try:
                 sweeps[address] = context.observer(address).sweep(nonces)
@@ -172,6 +178,8 @@ class Watcher:
             pid=os.getpid(),
             written=now,
             commits=self._settings.commits,
+            infers=self._settings.infers,
+            queue=self._foreman.state,
             timing=self._settings.timing,
             address=self._context.address,
             trouble=str(sweep) if isinstance(sweep, Unreachable) else None,

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from policy.actions import Action
 from policy.jobs import Job, JobType
+from policy.terms import DEFAULT_TIMEOUT_SECONDS, Terms
 from watcher.config import MAX_SECONDS
 from watcher.context import Context
 from watcher.mcp.calls import Call, Request
@@ -29,7 +30,6 @@ from watcher.operations.daemon import ensure_watcher
 from watcher.operations.jobs import dispatch, endings, followup, records, waiting
 from watcher.operations.jobs.explain import explain
 from watcher.operations.jobs.printed import printed
-from watcher.operations.jobs.registration import DEFAULT_TIMEOUT_SECONDS, Terms
 from watcher.operations.panes import answers, spawn
 from watcher.operations.panes.listing import list_panes
 from watcher.operations.review.attempt_work import read_work

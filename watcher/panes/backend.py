@@ -97,5 +97,11 @@ class Backend(Protocol):
     def focus(self, pane_id: str) -> None:
         """Bring the pane before the person who asked."""
 
-    def open_window(self, argv: Sequence[str], cwd: str) -> str:
+    def typed_at(self) -> dict[str, int]:
+        """For each pane that a person has before them, the wall second of their latest key."""
+
+    def close_pane(self, pane: Pane) -> None:
+        """Under the same guard as `paste`."""
+
+    def open_window(self, argv: Sequence[str], cwd: str, name: str | None = None) -> str:
         """Run a command in a new window, without moving anyone's focus, and return its pane's id."""

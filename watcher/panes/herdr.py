@@ -212,10 +212,20 @@ class Herdr:
         if info is None or self._about(info.pane_id, "pane.focus", _Done) is None:
             raise NoSuchPane(f"Herdr has no pane {pane_id!r}. `panewatch panes --all` lists them.")
 
-    def open_window(self, argv: Sequence[str], cwd: str) -> str:
+    def typed_at(self) -> dict[str, int]:
+        """Herdr does not tell."""
+        return {}
+
+    def close_pane(self, pane: Pane) -> None:
+        if info := self._listing().get(pane.id):
+            self._about(info.pane_id, "pane.close", _Done)
+
+    def open_window(self, argv: Sequence[str], cwd: str, name: str | None = None) -> str:
         if any(re.search("[\0\ud800-\udfff]", word) for word in (*argv, cwd)):
             raise BadInput("Herdr takes a command and its folder only as UTF-8 text. Rename what is not.")
-        tab = {"root": {"type": "pane", "command": list(argv), "cwd": cwd}, "focus": False}
+        tab = {"root": {"type": "pane", "command": list(argv), "cwd": cwd}, "focus": False} | (
+            {"tab_label": name} if name else {}
+        )
         found = self._about(self._client.ask("layout.apply", tab, _Applied).layout.focused_pane_id, "pane.get", _Found)
         if found is None:
             raise PanewatchError("the command in the new tab ended at once. Try it in a shell.")

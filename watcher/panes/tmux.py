@@ -220,12 +220,23 @@ class Tmux:
         if error.startswith("can't find"):
             raise NoSuchPane(f"tmux has no pane {pane_id!r}. `panewatch panes --all` lists them.")
 
-    def open_window(self, argv: Sequence[str], cwd: str) -> str:
+    def typed_at(self) -> dict[str, int]:
+        return {
+            client.pane: client.active_at for client in sorted(self._clients(), key=lambda client: client.active_at)
+        }
+
+    def close_pane(self, pane: Pane) -> None:
+        self._guarded(pane, f"kill-pane -t {_id(pane.id)}")
+
+    def open_window(self, argv: Sequence[str], cwd: str, name: str | None = None) -> str:
         # tmux expands formats in the folder, and takes an argument that ends in ";" for the end of the command.
         words = [f"{word[:-1]}\\;" if word.endswith(";") else word for word in (cwd.replace("#", "##"), *argv)]
         # A command of one word would be given to a shell.
         command = words[1:] if len(argv) > 1 else ["/bin/sh", "-c", 'exec "$0"', *words[1:]]
-        made, error = self._command("new-window", "-d", "-P", "-F", "#{pane_id}", "-c", words[0], "--", *command)
+        named = ("-n", one_line(name).replace("#", "##").rstrip(";")) if name else ()
+        made, error = self._command(
+            "new-window", "-d", *named, "-P", "-F", "#{pane_id}", "-c", words[0], "--", *command
+        )
         if not made:
             advice = "Shorten it." if "command" in error else "It needs a session: check it with `tmux ls`."
             raise Unreachable(f"tmux opened no window: {one_line(error)}. {advice}")

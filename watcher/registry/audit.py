@@ -43,7 +43,7 @@ class Audit:
             "cleared_by": request.answer and request.answer.how,
         }
         self.record(
-            _event(request, decision),
+            "nudged" if len(after.mends) > len(before.mends) else _event(request, decision),
             job_id=before.job_id,
             attempt_id=request.attempt_id,
             request=one_line(request.name, 60),

@@ -28,6 +28,7 @@ class Root:
         self.proofs = path / "proofs"
         self.trees = path / "trees"
         self.environments = path / "environments"
+        self.queue = path / "queue"
         self.state = path / "state"
         self.locks = path / "locks"
         self.watcher_lock = self.locks / "watcher"

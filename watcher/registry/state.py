@@ -6,8 +6,9 @@ import msgspec
 from msgspec import Struct
 
 from policy.instants import Instant
-from policy.jobs import FORMAT, Need
+from policy.jobs import FORMAT, Job, Need
 from policy.last_turn import LastTurn
+from policy.placing import QueueState
 from policy.sightings import Dialog, PaneState
 from policy.verdicts import Verdict
 from policy.vigil import Timing, Vigil
@@ -65,6 +66,12 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     """Why the multiplexer cannot be seen, if it cannot."""
     panes: tuple[PaneRow, ...]
     jobs: dict[str, JobState]
+    infers: bool = True
+    queue: QueueState | None = None
+    """None while no task has been added."""
+
+    def commits_for(self, job: Job) -> bool:
+        return self.commits or (self.infers and job.unattended)
 
 
 def publish(root: Root, snapshot: Snapshot) -> None:

@@ -195,3 +195,11 @@ def test_a_whole_job_runs_through_the_command_line(either):
     puppet.show("idle")
     assert either.json("wait", job)["completed_by"] == "inferred"
     assert (either.run("result", job).stdout, puppet.answers) == ("All done.\n", ["y"])
+
+
+def test_a_named_window_is_opened_and_only_that_pane_is_closed(either):
+    other, backend = BarePuppet.start(either), either.backend
+    pane_id = backend.open_window(["sleep", "600"], "/", "a #{pane_id} name;")
+    backend.close_pane(next(pane for pane in backend.list_panes(pane_id) if pane.id == pane_id))
+    until(lambda: pane_id not in [pane.id for pane in backend.list_panes()])
+    assert other.listed()

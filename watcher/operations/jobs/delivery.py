@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from msgspec.structs import replace
 
 from policy import learning
+from policy.attribution import Generation
 from policy.jobs import Facts, Job
 from policy.requests import Request
 from watcher.agents.confirmation import Unconfirmed, check_words, latest_prompt
@@ -80,10 +81,18 @@ def _just_ended(context: Context, address: str, view: View | None) -> bool:
     return False
 
 
-def deliver(context: Context, address: str, pane_id: str, order: Order, when_idle_seconds: float | None) -> Job:
+def deliver(
+    context: Context,
+    address: str,
+    pane_id: str,
+    order: Order,
+    when_idle_seconds: float | None,
+    generation: Generation | None = None,
+) -> Job:
     """Returns the job as it then stands: still `pending` if nothing shows that the agent took it."""
 
     def vet(view: View, agent: Agent) -> None:
+        check_agent(view, pane_id, generation)
         refuse_own_pane(context, view, agent, "dispatch")
         refuse_if_taken(context, view, order.job_id)
 

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from policy.jobs import Job
 from policy.requests import Request
+from policy.terms import Terms
 from watcher.checks.requirements import parse_requirement
 from watcher.context import Context
 from watcher.errors import BadInput, Refused
@@ -13,7 +14,7 @@ from watcher.judging import presence
 from watcher.operations import authority
 from watcher.operations.jobs import delivery, records, stopping
 from watcher.operations.jobs.footer import clean_prompt
-from watcher.operations.jobs.registration import Declarer, NewJob, NextAttempt, Terms, as_renewed, summary_of
+from watcher.operations.jobs.registration import Declarer, NewJob, NextAttempt, as_renewed, summary_of
 from watcher.operations.targets import pane_to_type_in
 from watcher.registry import archive
 from watcher.registry.root import JOB_ID

@@ -5,7 +5,6 @@ from msgspec import Struct
 from policy import rounds
 from policy.jobs import Job
 from policy.requests import Request
-from policy.requirements import to_verify
 from watcher.context import Context
 from watcher.errors import BadInput, Refused
 from watcher.judging import presence, receipts
@@ -29,7 +28,7 @@ class Cancellation(Struct, frozen=True):
 def accept(context: Context, job: Job) -> Job:
     """Commit a standing candidate, through the gate, on a fresh look."""
     authority.refuse_own_job(context, job, "accept")
-    if job.active and to_verify(job.require):
+    if job.active and rounds.has_rounds(job):
         job = _checked_afresh(context, job)
     for _ in range(_ACCEPT_TRIES):
         if not job.active:

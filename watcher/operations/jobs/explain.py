@@ -1,14 +1,16 @@
 """Why a job is or is not done, and what to do next."""
 
+import time
 from contextlib import suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from policy import attention
+from policy import attention, remedies
 from policy.actions import Action
 from policy.jobs import Job, Need, Status
 from policy.reasons import Reason
+from policy.remedies import Call, Remedy, WaitUntil
 from policy.verdicts import ConditionName, Finding, Verdict, VerdictName
 from shadow.log import last_verdict
 from watcher.checks.receipt import Work
@@ -34,6 +36,8 @@ class Explanation(Struct, frozen=True, kw_only=True):
     next: str
     """`action`, as a command line."""
     action: Action
+    remedy: Remedy | None = None
+    """None while the job goes on by itself, and once it has ended."""
     work: Work | None = None
     checks: tuple[PrintedCheck, ...] = ()
 
@@ -53,7 +57,11 @@ def _explain(context: Context, job: Job) -> Explanation:
         return _ended(context.engine.store.read(job.job_id), verdict)
     lost = attention.is_lost(verdict)
     not_stopped = presence.not_stopped(context, job, assessment.evidence.sighting) if lost else None
-    need = attention.need(assessment.evidence, verdict, snapshot is not None and snapshot.commits, not_stopped)
+    need = attention.need(assessment.evidence, verdict, snapshot is not None and snapshot.commits_for(job), not_stopped)
+    mends = snapshot is not None and snapshot.infers
+    remedy = remedies.mend(job, assessment.sighting, assessment.evidence, verdict) if mends else None
+    if remedy:
+        need = remedy.need if isinstance(remedy, Call) else None
     standing = job.needs_person
     if standing and standing.cause in attention.WATCHERS_OWN_CAUSES and not (need and verdict.approved):
         need = standing
@@ -65,8 +73,16 @@ def _explain(context: Context, job: Job) -> Explanation:
     elif snapshot is None:
         advice, action = "No watcher is running, so nothing is being judged.", Action("watch")
     else:
-        advice, action = "Nothing is needed from you yet.", Action("wait", job.job_id)
-    return _explanation(job, verdict, need, advice, action, None if snapshot else "no_watcher")
+        advice, action = f"Nothing is needed from you yet.{_pending(remedy)}", Action("wait", job.job_id)
+    explanation = _explanation(job, verdict, need, advice, action, None if snapshot else "no_watcher")
+    return replace(explanation, remedy=Call(need) if need else remedy)
+
+
+def _pending(remedy: Remedy | None) -> str:
+    if isinstance(remedy, WaitUntil):
+        when = time.strftime("%a %H:%M:%S", time.localtime(remedy.until))
+        return f" {remedy.sentence.removesuffix('.')} at {when}."
+    return " The agent is nudged as soon as nobody is using its pane." if remedy else ""
 
 
 def _assess(context: Context, job: Job) -> tuple[Assessment, Snapshot | None]:

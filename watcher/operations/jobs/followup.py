@@ -39,6 +39,7 @@ def send(
     job: Job | None = None,
     before_keys: Callable[[], object] = lambda: None,
     remind: bool = False,
+    inline_bytes: int = footer.MAX_INLINE_BYTES,
 ) -> Confirmation:
     """Type `text` into an idle agent by the guarded path, and confirm that it took those words.
 
@@ -68,7 +69,7 @@ def send(
             pasted = footer.whole(text, shape, one_liner)
         else:
             _require_running(records.find_job(context, job.job_id), job)
-            pasted = footer.inline(text, shape, one_liner) or footer.pointer(_leave_in_folder(job, text))
+            pasted = footer.inline(text, shape, one_liner, inline_bytes) or footer.pointer(_leave_in_folder(job, text))
             # A program with no input box may be a script, which takes the text as it stands.
             if remind and shape.has_box and os.path.lexists(os.path.join(job.binding.work_dir, MANIFEST_NAME)):
                 pasted = footer.with_steps_again(job, pasted, shape)

@@ -39,14 +39,14 @@ def clean_prompt(text: str) -> str:
     return text
 
 
-def inline(prompt: str, agent: Input, one_line: bool) -> str | None:
+def inline(prompt: str, agent: Input, one_line: bool, most_bytes: int = MAX_INLINE_BYTES) -> str | None:
     """The prompt as it can be pasted, or None if it must go by a file."""
     prompt = prompt.strip()
     command_like = prompt.startswith(agent.command_prefixes)
     if not agent.reads_files:
         return f"{'Task: ' if command_like else ''}{printable(prompt)}"
     size = len(prompt.encode())
-    unfit = command_like or has_controls(prompt) or size > MAX_INLINE_BYTES
+    unfit = command_like or has_controls(prompt) or size > most_bytes
     return None if unfit or (one_line and ("\n" in prompt or size > MAX_LINE_BYTES)) else prompt
 
 
@@ -91,6 +91,12 @@ def with_steps_again(job: Job, text: str, agent: Input) -> str:
     """A model that has sealed its report cannot know that a follow-up voids the seal."""
     again = "This message voids the report that you sealed, so these steps are due again."
     return "\n".join([text, "", again, *closing_steps(job, agent)])
+
+
+def where_the_job_is(job: Job) -> str:
+    """For a model whose context has been compacted since."""
+    brief = os.path.join(job.binding.work_dir, BRIEF_NAME)
+    return "\n".join([f"The job, as it was given, is in: {brief}", *instructions(job)])
 
 
 def closing_steps(job: Job, agent: Input) -> list[str]:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from policy.attribution import Generation, Session
 from policy.blockers import Blocker
 from policy.instants import Instant
-from policy.jobs import Completer, Job, JobType, Need, Notification, Source, Status, VoidCause
+from policy.jobs import Completer, Job, JobType, MendKind, Need, Notification, Source, Status, VoidCause
 
 
 class PrintedTraits(Struct, frozen=True):
@@ -59,6 +59,11 @@ class PrintedAttempt(Struct, frozen=True):
     report_sha256: str | None
 
 
+class PrintedMend(Struct, frozen=True):
+    kind: MendKind
+    at: float
+
+
 class PrintedJob(Struct, frozen=True):
     format: int
     job_id: str
@@ -94,6 +99,10 @@ class PrintedJob(Struct, frozen=True):
     agent: str
     work_dir: str
     deadline_at: float | None
+    mend: int
+    unattended: bool
+    mends: tuple[PrintedMend, ...]
+    task_id: str | None
 
     def with_fields(self, **more: object) -> dict[str, Any]:
         """For a command that adds its own outcome."""

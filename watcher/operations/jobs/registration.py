@@ -8,10 +8,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from policy.attribution import same_session
-from policy.jobs import Binding, Job, JobType, Traits
+from policy.jobs import Binding, Job, Traits
 from policy.proof import Proof
 from policy.requests import Request
 from policy.requirements import to_verify
+from policy.terms import Terms, required
 from policy.transitions import decide
 from watcher.agents.discovery import Agent
 from watcher.agents.tracker import View
@@ -26,18 +27,7 @@ from watcher.operations.jobs import declaring, records
 from watcher.registry import archive, environments, workfolder
 from watcher.text import has_controls, one_line
 
-DEFAULT_TIMEOUT_SECONDS = 4 * 3600.0
 _SUMMARY_CHARS = 120
-
-
-class Terms(Struct, frozen=True, kw_only=True):
-    """What the operator asks of a job, besides its prompt."""
-
-    type: JobType = "direct"
-    max_iterations: int | None = None
-    timeout_seconds: float | None = DEFAULT_TIMEOUT_SECONDS
-    require: tuple[str, ...] = ()
-    allow_background: bool = False
 
 
 Declarer = Literal["caller", "worker"] | Mapping[str, str]
@@ -51,6 +41,7 @@ class NewJob(Struct, frozen=True):
     declarer: Declarer = "caller"
     failed: Job | None = None
     """An earlier job at the same work."""
+    task_id: str | None = None
 
 
 class NextAttempt(Struct, frozen=True):
@@ -93,7 +84,7 @@ def register(context: Context, order: Order, address: str, view: View, agent: Ag
 def _new_job(context: Context, order: NewJob, binding: Binding, agent: Agent) -> Job:
     terms, cwd = order.terms, binding.cwd
     project = trusted_project(context.root, cwd, context.tell)
-    require = terms.require or (project.require if project else ())
+    require = required(terms, project.require if project else (), order.task_id is not None)
     commands = declaring.named_commands(project, require, cwd)
     if "commit" in require and agent.profile.input.commit_warning:
         context.tell(agent.profile.input.commit_warning)
@@ -111,6 +102,9 @@ def _new_job(context: Context, order: NewJob, binding: Binding, agent: Agent) ->
         updated_at=binding.dispatched.wall,
         binding=binding,
         proof=proof,
+        mend=terms.mend_budget,
+        unattended=terms.unattended,
+        task_id=order.task_id,
     )
 
 

@@ -4,11 +4,13 @@ import os
 import shutil
 from collections.abc import Sequence
 
+from policy.attribution import Generation
 from watcher.agents import launch
 from watcher.agents.screen.grid import Grid
 from watcher.agents.tracker import View
 from watcher.context import Context, executable
 from watcher.errors import BadInput, PanewatchError
+from watcher.operations.in_use import why_in_use
 from watcher.operations.panes.listing import pane_row
 from watcher.registry.state import PaneRow
 from watcher.text import one_line
@@ -28,6 +30,20 @@ def spawn(
     context: Context, command: Sequence[str], cwd: str, agent: str | None = None, seconds: float = START_SECONDS
 ) -> PaneRow:
     """The row's state is not in READY if the time ran out. The agent is left running then."""
+    pane_id = open_agent(context, context.address, command, cwd, agent)
+    return pane_row(context, _await_start(context, pane_id, command[0], seconds), None, None)
+
+
+def open_agent(
+    context: Context,
+    address: str,
+    command: Sequence[str],
+    cwd: str,
+    agent: str | None = None,
+    path: str | None = None,
+    name: str | None = None,
+) -> str:
+    """The new window's pane. `path` is the agent's PATH, by default our own."""
     folder = os.path.abspath(os.path.expanduser(cwd))
     if not os.path.isdir(folder):
         raise BadInput(f"there is no folder {one_line(folder)!r} to start in. Create it, or name another.")
@@ -35,10 +51,22 @@ def spawn(
     # Found from here, not from the new folder, which may hold a program of the same name.
     program = os.path.abspath(shutil.which(command[0]) or command[0])
     run = [executable(), "run", *(["--agent", agent] if agent else []), "--", program, *command[1:]]
-    settings = os.environ.get("PATH", os.defpath), str(context.root.path)
-    pane_id = context.observer().backend.open_window(["/bin/sh", "-c", _SCRIPT, "sh", *settings, *run], folder)
+    settings = path or os.environ.get("PATH", os.defpath), str(context.root.path)
+    pane_id = context.observer(address).backend.open_window(
+        ["/bin/sh", "-c", _SCRIPT, "sh", *settings, *run], folder, name
+    )
     context.engine.audit.record("spawn", pane=pane_id, source=context.source, detail=one_line(" ".join(command), 2000))
-    return pane_row(context, _await_start(context, pane_id, command[0], seconds), None, None)
+    return pane_id
+
+
+def close_agent(context: Context, address: str, pane_id: str, generation: Generation) -> None:
+    """Only while that very agent rests there, and nobody is using the pane."""
+    observer = context.observer(address)
+    with context.pane_lock(address, pane_id):
+        view = observer.look(pane_id)
+        rests = view and (view.sighting.generation, view.sighting.state) == (generation, "idle")
+        if view and rests and not why_in_use(context, address, view):
+            observer.backend.close_pane(view.pane)
 
 
 def _await_start(context: Context, pane_id: str, program: str, seconds: float) -> View:

@@ -1,0 +1,108 @@
+"""Which task starts where, what each of the others waits for, and whether any can go on without a person."""
+
+from collections.abc import Iterator, Mapping
+from typing import Literal
+
+from msgspec import Struct
+
+from policy.actions import Action
+from policy.jobs import Need
+from policy.tasks import Place, Queue, Task, TaskState
+
+_NAMED = 3
+
+
+class Vacancy(Struct, frozen=True):
+    """How one place stands now."""
+
+    state: Literal["free", "busy", "held", "stuck", "gone"]
+    """`busy` passes by itself. `held` is by a job for which a person has been called. `stuck` needs such a call."""
+    why: str = ""
+
+
+FREE = Vacancy("free")
+Vacancies = Mapping[Place, Vacancy]
+
+
+class Plan(Struct, frozen=True):
+    starts: tuple[tuple[Task, Place], ...]
+    stranded: tuple[Task, ...]
+    """Ready, but with no place that will ever come free by itself, and nobody called yet for that."""
+    hopeful: bool
+    """Some waiting task will start with no person's help."""
+
+
+class QueueState(Struct, frozen=True):
+    """What the watcher publishes of the queue."""
+
+    version: int
+    counts: dict[TaskState, int]
+    """Of the latest batch."""
+    paused: bool
+    stuck: bool
+    """Some tasks are waiting or running, and none can go on without a person."""
+    needs: int
+    """Tasks that need a person, other than through their job."""
+    vacancies: tuple[tuple[Place, Vacancy], ...]
+
+
+def ready(queue: Queue) -> Iterator[Task]:
+    """In the order added, those of which all dependencies are done."""
+    unfinished = {task.task_id for task in queue.tasks if task.state != "done"}
+    return (task for task in queue.tasks if task.state == "waiting" and unfinished.isdisjoint(task.after))
+
+
+def vacancy_for(task: Task, place: Place, queue: Queue, vacancies: Vacancies) -> Vacancy:
+    vacancy, soil = vacancies.get(place, Vacancy("busy", "has not been looked at yet")), queue.soiled.get(place.tree)
+    if (
+        soil
+        and (task.before or "") in soil.survived
+        and task.failed_job_id not in soil.job_ids
+        and vacancy.state != "gone"
+    ):
+        return Vacancy("held", f"has a failed task's changes in {place.tree}: commit, stash or remove them")
+    return vacancy
+
+
+def plan(queue: Queue, vacancies: Vacancies) -> Plan:
+    """Each ready task takes the first of its places that is free. A work tree takes one task."""
+    starts, stranded, taken, hopeful = [], [], set[str](), False
+    for task in () if queue.paused else ready(queue):
+        states = [vacancy_for(task, place, queue, vacancies).state for place in task.places]
+        free = (place for place, state in zip(task.places, states, strict=True) if state == "free")
+        if place := next((place for place in free if place.tree not in taken), None):
+            starts.append((task, place))
+            taken.add(place.tree)
+        hopeful = hopeful or "free" in states or "busy" in states
+        if all(state in ("stuck", "gone") for state in states):
+            stranded.append(task)
+    return Plan(tuple(starts), tuple(stranded), hopeful)
+
+
+def cannot_start(task: Task, queue: Queue, vacancies: Vacancies) -> Need | None:
+    """For a task that is ready."""
+    found = {place: vacancy_for(task, place, queue, vacancies) for place in task.places}
+    sentence = f"Task {task.name} cannot start: {_why(found)}."
+    stuck = next((place for place, vacancy in found.items() if vacancy.state == "stuck" and place.pane), None)
+    look = Action("jump", pane=stuck.pane) if stuck else Action("give_panes" if task.places[0].pane else "list_tasks")
+    if all(vacancy.state in ("stuck", "gone") for vacancy in found.values()):
+        return Need.of("cannot_start", sentence, look)
+    soiled = any(vacancy is not vacancies.get(place) and vacancy.state == "held" for place, vacancy in found.items())
+    hopeless = not any(vacancy.state in ("free", "busy") for vacancy in found.values())
+    return Need.of("tree_soiled", sentence, Action("list_tasks")) if soiled and hopeless else None
+
+
+def waits_for(task: Task, queue: Queue, unfinished: Mapping[str, str], vacancies: Vacancies | None) -> str:
+    """For a waiting task. `unfinished` has the names of the tasks that are not done, by id."""
+    if names := [unfinished[task_id] for task_id in task.after if task_id in unfinished]:
+        return f"waits for {', '.join(names[:_NAMED])}{' and others' * (len(names) > _NAMED)}"
+    if queue.paused:
+        return "the queue is paused"
+    if vacancies is None:
+        return "no watcher is running"
+    found = {place: vacancy_for(task, place, queue, vacancies) for place in task.places}
+    return "waits for its turn" if FREE in found.values() else _why(found)
+
+
+def _why(found: Mapping[Place, Vacancy]) -> str:
+    return "; ".join(f"{place.name} {vacancy.why}" for place, vacancy in list(found.items())[:_NAMED])

@@ -1,0 +1,73 @@
+"""Which task starts where, and what a task's end does to the others."""
+
+from msgspec.structs import replace
+
+from policy import placing, tasks
+from policy.placing import FREE, Vacancy
+from policy.tasks import Place, Queue, Task
+
+A, A2, B = Place("/a", "/a", "x", "%1"), Place("/a/sub", "/a", "x", "%2"), Place("/b", "/b", "x", "%3")
+ALL_FREE = dict.fromkeys((A, A2, B), FREE)
+
+
+def queue_of(*specs):
+    drafts = [
+        Task(task_id=name, name=name, after=tuple(after), places=(A, A2, B), declaration="d", created_at=0)
+        for name, after in specs
+    ]
+    return tasks.add(Queue(), drafts, 0)
+
+
+def ended(queue, name, failed=False, left=False):
+    return tasks.end(
+        queue, tasks.start(queue.task(name), A, f"job-{name}", 0), ("no", "no") if failed else None, left, 1
+    )
+
+
+def starts(queue, vacancies=ALL_FREE):
+    return [(task.name, place.pane) for task, place in placing.plan(queue, vacancies).starts]
+
+
+def states(queue):
+    return "".join(task.state[0] for task in queue.tasks)
+
+
+def test_tasks_start_in_order_and_a_work_tree_takes_one():
+    queue = queue_of(("a", ""), ("b", ""), ("c", ""))
+    assert starts(queue) == [("a", "%1"), ("b", "%3")]
+    assert starts(queue, ALL_FREE | {A: Vacancy("busy")}) == [("a", "%2"), ("b", "%3")]
+    assert starts(replace(queue, paused=True)) == []
+
+
+def test_a_task_waits_for_all_of_its_dependencies():
+    queue = ended(queue_of(("a", ""), ("b", ""), ("c", "ab")), "a")
+    assert starts(queue) == [("b", "%1")] and starts(ended(queue, "b")) == [("c", "%1")]
+
+
+def test_a_failure_skips_all_that_follows_and_a_retry_frees_only_what_it_made_skip():
+    queue = queue_of(("a", ""), ("b", ""), ("c", "a"), ("d", "c"), ("e", "cb"))
+    queue = ended(ended(queue, "a", failed=True), "b", failed=True)
+    assert states(queue) == "ffsss" and [notice.event for notice in queue.unsent][-2:] == ["task_failed", "queue_dry"]
+    queue = tasks.retry(queue, queue.task("a"), 2)
+    assert (states(queue), queue.task("a").failed_job_id, queue.task("a").job_id) == ("wfwws", "job-a", None)
+
+
+def test_removing_a_task_skips_those_that_needed_it_unless_it_was_done():
+    queue = ended(queue_of(("a", ""), ("b", ""), ("c", "a"), ("d", "b")), "a")
+    queue = tasks.remove(tasks.remove(queue, queue.task("a"), 2), queue.task("b"), 2)
+    assert (states(queue), starts(queue), queue.task("d").reason) == ("ws", [("c", "%1")], "b was removed")
+
+
+def test_a_new_batch_begins_only_when_none_is_open():
+    queue, more = queue_of(("a", "")), [replace(queue_of(("b", "")).tasks[0], batch=0)]
+    assert [len(tasks.add(before, more, 1).latest) for before in (queue, ended(queue, "a"))] == [2, 1]
+
+
+def test_a_soiled_tree_is_passed_over_and_only_dead_ends_strand_a_task():
+    queue = ended(queue_of(("a", ""), ("b", "")), "a", failed=True, left=True)
+    queue = tasks.turned_away(queue, tasks.start(queue.task("b"), A, "job", 0), "app.py")
+    assert starts(queue) == [("b", "%3")]
+    hopes = [
+        placing.plan(queue_of(("a", "")), dict.fromkeys(ALL_FREE, Vacancy(state))) for state in ("busy", "held", "gone")
+    ]
+    assert [(plan.hopeful, len(plan.stranded)) for plan in hopes] == [(True, 0), (False, 0), (False, 1)]

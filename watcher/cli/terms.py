@@ -1,0 +1,56 @@
+"""The flags that `dispatch` and `queue add` share."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, get_args
+
+import click
+
+from policy.jobs import JobType
+from policy.terms import MAX_MENDS, Terms
+from watcher.checks.requirements import FORMS
+from watcher.cli.options import Duration
+
+MAX_COUNT = 1_000_000
+
+
+def terms_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Hands the command one argument, `terms`."""
+
+    @click.option(
+        "--type",
+        type=click.Choice(get_args(JobType)),
+        default="direct",
+        help="loop and discuss can be redispatched.",
+    )
+    @click.option("--max-iterations", type=click.IntRange(1, MAX_COUNT), metavar="N", help="The budget of a loop.")
+    @click.option(
+        "--timeout",
+        "timeout_seconds",
+        type=Duration(none_allowed=True),
+        default="4h",
+        help="The deadline, or none [4h].",
+    )
+    @click.option(
+        "--require",
+        multiple=True,
+        metavar="CHECK",
+        help=f"One of: {FORMS}. Then only the gate completes the job. Default: the project's `require`.",
+    )
+    @click.option(
+        "--allow-background", is_flag=True, help="Background work that the job leaves running does not hold it."
+    )
+    @click.option(
+        "--mend",
+        type=click.IntRange(0, MAX_MENDS),
+        metavar="N",
+        help="Let the watcher nudge a stalled agent N times, and wait out limits.",
+    )
+    @click.option(
+        "--unattended", is_flag=True, help="--mend 3, and complete it without `accept` once the gate approves."
+    )
+    @wraps(command)
+    def with_terms(**arguments: Any) -> None:
+        command(terms=Terms(**{name: arguments.pop(name) for name in Terms.__struct_fields__}), **arguments)
+
+    return with_terms

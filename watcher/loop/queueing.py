@@ -1,0 +1,244 @@
+"""The loop's side of the queue: start what can start, move running tasks on, and send what a person must hear."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace as with_fields
+from functools import partial
+
+from msgspec.structs import replace
+
+from policy import placing, tasks
+from policy.actions import Action
+from policy.instants import Instant
+from policy.jobs import FORMAT, Job, Need
+from policy.placing import FREE, Plan, QueueState, Vacancy
+from policy.remedies import IN_USE_PATIENCE_SECONDS
+from policy.tasks import Place, Queue, QueueNotice, Task
+from watcher.checks.failures import Abandoned
+from watcher.checks.shell import Shell
+from watcher.clock import timestamp
+from watcher.context import Context
+from watcher.judging.sites import new_shell
+from watcher.loop.errands import Errand, errand_context
+from watcher.loop.settings import Settings
+from watcher.loop.vacancies import Surveyor, Sweep, held_trees
+from watcher.operations.queue import leftovers
+from watcher.operations.queue.running import TaskRun
+from watcher.registry.notifications import host_name
+from watcher.registry.tasks import TaskStore
+from watcher.text import one_line
+
+_RETRY_SECONDS = 2.0
+_SOIL_SECONDS = 3.0
+
+
+class Foreman:
+    """A tick in which neither the queue nor its places have changed costs one `stat`, however many tasks wait."""
+
+    def __init__(self, context: Context, settings: Settings, announce: Callable[[Mapping[str, object]], None]) -> None:
+        self._context, self._settings, self._announce = context, settings, announce
+        self._store = TaskStore(context.root, context.lock_timeout_seconds)
+        self._surveyor = Surveyor(context, settings.timing.idle_seconds)
+        self._queue = Queue()
+        self._running: list[Task] = []
+        self._wanted: set[Place] = set()
+        """The places of the tasks that are ready."""
+        self._counts = tasks.counts(())
+        self._planned: tuple[Queue, dict[Place, Vacancy], Plan] | None = None
+        self._errands: dict[str, tuple[Errand, Shell]] = {}
+        self._refused: dict[str, tuple[Instant, Instant, str]] = {}
+        """By task: when its step was first and last refused, and why."""
+        self._soil_errand: tuple[Errand, Instant] | None = None
+        self._seq = 0
+        self.state: QueueState | None = None
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._errands or self._queue.unsent)
+
+    def addresses(self) -> set[str]:
+        return {place.address for place in self._wanted} | {task.place.address for task in self._running if task.place}
+
+    def tick(self, jobs: Sequence[Job], sweeps: Mapping[str, Sweep], now: Instant) -> None:
+        """`jobs` are the active ones."""
+        # Before the queue is read, so that it has all that an errand which has ended wrote.
+        self._collect(now)
+        self._take(self._store.read())
+        if not self._queue.version:
+            return
+        for task in self._running:
+            if task.task_id not in self._errands:
+                self._advance(task, sweeps, now)
+        held = held_trees(self._running, jobs)
+        vacancies = {place: self._surveyor.vacancy(place, sweeps, held.get(place.tree), now) for place in self._wanted}
+        plan = self._plan(vacancies, now)
+        self._look_at_soil(now)
+        self._send_notices(now)
+        self._publish(plan, vacancies, jobs)
+
+    def abandon(self) -> None:
+        for _, shell in self._errands.values():
+            shell.abandoned.set()
+
+    def _take(self, queue: Queue) -> None:
+        if queue is not self._queue:
+            self._queue, self._counts = queue, tasks.counts(queue.latest)
+            self._running = [task for task in queue.tasks if task.state == "running"]
+            ready = () if queue.paused else placing.ready(queue)
+            self._wanted = {place for places in {task.places for task in ready} for place in places}
+
+    def _update(self, change: Callable[[Queue], Queue]) -> None:
+        self._take(self._store.update(change))
+
+    def _put(self, task: Task, changed: Task, notice: QueueNotice | None = None) -> None:
+        def change(queue: Queue) -> Queue:
+            if queue.task(task.task_id) != task:
+                return queue
+            return tasks.tell(tasks.put(queue, changed), notice) if notice else tasks.put(queue, changed)
+
+        self._update(change)
+
+    def _plan(self, vacancies: dict[Place, Vacancy], now: Instant) -> Plan:
+        queue = self._queue
+        if self._planned is None or self._planned[0] is not queue or self._planned[1] != vacancies:
+            self._planned = queue, vacancies, placing.plan(queue, vacancies)
+        plan = self._planned[2]
+        if plan.starts:
+            started = {
+                task.task_id: tasks.start(task, place, os.urandom(4).hex(), now.wall) for task, place in plan.starts
+            }
+            changed = replace(queue, tasks=tuple(started.get(task.task_id, task) for task in queue.tasks))
+            self._update(lambda current: changed if current.version == queue.version else current)
+            for task in self._running:
+                if task == started.get(task.task_id):
+                    self._run(task, TaskRun.prepare)
+        elif len(plan.stranded) != len(queue.told) or (plan.stranded and plan.stranded[0].task_id != queue.told[0]):
+            self._call_for_stranded(plan.stranded, vacancies)
+        return plan
+
+    def _call_for_stranded(self, stranded: Sequence[Task], vacancies: dict[Place, Vacancy]) -> None:
+        queue = replace(self._queue, told=tuple(task.task_id for task in stranded))
+        told = set(self._queue.told)
+        if first := next((task for task in stranded if task.task_id not in told), None):
+            need = placing.cannot_start(first, queue, vacancies)
+            others = f" and {len(stranded) - 1} more" if len(stranded) > 1 else ""
+            title = f"task {first.name}{others} cannot start: {first.places[0].name} {vacancies[first.places[0]].why}"
+            queue = tasks.tell(
+                queue, QueueNotice("task_needs_person", title, first.task_id, None, need.sentence if need else None)
+            )
+        self._update(lambda current: queue if current.version == queue.version else current)
+
+    def _advance(self, task: Task, sweeps: Mapping[str, Sweep], now: Instant) -> None:
+        refused, store = self._refused.get(task.task_id), self._context.engine.store
+        job = store.read(task.job_id) if task.job_id and store.exists(task.job_id) else None
+        if refused and now.since(refused[0]) >= IN_USE_PATIENCE_SECONDS and task.need is None:
+            return self._call_for(task, f"cannot go on: {refused[2]}", "cannot go on")
+        if refused and now.since(refused[1]) < _RETRY_SECONDS:
+            return None
+        match task.step:
+            case "prepare":
+                self._run(task, TaskRun.prepare)
+            case "before" | "then":
+                words = f"its --{task.step} was cut short"
+                self._run(
+                    task, partial(TaskRun.fail, words=words, reason=f"{words}, and is never run twice. Check its tree.")
+                )
+            case "deliver" if job is None:
+                self._deliver(task, sweeps, now)
+            case "deliver":
+                # Whether its prompt arrived is the job's business now, and that calls a person if nothing shows it.
+                self._put(task, replace(task, step="job", need=None))
+            case "job" if job is None:
+                self._run(task, partial(TaskRun.fail, words="its job is gone", reason=f"job {task.job_id} is gone."))
+            case "job" if job and not job.active:
+                self._run(task, partial(TaskRun.close, job=job))
+            case "job" if job and task.place and job.binding.generation.shell != task.place.shell:
+                self._put(task, replace(task, place=_place_of(job), moved=True))
+        return None
+
+    def _deliver(self, task: Task, sweeps: Mapping[str, Sweep], now: Instant) -> None:
+        assert task.place is not None
+        vacancy = self._surveyor.vacancy(task.place, sweeps, None, now)
+        if vacancy == FREE:
+            self._run(task, TaskRun.deliver)
+        elif vacancy.state == "gone" and task.spawn:
+            self._run(
+                task, partial(TaskRun.fail, words="its agent ended", reason="its agent ended before it got the job.")
+            )
+        elif vacancy.state in ("gone", "stuck") and not task.spawn:
+            self._put(task, tasks.wait_again(task))
+        elif vacancy.state == "stuck" and task.need is None:
+            self._call_for(task, why := f"cannot start: {task.place.name} {vacancy.why}", why)
+
+    def _call_for(self, task: Task, why: str, in_our_words: str) -> None:
+        pane = task.place.pane if task.place else None
+        need = Need.of(
+            "cannot_start", f"Task {task.name} {why}.", Action("jump", pane=pane) if pane else Action("list_tasks")
+        )
+        notice = QueueNotice("task_needs_person", f"task {task.name} {in_our_words}", task.task_id, pane, need.sentence)
+        self._put(task, replace(task, need=need), notice)
+
+    def _run(self, task: Task, step: Callable[[TaskRun], None]) -> None:
+        # A job that could not be typed is cancelled in the operator's name.
+        context = with_fields(errand_context(self._context), source="registry_cli")
+        shell = new_shell(self._context, self._store.environ(task) | {"MAM_TASK": task.name})
+        self._errands[task.task_id] = self._settings.start_errand(partial(step, TaskRun(context, task, shell))), shell
+
+    def _collect(self, now: Instant) -> None:
+        for task_id, (errand, _) in list(self._errands.items()):
+            if not errand.done():
+                continue
+            del self._errands[task_id]
+            error, refused = errand.exception(), self._refused.pop(task_id, None)
+            if error and not isinstance(error, Abandoned):
+                self._refused[task_id] = (
+                    refused[0] if refused else now,
+                    now,
+                    one_line(str(error) or repr(error), 400).rstrip("."),
+                )
+                self._context.tell(f"task {task_id} waits: {self._refused[task_id][2]}.")
+
+    def _look_at_soil(self, now: Instant) -> None:
+        """Tasks wait for a person to clear a tree, and nothing else would tell us that they have."""
+        trees = {tree: soil.job_ids for tree, soil in self._queue.soiled.items() if soil.survived}
+        last = self._soil_errand
+        if trees and self._wanted and (last is None or (last[0].done() and now.since(last[1]) >= _SOIL_SECONDS)):
+            self._soil_errand = (
+                self._settings.start_errand(partial(_free_clean_trees, errand_context(self._context), trees)),
+                now,
+            )
+
+    def _send_notices(self, now: Instant) -> None:
+        if not (unsent := self._queue.unsent):
+            return
+        for notice in unsent:
+            # Microseconds, so that a restarted watcher does not use a number twice.
+            self._seq = max(self._seq + 1, int(now.wall * 1e6))
+            envelope = {"format": FORMAT, "job_id": None, "attempt_id": None, "seq": self._seq, "host": host_name()}
+            about = {"event": notice.event, "task_id": notice.task_id, "pane": notice.pane, "title": notice.title}
+            self._announce(
+                envelope | about | {"timestamp": timestamp(now.wall), "detail": notice.detail or notice.title}
+            )
+        self._update(lambda queue: replace(queue, unsent=queue.unsent[len(unsent) :]))
+
+    def _publish(self, plan: Plan, vacancies: dict[Place, Vacancy], jobs: Sequence[Job]) -> None:
+        queue, needy = self._queue, {job.job_id for job in jobs if job.needs_person}
+        going = plan.hopeful or any(not task.need and task.job_id not in needy for task in self._running)
+        fresh = self._planned is not None and self._planned[0] is queue
+        stuck = fresh and not going and bool(self._counts["waiting"] + self._counts["running"])
+        soiled = sum(bool(soil.survived) for soil in queue.soiled.values()) if self._wanted else 0
+        needs = bool(plan.stranded) + soiled + sum(task.need is not None for task in self._running)
+        self.state = QueueState(queue.version, self._counts, queue.paused, stuck, needs, tuple(vacancies.items()))
+
+
+def _place_of(job: Job) -> Place:
+    """After a `retry` or a `resume` in another pane, the task holds that one's tree."""
+    binding = job.binding
+    tree = job.proof.start.top if job.proof.start else binding.cwd
+    return Place(binding.cwd, tree, binding.address, binding.pane, binding.generation.server, binding.generation.shell)
+
+
+def _free_clean_trees(context: Context, trees: Mapping[str, tuple[str, ...]]) -> None:
+    for tree, job_ids in trees.items():
+        if not leftovers.remaining(context, job_ids):
+            TaskStore(context.root).update(partial(tasks.cleaned, tree=tree))

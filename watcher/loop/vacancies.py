@@ -1,0 +1,90 @@
+"""How each place of the queue stands: free, busy, or in a state that only a person can end."""
+
+import os
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+from policy.attention import UNKNOWN_PATIENCE_SECONDS
+from policy.instants import Instant
+from policy.jobs import Job
+from policy.placing import FREE, Vacancy
+from policy.remedies import IN_USE_PATIENCE_SECONDS
+from policy.tasks import Place, Task
+from watcher.agents.tracker import View
+from watcher.checks.git import find_top
+from watcher.context import Context
+from watcher.errors import Unreachable
+from watcher.operations.in_use import why_in_use
+from watcher.panes.kernel import is_alive
+
+Sweep = dict[str, View] | Unreachable
+
+
+@lru_cache(maxsize=1024)
+def tree_of(cwd: str) -> str:
+    return find_top(cwd) or cwd
+
+
+def held_trees(running: Iterable[Task], jobs: Iterable[Job]) -> dict[str, Vacancy]:
+    held = {}
+    for task in running:
+        assert task.place is not None
+        held[task.place.tree] = Vacancy("held" if task.need else "busy", f"is in the work tree of task {task.name}")
+    for job in jobs:
+        why = f"is in the work tree of job {job.job_id}{', which needs a person' * bool(job.needs_person)}"
+        held[job.proof.start.top if job.proof.start else tree_of(job.binding.cwd)] = Vacancy(
+            "held" if job.needs_person else "busy", why
+        )
+    return held
+
+
+class Surveyor:
+    def __init__(self, context: Context, idle_seconds: float) -> None:
+        self._context, self._idle_seconds = context, idle_seconds
+        self._since: dict[Place, tuple[str, Instant]] = {}
+
+    def vacancy(self, place: Place, sweeps: Mapping[str, Sweep], held: Vacancy | None, now: Instant) -> Vacancy:
+        """`held` is what holds its work tree. For a pane that is otherwise free, this asks the multiplexer again."""
+        if place.shell and not is_alive(self._context.kernel, place.shell):
+            return Vacancy("gone", "is gone")
+        if not place.pane and not os.path.isdir(place.cwd):
+            return Vacancy("gone", "is gone")
+        if held:
+            self._since.pop(place, None)
+            return held
+        kind, why, patience_seconds = self._trouble(place, sweeps.get(place.address))
+        if self._since.get(place, ("",))[0] != kind:
+            self._since[place] = kind, now
+        lasted = now.since(self._since[place][1])
+        if kind == "idle":
+            # One idle frame may be the blink between two steps of a turn.
+            return FREE if not place.pane or lasted >= self._idle_seconds else Vacancy("busy", "has just come to rest")
+        return Vacancy("stuck" if lasted >= patience_seconds else "busy", why)
+
+    def _trouble(self, place: Place, sweep: Sweep | None) -> tuple[str, str, float]:
+        """Its kind, a few words, and how long it may last."""
+        if not isinstance(sweep, dict):
+            return "unseen", "is on a multiplexer that does not answer", UNKNOWN_PATIENCE_SECONDS
+        if place.pane is None:
+            return "idle", "", 0
+        view = sweep.get(place.pane)
+        if view is None or view.agent is None:
+            return "empty", "has no agent", UNKNOWN_PATIENCE_SECONDS
+        if tree_of(view.agent.process.cwd) != place.tree:
+            return "moved", f"has an agent that works outside {place.tree}", 0
+        match view.sighting.state:
+            case "working":
+                return "working", "is working", float("inf")
+            case "blocked":
+                return "blocked", "shows a dialog", 0 if view.sighting.question else IN_USE_PATIENCE_SECONDS
+            case "idle":
+                why = self._why_in_use(place)
+                return ("in use", f"is in use: {why}", IN_USE_PATIENCE_SECONDS) if why else ("idle", "", 0)
+        return "unknown", "is in a state that cannot be told", UNKNOWN_PATIENCE_SECONDS
+
+    def _why_in_use(self, place: Place) -> str | None:
+        try:
+            view = self._context.observer(place.address).look(place.pane or "")
+            return why_in_use(self._context, place.address, view) if view else "it has just closed"
+        except Unreachable:
+            return "it cannot be seen"

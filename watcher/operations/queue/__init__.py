@@ -1,0 +1,1 @@
+"""Tasks: jobs that the watcher dispatches when their turn comes."""

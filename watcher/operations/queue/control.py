@@ -1,0 +1,119 @@
+"""Steering the queue: pause, resume, remove and retry."""
+
+import os
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from policy import tasks
+from policy.tasks import Place, Queue, Task
+from watcher.context import Context
+from watcher.errors import BadInput, Refused
+from watcher.operations import authority
+from watcher.operations.daemon import ensure_watcher
+from watcher.operations.jobs.declaring import check_environ
+from watcher.operations.queue import places
+from watcher.panes.kernel import is_alive
+from watcher.registry.tasks import TaskStore
+from watcher.text import one_line
+
+
+def find_task(queue: Queue, word: str) -> Task:
+    """By its id, or the latest with that name."""
+    task = queue.task(word.lower()) or next((task for task in reversed(queue.tasks) if task.name == word), None)
+    if task is None:
+        raise BadInput(f"there is no task {one_line(word, 70)!r}. `panewatch queue list --all` shows them.")
+    return task
+
+
+def pause(context: Context) -> Queue:
+    """Running tasks go on to their end."""
+    queue = TaskStore(context.root).update(lambda queue: replace(queue, paused=True))
+    _audit(context, "queue_paused")
+    return queue
+
+
+def resume(context: Context, targets: Sequence[str] = ()) -> list[Task]:
+    """Returns the tasks that were given these panes, since all of their own are gone."""
+    store, new = TaskStore(context.root), tuple(dict.fromkeys(places.pane_place(context, one) for one in targets))
+    gone = {place for place in {p for task in store.read().tasks for p in task.places} if _is_gone(context, place)}
+    moved: list[Task] = []
+
+    def change(queue: Queue) -> Queue:
+        homeless = (t for t in queue.tasks if new and t.state not in ("running", "done") and gone.issuperset(t.places))
+        moved[:] = [replace(task, places=new) for task in homeless]
+        by_id = {task.task_id: task for task in moved}
+        return replace(queue, paused=False, tasks=tuple(by_id.get(task.task_id, task) for task in queue.tasks))
+
+    if store.update(change).is_open:
+        ensure_watcher(context)
+    _audit(context, "queue_resumed")
+    return moved
+
+
+def _is_gone(context: Context, place: Place) -> bool:
+    return place.shell is not None and not is_alive(context.kernel, place.shell)
+
+
+def remove(context: Context, word: str) -> Task:
+    store, now = TaskStore(context.root), context.clock.now().wall
+    asked = find_task(store.read(), word)
+
+    def change(queue: Queue) -> Queue:
+        task = find_task(queue, asked.task_id)
+        if task.state == "running" and not (task.step == "deliver" and task.need):
+            how = f"`panewatch cancel {task.job_id}` ends it" if task.step == "job" else "Try again in a moment"
+            raise Refused(f"task {task.name} is running, so it was not removed. {how}.")
+        return tasks.remove(queue, task, now)
+
+    store.update(change)
+    _audit(context, "task_removed", asked)
+    return asked
+
+
+def retry(context: Context, word: str) -> Task:
+    """The tasks that wait again get this command's environment, since their own went when they ended."""
+    store, now, declaration = TaskStore(context.root), context.clock.now().wall, os.urandom(6).hex()
+    queue = store.read()
+    asked = find_task(queue, word)
+    if asked.job_id and context.engine.store.exists(asked.job_id):
+        authority.refuse_own_job(context, context.engine.store.read(asked.job_id), "queue retry")
+    freed = _freed(queue, _retried(queue, asked.task_id, now))
+    prompts = {owner: store.prompts(owner) for owner in {task.declaration for task in freed}}
+    texts = {task.task_id: prompts[task.declaration][task.task_id] for task in freed}
+    store.declare(declaration, texts, check_environ(context, context.caller_environ))
+
+    def change(queue: Queue) -> Queue:
+        after = _retried(queue, asked.task_id, now)
+        if {task.task_id for task in _freed(queue, after)} != texts.keys():
+            raise Refused("the queue changed meanwhile. Look at `panewatch queue list`, then try again.")
+        declared = (replace(task, declaration=declaration) if task.task_id in texts else task for task in after.tasks)
+        return replace(after, tasks=tuple(declared))
+
+    try:
+        queue = store.update(change)
+    except Refused:
+        store.undeclare(declaration)
+        raise
+    _audit(context, "task_retried", asked)
+    ensure_watcher(context)
+    return find_task(queue, asked.task_id)
+
+
+def _retried(queue: Queue, task_id: str, now: float) -> Queue:
+    task = find_task(queue, task_id)
+    if task.state not in ("failed", "skipped"):
+        raise Refused(f"task {task.name} is {task.state}. Only one that has failed or was skipped can be retried.")
+    after = tasks.retry(queue, task, now)
+    if (again := find_task(after, task_id)).state == "skipped":
+        raise Refused(f"task {task.name} cannot run, because {again.reason}. Retry that one.")
+    return after
+
+
+def _freed(before: Queue, after: Queue) -> list[Task]:
+    return [new for old, new in zip(before.tasks, after.tasks, strict=True) if new.is_open and not old.is_open]
+
+
+def _audit(context: Context, event: str, task: Task | None = None) -> None:
+    about = {"task_id": task.task_id, "detail": task.name} if task else {}
+    context.engine.audit.record(event, source=context.source, **about)

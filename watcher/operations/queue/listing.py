@@ -1,0 +1,135 @@
+"""The tasks as people and scripts see them, and waiting for them."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Literal
+
+from msgspec import Struct
+
+from policy import placing, tasks
+from policy.instants import Instant
+from policy.jobs import Job, Need
+from policy.tasks import Queue, Task, TaskState
+from watcher.context import Context
+from watcher.errors import PanewatchError
+from watcher.operations.daemon import ensure_watcher
+from watcher.operations.watcher_health import why_stalled
+from watcher.registry.state import read_snapshot
+from watcher.registry.tasks import TaskStore
+
+Outcome = Literal["done", "failed", "needs_person", "timeout"]
+EXIT_CODES: dict[Outcome, int] = {"done": 0, "failed": 1, "needs_person": 4, "timeout": 124}
+
+_POLL_SECONDS = 0.1
+_STUCK_SECONDS = 2.5
+"""The watcher's word lags a tick, and the operator may just have done what was needed."""
+_WATCHER_GRACE_SECONDS = 5.0
+_STEPS = {
+    "prepare": "is getting ready",
+    "before": "runs its --before",
+    "deliver": "is being delivered",
+    "job": "waits for its job",
+    "then": "runs its --then",
+}
+
+
+class PrintedTask(Struct, frozen=True):
+    task_id: str
+    name: str
+    state: TaskState
+    after: tuple[str, ...]
+    job_id: str | None
+    pane: str | None
+    reason: str | None
+    """What it waits for, or why it failed or was skipped. It may hold a command's output."""
+    summary: str
+    cwd: str | None
+    needs_person: Need | None
+    created_at: float
+    started_at: float | None
+    ended_at: float | None
+
+
+def list_tasks(context: Context, everything: bool = False) -> list[PrintedTask]:
+    """In order. By default, the latest batch."""
+    queue = TaskStore(context.root).read()
+    return printed_tasks(context, queue, list(queue.tasks) if everything else queue.latest)
+
+
+def printed_tasks(context: Context, queue: Queue, wanted: list[Task]) -> list[PrintedTask]:
+    snapshot = read_snapshot(context.root, context.clock.now())
+    vacancies = dict(snapshot.queue.vacancies if snapshot.queue else ()) if snapshot else None
+    unfinished = {task.task_id: task.name for task in queue.tasks if task.state != "done"}
+    listed = []
+    for task in wanted:
+        job = _job(context, task) if task.state == "running" else None
+        need, reason, pane = task.need, task.reason, task.place.pane if task.place else None
+        if task.state == "waiting":
+            reason = placing.waits_for(task, queue, unfinished, vacancies)
+            is_ready = vacancies and not queue.paused and unfinished.keys().isdisjoint(task.after)
+            need = placing.cannot_start(task, queue, vacancies or {}) if is_ready else None
+        elif task.step:
+            need, pane = need or (job.needs_person if job else None), job.binding.pane if job else pane
+            reason = need.sentence if need else _STEPS[task.step]
+        # A job's id is written down before there is such a job.
+        job_id = task.job_id if job or task.state != "running" else None
+        listed.append(
+            PrintedTask(
+                task_id=task.task_id,
+                name=task.name,
+                state=task.state,
+                after=task.after,
+                job_id=job_id,
+                pane=pane,
+                reason=reason,
+                summary=task.summary,
+                cwd=task.place.cwd if task.place else None,
+                needs_person=need,
+                created_at=task.created_at,
+                started_at=task.started_at,
+                ended_at=task.ended_at,
+            )
+        )
+    return listed
+
+
+def _job(context: Context, task: Task) -> Job | None:
+    with suppress(PanewatchError):
+        return context.engine.store.read(task.job_id or "")
+    return None
+
+
+def wait_for_tasks(
+    context: Context, timeout_seconds: float | None, progress: Callable[[dict[TaskState, int]], None] = lambda _: None
+) -> tuple[Outcome, list[PrintedTask]]:
+    """For the batch that is the latest now."""
+    store, began = TaskStore(context.root), context.clock.now()
+    batch, seen, heard, told = store.read().batch, None, began, False
+    stuck_since: Instant | None = None
+    if store.read().is_open:
+        ensure_watcher(context)
+    while True:
+        queue, now = store.read(), context.clock.now()
+        if queue is not seen:
+            seen, ours, stuck_since = queue, [task for task in queue.tasks if task.batch == batch], None
+            counts = tasks.counts(ours)
+            progress(counts)
+        snapshot = read_snapshot(context.root, now)
+        state = snapshot.queue if snapshot else None
+        stuck_since = (stuck_since or now) if state and state.stuck and state.version == queue.version else None
+        outcome: Outcome | None = None
+        if not counts["waiting"] + counts["running"]:
+            outcome = "done" if counts["done"] == len(ours) else "failed"
+        elif stuck_since and now.since(stuck_since) >= _STUCK_SECONDS:
+            outcome = "needs_person"
+        elif timeout_seconds is not None and now.since(began) >= timeout_seconds:
+            outcome = "timeout"
+        if outcome:
+            return outcome, printed_tasks(context, queue, ours)
+        if snapshot:
+            heard, told = now, False
+        elif not told and now.since(heard) > _WATCHER_GRACE_SECONDS:
+            told = True
+            context.tell(f"no task can go on: {why_stalled(context) or 'the watcher has stopped, or gone silent'}.")
+            ensure_watcher(context)
+        context.clock.sleep(_POLL_SECONDS)

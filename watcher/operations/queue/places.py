@@ -1,0 +1,51 @@
+"""Binding a task to where it may run."""
+
+import os
+import shlex
+import shutil
+
+from policy.tasks import Place
+from watcher.agents import launch
+from watcher.checks.git import find_top
+from watcher.context import Context
+from watcher.errors import BadInput
+from watcher.operations.authority import refuse_own_pane
+from watcher.operations.targets import pane_to_type_in
+from watcher.text import has_controls, one_line
+
+
+def pane_place(context: Context, target: str) -> Place:
+    pane_id, kernel = pane_to_type_in(context, target), context.kernel
+    view = context.observer().look(pane_id)
+    server, shell = (kernel.state(view.pane.server_pid), kernel.state(view.pane.pid)) if view else (None, None)
+    if view is None or view.pane.dead or server is None or shell is None:
+        raise BadInput(f"pane {pane_id} is gone or dead. `panewatch panes` lists the others.")
+    if view.agent:
+        refuse_own_pane(context, view, view.agent, "queue add")
+    else:
+        context.tell(f"pane {pane_id} has no agent now. Its tasks wait for one: start it with `panewatch run -- CMD`.")
+    cwd = _usable(kernel.cwd(view.agent.process.id.pid if view.agent else view.pane.pid) or "")
+    return Place(cwd, find_top(cwd) or cwd, context.address, pane_id, server.id, shell.id)
+
+
+def folder_place(context: Context, folder: str) -> Place:
+    cwd = _usable(os.path.realpath(_usable(folder)))
+    return Place(cwd, find_top(cwd) or cwd, context.address)
+
+
+def spawn_command(context: Context, line: str) -> tuple[str, ...]:
+    """With the program found now, since the watcher's PATH may be another."""
+    try:
+        program, *arguments = shlex.split(line) or [""]
+    except ValueError as error:
+        raise BadInput(f"--spawn {one_line(line, 80)!r}: {error}. Quote it as for a shell.") from error
+    if has_controls(line):
+        raise BadInput("--spawn has control characters in it. Give a command, such as 'claude --model opus'.")
+    launch.profile_for(context.profiles, [program], None)
+    return os.path.abspath(shutil.which(program) or program), *arguments
+
+
+def _usable(folder: str) -> str:
+    if has_controls(folder) or not os.path.isdir(folder):
+        raise BadInput(f"there is no folder {one_line(folder)!r} to work in, or its name has control characters.")
+    return folder

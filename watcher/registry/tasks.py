@@ -1,0 +1,104 @@
+"""The queue's records. They share one file, so that a backlog is added whole or not at all."""
+
+import os
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from policy.jobs import FORMAT
+from policy.tasks import Queue, Task
+from watcher.errors import StorageError
+from watcher.files import LOCK_TIMEOUT_SECONDS, locked, storage, write_whole
+from watcher.registry import environments
+from watcher.registry.root import Root
+
+_EMPTY = Queue()
+
+
+class _Prompts(Struct):
+    prompts: dict[str, str]
+    format: int = FORMAT
+
+
+class _Versioned(Struct):
+    format: int = FORMAT
+
+
+class TaskStore:
+    """For one thread."""
+
+    def __init__(self, root: Root, lock_timeout_seconds: float = LOCK_TIMEOUT_SECONDS) -> None:
+        self._root, self._path, self._lock_timeout_seconds = root, root.queue / "tasks.json", lock_timeout_seconds
+        self._read: tuple[object, Queue] = None, _EMPTY
+
+    def read(self) -> Queue:
+        """The same object, for one `stat`, while the file stays as it is."""
+        with storage("read", self._path), suppress(FileNotFoundError):
+            if _stamp(os.stat(self._path)) != self._read[0]:
+                with self._path.open("rb") as file:
+                    self._read = _stamp(os.fstat(file.fileno())), self._decode(file.read())
+            return self._read[1]
+        return _EMPTY
+
+    def _decode(self, data: bytes) -> Queue:
+        try:
+            if (found := msgspec.json.decode(data, type=_Versioned).format) > FORMAT:
+                raise StorageError(
+                    f"{self._path} has format {found}, and this release reads {FORMAT}. Upgrade panewatch."
+                )
+            return msgspec.json.decode(data, type=Queue)
+        except (ValueError, RecursionError) as error:
+            raise StorageError(
+                f"the queue in {self._path} is unreadable ({error}). Mend the file, or move it away."
+            ) from error
+
+    def update(self, change: Callable[[Queue], Queue]) -> Queue:
+        """Lock, read, apply the pure `change`, write once, unlock."""
+        with locked(self._root.locks / "queue", self._lock_timeout_seconds):
+            self._read = None, _EMPTY
+            before = self.read()
+            after = change(before)
+            if after is before:
+                return before
+            after = replace(after, version=before.version + 1)
+            write_whole(self._path, msgspec.json.encode(after) + b"\n")
+            self._read = _stamp(os.stat(self._path)), after
+        self._drop_unneeded(before, after)
+        return after
+
+    def _drop_unneeded(self, before: Queue, after: Queue) -> None:
+        """An environment holds secrets, so it goes once its tasks have ended. `queue retry` brings a new one."""
+        for owner in {t.declaration for t in before.tasks if t.is_open} - {
+            t.declaration for t in after.tasks if t.is_open
+        }:
+            environments.remove(self._root, f"tasks-{owner}")
+        for owner in {task.declaration for task in before.tasks} - {task.declaration for task in after.tasks}:
+            self.undeclare(owner)
+
+    def declare(self, declaration: str, prompts: Mapping[str, str], environ: Mapping[str, str]) -> None:
+        """Before the tasks that name it are written."""
+        write_whole(self._root.queue / f"prompts-{declaration}.json", msgspec.json.encode(_Prompts(dict(prompts))))
+        environments.keep(self._root, f"tasks-{declaration}", environ)
+
+    def undeclare(self, declaration: str) -> None:
+        environments.remove(self._root, f"tasks-{declaration}")
+        with storage("remove", path := self._root.queue / f"prompts-{declaration}.json"):
+            path.unlink(missing_ok=True)
+
+    def prompts(self, declaration: str) -> dict[str, str]:
+        path = self._root.queue / f"prompts-{declaration}.json"
+        try:
+            with storage("read", path):
+                return msgspec.json.decode(path.read_bytes(), type=_Prompts).prompts
+        except ValueError as error:
+            raise StorageError(f"{path} is unreadable ({error}). Remove its tasks, and add them again.") from error
+
+    def environ(self, task: Task) -> dict[str, str]:
+        return environments.read(self._root, f"tasks-{task.declaration}") or {}
+
+
+def _stamp(status: os.stat_result) -> object:
+    return status.st_ino, status.st_size, status.st_mtime_ns
