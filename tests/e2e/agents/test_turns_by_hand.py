@@ -10,6 +10,8 @@ from tests.e2e.test_unread_turns import row_of, watched
 from tests.person import Person
 
 OTHERS = [pytest.param(name, marks=pytest.mark.all_agents) for name in ("gemini", "opencode", "qwen", "aider")]
+# All different, or an agent takes them for a model that is stuck in a loop.
+THOUGHTS = " ".join(f"Thought {number}." for number in range(400))
 QUESTION = "Stripe or Adyen? #(true)"
 
 
@@ -20,7 +22,7 @@ def test_its_last_words_are_unread_until_seen_and_a_failed_check_goes_back(bed, 
     trust(bed, agent.workspace, 'after_turn = ["test"]\n[checks]\ntest = "echo one; echo two; test ! -e broken"\n')
     bed.watch()
     stall = Stall()
-    agent.submit(agent.model.script(stall, Say(f"{'Some thoughts. ' * 400}{QUESTION}")).prompt)
+    agent.submit(agent.model.script(stall, Say(f"{THOUGHTS} {QUESTION}")).prompt)
     agent.reach(stall)
     until(lambda: watched(bed, agent)["state"] == "working")
     (agent.workspace / "broken").touch()
