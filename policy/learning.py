@@ -121,7 +121,7 @@ def _void(
 def _rested(job: Job, vigils: tuple[Vigil | None, ...], timing: Timing) -> bool:
     if job.binding.traits.records_prompts or job.facts.anchor_at is None or job.facts.settled:
         return False
-    return any(vigil and vigil.follow_ups == job.facts.follow_ups and vigil.rested(timing) for vigil in vigils)
+    return any(vigil and vigil.turn == job.facts.follow_ups and vigil.rested(timing) for vigil in vigils)
 
 
 def _settled(

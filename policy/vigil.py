@@ -57,7 +57,8 @@ class Vigil(Struct, frozen=True, kw_only=True, omit_defaults=True):
     longest_rest_seconds: float | None = None
     """The longest full idle streak since the seal and the latest dialog. Losing sight of the pane does not undo it."""
     checks: tuple[Check, ...] = ()
-    follow_ups: int = 0
+    turn: int | None = None
+    """`Facts.follow_ups` as of the last sample. None before the anchor, when a rest is the one before our prompt."""
 
     def has_rested(self, timing: Timing) -> bool:
         return self.longest_rest_seconds is not None and self.longest_rest_seconds >= timing.idle_seconds
@@ -99,7 +100,7 @@ def advance(vigil: Vigil | None, job: Job, sighting: Sighting, files: ReportFile
         idle=idle,
         longest_rest_seconds=longest_rest,
         checks=vigil.checks if undisturbed else (),
-        follow_ups=job.facts.follow_ups,
+        turn=None if job.facts.anchor_at is None else job.facts.follow_ups,
     )
 
 

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from policy import deadlines, evidence, gate, remedies, vigil
+from policy import deadlines, evidence, gate, learning, remedies, vigil
 from policy.jobs import Facts, Mend, Pause, Traits
 from policy.remedies import Call, Nudge, WaitUntil
 from policy.reports import ReportFiles
@@ -125,3 +125,11 @@ def test_the_deadline_stands_still_while_a_limit_is_waited_out():
 def test_a_follow_up_from_the_operator_gets_past_a_lost_nudge():
     job = replace(JOB, mends=(Mend("unsealed", 1000, 1),), facts=Facts(follow_ups=1))
     assert remedies.undelivered(job) and not remedies.undelivered(replace(job, facts=Facts(follow_ups=2)))
+
+
+def test_the_rest_before_our_prompt_does_not_make_our_own_turn_a_persons():
+    job, seen = replace(RUNNING, mend=1), None
+    for second in range(3):
+        seen = vigil.advance(seen, replace(job, facts=Facts()), IDLE, UNSEALED, T0.after(second))
+    facts = learning.new_facts(job, WORKING, UNSEALED, seen, TIMING, T0.after(3))
+    assert seen.rested(TIMING) and (facts.rested, facts.touched) == (False, False)

@@ -121,6 +121,14 @@ def void_seal(context: Context, job: Job, cause: VoidCause) -> None:
         context.engine.submit(job.job_id, Request("observed", "watcher", job.attempt_id, facts=facts))
 
 
+def begin_own_turn(context: Context, job: Job) -> None:
+    """Once our follow-up is taken. The watcher may have seen a rest while we typed, and this work is no person's."""
+    current = context.engine.store.read(job.job_id)
+    if current.active:
+        facts = Facts(follow_ups=current.facts.follow_ups + 1, followed_at=context.clock.now().wall)
+        context.engine.submit(job.job_id, Request("observed", "watcher", job.attempt_id, facts=facts))
+
+
 def commit_request(assessment: Assessment, source: Source) -> Request:
     job = assessment.job
     return Request(

@@ -13,7 +13,7 @@ from watcher.agents.keyboard import Keyboard
 from watcher.agents.tracker import View
 from watcher.context import Context
 from watcher.errors import Refused
-from watcher.judging.assessment import void_seal
+from watcher.judging.assessment import begin_own_turn, void_seal
 from watcher.operations import authority
 from watcher.operations.jobs import delivery, footer, records
 from watcher.registry.workfolder import WorkFolder
@@ -79,7 +79,10 @@ def send(
         observer, generation = context.observer(address), view.sighting.generation
         assert generation is not None
         Keyboard(observer, context.clock, pane_id, generation, nonce).submit(pasted, allowed)
-        return confirm(partial(observer.look, pane_id, nonce), context.clock, view, pasted, shape.ack_seconds)
+        taken = confirm(partial(observer.look, pane_id, nonce), context.clock, view, pasted, shape.ack_seconds)
+        if job and not job.binding.traits.records_prompts:
+            begin_own_turn(context, job)
+        return taken
 
 
 def _require_running(job: Job, as_asked: Job) -> None:
