@@ -67,14 +67,15 @@ def is_current(receipt: Receipt | None, site: Site, seal: str | None) -> bool:
     return receipt is not None and (receipt.seal, receipt.tree, receipt.work.head) == seen
 
 
-def take_receipt(root: Root, job_id: str, site: Site, seal: str | None) -> tuple[Receipt, bytes]:
-    """With its diff. Raises TreeUnreadable."""
+def take_receipt(root: Root, job_id: str | None, site: Site, seal: str | None) -> tuple[Receipt, bytes]:
+    """With its diff. With no job, the start point must have nothing uncommitted. Raises TreeUnreadable."""
     with tempfile.TemporaryDirectory(prefix="panewatch-") as scratch:
         site.look(Path(scratch))
         tree, start, now = site.compared()
         git = tree.git()
         submodules = [Git(f"{tree.top}/{path}", start.environ) for path in tree.submodules(git)]
-        stores = [str(objects_of(root, job_id)), *(_objects(one) for one in (git, *submodules))]
+        stores = [str(objects_of(root, job_id))] if job_id else []
+        stores += [_objects(one) for one in (git, *submodules)]
         trees = [_tree_of(git, scratch, side, site.changes) for side in (0, 1)]
         quoted = ('"' + store.replace("\\", "\\\\").replace('"', '\\"') + '"' for store in stores)
         reading = {"GIT_OBJECT_DIRECTORY": scratch, "GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(quoted)}

@@ -5,15 +5,14 @@ from functools import partial
 
 from msgspec import Struct
 
-from policy.jobs import Job
 from policy.sightings import APPROVABLE
 from shadow.lines import Label
 from shadow.timeline import conclusion
 from watcher.console.rows import Row
 from watcher.context import Context
 from watcher.errors import Refused
-from watcher.operations.jobs import endings, records
-from watcher.operations.panes import answers
+from watcher.operations import advice
+from watcher.operations.panes import answers, checking, turns
 from watcher.operations.panes.jump import jump
 from watcher.operations.review import casebook
 
@@ -25,7 +24,9 @@ class Action(Struct, frozen=True):
     lacking: str
     """Why it does not apply, if it does not."""
     consents: bool = False
-    """So the whole dialog must have been on display."""
+    """So the whole of the dialog, or of the advice, must have been on display."""
+    tells_progress: bool = False
+    """What it says on the way is of no interest once it is done."""
 
 
 def _answer(how: answers.How, number: int | None, context: Context, row: Row) -> str:
@@ -41,23 +42,31 @@ def _vouch(context: Context, row: Row) -> str:
     return f"Recorded that the dialog of job {job.job_id} was answered in its pane."
 
 
-def _displayed_attempt(context: Context, row: Row) -> Job:
-    assert row.job_id
-    job = records.find_job(context, row.job_id)
-    if job.attempt_id != row.attempt_id:
-        raise Refused(f"nothing was done: job {job.job_id} has moved on to attempt {job.attempt_id}.")
-    return job
-
-
 def _accept(context: Context, row: Row) -> str:
-    job = endings.accept(context, _displayed_attempt(context, row))
+    assert row.shown
+    job = advice.accept(context, row.shown)
     return f"Job {job.job_id} is {job.status}."
 
 
 def _cancel(context: Context, row: Row) -> str:
-    done = endings.cancel(context, _displayed_attempt(context, row))
-    stop = f" The stop is not confirmed: {done.why_not}." if done.stopped is False else ""
-    return f"Job {done.job.job_id} is cancelled.{stop}"
+    assert row.shown
+    return advice.cancellation_in_words(advice.cancel(context, row.shown))
+
+
+def _take_advice(context: Context, row: Row) -> str:
+    if row.advice and row.shown:
+        return advice.take(context, row.advice, row.shown)
+    assert row.pane and row.failure
+    if checking.failed_check(context, row.pane) != row.failure:
+        raise Refused("nothing was sent: the check has run again since. Read it, then press again.")
+    turns.say(context, row.pane, row.failure, generation=row.generation)
+    return f"Sent the failure to {row.where}."
+
+
+def advice_in_brief(row: Row) -> str:
+    """What `y` would do."""
+    name = row.advice.name if row.advice else "say"
+    return {"say": "send it", "retry_elsewhere": "retry", "vouch": "was answered"}.get(name, name)
 
 
 def _label(word: Label, context: Context, row: Row) -> str:
@@ -100,7 +109,15 @@ ACTIONS = {
     "d": Action("deny", _can_be_approved, partial(_answer, "denied", None), _NO_QUESTION),
     **{str(number): _choice(number) for number in range(1, 10)},
     "v": Action("was answered", lambda row: row.pane and row.unvouched, _vouch, "no dialog of its job is in doubt"),
-    "A": Action("accept", _is_candidate, _accept, "it has no job that the gate approves"),
-    "X": Action("cancel", lambda row: row.job_id and not row.reviewed, _cancel, "it has no active job"),
+    "A": Action("accept", _is_candidate, _accept, "it has no job that the gate approves", tells_progress=True),
+    "y": Action(
+        "taking the advice",
+        lambda row: row.advice or row.failure,
+        _take_advice,
+        "it has no advice that one key can take",
+        consents=True,
+        tells_progress=True,
+    ),
+    "X": Action("cancel", lambda row: row.shown, _cancel, "it has no active job"),
     **LABELS,
 }

@@ -5,22 +5,36 @@ from collections import Counter
 from rich.text import Text
 
 from policy.verdicts import CONDITION_NAMES
-from watcher.console.actions import ACTIONS, JUMP, LABELS
-from watcher.console.facts import wrapped
-from watcher.console.panels import rule
+from watcher.console.actions import ACTIONS, JUMP, LABELS, advice_in_brief
+from watcher.console.composer import can_be_written_to
+from watcher.console.cursor import RowCursor
+from watcher.console.diffs import has_diff
+from watcher.console.panels import rule, wrapped
 from watcher.console.rows import Row
 from watcher.console.styles import WAITING
 from watcher.console.survey import Listing
 from watcher.text import one_line
 
 _MESSAGE_CHARS = 600
+_WELCOME = (
+    "",
+    "Start Claude Code, Codex or another agent in any tmux pane, as you always do. It needs no hook, and shows here "
+    "in a moment.",
+    "",
+    "`panewatch run -- claude` starts one that is ready for jobs too.",
+    "`panewatch panes --all` and `panewatch doctor` say why one is not seen.",
+    "`panewatch demo` shows the gate at work, with no agent or key.",
+)
 KEYS = {
     "j k ↓ ↑": "move; also PageDown, PageUp, g and G",
-    "n": "go to the next row that needs you",
-    "/": "find rows by place, agent, state, job or text; Esc clears",
+    "n": "go to the next row that needs you, or is unread",
+    "/": "find rows by place, branch, agent, state, job or words; Esc clears",
     "Enter": "jump to the pane",
     "a d": "approve the dialog, this once; deny it",
     "1-9": "choose that option of the dialog",
+    "s": "write a reply to the agent",
+    "y": "take the advice on display, or send the failed check back",
+    "c": "show the diff, and back",
     "v": "vouch that a dialog was answered in the pane",
     "A": "accept a job that the gate approves",
     "X": "cancel the job, and interrupt its agent",
@@ -40,9 +54,11 @@ def _ends(left: Text, right: Text, width: int) -> Text:
 
 def header(panes: Listing, queue: Listing, reviewing: bool, width: int) -> list[Text]:
     heard = [row for row in panes.rows if not (row.remote and row.remote.silent)]
-    waiting, states = sum(row.waits for row in heard), Counter(row.state for row in heard if not row.waits)
+    waiting, unread = sum(row.waits for row in heard), sum(row.unread and not row.waits for row in heard)
+    states = Counter(row.state for row in heard if not (row.waits or row.unread))
     silent = {row.remote.host for row in panes.rows if row.remote and row.remote.silent}
     parts = [Text(f"{waiting} need{'s' * (waiting == 1)} you", WAITING)] if waiting else []
+    parts += [Text(f"{unread} unread", "bold")] if unread else []
     parts += [Text(f"{len(silent)} host{'s' * (len(silent) > 1)} silent", "red")] if silent else []
     parts += [Text(f"{states[state]} {state}") for state in ("working", "idle", "unknown") if states[state]]
     left = Text.assemble((" panewatch review  " if reviewing else " panewatch  ", "bold"), Text(" · ").join(parts))
@@ -55,6 +71,20 @@ def header(panes: Listing, queue: Listing, reviewing: bool, width: int) -> list[
 def message(text: str, is_failure: bool, width: int) -> list[Text]:
     words = Text(one_line(text, _MESSAGE_CHARS), "red" if is_failure else "")
     return wrapped(words, width, Text(" ✗ " if is_failure else " » ", "bold")) if text else []
+
+
+def why_empty(typed: str, reviewing: bool, panes: Listing) -> str:
+    if typed:
+        return f"No row matches {typed!r}. Esc shows them all."
+    if reviewing:
+        return "Nothing to review. `panewatch shadow stats` has the totals."
+    return "Looking…" if panes.mode == "starting" else "No pane has an agent."
+
+
+def reminder(cursor: RowCursor, typing: bool) -> str:
+    if cursor.rows and not cursor.row:
+        return "The selected row has gone. Choose another with j or k."
+    return f"Only rows that match {cursor.filter!r}. Esc shows all." if cursor.filter and not typing else ""
 
 
 def _hints(hints: dict[str, str], style: str) -> Text:
@@ -71,16 +101,30 @@ def footer(row: Row | None, steady: bool, reviewing: bool, typed: str | None, wi
         offered = {key: action for key, action in ACTIONS.items() if action.applies(row)}
         choices = [key for key in offered if key.isdigit()]
         for key, action in offered.items():
-            if key not in LABELS or row.reviewed or "A" in offered:
+            if key == "y":
+                if (name := advice_in_brief(row)) not in (other.name for other in offered.values()):
+                    acting[key] = name
+            elif key not in LABELS or row.reviewed or "A" in offered:
                 acting[f"1-{choices[-1]}" if key in choices else key] = action.name
     left = _hints(acting, "bold reverse" if steady else "dim")
-    moving = {"Enter": "jump"} if row and JUMP.applies(row) else {}
+    moving = {"s": "reply"} if row and can_be_written_to(row) and row.state == "idle" else {}
+    moving |= {"c": "diff"} if row and has_diff(row) and row.branch else {}
+    moving |= {"Enter": "jump"} if row and JUMP.applies(row) else {}
     moving |= {"Tab": "screen" if row.pane else "report"} if row and (row.pane or row.reviewed) else {}
     moving |= {"r": "panes" if reviewing else "review", "/": "find", "?": "keys", "q": "quit"}
-    for spare in ("/", "q", "r", "Enter", "Tab"):
+    for spare in ("/", "q", "r", "Enter", "Tab", "c", "s"):
         if left.cell_len + _hints(moving, "").cell_len + 3 > width:
             moving.pop(spare, None)
     return [_ends(left, _hints(moving, "bold"), width)]
+
+
+def draft_footer(verb: str, steady: bool, width: int) -> list[Text]:
+    others = {"Ctrl-J": "new line", "Esc": "keep for later"}
+    return [_ends(_hints({"Enter": verb}, "bold reverse" if steady else "dim"), _hints(others, "bold"), width)]
+
+
+def welcome(width: int) -> list[Text]:
+    return [line for words in _WELCOME for line in wrapped(Text(words), width, "   ")]
 
 
 def keys_page(width: int) -> list[Text]:
@@ -89,4 +133,5 @@ def keys_page(width: int) -> list[Text]:
         lines += wrapped(Text(meaning), width, Text(f" {key:9}", "bold"))
     gate = ", ".join(CONDITION_NAMES)
     lines += [rule("marks", width), *wrapped(Text("needs a person"), width, Text(f" {'!':9}", WAITING))]
+    lines += wrapped(Text("a turn ended, and nobody has seen it"), width, Text(f" {'•':9}", "bold"))
     return lines + wrapped(Text(f"✓ pass, ✗ fail, ? unknown, for {gate}"), width, Text(f" {'GATE':9}", "bold"))

@@ -49,7 +49,8 @@ class RowCursor:
         self._key = self.rows[self._index].key if self.rows else None
 
     def go_to_next_waiting(self) -> None:
-        waiting = [index for index, row in enumerate(self.rows) if row.waits]
+        """Or to the next unread turn. Those that wait are on top, so they come first."""
+        waiting = [index for index, row in enumerate(self.rows) if row.waits or row.unread]
         if waiting:
             self.go_to(next((index for index in waiting if index > self._index), waiting[0]))
 
@@ -61,6 +62,5 @@ def _same_attempt(selected: Row, rows: list[Row]) -> list[int]:
 
 
 def _searchable(row: Row) -> str:
-    return (
-        f"{row.where} {row.pane or ''} {row.agent} {row.state} {row.job_id or ''} {row.note} {row.summary}".casefold()
-    )
+    words = row.where, row.pane, row.agent, row.state, row.job_id, row.note, row.summary, row.place, row.last_words
+    return " ".join(filter(None, (*words, "unread" * row.unread))).casefold()

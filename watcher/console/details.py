@@ -12,12 +12,14 @@ from watcher.context import Context
 from watcher.errors import PanewatchError
 from watcher.operations.jobs.explain import explain
 from watcher.operations.review import casebook
-from watcher.operations.review.attempt_reports import Excerpt, read_excerpt
+from watcher.operations.review.attempt_reports import Excerpt, read_excerpt, read_unsealed
 from watcher.operations.review.attempt_work import AttemptWork, find_work
 
 
 class Details(Struct, frozen=True):
     key: str
+    subject: object = None
+    """Of the row that they were read for."""
     screen: str | None = None
     verdict: Verdict | None = None
     """Where the row has none of its own."""
@@ -33,35 +35,38 @@ class Inspector:
         self._job_id: str | None = None
         self._log: JobLines | None = None
         self._lines: list[Line] = []
-        self._outcome: tuple[Judged, Excerpt, AttemptWork] | None = None
+        self._outcome: tuple[object, Excerpt, AttemptWork] | None = None
 
     def read(self, row: Row) -> Details:
         try:
-            return Details(row.key) if row.remote else self._read(row)
+            return Details(row.key, row.subject) if row.remote else self._read(row)
         except (PanewatchError, OSError) as error:
-            return Details(row.key, trouble=str(error))
+            return Details(row.key, row.subject, trouble=str(error))
 
     def _read(self, row: Row) -> Details:
         context, lines = self._context, self._lines_of(row)
         judged = [line for line in lines if isinstance(line, Judged)]
         verdict = report = work = screen = None
+        advised = row.advice.name if row.advice else None
         if row.reviewed and judged:
             # The first approval is the one that would have been committed.
             decisive = next((line for line in judged if line.approved), judged[-1])
-            verdict, (report, work) = Verdict(decisive.conditions), self._outcome_of(decisive)
-        elif row.verdict and row.verdict.approved and judged:
-            report, work = self._outcome_of(judged[-1])
+            verdict, (report, work) = Verdict(decisive.conditions), self._outcome_of(row, decisive)
+        elif row.job_id and advised == "seal":
+            report = read_unsealed(context.engine.store.read(row.job_id).binding.work_dir)
+        elif judged and ((row.verdict and row.verdict.approved) or advised == "complete"):
+            report, work = self._outcome_of(row, judged[-1])
         elif row.job_id and not row.verdict and not row.reviewed:
             verdict = Verdict(explain(context, context.engine.store.read(row.job_id)).conditions)
         if row.pane:
             screen = context.observer(row.address).backend.capture([row.pane]).get(row.pane)
-        return Details(row.key, screen, verdict, timeline(lines), report, work)
+        return Details(row.key, row.subject, screen, verdict, timeline(lines), report, work)
 
-    def _outcome_of(self, line: Judged) -> tuple[Excerpt, AttemptWork]:
-        """Read once for each line, since that hashes all of the report."""
-        if self._outcome is None or self._outcome[0] is not line:
+    def _outcome_of(self, row: Row, line: Judged) -> tuple[Excerpt, AttemptWork]:
+        """Read once for each line and state of the work, since that hashes all of the report."""
+        if self._outcome is None or self._outcome[0] != (line, row.shown):
             work = find_work(self._context, line.job_id, line.attempt_id, line)
-            self._outcome = line, read_excerpt(self._context, line), work
+            self._outcome = (line, row.shown), read_excerpt(self._context, line), work
         return self._outcome[1:]
 
     def _lines_of(self, row: Row) -> list[Line]:

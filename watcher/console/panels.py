@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from rich.console import Console
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
@@ -14,6 +15,8 @@ from watcher.text import one_line
 
 Draw = Callable[[int], list[Text]]
 """Lines for a width."""
+_SENTENCE_CHARS = 1000
+_measure = Console()
 
 
 class LineWidget(Widget):
@@ -91,6 +94,17 @@ class Mirror(LineWidget):
         room = self.size.height - 1
         lines = self._lines if len(self._lines) <= room else self._squeezed[-room:]
         return self.strip(lines[y - 1] if y <= len(lines) else Text())
+
+
+def wrapped(text: Text, width: int, lead: Text | str = " ") -> list[Text]:
+    """Later lines hang under the first."""
+    lead = Text.assemble(lead)
+    lines = text.wrap(_measure, max(width - lead.cell_len, 4), overflow="fold")
+    return [Text.assemble(" " * lead.cell_len if index else lead, line) for index, line in enumerate(lines)]
+
+
+def sentence(text: str, style: str = "") -> Text:
+    return Text(one_line(text, _SENTENCE_CHARS), style)
 
 
 def rule(title: str, width: int, style: str = "bold") -> Text:

@@ -1,5 +1,6 @@
 """A row of the console: a pane, a job that has lost its pane, another host's pane, or an attempt to review."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from math import inf
@@ -9,12 +10,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from policy import blockers
+from policy.actions import Action
 from policy.jobs import Job, Need
+from policy.last_turn import LastTurn
 from policy.sightings import Dialog
 from policy.verdicts import Verdict
 from shadow.attempts import Attempt
+from watcher.operations.advice import Shown, takes_one_key
 from watcher.operations.panes.jump import waiting_longest
 from watcher.registry.state import JobState, PaneRow
+from watcher.turn_text import reset_time, turn_facts
 
 if TYPE_CHECKING:
     from watcher.backplane.mqtt.roster import Host
@@ -43,12 +48,18 @@ class Row(Struct, frozen=True, kw_only=True):
     address: str | None = None
     pane: str | None = None
     """With `address`, set only for a pane of this machine."""
+    generation: str | None = None
+    cwd: str | None = None
+    branch: str | None = None
+    turn: LastTurn | None = None
+    failure: str | None = None
+    """Of the check on a turn with no job, worded for the agent."""
     dialog: Dialog | None = None
     job_id: str | None = None
     attempt_id: int | None = None
     summary: str = ""
     verdict: Verdict | None = None
-    seal: str | None = None
+    shown: Shown | None = None
     need: Need | None = None
     unvouched: Dialog | None = None
     """A dialog that has gone, with nothing to show that it was answered."""
@@ -59,7 +70,30 @@ class Row(Struct, frozen=True, kw_only=True):
     def subject(self) -> tuple[object, ...]:
         """All that a key would act on."""
         dialogs = [dialog and dialog.id for dialog in (self.dialog, self.unvouched)]
-        return self.key, self.job_id, self.attempt_id, self.seal, *dialogs
+        turn = self.generation, self.turn and self.turn.ended_at, self.failure
+        return self.key, self.job_id, self.attempt_id, self.shown, self.advice, *turn, *dialogs
+
+    @property
+    def advice(self) -> Action | None:
+        """If one key can take it. A dialog has keys of its own."""
+        action = self.need.action if self.need and not self.dialog else None
+        return action if action and action.name != "approve" and takes_one_key(action) else None
+
+    @property
+    def unread(self) -> bool:
+        return self.turn is not None and self.turn.unread
+
+    @property
+    def last_words(self) -> str:
+        return (self.turn and self.turn.last_words) or ""
+
+    @property
+    def place(self) -> str:
+        """The folder and its branch."""
+        folder, home = self.cwd or "", os.path.expanduser("~")
+        if not self.remote and f"{folder}/".startswith(f"{home}/"):
+            folder = f"~{folder.removeprefix(home)}"
+        return f"{folder} ({self.branch})" if self.branch else folder
 
 
 def local_rows(address: str, panes: Iterable[PaneRow], jobs: list[Job], states: Mapping[str, JobState]) -> list[Row]:
@@ -72,10 +106,15 @@ def local_rows(address: str, panes: Iterable[PaneRow], jobs: list[Job], states: 
 
 
 def _pane_row(address: str, pane: PaneRow, waits: bool) -> Row:
-    note = "background work" if pane.background else pane.detail or ""
+    facts = ["background work"] if pane.background else []
+    if pane.turn:
+        facts += turn_facts(pane.turn)
+    elif pane.resets_at:
+        facts.append(f"usage limit, resets {reset_time(pane.resets_at)}")
+    note = ", ".join(facts) or ("" if pane.turn and pane.turn.last_words else pane.detail or "")
     return Row(
         key=f"{address} {pane.pane}",
-        where=pane.location or pane.pane,
+        where=_named(pane.location or pane.pane, pane.window, pane.agent),
         agent=pane.agent or "",
         state=pane.state,
         since=pane.since,
@@ -83,8 +122,16 @@ def _pane_row(address: str, pane: PaneRow, waits: bool) -> Row:
         waits=waits,
         address=address,
         pane=pane.pane,
+        generation=pane.generation,
+        cwd=pane.cwd,
+        branch=pane.branch,
+        turn=pane.turn,
         dialog=pane.dialog,
     )
+
+
+def _named(location: str, window: str | None, agent: str | None) -> str:
+    return f"{location} {window}" if window and window != agent else location
 
 
 def _in_brief(dialog: Dialog) -> str:
@@ -98,6 +145,7 @@ def _job_row(job: Job, state: JobState | None) -> Row:
         key=job.job_id,
         where=binding.pane,
         agent=binding.agent,
+        cwd=binding.cwd,
         state=vigil.state if vigil else "unknown",
         since=vigil.state_since.wall if vigil else None,
     )
@@ -107,15 +155,15 @@ def _job_row(job: Job, state: JobState | None) -> Row:
 def _with_job(row: Row, job: Job, state: JobState | None) -> Row:
     state = state if state and state.attempt_id == job.attempt_id else None
     need, unresolved = state.need if state else job.needs_person, blockers.unresolved(job.blockers)
+    setback = ", ".join(turn_facts(row.turn)) if row.turn and row.turn.setback else ""
     return replace(
         row,
-        note=row.note if row.dialog else need.cause.replace("_", " ") if need else job.summary,
+        note=row.note if row.dialog else setback or (need.cause.replace("_", " ") if need else job.summary),
         waits=row.waits or need is not None,
         job_id=job.job_id,
         attempt_id=job.attempt_id,
         summary=job.summary,
         verdict=state.verdict if state else None,
-        seal=state.vigil.seal if state else None,
         need=need,
         unvouched=unresolved[-1].dialog if unresolved and not row.dialog else None,
     )
@@ -127,11 +175,14 @@ def host_rows(host: "Host", now: float) -> list[Row]:
     for pane in host.panes:
         rows[pane.job_id or pane.pane] = Row(
             key=f"{prefix} {pane.pane}",
-            where=f"{host.name}/{pane.location or pane.pane}",
+            where=_named(f"{host.name}/{pane.location or pane.pane}", pane.window, pane.agent),
             agent=pane.agent or "",
             state=pane.state,
             since=None if pane.for_seconds is None else now - pane.for_seconds,
-            note="background work" if pane.background else "",
+            note=", ".join(["background work"] * pane.background + (turn_facts(pane.turn) if pane.turn else [])),
+            cwd=pane.cwd,
+            branch=pane.branch,
+            turn=pane.turn,
             job_id=pane.job_id,
             remote=remote,
         )

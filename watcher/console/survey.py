@@ -3,17 +3,21 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from policy.jobs import Job
 from shadow.attempts import Key
 from shadow.labels import review_queue
 from watcher.console.rows import Row, host_rows, in_order, local_rows, review_row
 from watcher.context import Context
 from watcher.errors import PanewatchError
+from watcher.operations.advice import shown_of
 from watcher.operations.jobs import records
 from watcher.operations.panes.listing import list_panes
 from watcher.operations.review.casebook import Casebook
 from watcher.registry.state import PaneRow, Snapshot, read_snapshot, watcher_runs
+from watcher.registry.turn_notes import TurnNotes
+from watcher.reports.stabiliser import Stabiliser
 
 if TYPE_CHECKING:
     from watcher.operations.admin.fleet import LiveFleet
@@ -33,6 +37,7 @@ class PaneSurvey:
     def __init__(self, context: Context, fleet: "LiveFleet | None") -> None:
         self._troubles: list[str] = []
         self._context, self._fleet = replace(context, tell=self._troubles.append), fleet
+        self._stabilisers: dict[str, Stabiliser] = {}
 
     def read(self) -> Listing:
         context, now = self._context, self._context.clock.now()
@@ -44,6 +49,10 @@ class PaneSurvey:
             jobs = []
             context.tell(str(error))
         rows = local_rows(context.address, self._panes(snapshot), jobs, snapshot.jobs if snapshot else {})
+        folders = (job.binding.work_dir for job in jobs)
+        self._stabilisers = {folder: self._stabilisers.get(folder) or Stabiliser(folder) for folder in folders}
+        by_id = {job.job_id: job for job in jobs}
+        rows = [self._with_what_keys_act_on(row, by_id.get(row.job_id or "")) for row in rows]
         if self._fleet:
             fleet = self._fleet.view()
             rows += [row for host in fleet.hosts if not host.is_local for row in host_rows(host, now.wall)]
@@ -51,6 +60,15 @@ class PaneSurvey:
                 context.tell(f"Other hosts cannot be heard: {fleet.trouble}")
         mode = "no watcher" if snapshot is None else "commit mode" if snapshot.commits else "shadow mode"
         return Listing(in_order(rows), list(dict.fromkeys(self._troubles)), mode)
+
+    def _with_what_keys_act_on(self, row: Row, job: Job | None) -> Row:
+        context = self._context
+        if job:
+            return structs.replace(row, shown=shown_of(context, job, self._stabilisers[job.binding.work_dir]))
+        if row.pane and row.turn and row.turn.check == "failed":
+            note = TurnNotes(context.root, context.address).read(row.pane)
+            return structs.replace(row, failure=note.failure if note else None)
+        return row
 
     def _panes(self, snapshot: Snapshot | None) -> list[PaneRow]:
         context = self._context

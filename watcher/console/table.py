@@ -1,5 +1,6 @@
 """The list of rows. Only those in view are drawn, so its length costs nothing."""
 
+import os
 from collections.abc import Callable, Sequence
 
 from msgspec import Struct
@@ -13,9 +14,12 @@ from watcher.console.panels import LineWidget
 from watcher.console.rows import Row
 from watcher.console.styles import STATES, WAITING, mark
 from watcher.text import brief_duration, one_line
+from watcher.turn_text import closing_words
 
 _GAP = "  "
 _NOTE_CHARS = 300
+_ROOM_FOR_FOLDERS = 110
+_JOB_HEADINGS = "JOB", "GATE"
 
 
 class Column(Struct, frozen=True):
@@ -52,6 +56,24 @@ def _label(row: Row, _now: float) -> Text:
     return Text((row.reviewed and row.reviewed.label) or "", "bold")
 
 
+def _folder(row: Row) -> str:
+    name = os.path.basename(row.cwd or "")
+    return f"{name} ({row.branch})" if row.branch else name
+
+
+def _note(row: Row, room: int) -> Text:
+    """A turn's last words keep their end, which is where a question is."""
+    failed = row.turn is not None and (row.turn.check == "failed" or row.turn.setback in ("error", "usage_limit"))
+    note = Text().append(one_line(row.note, _NOTE_CHARS), "" if row.waits else "red" if failed else "dim")
+    room -= note.cell_len + 2 * bool(note)
+    if row.last_words and not row.dialog and (row.need or not row.job_id) and room > 8:
+        words, chars = one_line(closing_words(row.last_words, room), room), room
+        while cell_len(words) > room:
+            words = one_line(closing_words(row.last_words, chars := chars - 1), room)
+        note.append(": " * bool(note), "dim").append(words, "" if row.unread or row.waits else "dim")
+    return note
+
+
 def columns_for(rows: Sequence[Row], width: int) -> list[Column]:
     def fitted(heading: str, text: Callable[[Row], str], limit: int) -> Column:
         widest = max(map(cell_len, {heading, *map(text, rows)}))
@@ -63,6 +85,8 @@ def columns_for(rows: Sequence[Row], width: int) -> list[Column]:
         return [fitted("ATTEMPT", lambda row: row.where, 12), agent, Column("AGO", 3, _age), *words]
     state = Column("STATE", max(7, *(min(len(_state(row, 0)), 10) if row.remote else 0 for row in rows)), _state)
     columns = [fitted("WHERE", lambda row: row.where, max(width // 4, 10)), agent, state, Column("FOR", 3, _age)]
+    if width >= _ROOM_FOR_FOLDERS and any(row.cwd for row in rows):
+        columns.insert(1, fitted("FOLDER", _folder, width // 6))
     if any(row.job_id for row in rows):
         columns += [Column("JOB", 8, lambda row, _: Text(one_line(row.job_id or "")[:8])), Column("GATE", 6, _marks)]
     return columns
@@ -108,12 +132,16 @@ class Table(LineWidget):
 
     def _line(self, row: Row) -> Text:
         selected, now = row is self._cursor.row, self._now()
-        line = Text.assemble("›" if selected else " ", ("! " if row.waits else "  ", WAITING))
+        line = Text.assemble(
+            "›" if selected else " ", ("! ", WAITING) if row.waits else ("• " if row.unread else "  ", "bold")
+        )
         for column in self._columns:
+            if column.heading in _JOB_HEADINGS and not row.job_id and self.size.width < _ROOM_FOR_FOLDERS:
+                break  # What it said needs the room more than two empty cells do.
             cell = column.cell(row, now)
             cell.truncate(column.width, overflow="ellipsis", pad=True)
             line.append_text(cell).append(_GAP)
-        line.append(one_line(row.note, _NOTE_CHARS), "" if row.waits else "dim")
+        line.append_text(_note(row, self.size.width - line.cell_len))
         if row.remote and row.remote.silent:
             line.stylize("dim", 2)
         line.truncate(self.size.width, overflow="ellipsis", pad=True)

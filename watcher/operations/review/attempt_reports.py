@@ -34,7 +34,17 @@ def read_excerpt(context: Context, line: Judged) -> Excerpt:
     return Excerpt("", "The report that the gate judged is gone." if judged else "No report was written.")
 
 
+def read_unsealed(work_dir: str) -> Excerpt:
+    """What a seal would be put on."""
+    with suppress(UnsafeFile), WorkFolder(work_dir) as folder:
+        name = DRAFT_NAME if folder.status(DRAFT_NAME, MAX_REPORT_BYTES) else REPORT_NAME
+        with folder.reading(name, MAX_REPORT_BYTES) as file:
+            return _excerpt(file, digest(file).sha256)
+    return Excerpt("", "The report cannot be read.")
+
+
 def _excerpt(file: BinaryIO, judged_sha256: str | None) -> Excerpt:
+    file.seek(0)
     start = file.read(EXCERPT_BYTES + 1)
     caveats = []
     if digest(file).sha256 != judged_sha256:

@@ -1,0 +1,102 @@
+"""Working from the console: reading what an agent said and changed, and answering it."""
+
+from textual import events
+
+from tests.bed import until
+from tests.e2e.test_turn_checks import trust
+from tests.e2e.test_unread_turns import row_of, take_turn, watched
+from tests.repos import repository
+from tests.watcher.console.seat import Seat, at_console
+
+FAILING = "echo first line; echo '[b]second line'; exit 1"
+
+
+@at_console
+async def test_a_reply_reaches_the_agent_that_it_was_begun_for_and_no_other(bed):
+    other, ours = bed.puppet(), bed.puppet()
+    bed.tmux("rename-window", "-t", ours.pane, "auth")
+    async with Seat(bed.context) as seat:
+        await seat.sees("auth")
+        await seat.press("G", "s", *"add 1 ")
+        other.show("blocked", "Theirs?")
+        await seat.sees("1 needs you", "reply to")
+        seat.app.post_message(events.Paste("[b]day\x1b[2J!"))
+        await seat.press("left", "X", "backspace", "y", "escape", "g", "s")
+        assert "add 1" not in seat.text
+        await seat.press("y", "enter")
+        await seat.sees("is blocked")
+        await seat.press("escape", "G", "s")
+        await seat.sees("add 1 [b]dayy!")
+        await seat.act("enter")
+        await seat.sees("Sent to")
+        assert ours.prompts == ["add 1 [b]dayy!"]
+
+        ours.show("idle")
+        await seat.press("s", *"a secret")
+        ours.kill()
+        successor = bed.puppet(pane=ours.pane)
+        generation = row_of(bed, successor)["generation"]
+        await seat.until(lambda: seat.app.cursor.row and seat.app.cursor.row.generation == generation)
+        await seat.act("enter")
+        await seat.sees("has gone", "a secret")
+        await seat.press("escape", "s")
+        assert "a secret" not in seat.text
+    assert other.received == successor.received == ""
+
+
+@at_console
+async def test_a_turn_is_unread_until_somebody_is_there_and_its_failed_check_is_sent_back(bed):
+    repository(bed.workspace, {"a.txt": "old\n"})
+    trust(bed, bed.workspace, f'after_turn = ["test"]\n[checks]\ntest = "{FAILING}"\n')
+    agent = bed.puppet()
+    bed.watch()
+    take_turn(bed, agent)
+    agent.show("working")
+    until(lambda: watched(bed, agent)["state"] == "working")
+    (bed.workspace / "a.txt").write_text("new [b]\x1b[2J\n")
+    agent.show("idle")
+    async with Seat(bed.context) as seat:
+        await seat.sees("1 unread", "›•", "check failed", "\n first line ", "\n [b]second line ", "y send it")
+        await seat.until(lambda: seat.app.steady)
+        assert row_of(bed, agent)["turn"]["unread"]
+        await seat.press("c")
+        await seat.sees("2 files, +4 -1", "+after_turn", "1 idle")
+        await seat.press("space")
+        await seat.sees("+new [b]\ufffd[2J")
+        await seat.act("y")
+        await seat.sees("more of the text", "y sends this")
+        assert agent.prompts == []
+        await seat.act("y")
+        await seat.sees("Sent the failure")
+    assert " ".join(agent.prompts[0].split()).endswith("exit 1: first line [b]second line")
+
+
+@at_console
+async def test_a_held_job_is_sealed_mended_and_accepted_with_one_key_while_the_screen_stays_alive(bed):
+    repository(bed.workspace, {"a.txt": "old\n"})
+    bed.watch()
+    agent = bed.puppet()
+    job = agent.dispatch("--require", f"check:grep -q new a.txt || {{ {FAILING}; }}")
+    (agent.work_dir(job) / "report-final.md.tmp").write_text("The draft, whole.")
+    agent.show("idle")
+    async with Seat(bed.context) as seat:
+        await seat.sees("y seal", "The draft, whole.")
+        await seat.act("y")
+        await seat.sees("y sends:", "\n first line ", "\n [b]second line ")
+        assert seat.text.index("y sends:") < seat.text.index("attribution")
+        await seat.act("y")
+        await seat.sees("Sent to the agent")
+        assert "second line" in agent.prompts[1]
+        (bed.workspace / "a.txt").write_text("new\n")
+        await seat.press("c")
+        agent.finish(job)
+        await seat.sees("A accept", "-old", "+new")
+        await seat.until(lambda: seat.app.steady)
+        (bed.workspace / "a.txt").write_text("new, and never seen\n")
+        await seat.press("A")
+        await seat.sees("nothing was done: the work tree", "+new, and never seen")
+        await seat.until(lambda: seat.app.steady)
+        with bed.frozen(bed.snapshot()["pid"]):
+            await seat.press("A", "question_mark")
+            await seat.sees("accept…", "write a reply")
+        await seat.sees("is completed")

@@ -1,0 +1,109 @@
+"""Text that is being written for one agent. It is bound to that agent from its first key, whatever the list does."""
+
+from collections.abc import Callable
+from functools import partial
+
+from msgspec import Struct
+from rich.text import Text
+
+from watcher.console.actions import Action
+from watcher.console.editor import Editor
+from watcher.console.panels import rule, wrapped
+from watcher.console.rows import Row
+from watcher.console.styles import plain
+from watcher.context import Context
+from watcher.operations.panes import turns
+
+_LINES_SHOWN = 4
+_CHARS_AROUND_CARET = 1000
+
+
+class Purpose(Struct, frozen=True):
+    title: str
+    """Comes before the agent's place."""
+    verb: str
+    run: Callable[[str, Context, Row], str]
+    needs_idle: bool
+
+
+def _reply(text: str, context: Context, row: Row) -> str:
+    assert row.pane and row.generation
+    turns.say(context, row.pane, text, generation=row.generation)
+    return f"Sent to {row.where}."
+
+
+PURPOSES = {"s": Purpose("reply to", "send", _reply, needs_idle=True)}
+
+
+def can_be_written_to(row: Row) -> bool:
+    return bool(row.pane and row.generation and row.state != "exited")
+
+
+class Draft:
+    def __init__(self, purpose: Purpose, row: Row) -> None:
+        self.purpose, self.row, self.editor = purpose, row, Editor()
+
+    @property
+    def hopeless(self) -> str | None:
+        return None if can_be_written_to(self.row) else "that row has no agent on this machine"
+
+    def why_not(self, selected: Row | None) -> str | None:
+        """What keeps it from going to the row that is selected now."""
+        ours = self.row
+        if self.hopeless:
+            return self.hopeless
+        if selected is None or (selected.key, selected.generation) != (ours.key, ours.generation):
+            return f"the agent in {ours.where} has gone"
+        if not self.editor.text.strip():
+            return "there is no text"
+        if self.purpose.needs_idle and selected.state != "idle":
+            return f"{ours.where} is {selected.state}. Esc keeps the text for later"
+        return None
+
+    @property
+    def action(self) -> Action:
+        return Action(
+            self.purpose.verb, can_be_written_to, partial(self.purpose.run, self.editor.text), "it has no agent"
+        )
+
+
+class Composer:
+    """A draft is kept until it has been sent, and is offered again only for the same agent."""
+
+    def __init__(self) -> None:
+        self.draft: Draft | None = None
+        """The open one."""
+        self._kept: dict[tuple[Purpose, str, str | None], Draft] = {}
+
+    def open(self, purpose: Purpose, row: Row) -> Draft:
+        self.draft = self._kept.pop((purpose, row.key, row.generation), None) or Draft(purpose, row)
+        return self.draft
+
+    def put_aside(self, draft: Draft) -> None:
+        self.draft = None if self.draft is draft else self.draft
+        key = draft.purpose, draft.row.key, draft.row.generation
+        if (other := self._kept.setdefault(key, draft)) is not draft:
+            other.editor.insert(draft.editor.text)
+
+    @property
+    def content(self) -> tuple[str, str, str] | None:
+        draft = self.draft
+        return (f"{draft.purpose.title} {draft.row.where}", draft.editor.before, draft.editor.after) if draft else None
+
+
+def draft_lines(content: tuple[str, str, str] | None, width: int) -> list[Text]:
+    """Those around the caret."""
+    if content is None:
+        return []
+    title, before, after = content
+    under = after[:1].strip()
+    # A no-break space, since wrapping drops a plain one at a line's end.
+    caret = plain(under or "\u00a0", "reverse")
+    rest = after[1:] if under or after[:1] == " " else after
+    lines = wrapped(
+        Text.assemble(plain(before[-_CHARS_AROUND_CARET:]), caret, plain(rest[:_CHARS_AROUND_CARET])), width
+    )
+    at = next((index for index, line in enumerate(lines) if line.spans), 0)
+    top = max(min(at - _LINES_SHOWN // 2, len(lines) - _LINES_SHOWN), 0)
+    size = f" ({len(before) + len(after)} characters)" if len(lines) > _LINES_SHOWN else ""
+    return [rule(title + size, width, "bold cyan"), *lines[top : top + _LINES_SHOWN]]
