@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from watcher.agents import builtin
-from watcher.agents.profile import FORMAT, Condition, Profile, ScreenRules
+from watcher.agents.profile import FORMAT, Condition, Profile, RowRule, ScreenRules
 from watcher.errors import BadInput
 
 MAX_PROFILE_BYTES = 256 * 1024
@@ -16,18 +16,22 @@ MAX_PROFILE_BYTES = 256 * 1024
 Table = dict[str, Any]
 
 _RULE_TABLES = ("rules", "setbacks", "background", "compacting")
+_NOT_INHERITED = ("name", "process", "tested_version", "oldest_tested_version")
 
 
 def load_profiles(user_dir: Path) -> dict[str, Profile]:
     """A user's file changes the profile that has its `name` (by default the file's own), or adds one."""
     packaged = builtin.profile_paths()
     tables = {name: _read(path) for name, path in packaged.items()}
+    tables = {name: _extended(name, tables, packaged) for name in tables}
     profiles = {name: _convert(table, packaged[name]) for name, table in tables.items()}
+    own: dict[str, Path] = {}
     for path in sorted(user_dir.glob("[!.]*.toml")):
         table = _read(path)
         name = str(table.setdefault("name", path.stem))
-        tables[name] = _merged(tables.get(name, {}), table)
-        profiles[name] = _convert(tables[name], path)
+        tables[name], own[name] = _merged(tables.get(name, {}), table), path
+    for name, path in own.items():
+        profiles[name] = _convert(_extended(name, tables, packaged | own), path)
         if problem := next(problems(profiles[name]), None):
             raise _refusal(path, problem)
     return profiles
@@ -38,7 +42,11 @@ def problems(profile: Profile) -> Iterator[str]:
     from watcher.agents.screen.patterns import fault
 
     reader = profile.records.reader
-    if reader is not None and builtin.module(reader, "reader") is None:
+    if log := profile.records.log:
+        from watcher.agents.records.described.faults import faults
+
+        yield from (f"records.log.{fault}" for fault in faults(log, profile.screen.rules))
+    elif reader is not None and builtin.module(reader, "reader") is None:
         yield f"records.reader: there is no reader called {reader!r}"
     for key, pattern in _patterns(profile):
         if cause := fault(pattern):
@@ -81,6 +89,20 @@ def _read(path: Path) -> Table:
     return table
 
 
+def _extended(name: str, tables: dict[str, Table], paths: dict[str, Path], heirs: tuple[str, ...] = ()) -> Table:
+    """The table on top of those that it extends, with no `extends` left in it."""
+    table = dict(tables[name])
+    base = table.pop("extends", None)
+    if base is None:
+        return table
+    if not isinstance(base, str) or base not in tables:
+        raise _refusal(paths[name], f"extends: there is no profile called {base!r} (there are {', '.join(tables)})")
+    if base in (*heirs, name):
+        raise _refusal(paths[name], f"extends: {' extends '.join((*heirs, name, base))}, which is a circle")
+    inherited = _extended(base, tables, paths, (*heirs, name))
+    return _merged({key: value for key, value in inherited.items() if key not in _NOT_INHERITED}, table)
+
+
 def _merged(base: Table, changes: Table) -> Table:
     merged = dict(base)
     for key, value in changes.items():
@@ -109,6 +131,12 @@ def _with_rule_id(key: str, table: Table) -> str:
                 msgspec.convert({group: {rule_id: rule}}, ScreenRules)
             except msgspec.ValidationError:
                 return key.replace("[...]", f".{rule_id}", 1).replace("[...]", "")
+    if group == "records.log.rows":
+        for rule_id, rule in table["records"]["log"]["rows"].items():
+            try:
+                msgspec.convert(rule, RowRule)
+            except msgspec.ValidationError:
+                return key.replace("[...]", f".{rule_id}", 1)
     return key.replace("[...]", "")
 
 

@@ -87,7 +87,7 @@ def discover(
         below = (other.details.environ for other in members[members.index(member) :])
         environ = next(filter(None, below), details.environ)
         own_family = (lambda: kernel.groups().get(state.group, [])) if member.relays else family
-        process = AgentProcess(state.id, details.argv, environ, cwd, started_at, own_family, kernel)
+        process = AgentProcess(state.id, details.argv, environ, cwd, started_at, own_family, kernel, launch_uuid)
         awaits_environ = not environ and profile.records.reader is not None
         return Agent(profile, process, launch_uuid, provisional or awaits_environ, member.relays)
 

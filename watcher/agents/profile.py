@@ -1,12 +1,15 @@
 """The shape of an agent's TOML profile."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import force_setattr
 
 from policy.sightings import DialogKind, Setback
 
 FORMAT = 1
+DESCRIBED = "described"
+"""Stands in `records.reader` for the shared reader of a `records.log`."""
 
 Region = Literal[
     "title", "cursor", "screen", "tail", "unwrapped", "above", "latest", "draft", "footer", "dialog", "options", "hint"
@@ -61,6 +64,49 @@ class Run(Section, frozen=True):
     env: dict[str, str] = field(default_factory=dict)
 
 
+Meaning = Literal[
+    "prompt", "output", "working", "finished", "interrupted", "error", "request_failed",
+    "asked", "allowed", "denied", "settled",
+    "compacting", "compacted", "shell_started", "subagent_started", "work_ended", "nothing",
+]  # fmt: skip
+
+
+class RowRule(Section, frozen=True):
+    """`text`, `status` and `id` are dotted paths into the row."""
+
+    means: Meaning
+    when: dict[str, Any]
+    """A part of the row. A list offers alternatives; `true` asks for any value that is not empty, `false` for none."""
+    unless: dict[str, Any] = field(default_factory=dict)
+    text: str | None = None
+    status: str | None = None
+    """Of the HTTP response, for an error."""
+    id: str | None = None
+    """Pairs a dialog with its decision, and background work with its end."""
+    goes_on: bool = False
+    """For `denied`: the turn does not end with it."""
+    enabled: bool = True
+
+
+class Log(Section, frozen=True):
+    """A record of JSON lines, one file to a session."""
+
+    folders: tuple[str, ...]
+    """The first whose `$VARIABLES` are all set in the agent's environment counts."""
+    file: str
+    """A glob below that folder, with `{session}` where the session's id stands."""
+    time: str
+    """The path to a row's time: RFC 3339, or seconds or milliseconds since 1970."""
+    rows: dict[str, RowRule]
+    """The first that matches says what a row means. Other rows mean nothing."""
+    claim: str | None = None
+    """A glob with `{session}` and `{pid}`, for a file by which a process says which session it is in."""
+    ends_every_turn: bool = False
+    """No turn ends without a row, so an open turn is work however long it has been silent."""
+    new_session_rules: tuple[str, ...] = ()
+    """Screen rules that show that the agent has left its session for one with no file yet."""
+
+
 class Records(Section, frozen=True):
     reader: str | None = None
     """The built-in agent whose `reader.open_reader(process)` follows this agent's own records."""
@@ -73,6 +119,15 @@ class Records(Section, frozen=True):
     overrules: tuple[str, ...] = ()
     """Screen rules that only presume `working`, for want of a sign that the turn is over. The record knows better."""
     decision_lag_seconds: float = 2.0
+    log: Log | None = None
+    """Takes the place of `reader`, `prompts` and `decisions`, which follow from it."""
+
+    def __post_init__(self) -> None:
+        if self.log:
+            meanings = {rule.means for rule in self.log.rows.values() if rule.enabled}
+            force_setattr(self, "reader", DESCRIBED)
+            force_setattr(self, "prompts", "prompt" in meanings)
+            force_setattr(self, "decisions", bool(meanings & {"allowed", "denied"}))
 
 
 class BoxShape(Section, frozen=True):
@@ -171,6 +226,8 @@ class ScreenRules(Section, frozen=True):
 
 
 class Profile(Section, frozen=True):
+    """A file may also have `extends`, which the catalog resolves before it gets here."""
+
     name: Annotated[str, Meta(pattern=r"^\w[\w.-]*\Z")]
     format: Annotated[int, Meta(ge=1)] = FORMAT
     tested_version: str | None = None

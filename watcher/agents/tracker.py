@@ -43,6 +43,10 @@ class View(Struct, frozen=True):
 
 
 def open_builtin_reader(profile: Profile, process: AgentProcess) -> Reader | None:
+    if profile.records.log:
+        from watcher.agents.records.described.reader import DescribedReader
+
+        return DescribedReader(profile.records.log, profile.process.programs, process)
     module = builtin.module(profile.records.reader or "", "reader")
     reader: Reader | None = module.open_reader(process) if module else None
     return reader

@@ -26,6 +26,8 @@ class AgentProcess(Struct, frozen=True):
     family: Callable[[], list[int]]
     """The pids in its process group now, itself included. Costs a scan, so call it rarely."""
     kernel: Kernel = field(default_factory=SystemKernel)
+    launch_uuid: str | None = None
+    """The id that `panewatch run` offered it for its first session."""
 
 
 class Clues(Struct, frozen=True):

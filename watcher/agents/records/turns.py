@@ -75,6 +75,10 @@ class Turns:
             self._history.add(Happening("allowed", at, asked_at=asked_at))
         self.go_on(at)
 
+    def allowed(self, at: float) -> None:
+        self._history.add(Happening("allowed", at))
+        self.go_on(at)
+
     def decided_elsewhere(self, asked_at: float, at: float) -> None:
         """A sub-agent's dialog was answered. Either way, the main thread's turn stands as it was."""
         self._side_decisions.append(Happening("allowed", at, asked_at=asked_at))

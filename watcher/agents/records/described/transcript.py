@@ -1,0 +1,135 @@
+"""What the rows of one session's file add up to."""
+
+import math
+import time
+
+import msgspec
+from msgspec.structs import replace
+
+from policy.blockers import REDRAW_SECONDS
+from policy.sightings import Background, Happening
+from watcher.agents.profile import Log, RowRule
+from watcher.agents.records.api_errors import api_failure
+from watcher.agents.records.described.rows import rule_for, text_at, time_at
+from watcher.agents.records.reader import NONCE, Signals
+from watcher.agents.records.turns import Turns
+
+_LONGEST_NAME = 120
+_decode = msgspec.json.Decoder(dict[str, object]).decode
+
+
+class Transcript:
+    def __init__(self, log: Log, since: float, zone: str | None) -> None:
+        """Rows from before `since` are those of a resumed session's earlier process. `zone` is the agent's `TZ`."""
+        self._log, self._since, self._zone = log, since, zone
+        self._rules = [rule for rule in log.rows.values() if rule.enabled]
+        self._turns = Turns()
+        self._asked: list[str] = []
+        """The ids of the open dialogs, oldest first."""
+        self._decided_at = 0.0
+        self._compacting = False
+        self._work: dict[str, Background] = {}
+        self.prompted_at = 0.0
+        self.nonces: set[str] = set()
+
+    def take(self, line: bytes) -> bool:
+        row = _decode(line)
+        rule = rule_for(self._rules, row)
+        if rule is None or rule.means == "nothing" or (at := time_at(self._log.time, row)) < self._since:
+            return False
+        text, name = text_at(rule.text, row), text_at(rule.id, row)
+        self._follow_turn(rule, text, text_at(rule.status, row), at)
+        self._follow_pairs(rule, text, name, at)
+        return rule.means == "prompt"
+
+    def _follow_turn(self, rule: RowRule, text: str, status: str, at: float) -> None:
+        turns = self._turns
+        match rule.means:
+            case "prompt":
+                self._take_prompt(text, at)
+            case "output":
+                turns.output(at)
+                turns.said(text)
+            case "working":
+                turns.go_on(at)
+            case "finished":
+                self._take_finish(text, at)
+            case "interrupted" if turns.unfinished:  # else it only echoes the denial that ended the turn
+                turns.fail("interrupted", at)
+            case "error":
+                turns.end_in(self._failure(status, text, at))
+            case "request_failed":
+                turns.stumble(self._failure(status, text, at))
+
+    def _follow_pairs(self, rule: RowRule, text: str, name: str, at: float) -> None:
+        """What one row opens and another closes."""
+        match rule.means:
+            case "asked":
+                self._asked.append(name)
+            case "allowed" | "denied" | "settled":
+                self._take_decision(rule, name, at)
+            case "compacting" | "compacted":
+                self._compacting = rule.means == "compacting"
+            case "shell_started":
+                self._work[name] = Background("shell", (text or name)[:_LONGEST_NAME], at)
+            case "subagent_started":
+                self._work[name] = Background("subagent", (text or name)[:_LONGEST_NAME], at)
+            case "work_ended":
+                self._work.pop(name, None)
+            case "finished" | "interrupted" | "error":
+                self._asked, self._compacting = [], False
+
+    def _take_prompt(self, text: str, at: float) -> None:
+        if trouble := self._turns.trouble:
+            self._turns.end_in(trouble)
+        self._turns.prompt(text, at)
+        self.prompted_at = at
+        self.nonces.update(NONCE.findall(text))
+
+    def _take_finish(self, text: str, at: float) -> None:
+        """A row that only closes the turn does not make good the setback before it."""
+        if text:
+            self._turns.output(at)
+            self._turns.said(text)
+        if self._turns.unfinished:
+            self._turns.reply(at)
+
+    def _take_decision(self, rule: RowRule, name: str, at: float) -> None:
+        if name in self._asked:
+            self._asked.remove(name)
+        if rule.means == "allowed":
+            self._turns.allowed(at)
+        elif rule.means == "denied":
+            self._turns.fail("denied", at)
+            if rule.goes_on:
+                self._turns.go_on(at, "denied")
+        if rule.means != "settled":
+            self._decided_at = at
+
+    def _failure(self, status: str, text: str, at: float) -> Happening:
+        """With no status of its own, an error's text often starts with it."""
+        code = (status or text).partition(" ")[0].rstrip(":")
+        return api_failure(int(code) if len(code) == 3 and code.isdecimal() else None, text, at, self._zone)
+
+    @property
+    def _redrawn_at(self) -> float:
+        """The record has an answer before the screen has lost its dialog."""
+        at = self._decided_at + REDRAW_SECONDS
+        return at if not self._asked and 0 < at - time.time() <= REDRAW_SECONDS else math.inf
+
+    @property
+    def expires_at(self) -> float:
+        """When `signals` will change with no new row."""
+        return min(self._turns.expires_at, self._redrawn_at)
+
+    def signals(self, session_id: str, problem: str | None) -> Signals:
+        lists_work = any(rule.means == "work_ended" for rule in self._rules)
+        signals = self._turns.signals(session_id, tuple(self._work.values()) if lists_work else None, problem)
+        is_open = self._log.ends_every_turn and signals.unfinished and not signals.failure
+        return replace(
+            signals,
+            status="blocked" if self._asked else "working" if is_open else signals.status,
+            dialog_mark=(self._asked[0] or None) if self._asked else None,
+            redrawing=self._redrawn_at < math.inf,
+            compacting=self._compacting,
+        )
