@@ -40,15 +40,39 @@ def same_occurrence(first: Dialog, second: Dialog) -> bool:
         return True
     if first.mark is not None and second.mark is not None and not (first.mark == second.mark and first.mark_is_shared):
         return first.mark == second.mark != WORKER_MARK
-    shorter, longer = sorted(("".join(dialog.text.split()) for dialog in (first, second)), key=len)
+    if first.repeat != second.repeat:
+        return False
+    if _stops_short_of(first, second) or _stops_short_of(second, first):
+        return True
+    shorter, longer = sorted((_unspaced(dialog.text) for dialog in (first, second)), key=len)
     # A prompt with its answer half typed offers no options.
     same_options = first.options == second.options or (bool(shorter) and () in (first.options, second.options))
-    return first.repeat == second.repeat and same_options and (shorter in longer or only_echoed(first, second))
+    return same_options and (shorter in longer or only_echoed(first, second))
+
+
+def _stops_short_of(part: Dialog, whole: Dialog) -> bool:
+    """`part` was caught while its options were being drawn.
+
+    They come last, so it must have all of the question. The rows that followed may have pushed the start out of view.
+    """
+    question = _unspaced(whole.text)
+    if not (question and part.options and _unspaced(part.text).endswith(question)):
+        return False
+    *drawn, cut = map(_unspaced, part.options)
+    labels = [_unspaced(label) for label in whole.options]
+    if len(labels) <= len(drawn) or labels[: len(drawn)] != drawn:
+        return False
+    # An option's number is drawn before its label.
+    return labels[len(drawn)].startswith(cut) or f"{len(part.options)}.".startswith(cut)
+
+
+def _unspaced(text: str) -> str:
+    return "".join(text.split())
 
 
 def only_echoed(before: Dialog, after: Dialog) -> bool:
     """Nothing is new but the echo of a key or two, which may have pushed the first lines out of view."""
-    old, new = ("".join(dialog.text.split()) for dialog in (before, after))
+    old, new = _unspaced(before.text), _unspaced(after.text)
     kept = (new[: len(new) - echoed] for echoed in range(min(_ECHO_CHARS, len(new)) + 1))
     return any(old.endswith(text) and 2 * len(text) >= len(old) for text in kept)
 
