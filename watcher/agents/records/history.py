@@ -11,7 +11,7 @@ KEPT_NONCE_PROMPTS = 16
 
 
 class History:
-    """Keeps the latest entries, and the latest prompts with a nonce however much has followed them."""
+    """Keeps the latest entries, and however much has followed them, the last prompt and the latest with a nonce."""
 
     def __init__(self) -> None:
         self._entries: list[Happening] = []
@@ -37,8 +37,11 @@ class History:
             del entries[self._oldest_dispensable()]
 
     def _oldest_dispensable(self) -> int:
-        oldest_plain = next((index for index, entry in enumerate(self._entries) if not entry.nonces), KEPT)
-        return oldest_plain if oldest_plain <= KEPT_NONCE_PROMPTS else 0
+        entries = self._entries
+        # The last prompt says whose turn it is. Without a person's, the turn would pass for that of an earlier job.
+        last_prompt = next((index for index in reversed(range(len(entries))) if entries[index].kind == "prompt"), None)
+        others = [index for index in range(len(entries)) if index != last_prompt or entries[index].nonces]
+        return next((index for index in others[: KEPT_NONCE_PROMPTS + 1] if not entries[index].nonces), others[0])
 
 
 def with_decisions(entries: tuple[Happening, ...], decisions: Iterable[Happening]) -> tuple[Happening, ...]:

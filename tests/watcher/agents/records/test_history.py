@@ -1,3 +1,5 @@
+import pytest
+
 from policy.sightings import Happening
 from watcher.agents.records.history import KEPT, KEPT_NONCE_PROMPTS, History
 
@@ -20,3 +22,16 @@ def test_the_latest_nonce_prompts_outlast_a_long_turn():
     assert len(history.entries) == KEPT
     assert [entry.nonces[0] for entry in history.entries if entry.nonces] == nonces[-KEPT_NONCE_PROMPTS:]
     assert history.last == Happening("allowed", 999)
+
+
+@pytest.mark.parametrize("jobs", [0, 1, KEPT_NONCE_PROMPTS, 2 * KEPT])
+def test_a_persons_prompt_outlasts_the_long_turn_that_it_began(jobs):
+    history = History()
+    for number in range(jobs):
+        history.add_prompt(f"pw-{number:012x}", 1)
+    history.add_prompt("now something of my own", 2)
+    for at in range(3, 1000):
+        history.add(Happening("allowed", at))
+    prompts = [entry for entry in history.entries if entry.kind == "prompt"]
+    assert prompts[-1] == Happening("prompt", 2)
+    assert (len(history.entries), len(prompts)) == (KEPT, min(jobs, KEPT_NONCE_PROMPTS) + 1)
