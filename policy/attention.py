@@ -176,6 +176,10 @@ def _start_again(evidence: Evidence, finding: Finding, not_stopped: str | None) 
     if finding.reason == "server_replaced" and sighting.cwd == binding.cwd:
         return f"{left}Its agent is in the job's folder.", Action("retry_elsewhere", job_id, binding.pane, first=first)
     if finding.reason == "server_replaced" or sighting.reason in ("pane_gone", "server_replaced"):
+        if binding.traits.resumes and evidence.session.id:
+            return f"{left}Its session can be opened again, in a multiplexer that runs.", Action(
+                "resume", job_id, first=first
+            )
         action = Action("retry_elsewhere", job_id, first=(*first, "start_agent"))
         return f"{left}Start an agent in {binding.cwd}, and name its pane.", action
     if finding.reason == "agent_exited":

@@ -31,6 +31,8 @@ def why_not_stopped(job: Job, sighting: Sighting, leftovers: tuple[str, ...] | N
         return f"its background work is still running ({alive[0].name})" if alive else None
     if sighting.state != "exited" and sighting.generation is None:
         return "its pane cannot be observed"
+    if now.boot != job.binding.dispatched.boot:
+        return None
     if job.binding.traits.shared_daemon:
         return "its turn may be running on in the agent's shared daemon"
     if leftovers is None:

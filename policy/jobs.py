@@ -33,6 +33,8 @@ class Traits(Struct, frozen=True):
     shared_daemon: bool = False
     session_env: str | None = None
     """The variable that holds the bound session id in the commands that the agent runs."""
+    resumes: bool = False
+    """It can be started again on the same session."""
 
 
 class Binding(Struct, frozen=True, kw_only=True):

@@ -45,6 +45,19 @@ class QueueState(Struct, frozen=True):
     """Tasks that need a person, other than through their job."""
     vacancies: tuple[tuple[Place, Vacancy], ...]
 
+    @property
+    def is_open(self) -> bool:
+        return bool(self.counts["waiting"] + self.counts["running"])
+
+    @property
+    def in_words(self) -> str:
+        return progress(self.counts) + " (paused)" * self.paused
+
+
+def progress(counts: Mapping[TaskState, int]) -> str:
+    lost = counts.get("failed", 0) + counts.get("skipped", 0)
+    return f"tasks {counts.get('done', 0)}/{sum(counts.values())} done{f', {lost} not' if lost else ''}"
+
 
 def ready(queue: Queue) -> Iterator[Task]:
     """In the order added, those of which all dependencies are done."""

@@ -96,3 +96,18 @@ def test_the_turn_of_a_follow_up_is_interrupted_even_after_a_seal(bed):
     bring_deadline(bed, job)
     bed.watch()
     assert "deadline_timeout" in bed.await_status(job, "error").detail and "\x03" in agent.received
+
+
+def test_resume_skips_approved_work_and_says_what_to_do_for_an_agent_with_no_session_to_open(bed):
+    bed.watch()
+    approved, unfinished = bed.puppet(), bed.puppet()
+    jobs = [agent.dispatch("--require", "report") for agent in (approved, unfinished)]
+    approved.finish(jobs[0])
+    bed.await_need(jobs[0], "awaits_accept")
+    approved.kill()
+    unfinished.kill()
+    skipped, failed = bed.json("resume", "--all", code=3)
+    assert (skipped["outcome"], failed["outcome"]) == ("skipped", "failed") and f"retry {jobs[1]} --pane" in failed[
+        "reason"
+    ]
+    assert [bed.job(job).attempt_id for job in jobs] == [1, 1]

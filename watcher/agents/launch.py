@@ -29,6 +29,11 @@ def profile_for(profiles: Mapping[str, Profile], argv: Sequence[str], name: str 
     return matching_profile(profiles, [argv[0], os.path.realpath(program)]) or profiles[GENERIC]
 
 
+def added_args(profile: Profile, executable: str) -> list[str]:
+    """What `run` adds to every command line of this agent."""
+    return [_filled(word, "", executable) for word in profile.run.args]
+
+
 def command_line(profile: Profile, argv: Sequence[str], session: str, executable: str) -> list[str]:
     run = profile.run
     conflict = any(word.partition("=")[0] in run.session_conflicts for word in argv[1:])

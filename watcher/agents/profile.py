@@ -107,6 +107,19 @@ class Log(Section, frozen=True):
     """Screen rules that show that the agent has left its session for one with no file yet."""
 
 
+class Resume(Section, frozen=True):
+    """The flags that the agent had are given again. These lists tell a flag's values from a first prompt."""
+
+    args: tuple[str, ...] = ()
+    """Put after the program, with `{session}` for the id. None means that it cannot open a session again."""
+    switches: tuple[str, ...] = ()
+    """Flags that take no value."""
+    lists: tuple[str, ...] = ()
+    """Flags that take several."""
+    dropped: tuple[str, ...] = ()
+    """Flags that must not be given again, besides `run.session_conflicts`."""
+
+
 class Records(Section, frozen=True):
     reader: str | None = None
     """The built-in agent whose `reader.open_reader(process)` follows this agent's own records."""
@@ -237,5 +250,6 @@ class Profile(Section, frozen=True):
     keys: Keys = Keys()
     input: Input = Input()
     run: Run = field(default_factory=Run)
+    resume: Resume = Resume()
     records: Records = Records()
     screen: ScreenRules = field(default_factory=ScreenRules)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from policy.placing import progress
 from watcher.cli.options import json_option, pass_context
 from watcher.cli.output import STYLES, print_json, print_table, print_text
 from watcher.context import Context
@@ -99,6 +100,7 @@ def _host_cells(host: "Host") -> tuple[object, ...]:
     if host.status == "unverified":
         return one_line(host.name, 40), host.status, None, None, None, host.note
     states = ", ".join(f"{count} {state}" for state, count in Counter(p.state for p in host.panes).most_common())
+    states = "; ".join(filter(None, (states, progress(host.tasks) if host.tasks else None)))
     return one_line(host.name, 40), host.status, len(host.panes), len(host.jobs), len(host.needs), host.note or states
 
 

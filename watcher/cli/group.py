@@ -40,6 +40,7 @@ SECTIONS = {
         "complete": "endings",
         "cancel": "endings",
         "retry": "dispatch",
+        "resume": "resume",
         "redispatch": "dispatch",
         "finalize": "endings",
     },

@@ -18,7 +18,7 @@ from watcher.text import brief_duration, one_line
 @json_option
 @pass_context
 def prune(context: Context, older_than: float, yes: bool, as_json: bool) -> None:
-    """Remove old finished jobs, their files and old logs.
+    """Remove old finished jobs and tasks, their files and old logs.
 
     A job goes with its work folders and the registry's copies of its prompts and reports. Active jobs, jobs with an
     unsent notification and unreadable records stay. It lists what it would remove, then asks. In a script, or with
@@ -29,7 +29,7 @@ def prune(context: Context, older_than: float, yes: bool, as_json: bool) -> None
       panewatch prune --older-than 14d
     """
     pruning = plan(context, older_than)
-    found = bool(pruning.jobs or pruning.logs)
+    found = bool(pruning.jobs or pruning.logs or pruning.tasks)
     if not as_json:
         _list(pruning, context.clock.now().wall)
     can_ask = found and not as_json and sys.stdin.isatty() and sys.stdout.isatty()
@@ -66,4 +66,5 @@ def _list(pruning: Pruning, now: float) -> None:
 
 def _count(pruning: Pruning) -> str:
     counts = {"job": len(pruning.jobs), "log segment": len(pruning.logs)}
+    counts |= {"task": len(pruning.tasks)} if pruning.tasks else {}
     return " and ".join(f"{count} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())

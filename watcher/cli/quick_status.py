@@ -40,5 +40,7 @@ def _published(folder: str) -> tuple[str, str] | None:
 
 def _without_counts(watcher: str, why: str) -> tuple[str, str]:
     text = f"panewatch: {why}"
-    unknowns = '"waiting":null,"unread":null,"working":null,"idle":null,"unknown":null,"waiting_since":null'
+    unknowns = (
+        '"waiting":null,"unread":null,"working":null,"idle":null,"unknown":null,"waiting_since":null,"tasks":null'
+    )
     return text, f'{{"watcher":"{watcher}","text":"{text}",{unknowns}}}'

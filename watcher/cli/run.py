@@ -11,6 +11,7 @@ from watcher.agents.discovery import note_launch
 from watcher.cli.options import pass_context
 from watcher.context import Context, executable
 from watcher.errors import BadInput
+from watcher.registry import agent_starts
 from watcher.registry.launches import Launches
 
 _CLEAR_TITLE = b"\x1b]2;\x1b\\"
@@ -30,6 +31,8 @@ def run(context: Context, agent: str | None, command: tuple[str, ...]) -> None:
     Example:
       panewatch run -- claude --model opus
     """
+    if recorded := agent_starts.read(context.root, os.environ.pop(agent_starts.RESUME_VARIABLE, "")):
+        os.environ.update(recorded.environ)
     profile, session = launch.profile_for(context.profiles, command, agent), str(uuid.uuid4())
     argv = launch.command_line(profile, command, session, executable())
     environment = launch.environment(profile, agent is not None, session, executable(), os.getpid())

@@ -59,6 +59,8 @@ class Metrics(Collector):
         verdicts = (job.verdict for job in snapshot.jobs.values())
         holds = Counter((name, found.reason) for verdict in verdicts for name, found in verdict.holds.items())
         yield _gauge("panewatch_holds", "Active jobs that a condition holds.", ["condition", "reason"], holds)
+        tasks = Counter({(state,): count for state, count in (snapshot.queue.counts if snapshot.queue else {}).items()})
+        yield _gauge("panewatch_tasks", "Tasks of the latest batch.", ["state"], tasks)
         needs = Counter((job.need.cause,) for job in snapshot.jobs.values() if job.need)
         yield _gauge("panewatch_needs_person", "Active jobs that need a person.", ["cause"], needs)
 

@@ -46,12 +46,22 @@ def summarise(snapshot: Snapshot) -> str:
     unread = sum(row.unread for row in others if row.state == "idle")
     # A job whose pane is gone, or is on another server, waits all the same.
     counts = {"waiting": len(waiting) + len(needy - {row.job_id for row in waiting})}
+    counts["waiting"] += snapshot.queue.needs if snapshot.queue else 0
     counts |= {"unread": unread} | {state: states[state] for state in _SHOWN_STATES}
     since = waiting[0].since if waiting else None
     # The text names each pane once. In the JSON, an unread pane is also idle.
     parts = [f"{count} {name}" for name, count in (counts | {"idle": states["idle"] - unread}).items() if count]
     if since is not None:
         parts[0] += f" ({brief_duration(snapshot.written.wall - since)})"
+    queue = snapshot.queue
+    if queue and queue.is_open:
+        parts.append(queue.in_words)
     text = "panewatch: cannot see the panes" if snapshot.trouble else ", ".join(parts) or "no agents"
-    fields = {"watcher": "blind" if snapshot.trouble else "running", "text": text, **counts, "waiting_since": since}
+    fields: dict[str, object] = {
+        "watcher": "blind" if snapshot.trouble else "running",
+        "text": text,
+        **counts,
+        "waiting_since": since,
+    }
+    fields["tasks"] = queue.counts if queue else None
     return f"{text}\n{msgspec.json.encode(fields).decode()}"

@@ -11,10 +11,12 @@ from watcher.agents.keyboard import PaneBusy, PaneUnclear
 from watcher.clock import SystemClock
 from watcher.context import Context
 from watcher.errors import Refused
+from watcher.mcp.results import Result
 from watcher.operations.authority import with_stated_sessions
 from watcher.text import printable
 
 T = TypeVar("T")
+R = TypeVar("R", bound=Result)
 Request = McpContext[Any, Any]
 
 # Codex gives its servers no session id in the environment, but sends these with each call. For a sub-agent they differ.
@@ -39,6 +41,10 @@ class Call:
             tell=lambda message: self.notes.append(printable(message)),
             caller_environ=with_stated_sessions(base.caller_environ, sessions),
         )
+
+    def noted(self, result: R) -> R:
+        result.notes = list(dict.fromkeys(self.notes))
+        return result
 
     def cancellable(self) -> Context:
         """Only for work that types nothing: a prompt must never be left between its paste and its Enter."""

@@ -38,6 +38,20 @@ class Grants(Struct, frozen=True):
                     "or ask the user to start this server with --allow-checks."
                 )
 
+    def vet_unattended(self, unattended: bool) -> None:
+        if unattended and not self.approve:
+            raise Refused(
+                "nothing was done: `unattended` accepts the job in the user's name. Leave it out, or ask the user to "
+                "start this server with --allow-approve."
+            )
+
+    def vet_commands(self, *commands: str | None) -> None:
+        if any(commands) and not self.checks:
+            raise Refused(
+                "nothing was added: `before` and `then` would run outside your sandbox. Leave them out, or ask the "
+                "user to start this server with --allow-checks."
+            )
+
     def command(self, agent: str) -> Sequence[str]:
         if agent not in self.commands:
             choice = f"Choose from: {', '.join(self.commands)}" if self.commands else "Ask the user to install one"

@@ -1,16 +1,28 @@
 """The tools. A docstring here is the description that the model reads."""
 
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from pydantic import Field
 
 from policy.actions import Action
 from policy.jobs import Job, JobType
 from policy.terms import DEFAULT_TIMEOUT_SECONDS, Terms
-from watcher.config import MAX_SECONDS
 from watcher.context import Context
+from watcher.mcp.arguments import (
+    Count,
+    Deadline,
+    DialogId,
+    JobId,
+    Mend,
+    PaneId,
+    Prompt,
+    Require,
+    Unattended,
+    WaitSeconds,
+)
 from watcher.mcp.calls import Call, Request
 from watcher.mcp.grants import Grants
+from watcher.mcp.queue_tools import QueueTools
 from watcher.mcp.results import (
     Answered,
     Changed,
@@ -20,7 +32,6 @@ from watcher.mcp.results import (
     Pane,
     Panes,
     Report,
-    Result,
     Spawned,
     Waited,
     Work,
@@ -34,35 +45,21 @@ from watcher.operations.panes import answers, spawn
 from watcher.operations.panes.listing import list_panes
 from watcher.operations.review.attempt_work import read_work
 
-R = TypeVar("R", bound=Result)
-PaneId = Annotated[str, Field(max_length=200, description="From `panes` or `spawn`.")]
-JobId = Annotated[str, Field(max_length=36)]
-DialogId = Annotated[str, Field(max_length=64, description="From `panes`. Any other dialog is left alone.")]
-Count = Annotated[int, Field(ge=1, le=1_000_000)]
-Require = Annotated[
-    list[str] | None,
-    Field(
-        max_length=dispatch.MAX_REQUIREMENTS,
-        description="`report`, `changes`, `commit`, `keep:GLOB` (files to leave as they are), `file:PATH`, or the "
-        "name of a check in .panewatch.toml; if the user allows checks, `check:CMD`, `command:CMD`, `http:URL`, "
-        "`git-push`. With any, only the gate completes the job. Default: the project's own list, which these replace.",
-    ),
-]
 _MAX_WAITED_JOBS = 50
 _BUSY_SHARE = 0.4
 """Of the longest wait. The rest is for typing, the ack, and starting a watcher."""
 
 
-class Tools:
+class Tools(QueueTools):
     def __init__(self, context: Context, grants: Grants) -> None:
-        self._context, self._grants = context, grants
+        super().__init__(context, grants)
         self._busy_seconds = _BUSY_SHARE * grants.max_wait_seconds
 
     def panes(self, request: Request) -> Panes:
         """List the agents' panes, each with its state, its job and its open dialog. One of them may be your own."""
         call = Call(self._context, request)
         panes = [Pane.of(row) for row in list_panes(call.context)]
-        return _noted(call, Panes(panes=panes, can_spawn=list(self._grants.commands)))
+        return call.noted(Panes(panes=panes, can_spawn=list(self._grants.commands)))
 
     def spawn(
         self,
@@ -76,25 +73,30 @@ class Tools:
         row = spawn.spawn(call.cancellable(), command, folder, seconds=grants.max_wait_seconds)
         steps = {"idle": "Call dispatch.", "blocked": "Its dialog must be answered first. Tell the user."}
         step = steps.get(row.state, "It is still starting. Do not spawn another: call panes.")
-        return _noted(call, Spawned(pane=Pane.of(row), next=step))
+        return call.noted(Spawned(pane=Pane.of(row), next=step))
 
     def dispatch(
         self,
         request: Request,
         pane: PaneId,
-        prompt: Annotated[str, Field(description="The whole task. The worker sees nothing of your conversation.")],
+        prompt: Prompt,
         require: Require = None,
         type: Annotated[JobType, Field(description="loop and discuss can be redispatched.")] = "direct",
         max_iterations: Count | None = None,
-        deadline_seconds: Annotated[float, Field(gt=0, le=MAX_SECONDS)] = DEFAULT_TIMEOUT_SECONDS,
+        deadline_seconds: Deadline = DEFAULT_TIMEOUT_SECONDS,
         allow_background: Annotated[bool, Field(description="The job may leave a server running.")] = False,
         job_id: Annotated[JobId | None, Field(description="8 hex digits. The same id again sends nothing.")] = None,
+        mend: Mend = None,
+        unattended: Unattended = False,
     ) -> Changed:
         """Give a job to the idle agent in another pane, which is told how to write its report. Then call `wait`."""
         call = Call(self._context, request)
         self._grants.vet_requirements(require or ())
 
+        self._grants.vet_unattended(unattended)
         terms = Terms(
+            mend=mend,
+            unattended=unattended,
             type=type,
             max_iterations=max_iterations,
             timeout_seconds=deadline_seconds,
@@ -111,7 +113,7 @@ class Tools:
         self,
         request: Request,
         job_ids: Annotated[list[JobId], Field(min_length=1, max_length=_MAX_WAITED_JOBS)],
-        seconds: Annotated[float | None, Field(ge=0, description="To return sooner than the server's limit.")] = None,
+        seconds: WaitSeconds = None,
     ) -> Waited:
         """Wait until all these jobs end, or one needs something. If `timed_out`, they are still going: call again."""
         call, longest = Call(self._context, request), self._grants.max_wait_seconds
@@ -123,13 +125,13 @@ class Tools:
         results = waiting.wait(context, jobs, timeout_seconds=max(left, 0))
         outcomes = {one.outcome for one in results}
         states = [self._state(one) for one in results]
-        return _noted(call, Waited(timed_out="timeout" in outcomes and "needs_person" not in outcomes, jobs=states))
+        return call.noted(Waited(timed_out="timeout" in outcomes and "needs_person" not in outcomes, jobs=states))
 
     def explain(self, request: Request, job_id: JobId) -> Explained:
         """Say why a job is not done yet, and what to do next."""
         call = Call(self._context, request)
         found = explain(call.context, records.find_job(call.context, job_id))
-        return _noted(call, Explained.of(found, self._step(found.action)))
+        return call.noted(Explained.of(found, self._step(found.action)))
 
     def result(self, request: Request, job_id: JobId, page: Count = 1, attempt_id: Count | None = None) -> Report:
         """Read an ended job's report, with what it changed and what was checked. A long one comes in pages."""
@@ -144,7 +146,7 @@ class Tools:
         report = Report(job_id=job.job_id, attempt_id=attempt_id, page=page, pages=pages, text=text)
         report.work = Work.model_validate(done.work, from_attributes=True) if done.work else None
         report.checks = [Check.of(check) for check in done.checks]
-        return _noted(call, report)
+        return call.noted(report)
 
     def say(self, request: Request, job_id: JobId, text: str) -> Changed:
         """Send a follow-up to the idle agent of a running job. A report that it has sealed must be sealed again."""
@@ -204,7 +206,7 @@ class Tools:
     ) -> Answered:
         call = Call(self._context, request)
         done = answers.answer(call.context, pane, how, dialog_id, option)
-        return _noted(call, Answered(pane=done.pane, job_id=done.job_id, option=done.option))
+        return call.noted(Answered(pane=done.pane, job_id=done.job_id, option=done.option))
 
     def _state(self, waited: waiting.Waited) -> JobState:
         need = waited.need
@@ -217,18 +219,13 @@ class Tools:
         return f"This is for the user to decide and run, so tell them: {action.command}"
 
 
-READERS = ("panes", "wait", "explain", "result")
-_OPERATORS = ("spawn", "dispatch", "say", "redispatch", "cancel")
+READERS = ("panes", "wait", "explain", "result", "queue_wait")
+_OPERATORS = ("spawn", "dispatch", "say", "redispatch", "cancel", "queue_add")
 _A_PERSONS_CALLS = ("approve", "deny", "answer", "accept", "complete")
 
 
 def offered(grants: Grants) -> tuple[str, ...]:
     return (*READERS, *_OPERATORS, *(_A_PERSONS_CALLS if grants.approve else ()))
-
-
-def _noted(call: Call, result: R) -> R:
-    result.notes = list(dict.fromkeys(call.notes))
-    return result
 
 
 def _watched(call: Call, job: Job) -> Changed:
@@ -237,4 +234,4 @@ def _watched(call: Call, job: Job) -> Changed:
 
 
 def _changed(call: Call, job: Job) -> Changed:
-    return _noted(call, Changed.of(printed(job)))
+    return call.noted(Changed.of(printed(job)))

@@ -13,7 +13,7 @@ from policy.transitions import decide
 from watcher.clock import Clock, timestamp
 from watcher.errors import Refused, StorageError
 from watcher.files import LOCK_TIMEOUT_SECONDS, locked, write_whole
-from watcher.registry import archive, environments, notifications, seals
+from watcher.registry import agent_starts, archive, environments, notifications, seals
 from watcher.registry.audit import Audit
 from watcher.registry.keys import SigningKeys
 from watcher.registry.live import LiveIndex
@@ -63,6 +63,7 @@ class Engine:
             with self._auditing():
                 if before.active and not decision.job.active:
                     environments.remove(self.root, job_id)
+                    agent_starts.remove(self.root, job_id)
                 self.audit.decision(before, request, decision)
         return decision
 

@@ -65,7 +65,19 @@ def records(bed):
 
 def test_a_persons_calls_are_offered_only_when_allowed(lead, trusted_lead):
     tools = lead.tools()
-    assert set(tools) == {"panes", "spawn", "dispatch", "wait", "explain", "result", "say", "cancel", "redispatch"}
+    assert set(tools) == {
+        "panes",
+        "spawn",
+        "dispatch",
+        "wait",
+        "explain",
+        "result",
+        "say",
+        "cancel",
+        "redispatch",
+        "queue_add",
+        "queue_wait",
+    }
     assert set(trusted_lead.tools()) == set(tools) | A_PERSONS_CALLS
     assert all(tool.output_schema and tool.description for tool in trusted_lead.tools().values())
     assert {name for name, tool in tools.items() if tool.annotations.read_only_hint} == {
@@ -73,6 +85,7 @@ def test_a_persons_calls_are_offered_only_when_allowed(lead, trusted_lead):
         "wait",
         "explain",
         "result",
+        "queue_wait",
     }
     assert "ask the user" in lead.refusal("complete", job_id="0", reason="because")
 
@@ -294,3 +307,20 @@ def test_broken_lines_and_a_newer_protocol_get_answers_and_stdout_holds_nothing_
         server.stdin.close()
         assert server.stdout.read() == ""
     assert server.returncode == 0
+
+
+def test_a_lead_adds_and_waits_for_tasks_within_its_grants(bed, lead, trusted_lead):
+    (folder := bed.folder / "queued").mkdir()
+    puppet = bed.puppet(cwd=folder)
+    task = {"prompt": "Do the work.", "on": [puppet.pane]}
+    for more in ({"then": "true"}, {"before": "true"}, {"unattended": True}, {"require": ["check:true"]}):
+        assert "--allow-" in lead.refusal("queue_add", **task, **more)
+    assert "not an agent that may be spawned" in lead.refusal("queue_add", prompt="x", spawn="sh -c true")
+    assert lead.call("queue_wait", seconds=0)["tasks"] == []
+    trusted_lead.call("queue_add", **task, name="a", unattended=True, then="touch merged")
+    job = until(lambda: lead.call("queue_wait", seconds=0.2)["tasks"][0]["job_id"])
+    bed.await_status(job, "running")
+    until(lambda: "tasks 0/1 done" in bed.run("status").stdout)
+    puppet.finish(job)
+    until(lambda: lead.call("queue_wait")["outcome"] == "done")
+    assert (folder / "merged").exists()

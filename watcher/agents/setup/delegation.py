@@ -7,7 +7,7 @@ from watcher.panes import connect
 
 SKILL = Path(__file__).with_name("skill") / "SKILL.md"
 SERVER_WHY = "Lets it give jobs to agents in other panes, through `panewatch mcp`. Restart it afterwards."
-READING_TOOLS = ("panes", "wait", "explain", "result")
+READING_TOOLS = ("panes", "wait", "explain", "result", "queue_wait")
 SERVER_VARIABLES = ("MAM_ROOT", "MAM_AUTOSTART", "MAM_ENGINE_CAS", *connect.VARIABLES)
 
 

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from policy.last_turn import LastTurn
+from policy.tasks import TaskState
 from watcher.backplane.mqtt import topics
 from watcher.backplane.mqtt.wire import ActiveJob, Need, Pane, Summary, Will, verified
 from watcher.text import brief_duration
@@ -51,6 +52,7 @@ class Host(Struct, frozen=True, kw_only=True):
     panes: tuple[HostPane, ...] = ()
     jobs: tuple[ActiveJob, ...] = ()
     needs: tuple[Need, ...] = ()
+    tasks: dict[TaskState, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -160,6 +162,7 @@ class Roster:
             ssh=_there(summary, "panewatch console"),
             panes=tuple(_pane(pane, then) for pane in sight.panes),
             jobs=sight.jobs,
+            tasks=sight.tasks,
             needs=tuple(needs),
         )
 

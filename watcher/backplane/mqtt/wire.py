@@ -8,10 +8,12 @@ import msgspec
 from msgspec import Meta, Struct
 
 from policy import blockers
+from policy.actions import Action
 from policy.attention import dialog_waits
 from policy.jobs import FORMAT, Job
 from policy.last_turn import CheckState, LastTurn
 from policy.sightings import Setback
+from policy.tasks import TaskState
 from watcher.registry.keys import sign, verify
 from watcher.registry.state import PaneRow, Snapshot
 from watcher.turn_text import closing_words
@@ -20,7 +22,7 @@ _WORDS_CHARS = 300
 MAX_MESSAGE_BYTES = 4 << 20
 _TEXTLESS_FIELDS = {
     *("format", "job_id", "attempt_id", "event", "seq", "timestamp"),
-    *("pane", "agent", "location", "during_job", "dialog_id", "kind"),
+    *("pane", "agent", "location", "during_job", "dialog_id", "kind", "task_id"),
 }
 
 
@@ -74,6 +76,8 @@ class Sight(Struct, frozen=True):
     panes: tuple[Pane, ...]
     jobs: tuple[ActiveJob, ...]
     needs: tuple[Need, ...]
+    tasks: dict[TaskState, int] | None = None
+    """Of the latest batch."""
 
 
 class Signed(Struct, frozen=True, kw_only=True):
@@ -139,9 +143,12 @@ def outgoing(event: Mapping[str, object], host: str, share_text: bool) -> dict[s
 def sight(snapshot: Snapshot, jobs: Iterable[Job], share_text: bool) -> Sight:
     active = [job for job in jobs if job.active]
     needs = [need for job in active if (need := _job_need(job, share_text))]
+    if snapshot.queue and snapshot.queue.needs:
+        needs.append(Need("queue", None, "cannot_start", None, Action("list_tasks").command, None))
     called = {need.job_id for need in needs}
-    rows = [row for row in snapshot.panes if row.job_id not in called]
+    rows = [row for row in snapshot.panes if row.job_id is None or row.job_id not in called]
     return Sight(
+        tasks=snapshot.queue.counts if snapshot.queue else None,
         blind=snapshot.trouble is not None,
         panes=tuple(_pane(row, share_text) for row in snapshot.panes),
         jobs=tuple(_active_job(job, snapshot, share_text) for job in active),
@@ -173,7 +180,7 @@ def _job_need(job: Job, share_text: bool) -> Need | None:
         return None
     text = need.sentence if share_text else None
     # The remedy for a held job can quote a check's output.
-    act = need.command if share_text or need.cause != "idle_but_held" else None
+    act = need.command if share_text or need.cause not in ("idle_but_held", "mends_spent") else None
     return Need(job.binding.pane, job.job_id, need.cause, text, f"panewatch explain {job.job_id}", act)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from policy import task_pruning
 from policy.jobs import Job, Status
 from watcher.context import Context
 from watcher.errors import BadInput, StorageError
@@ -17,6 +18,7 @@ from watcher.files import locked, storage
 from watcher.registry import environments
 from watcher.registry.live import is_live
 from watcher.registry.store import NoSuchJob
+from watcher.registry.tasks import TaskStore
 from watcher.registry.workfolder import UnsafeFile, WorkFolder
 
 _ATTEMPT_FOLDER = re.compile(r"([0-9]+)(?:\.old-[0-9a-f]+)?")
@@ -38,13 +40,19 @@ class Pruning(Struct, frozen=True):
     logs: tuple[str, ...]
     removed: bool = False
     failures: tuple[str, ...] = ()
+    tasks: tuple[str, ...] = ()
+    """Their ids."""
+    before: float = 0.0
 
 
 def plan(context: Context, older_than_seconds: float) -> Pruning:
     """What `carry_out` would remove. Changes nothing."""
     store, cutoff = context.engine.store, context.clock.now().wall - older_than_seconds
     jobs = store.read_many(store.ids(), context.tell)
-    old = [job for job in jobs if not job.active and job.updated_at <= cutoff]
+    queue = TaskStore(context.root).read()
+    old_tasks = task_pruning.prunable(queue, cutoff)
+    needed = task_pruning.jobs_in_use(queue, old_tasks)
+    old = [job for job in jobs if not job.active and job.updated_at <= cutoff and job.job_id not in needed]
     if unsent := sum(map(is_live, old)):
         context.tell(f"kept {unsent} old job(s) with unsent notifications. `panewatch watch` sends them.")
     listed = tuple(
@@ -54,12 +62,13 @@ def plan(context: Context, older_than_seconds: float) -> Pruning:
     )
     # A job that is not over keeps its whole trail.
     log_cutoff = min([cutoff, *(job.created_at for job in jobs if is_live(job))])
-    return Pruning(listed, tuple(_old_logs(context, log_cutoff)))
+    return Pruning(listed, tuple(_old_logs(context, log_cutoff)), tasks=tuple(old_tasks), before=cutoff)
 
 
 def carry_out(context: Context, planned: Pruning) -> Pruning:
     """Returns what was removed: never more than was planned, and no job that has changed since."""
     jobs, logs, failures = [], [], []
+    removed_tasks = _remove_tasks(context, planned)
     for old in planned.jobs:
         try:
             if _remove_job(context, old):
@@ -73,7 +82,23 @@ def carry_out(context: Context, planned: Pruning) -> Pruning:
             logs.append(log)
         except StorageError as error:
             failures.append(str(error))
-    return replace(planned, jobs=tuple(jobs), logs=tuple(logs), removed=True, failures=tuple(failures))
+    return replace(
+        planned, jobs=tuple(jobs), logs=tuple(logs), removed=True, failures=tuple(failures), tasks=removed_tasks
+    )
+
+
+def _remove_tasks(context: Context, planned: Pruning) -> tuple[str, ...]:
+    store = TaskStore(context.root)
+    if not store.read().version:
+        return ()
+    left = {
+        task.task_id
+        for task in store.update(lambda queue: task_pruning.prune(queue, planned.tasks, planned.before)).tasks
+    }
+    removed = tuple(task_id for task_id in planned.tasks if task_id not in left)
+    for task_id in removed:
+        shutil.rmtree(context.root.proofs / task_id, ignore_errors=True)
+    return removed
 
 
 def _old_logs(context: Context, cutoff: float) -> Iterator[str]:

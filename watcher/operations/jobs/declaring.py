@@ -1,14 +1,17 @@
 """What is fixed for an attempt before it is typed: its requirements, their environment, and its start point."""
 
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 
 from policy.jobs import Job
 from policy.proof import Findings, NamedCommand, Proof, StartPoint
 from policy.requirements import OF_THE_TREE
-from watcher.agents.discovery import AGENT_VARIABLE, SESSION_VARIABLE
+from watcher.agents import launch
+from watcher.agents.discovery import AGENT_VARIABLE, SESSION_VARIABLE, Agent
 from watcher.agents.foreground import PID_VARIABLE
+from watcher.agents.reopening import own_command
 from watcher.checks import start as starts
 from watcher.checks.git import TreeUnreadable, find_top
 from watcher.checks.litter import LitterLedger
@@ -17,10 +20,12 @@ from watcher.checks.receipt import objects_of
 from watcher.checks.requirements import claims, side_effects
 from watcher.checks.site import tree_key
 from watcher.checks.tree import Tree
-from watcher.context import Context
+from watcher.context import Context, executable
 from watcher.errors import BadInput, Refused
 from watcher.judging.sites import start_of, start_path
+from watcher.registry.agent_starts import AgentStart
 
+_OF_THE_TERMINAL = re.compile(r"(?:TMUX|HERDR_|SSH_|TERM|DBUS_|MAM_ROOT).*|(?:WAYLAND_)?DISPLAY|(?:OLD)?PWD|SHLVL|_")
 _NOT_FOR_CHECKS = (SESSION_VARIABLE, PID_VARIABLE, AGENT_VARIABLE, "MAM_CALLER_SESSIONS", "MAM_BROKER_PASSWORD")
 
 
@@ -28,6 +33,14 @@ def check_environ(context: Context, environ: Mapping[str, str]) -> dict[str, str
     """Without any agent's session, by which a check would pass for that agent's own work."""
     dropped = {*_NOT_FOR_CHECKS, *(profile.records.session_env for profile in context.profiles.values())}
     return {name: value for name, value in environ.items() if name not in dropped}
+
+
+def agent_start(context: Context, agent: Agent) -> AgentStart:
+    """Without what belongs to its terminal or to this login, which a later window has for itself."""
+    added = launch.added_args(agent.profile, executable())
+    environ = check_environ(context, agent.process.environ)
+    kept = {name: value for name, value in environ.items() if not _OF_THE_TERMINAL.fullmatch(name)}
+    return AgentStart(own_command(agent.profile, agent.process.argv, added), kept)
 
 
 def named_commands(project: Project | None, require: tuple[str, ...], cwd: str) -> tuple[NamedCommand, ...]:

@@ -63,7 +63,9 @@ def _dispatched_before(context: Context, job: Job) -> Job:
     return job
 
 
-def retry(context: Context, job: Job, target: str | None = None, when_idle_seconds: float | None = None) -> Job:
+def retry(
+    context: Context, job: Job, target: str | None = None, when_idle_seconds: float | None = None, preamble: str = ""
+) -> Job:
     """The same prompt again, to whatever agent is in the pane now."""
     authority.refuse_own_job(context, job, "retry")
     job, problem = presence.drain(context, job)
@@ -78,7 +80,7 @@ def retry(context: Context, job: Job, target: str | None = None, when_idle_secon
     request = Request("retry", context.source, job.attempt_id, stopped=True)
     if job.active:
         stopping.clear_our_text(context, job)
-    order = NextAttempt(job.job_id, archive.read_prompt(context.root, job), request)
+    order = NextAttempt(job.job_id, preamble + archive.read_prompt(context.root, job).removeprefix(preamble), request)
     return _next_attempt(context, job, order, target, when_idle_seconds)
 
 

@@ -24,7 +24,7 @@ from watcher.files import locked
 from watcher.judging import presence
 from watcher.operations.authority import session_variable
 from watcher.operations.jobs import declaring, records
-from watcher.registry import archive, environments, workfolder
+from watcher.registry import agent_starts, archive, environments, workfolder
 from watcher.text import has_controls, one_line
 
 _SUMMARY_CHARS = 120
@@ -67,7 +67,7 @@ def register(context: Context, order: Order, address: str, view: View, agent: Ag
             refuse_if_taken(context, view, order.job_id)
             if context.engine.store.exists(job.job_id):
                 raise Refused(f"job {job.job_id} exists already. See `panewatch show {job.job_id}`.")
-            _prepare(context, job, order.prompt, _environ(context, order.declarer, agent))
+            _prepare(context, job, agent, order.prompt, _environ(context, order.declarer, agent))
             context.engine.create(job, context.source)
         return job
     binding = _bind(context, address, view, agent, order.job_id, order.request.attempt_id + 1)
@@ -77,7 +77,7 @@ def register(context: Context, order: Order, address: str, view: View, agent: Ag
         refuse_if_taken(context, view, order.job_id)
         job = presence.drain(context, context.engine.store.read(order.job_id))[0]
         environ = None if job.active and job.proof.declared else _environ(context, order.declarer, agent)
-        _prepare(context, as_renewed(context, job, request), order.prompt, environ)
+        _prepare(context, as_renewed(context, job, request), agent, order.prompt, environ)
         return records.submit(context, presence.drain(context, job)[0], request).job
 
 
@@ -171,13 +171,16 @@ def _bind(context: Context, address: str, view: View, agent: Agent, job_id: str,
             ack_seconds=profile.input.ack_seconds,
             shared_daemon=bool(view.signals and view.signals.shared_daemon),
             session_env=session_variable(view, agent),
+            resumes=bool(profile.resume.args),
         ),
     )
 
 
-def _prepare(context: Context, job: Job, prompt: str, environ: Mapping[str, str] | None) -> None:
+def _prepare(context: Context, job: Job, agent: Agent, prompt: str, environ: Mapping[str, str] | None) -> None:
     key = context.engine.keys.attempt(job, job.attempt_id)
     workfolder.create(workfolder.ticket_for(job, context.root.path), key, prompt)
     archive.keep_prompt(context.root, job.job_id, job.attempt_id, prompt)
+    if job.binding.traits.resumes:
+        agent_starts.keep(context.root, job.job_id, declaring.agent_start(context, agent))
     if environ is not None and to_verify(job.require):
         environments.keep(context.root, job.job_id, environ)

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from policy.attribution import Generation
 from watcher.agents import launch
@@ -31,7 +31,7 @@ def spawn(
 ) -> PaneRow:
     """The row's state is not in READY if the time ran out. The agent is left running then."""
     pane_id = open_agent(context, context.address, command, cwd, agent)
-    return pane_row(context, _await_start(context, pane_id, command[0], seconds), None, None)
+    return pane_row(context, await_start(context, pane_id, command[0], seconds), None, None)
 
 
 def open_agent(
@@ -42,6 +42,7 @@ def open_agent(
     agent: str | None = None,
     path: str | None = None,
     name: str | None = None,
+    variables: Mapping[str, str] = {},
 ) -> str:
     """The new window's pane. `path` is the agent's PATH, by default our own."""
     folder = os.path.abspath(os.path.expanduser(cwd))
@@ -51,6 +52,7 @@ def open_agent(
     # Found from here, not from the new folder, which may hold a program of the same name.
     program = os.path.abspath(shutil.which(command[0]) or command[0])
     run = [executable(), "run", *(["--agent", agent] if agent else []), "--", program, *command[1:]]
+    run = ["/usr/bin/env", *(f"{key}={value}" for key, value in variables.items()), *run] if variables else run
     settings = path or os.environ.get("PATH", os.defpath), str(context.root.path)
     pane_id = context.observer(address).backend.open_window(
         ["/bin/sh", "-c", _SCRIPT, "sh", *settings, *run], folder, name
@@ -69,7 +71,7 @@ def close_agent(context: Context, address: str, pane_id: str, generation: Genera
             observer.backend.close_pane(view.pane)
 
 
-def _await_start(context: Context, pane_id: str, program: str, seconds: float) -> View:
+def await_start(context: Context, pane_id: str, program: str, seconds: float) -> View:
     began = changed = context.clock.now()
     state = None
     while True:

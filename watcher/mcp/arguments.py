@@ -1,0 +1,28 @@
+"""The kinds of argument that the tools share."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from policy.terms import MAX_MENDS
+from watcher.config import MAX_SECONDS
+from watcher.operations.jobs import dispatch
+
+PaneId = Annotated[str, Field(max_length=200, description="From `panes` or `spawn`.")]
+JobId = Annotated[str, Field(max_length=36)]
+DialogId = Annotated[str, Field(max_length=64, description="From `panes`. Any other dialog is left alone.")]
+Count = Annotated[int, Field(ge=1, le=1_000_000)]
+Require = Annotated[
+    list[str] | None,
+    Field(
+        max_length=dispatch.MAX_REQUIREMENTS,
+        description="`report`, `changes`, `commit`, `keep:GLOB` (files to leave as they are), `file:PATH`, or the "
+        "name of a check in .panewatch.toml; if the user allows checks, `check:CMD`, `command:CMD`, `http:URL`, "
+        "`git-push`. With any, only the gate completes the job. Default: the project's own list, which these replace.",
+    ),
+]
+Prompt = Annotated[str, Field(description="The whole task. The worker sees nothing of your conversation.")]
+Deadline = Annotated[float, Field(gt=0, le=MAX_SECONDS)]
+Mend = Annotated[int | None, Field(ge=0, le=MAX_MENDS, description="How often a stalled worker may be nudged.")]
+Unattended = Annotated[bool, Field(description="If the user allows approvals: `mend` 3, and no `accept` is needed.")]
+WaitSeconds = Annotated[float | None, Field(ge=0, description="To return sooner than the server's limit.")]
