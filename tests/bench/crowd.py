@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 
+from policy.terms import Terms
 from tests.bed import PUPPET, Puppet, until
 from watcher.operations.jobs.dispatch import dispatch
 
@@ -42,7 +43,7 @@ def quick_puppet(bed, number):
 
 
 def give_job(bed, puppet):
-    job = dispatch(replace(bed.context), puppet.pane, "Do the work.", require=["report"], when_idle_seconds=60)
+    job = dispatch(replace(bed.context), puppet.pane, "Do the work.", Terms(require=("report",)), when_idle_seconds=60)
     puppet.order(state="working", text=SCREEN.with_suffix(".txt").read_text().rstrip())
     return job.job_id
 

@@ -132,3 +132,23 @@ def test_digest_tells_of_jobs_time_and_what_needs_a_person(bed):
     assert "1 cancelled" in bed.run("digest").stdout
     assert bed.json("digest", "--since", "0")["jobs"] == bed.json("jobs", "--since", "0") == []
     assert bed.json("jobs", "--since", "1h")[0]["seconds"] == found["jobs"][0]["seconds"] > 0
+
+
+def test_digest_tells_of_tasks_and_mends(bed):
+    agent = bed.puppet()
+    bed.watch()
+    bed.run("queue", "add", "Do it.", "--name", "first", "--on", agent.pane, "--mend", "1")
+    bed.run("queue", "add", "Then this.", "--name", "second", "--on", agent.pane, "--after", "first")
+    job = until(lambda: [one for one in bed.json("jobs") if one["status"] == "running"])[0]["job_id"]
+    agent.show("idle")
+    until(lambda: bed.json("digest")["jobs"][0]["mends"] == 1)
+    bed.run("cancel", job)
+    until(lambda: [task["state"] for task in bed.json("digest")["tasks"]] == ["failed", "skipped"])
+    assert "Tasks: 1 failed, 1 skipped." in bed.run("digest").stdout
+
+
+def test_an_agent_that_reads_lines_gets_a_failure_as_one(bed):
+    agent = bed.puppet("lines")
+    turns.say_failure(bed.context, agent.pane, "It failed:\n" + "한 줄\n" * 2000 + "3 failed")
+    (prompt,) = agent.prompts
+    assert prompt.startswith("It failed: 한 줄") and prompt.strip().endswith("한 줄 3 failed")

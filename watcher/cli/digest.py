@@ -7,9 +7,11 @@ from typing import get_args
 import click
 
 from policy.jobs import Status
+from policy.tasks import TaskState
 from watcher.cli.options import Duration, json_option, pass_context
 from watcher.cli.output import print_json, print_table, print_text
 from watcher.context import Context
+from watcher.operations.queue.listing import PrintedTask
 from watcher.operations.review import digest as operation
 from watcher.text import one_line
 
@@ -36,14 +38,16 @@ def digest(context: Context, seconds: float, as_json: bool) -> None:
         return
     print_text(time.strftime("Since %H:%M on %d %b\n", time.localtime(max(found.since, 0))))
     _print_jobs(found.jobs)
+    _print_tasks(found.tasks)
     if found.agents:
         print_text("")
         headings = "PANE", "AGENT", "WORKING", "ON YOU", "ON A LIMIT", "WHERE"
         print_table(headings, map(_agent_cells, found.agents))
     print_text("\nNeeds you now:" if found.needs_you else "\nNothing needs you now.")
     for call in found.needs_you:
-        job = f" (job {call.job_id})" if call.job_id else ""
-        print_text(f"  {call.pane}{job}: {one_line(call.sentence, 300)}\n    {one_line(call.command, 2000)}")
+        names = call.pane, call.task_id and f"task {call.task_id}", call.job_id and f"job {call.job_id}"
+        who = ", ".join(filter(None, names))
+        print_text(f"  {who}: {one_line(call.sentence, 300)}\n    {one_line(call.command, 2000)}")
 
 
 def _print_jobs(jobs: list[operation.JobLine]) -> None:
@@ -52,14 +56,25 @@ def _print_jobs(jobs: list[operation.JobLine]) -> None:
     print_text(f"Jobs: {', '.join(f'{counts[status]} {status}' for status in outcomes) or 'none'}.")
     shown = [job for status in outcomes for job in [job for job in jobs if job.status == status][-_JOBS_SHOWN:]]
     if shown:
-        print_table(("JOB", "STATUS", "TOOK", "AGENT", "COMMITS", "PROMPT"), map(_job_cells, shown))
+        print_table(("JOB", "STATUS", "TOOK", "AGENT", "COMMITS", "MENDS", "PROMPT"), map(_job_cells, shown))
     if len(shown) < len(jobs):
         print_text(f"{len(jobs) - len(shown)} earlier ones are in --json, and in `panewatch jobs --all`.")
 
 
 def _job_cells(job: operation.JobLine) -> tuple[object, ...]:
     why = f" ({one_line(job.detail, 80)})" if job.detail and job.status in ("error", "cancelled") else ""
-    return job.job_id, job.status, _length(job.seconds), job.agent, job.commits, one_line(job.summary, 50) + why
+    prompt = one_line(job.summary, 50) + why
+    return job.job_id, job.status, _length(job.seconds), job.agent, job.commits, job.mends or None, prompt
+
+
+def _print_tasks(tasks: list[PrintedTask]) -> None:
+    counts = Counter(task.state for task in tasks)
+    if counts:
+        tally = ", ".join(f"{counts[state]} {state}" for state in get_args(TaskState) if counts[state])
+        print_text(f"\nTasks: {tally}.")
+    for state in ("failed", "skipped"):
+        for task in [task for task in tasks if task.state == state][-_JOBS_SHOWN:]:
+            print_text(f"  {one_line(task.name, 40)} {state}: {one_line(task.reason or '', 160)}")
 
 
 def _agent_cells(agent: operation.AgentTime) -> tuple[object, ...]:

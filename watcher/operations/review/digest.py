@@ -14,6 +14,7 @@ from watcher.errors import NoServer, Unreachable
 from watcher.operations.jobs import records, work
 from watcher.operations.panes.jump import unread_longest, waiting_longest
 from watcher.operations.panes.listing import list_panes
+from watcher.operations.queue.listing import PrintedTask, list_tasks
 from watcher.registry.activity import ActivityLog
 from watcher.registry.state import PaneRow, read_snapshot
 
@@ -27,6 +28,8 @@ class JobLine(Struct, frozen=True):
     seconds: float
     commits: int | None
     """None where no work tree was followed."""
+    mends: int
+    """Nudges that the watcher sent by itself."""
     detail: str | None
 
 
@@ -43,17 +46,19 @@ class AgentTime(Struct, frozen=True):
 
 
 class Call(Struct, frozen=True):
-    pane: str
+    pane: str | None
     job_id: str | None
     cause: str
-    """A job's own, or `blocked`, `check_failed` or `unread`."""
+    """A job's or a task's own, or `blocked`, `check_failed` or `unread`."""
     sentence: str
     command: str
+    task_id: str | None = None
 
 
 class Digest(Struct, frozen=True):
     since: float
     jobs: list[JobLine]
+    tasks: list[PrintedTask]
     agents: list[AgentTime]
     needs_you: list[Call]
 
@@ -68,13 +73,15 @@ def digest(context: Context, seconds: float) -> Digest:
         for who, took in activity.seconds_spent(chain(ActivityLog(context.root).changes(), watched), since)
     ]
     lines = [_job_line(context, job, now.wall) for job in jobs]
-    return Digest(since, lines, agents, list(_calls(jobs, _panes(context))))
+    tasks = [task for task in list_tasks(context, everything=True) if (task.ended_at or now.wall) >= since]
+    return Digest(since, lines, tasks, agents, [*_task_calls(tasks, jobs), *_calls(jobs, _panes(context))])
 
 
 def _job_line(context: Context, job: Job, wall: float) -> JobLine:
     changed, binding = work.work_of(context, job), job.binding
     commits, took = changed.commits if changed else None, records.seconds_taken(job, wall)
-    return JobLine(job.job_id, job.status, job.summary, binding.agent, binding.pane, took, commits, job.detail)
+    mends = sum(mend.delivered for mend in job.mends)
+    return JobLine(job.job_id, job.status, job.summary, binding.agent, binding.pane, took, commits, mends, job.detail)
 
 
 def _panes(context: Context) -> list[PaneRow]:
@@ -85,6 +92,15 @@ def _panes(context: Context) -> list[PaneRow]:
     except Unreachable as error:
         context.tell(f"the panes are left out: {error}")
         return []
+
+
+def _task_calls(tasks: list[PrintedTask], jobs: list[Job]) -> Iterator[Call]:
+    """Each need once: a job tells of its own, and many tasks can wait for one cause."""
+    told = {(need.cause, need.command) for job in jobs if job.active and (need := job.needs_person)}
+    for task in tasks:
+        if (need := task.needs_person) and (need.cause, need.command) not in told:
+            told.add((need.cause, need.command))
+            yield Call(task.pane, task.job_id, need.cause, need.sentence, need.command, task.task_id)
 
 
 def _calls(jobs: list[Job], rows: list[PaneRow]) -> Iterator[Call]:
