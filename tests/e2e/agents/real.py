@@ -13,10 +13,12 @@ import pytest
 from fixtures.agents.launch import prepared
 from fixtures.model.server import ScriptedModel
 from fixtures.model.steps import FOOTER, Say, Shell, Stall
+from policy.sightings import Dialog
 from tests.bed import PANEWATCH, until
 from tests.person import LIGHT
 
 WORKSPACE = "작업 it's here"
+FOOTER_WORDS = ("report-final", "reportfinalize", "eventcompleted", "brief.md", "/panewatch")
 
 
 def on(*kinds):
@@ -30,9 +32,13 @@ def real_agent(bed, name, under_run=True, workspace=WORKSPACE, start=True, look=
         bed.attach(LIGHT)
     with ScriptedModel() as model, prepared(name, model.url, workspace, look, release) as launch:
         agent = RealAgent(bed, model, launch, under_run)
-        if name == "gemini" and under_run:  # no flag can allow the footer's steps
+        if (name == "gemini" or launch.needs_setup) and under_run:  # no flag can allow the footer's steps
             agent.set_up(name)
         yield agent.start() if start else agent
+
+
+def is_footers(dialog):
+    return any(words in "".join(dialog.text.split()) for words in FOOTER_WORDS)
 
 
 class RealAgent:
@@ -79,6 +85,25 @@ class RealAgent:
         """Until the watcher has recorded it."""
         until(lambda: self.bed.job(self.job_id).blocked_reason and self.look().sighting.dialog, self.screen)
         return self.look().sighting.dialog
+
+    def recorded_dialog(self):
+        """The dialog on screen, if the watcher has recorded it as open."""
+        dialog = self.look().sighting.dialog
+        waiting = [blocker.dialog.id for blocker in self.bed.job(self.job_id).blockers if not blocker.cleared_by]
+        return dialog if dialog and dialog.id in waiting else None
+
+    def past_footer(self, condition, asks=False):
+        """Wait for `condition`, and approve the footer's own steps on the way where they ask."""
+
+        def met():
+            dialog = self.recorded_dialog() if asks or self.launch.footer_asks else None
+            if dialog and is_footers(dialog):
+                self.bed.run("approve", self.pane, "--dialog", dialog.id)
+                return None
+            found = condition()
+            return None if self.launch.footer_asks and isinstance(found, Dialog) and is_footers(found) else found
+
+        return until(met, lambda: f"{self.bed.run('explain', self.job_id).stdout}\n{self.screen()}", seconds=90)
 
     def press(self, *keys):
         self.bed.tmux("send-keys", "-t", self.pane, *keys)
