@@ -205,10 +205,12 @@ def _is_left_to_us(job: Job, sighting: Sighting, verdict: Verdict) -> bool:
 
 def was_typed_in(job: Job, evidence: Evidence, typed_at: float | None) -> bool:
     """During the turn, by a person, for an agent whose record would not show it. tmux counts in whole seconds."""
-    began, idle = job.facts.followed_at or job.facts.entered_at, evidence.vigil.idle if evidence.vigil else None
-    if typed_at is None or began is None or typed_at < int(began) or job.facts.touched:
+    began = job.facts.followed_at or job.facts.entered_at or job.binding.dispatched.wall
+    idle = evidence.vigil.idle if evidence.vigil else None
+    if typed_at is None or typed_at < int(began) or job.facts.touched:
         return False
-    return idle is None or typed_at < int(idle.since.wall)
+    # An interrupt ends the turn within the very second of its key.
+    return idle is None or typed_at <= int(idle.since.wall)
 
 
 def is_limited(sighting: Sighting) -> bool:

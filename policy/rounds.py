@@ -118,6 +118,8 @@ def due(job: Job, evidence: Evidence, looked: Instant | None, look_seconds: floa
 def needs_confirming(job: Job, now: Instant) -> bool:
     """An approval may be committed only right after a round has found its passes still true."""
     last = job.proof.findings.round
+    if last and last.untold and not to_verify(job.require):
+        return False  # no round could confirm it, and the gate has no check to hold it on
     return has_rounds(job) and (last is None or last.tree is not None or not _is_recent(last, now))
 
 

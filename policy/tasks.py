@@ -41,6 +41,8 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     batch: int = 0
     after: tuple[str, ...] = ()
     """Ids. One that is no longer in the queue was done."""
+    lacks: str | None = None
+    """The name of one that was removed undone. Only a retry of this very task goes on without it."""
     places: tuple[Place, ...]
     spawn: tuple[str, ...] = ()
     before: str | None = None
@@ -191,15 +193,14 @@ def turned_away(queue: Queue, task: Task, files: str) -> Queue:
 def retry(queue: Queue, task: Task, now: float) -> Queue:
     """It gets a new job, and what it made skip waits again."""
     batch = queue.batch if queue.is_open or task.batch == queue.batch else queue.batch + 1
-    freed = {task.task_id}
-    while more := {t.task_id for t in queue.tasks if t.state == "skipped" and not freed.isdisjoint(t.after)} - freed:
+    freed, skipped = {task.task_id}, [t for t in queue.tasks if t.state == "skipped" and not t.lacks]
+    while more := {t.task_id for t in skipped if not freed.isdisjoint(t.after)} - freed:
         freed |= more
 
     def again(task: Task) -> Task:
         failed_job_id = task.job_id or task.failed_job_id
-        return replace(
-            wait_again(task), batch=batch, failed_job_id=failed_job_id, prepared=(), reason=None, ended_at=None
-        )
+        fresh = replace(wait_again(task), batch=batch, failed_job_id=failed_job_id, prepared=(), lacks=None)
+        return replace(fresh, reason=None, ended_at=None)
 
     tasks = tuple(again(other) if other.task_id in freed else other for other in queue.tasks)
     return _skip_dependants(replace(queue, batch=batch, tasks=tasks), now)
@@ -207,6 +208,8 @@ def retry(queue: Queue, task: Task, now: float) -> Queue:
 
 def remove(queue: Queue, task: Task, now: float) -> Queue:
     if task.state != "done":
+        marked = (replace(other, lacks=task.name) if task.task_id in other.after else other for other in queue.tasks)
+        queue = replace(queue, tasks=tuple(marked))
         queue = _skip_dependants(
             put(queue, replace(task, state="skipped")), now, {task.task_id: f"{task.name} was removed"}
         )

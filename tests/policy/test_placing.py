@@ -58,6 +58,13 @@ def test_removing_a_task_skips_those_that_needed_it_unless_it_was_done():
     assert (states(queue), starts(queue), queue.task("d").reason) == ("ws", [("c", "%1")], "b was removed")
 
 
+def test_a_retry_does_not_free_a_task_that_also_needed_a_removed_one():
+    queue = ended(queue_of(("a", ""), ("b", ""), ("c", "ab")), "a", failed=True)
+    queue = tasks.remove(queue, queue.task("b"), 2)
+    queue = tasks.retry(queue, queue.task("a"), 3)
+    assert (states(queue), states(tasks.retry(queue, queue.task("c"), 4))) == ("ws", "ww")
+
+
 def test_a_new_batch_begins_only_when_none_is_open():
     queue, more = queue_of(("a", "")), [replace(queue_of(("b", "")).tasks[0], batch=0)]
     assert [len(tasks.add(before, more, 1).latest) for before in (queue, ended(queue, "a"))] == [2, 1]

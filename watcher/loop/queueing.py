@@ -18,10 +18,12 @@ from watcher.checks.failures import Abandoned
 from watcher.checks.shell import Shell
 from watcher.clock import timestamp
 from watcher.context import Context
-from watcher.judging.sites import new_shell
+from watcher.errors import StorageError
+from watcher.files import LockBusy
 from watcher.loop.errands import Errand, errand_context
 from watcher.loop.settings import Settings
-from watcher.loop.vacancies import Surveyor, Sweep, held_trees
+from watcher.loop.vacancies import Surveyor, Sweep, held_trees, tree_of
+from watcher.operations.jobs.delivery import was_never_sent
 from watcher.operations.queue import leftovers
 from watcher.operations.queue.running import TaskRun
 from watcher.registry.notifications import host_name
@@ -66,10 +68,17 @@ class Foreman:
         self._take(self._store.read())
         if not self._queue.version:
             return
+        self._surveyor.begin_tick()
         for task in self._running:
-            if task.task_id not in self._errands:
-                self._advance(task, sweeps, now)
-        held = held_trees(self._running, jobs)
+            try:
+                if task.task_id not in self._errands:
+                    self._advance(task, sweeps, now)
+            except LockBusy:
+                raise
+            except StorageError as error:
+                # One unreadable record must not stop the other tasks.
+                self._note_refusal(task.task_id, error, now)
+        held = held_trees(self._running, jobs) if self._wanted else {}
         vacancies = {place: self._surveyor.vacancy(place, sweeps, held.get(place.tree), now) for place in self._wanted}
         plan = self._plan(vacancies, now)
         self._look_at_soil(now)
@@ -82,6 +91,7 @@ class Foreman:
 
     def _take(self, queue: Queue) -> None:
         if queue is not self._queue:
+            tree_of.cache_clear()
             self._queue, self._counts = queue, tasks.counts(queue.latest)
             self._running = [task for task in queue.tasks if task.state == "running"]
             ready = () if queue.paused else placing.ready(queue)
@@ -130,11 +140,11 @@ class Foreman:
 
     def _advance(self, task: Task, sweeps: Mapping[str, Sweep], now: Instant) -> None:
         refused, store = self._refused.get(task.task_id), self._context.engine.store
-        job = store.read(task.job_id) if task.job_id and store.exists(task.job_id) else None
         if refused and now.since(refused[0]) >= IN_USE_PATIENCE_SECONDS and task.need is None:
             return self._call_for(task, f"cannot go on: {refused[2]}", "cannot go on")
         if refused and now.since(refused[1]) < _RETRY_SECONDS:
             return None
+        job = store.read(task.job_id) if task.job_id and store.exists(task.job_id) else None
         match task.step:
             case "prepare":
                 self._run(task, TaskRun.prepare)
@@ -145,8 +155,11 @@ class Foreman:
                 )
             case "deliver" if job is None:
                 self._deliver(task, sweeps, now)
+            case "deliver" if job and was_never_sent(job):
+                self._put(task, replace(task, job_id=os.urandom(4).hex()))
             case "deliver":
                 # Whether its prompt arrived is the job's business now, and that calls a person if nothing shows it.
+                self._refused.pop(task.task_id, None)
                 self._put(task, replace(task, step="job", need=None))
             case "job" if job is None:
                 self._run(task, partial(TaskRun.fail, words="its job is gone", reason=f"job {task.job_id} is gone."))
@@ -154,6 +167,9 @@ class Foreman:
                 self._run(task, partial(TaskRun.close, job=job))
             case "job" if job and task.place and job.binding.generation.shell != task.place.shell:
                 self._put(task, replace(task, place=_place_of(job), moved=True))
+            case "job" if refused:
+                del self._refused[task.task_id]
+                self._put(task, replace(task, need=None))
         return None
 
     def _deliver(self, task: Task, sweeps: Mapping[str, Sweep], now: Instant) -> None:
@@ -166,6 +182,7 @@ class Foreman:
                 task, partial(TaskRun.fail, words="its agent ended", reason="its agent ended before it got the job.")
             )
         elif vacancy.state in ("gone", "stuck") and not task.spawn:
+            self._refused.pop(task.task_id, None)
             self._put(task, tasks.wait_again(task))
         elif vacancy.state == "stuck" and task.need is None:
             self._call_for(task, why := f"cannot start: {task.place.name} {vacancy.why}", why)
@@ -181,7 +198,7 @@ class Foreman:
     def _run(self, task: Task, step: Callable[[TaskRun], None]) -> None:
         # A job that could not be typed is cancelled in the operator's name.
         context = with_fields(errand_context(self._context), source="registry_cli")
-        shell = new_shell(self._context, self._store.environ(task) | {"MAM_TASK": task.name})
+        shell = self._settings.new_shell(self._context, self._store.environ(task) | {"MAM_TASK": task.name})
         self._errands[task.task_id] = self._settings.start_errand(partial(step, TaskRun(context, task, shell))), shell
 
     def _collect(self, now: Instant) -> None:
@@ -189,14 +206,15 @@ class Foreman:
             if not errand.done():
                 continue
             del self._errands[task_id]
-            error, refused = errand.exception(), self._refused.pop(task_id, None)
-            if error and not isinstance(error, Abandoned):
-                self._refused[task_id] = (
-                    refused[0] if refused else now,
-                    now,
-                    one_line(str(error) or repr(error), 400).rstrip("."),
-                )
-                self._context.tell(f"task {task_id} waits: {self._refused[task_id][2]}.")
+            if (error := errand.exception()) and not isinstance(error, Abandoned):
+                self._note_refusal(task_id, error, now)
+            else:
+                self._refused.pop(task_id, None)
+
+    def _note_refusal(self, task_id: str, error: BaseException, now: Instant) -> None:
+        earlier, why = self._refused.get(task_id), one_line(str(error) or repr(error), 400).rstrip(".")
+        self._refused[task_id] = earlier[0] if earlier else now, now, why
+        self._context.tell(f"task {task_id} waits: {why}.")
 
     def _look_at_soil(self, now: Instant) -> None:
         """Tasks wait for a person to clear a tree, and nothing else would tell us that they have."""

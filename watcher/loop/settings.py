@@ -32,6 +32,8 @@ class Settings:
     judge: gate.Gate = gate.judge
     drain: Drain = presence.drain
     open_site: OpenSite = sites.job_site
+    new_shell: Callable[[Context, Mapping[str, str]], Shell] = sites.new_shell
+    """For a task's `--before` and `--then`."""
 
     def commits_for(self, job: Job) -> bool:
         return self.commits or (self.infers and job.unattended)

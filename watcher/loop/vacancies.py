@@ -22,6 +22,7 @@ Sweep = dict[str, View] | Unreachable
 
 @lru_cache(maxsize=1024)
 def tree_of(cwd: str) -> str:
+    """Cleared whenever the queue changes, since a folder can become a work tree."""
     return find_top(cwd) or cwd
 
 
@@ -42,6 +43,11 @@ class Surveyor:
     def __init__(self, context: Context, idle_seconds: float) -> None:
         self._context, self._idle_seconds = context, idle_seconds
         self._since: dict[Place, tuple[str, Instant]] = {}
+        self._last_tick: dict[Place, tuple[str, Instant]] = {}
+
+    def begin_tick(self) -> None:
+        """A state has lasted only if each tick has seen it."""
+        self._last_tick, self._since = self._since, {}
 
     def vacancy(self, place: Place, sweeps: Mapping[str, Sweep], held: Vacancy | None, now: Instant) -> Vacancy:
         """`held` is what holds its work tree. For a pane that is otherwise free, this asks the multiplexer again."""
@@ -50,11 +56,10 @@ class Surveyor:
         if not place.pane and not os.path.isdir(place.cwd):
             return Vacancy("gone", "is gone")
         if held:
-            self._since.pop(place, None)
             return held
         kind, why, patience_seconds = self._trouble(place, sweeps.get(place.address))
-        if self._since.get(place, ("",))[0] != kind:
-            self._since[place] = kind, now
+        last = self._last_tick.get(place)
+        self._since[place] = last if last and last[0] == kind else (kind, now)
         lasted = now.since(self._since[place][1])
         if kind == "idle":
             # One idle frame may be the blink between two steps of a turn.

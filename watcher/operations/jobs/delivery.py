@@ -30,6 +30,7 @@ FINISHING_TURN_SECONDS = 600.0
 _IDLE_POLL_SECONDS = 0.15
 _ACK_POLL_SECONDS = 0.04
 _ANCHOR_SECONDS = 1.5
+_NEVER_SENT = "not delivered: "
 
 
 class Garbled(Unconfirmed):
@@ -138,10 +139,15 @@ def _type(context: Context, job: Job, view: View, agent: Agent, prompt: str) -> 
         context.tell(str(error))
         return None
     except InputRefused as error:
-        never_sent = Request("cancelled", context.source, job.attempt_id, detail=f"not delivered: {error}")
+        never_sent = Request("cancelled", context.source, job.attempt_id, detail=f"{_NEVER_SENT}{error}")
         engine.submit(job.job_id, never_sent)
         raise
     return text
+
+
+def was_never_sent(job: Job) -> bool:
+    """Its own delivery cancelled it, before any key."""
+    return job.status == "cancelled" and job.facts.ack_at is None and (job.detail or "").startswith(_NEVER_SENT)
 
 
 def _check_words(context: Context, job: Job, text: str) -> None:

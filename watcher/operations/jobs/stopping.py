@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from policy import deadlines
 from policy.jobs import Job
+from policy.remedies import undelivered
 from watcher.context import Context
 from watcher.errors import Unreachable
 from watcher.judging import presence
@@ -39,8 +40,9 @@ def _has_successor(context: Context, job: Job) -> bool:
 
 
 def clear_our_text(context: Context, job: Job) -> None:
+    unseen = (job.facts.entered_at is None and job.facts.ack_at is None) or undelivered(job) is not None
     with context.pane_lock(job.binding.address, job.binding.pane), suppress(InputRefused, Unreachable):
-        keyboard_for(context, job).clear_ours(unseen=job.facts.entered_at is None and job.facts.ack_at is None)
+        keyboard_for(context, job).clear_ours(unseen)
 
 
 def stop(context: Context, job: Job) -> str | None:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from policy import tasks
 from policy.jobs import Job
+from policy.remedies import undelivered
 from policy.tasks import Queue, Soil, Task
 from watcher.agents.confirmation import Unconfirmed
 from watcher.checks.failures import Abandoned, CheckFailed, name_some
@@ -21,11 +22,10 @@ from watcher.context import Context
 from watcher.errors import BadInput, PanewatchError, Refused, Unreachable
 from watcher.judging.sites import job_site
 from watcher.operations.in_use import why_in_use
-from watcher.operations.jobs import delivery
+from watcher.operations.jobs import delivery, stopping
 from watcher.operations.jobs.registration import Declarer, NewJob
 from watcher.operations.panes import spawn
 from watcher.operations.queue import leftovers
-from watcher.panes.backend import InputRefused
 from watcher.registry.store import NoSuchJob
 from watcher.registry.tasks import TaskStore
 from watcher.text import printable
@@ -125,14 +125,11 @@ class TaskRun:
             return
         except Unconfirmed as error:
             context.tell(str(error))
-        except InputRefused:
-            # If it got as far as a job, that was cancelled with no key sent.
-            self._write(job_id=os.urandom(4).hex())
-            raise
         self._write(step="job", need=None)
 
     def close(self, job: Job) -> None:
         """Its job has ended."""
+        self._clear_unsent_text(job)
         if job.status != "completed":
             ending = "was cancelled" if job.status == "cancelled" else "ended in an error"
             self.fail(f"its job {ending}", f"job {job.job_id} {ending}{f': {job.detail}' if job.detail else ''}")
@@ -147,6 +144,15 @@ class TaskRun:
         if self._task.spawn and not self._task.moved and job.binding.generation.shell == self._place.shell:
             with suppress(PanewatchError):
                 spawn.close_agent(self._context, job.binding.address, job.binding.pane, job.binding.generation)
+
+    def _clear_unsent_text(self, job: Job) -> None:
+        """Where no input box shows it, it would go out with the next task's prompt."""
+        binding = job.binding
+        if job.facts.ack_at is None or undelivered(job):
+            with suppress(Unreachable):
+                view = self._context.observer(binding.address).look(binding.pane)
+                if view and not why_in_use(self._context, binding.address, view):
+                    stopping.clear_our_text(self._context, job)
 
     def _run_then(self, job: Job, command: str) -> None:
         site, repository = job_site(self._context, job, self._shell, {}), find_work_tree(job.binding.cwd)
