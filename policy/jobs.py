@@ -193,6 +193,8 @@ class Job(Struct, frozen=True, kw_only=True):
     mends: tuple[Mend, ...] = ()
     pause: Pause = Pause()
     task_id: str | None = None
+    set_aside_from: int | None = None
+    """The `seq` of the oldest unsent notification, if it is one of those that no longer fitted in here."""
 
     @property
     def active(self) -> bool:

@@ -109,7 +109,9 @@ def _advance_idle(vigil: Vigil, job: Job, sighting: Sighting, files: ReportFiles
         return None
     agent = sighting.generation.agent.pid if sighting.generation else None
     latest = sighting.history[-1].at if sighting.history else None
-    after = f"{job.facts.anchor_at}/{job.facts.follow_ups}/{files.seal}/{agent}/{latest}/{len(sighting.background)}"
+    # With no follow-up it is as release 0.1 wrote it, so that a command can go on from that watcher's samples.
+    after = f"{job.facts.anchor_at}/{files.seal}/{agent}/{latest}/{len(sighting.background)}"
+    after += f"/{job.facts.follow_ups}" if job.facts.follow_ups else ""
     gap = max(now.since(vigil.last), now.wall - vigil.last.wall)
     if vigil.idle is None or vigil.idle.after != after or gap > MAX_GAP_SECONDS:
         return IdleStreak(now, 1, after)

@@ -41,7 +41,7 @@ class LocalPublisher:
         """Taken by the channel, but not yet cleared: a busy record must not repeat them every tick."""
 
     def offer(self, job: Job) -> None:
-        for notification in job.unsent:
+        for notification in self._engine.unsent(job):
             if notification.seq > self._taken.get(job.job_id, 0):
                 self._channel.send(envelope(job.job_id, notification))
                 self._taken[job.job_id] = notification.seq

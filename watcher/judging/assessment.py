@@ -83,12 +83,17 @@ def assess(
     submit: Submit,
     judge: gate.Gate = gate.judge,
     watched: bool = True,
+    has_rounds: bool = True,
 ) -> Assessment:
-    """`job` must have been read before the pane was, so that its version vouches for the sighting."""
+    """`job` must have been read before the pane was, so that its version vouches for the sighting.
+
+    A watcher of release 0.1 has no rounds, and keeps its results in the vigil.
+    """
     facts = learning.new_facts(job, sighting, files, before, timing, now)
     job, raced = learn(job, facts, sighting, now, submit)
     vigil = advance(before, job, sighting, files, now) if watched else None
-    vigil = vigil and replace(vigil, checks=rounds.checks(job, files, vigil))
+    if vigil and has_rounds:
+        vigil = replace(vigil, checks=rounds.checks(job, files, vigil))
     evidence = gather(job, sighting, files, vigil, timing, now)
     return Assessment(job, evidence, judge(evidence), sighting, raced)
 
@@ -108,7 +113,8 @@ def assess_now(context: Context, job: Job, submit: Submit) -> tuple[Assessment, 
     files = with_spool_problem(Stabiliser(job.binding.work_dir).read(), problem)
     timing = snapshot.timing if snapshot else context.config.timing
     now = context.clock.now()
-    return assess(job, sighting, files, before, timing, now, submit, watched=snapshot is not None), snapshot
+    watched, older = snapshot is not None, snapshot is not None and snapshot.is_older
+    return assess(job, sighting, files, before, timing, now, submit, watched=watched, has_rounds=not older), snapshot
 
 
 def void_seal(context: Context, job: Job, cause: VoidCause) -> None:

@@ -47,7 +47,7 @@ class Metrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         jobs = self._store.read_many(self._live.ids(), report=lambda _: None)
-        unsent = sum(len(job.unsent) for job in jobs)
+        unsent = sum(job.seq - job.set_aside_from + 1 if job.set_aside_from else len(job.unsent) for job in jobs)
         yield GaugeMetricFamily("panewatch_unsent_notifications", "Notifications that wait in job records.", unsent)
         if (connected := self._is_connected()) is not None:
             yield GaugeMetricFamily("panewatch_broker_connected", "1 while the broker is connected.", connected)

@@ -1,9 +1,10 @@
 """One tick of the watcher: drain, observe, decide, act."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import islice, pairwise
 
 from policy import pacing
 from policy.instants import Instant
@@ -15,19 +16,21 @@ from shadow.runner import Runner, ended_by_worker
 from watcher.agents.tracker import View
 from watcher.backplane.outbox import Publisher
 from watcher.context import Context
-from watcher.errors import NoServer, PanewatchError, StorageError, Unreachable
+from watcher.errors import NoServer, StorageError, Unreachable
 from watcher.files import LockBusy
 from watcher.judging import presence
 from watcher.loop.board import Board
 from watcher.loop.follower import Follower
 from watcher.loop.queueing import Foreman
 from watcher.loop.settings import EVENTS_PER_TICK, Settings
-from watcher.loop.vacancies import Sweep
+from watcher.loop.sweeps import Sweep, Sweeper
 from watcher.operations.panes.listing import jobs_by_pane
 from watcher.registry import state
 from watcher.registry.store import NoSuchJob
+from watcher.version import VERSION
 
 _REPAIRS_PER_TICK = 2
+_TICKS_TIMED = 3
 
 
 class Watcher:
@@ -40,6 +43,7 @@ class Watcher:
         self._board = Board(context, publisher.announce, settings.timing.idle_seconds)
         self.after_turn = self._board.after_turn
         self._foreman = Foreman(context, settings, publisher.announce)
+        self._sweeper, self._ticked = Sweeper(context), deque[Instant](maxlen=_TICKS_TIMED)
         self.followers: dict[str, Follower] = {}
         self.views: dict[str, View] = {}
         self.server_is_gone = False
@@ -59,13 +63,12 @@ class Watcher:
                 self._follow(job, problem, sweeps.get(address), (address, pane) in taken)
             with self._contained(f"the notifications of job {job.job_id}"):
                 self._publish(job)
-        ours, now = sweeps[self._context.address], self._context.clock.now()
+        ours, now = sweeps.get(self._context.address), self._context.clock.now()
         with self._contained("the panes"):
-            self._update_board(ours, now)
+            if ours is not None:
+                self._update_board(ours, now)
         with self._contained("the queue"):
-            self._foreman.tick(
-                [follower.job for follower in self.followers.values() if follower.job.active], sweeps, now
-            )
+            self._foreman.tick([self._latest(job) for job, _ in jobs if job.active], sweeps, now)
         with self._contained("the index of jobs"):
             for job_id in islice(self._unchecked, _REPAIRS_PER_TICK):
                 self._context.engine.live.repair(job_id)
@@ -114,17 +117,11 @@ class Watcher:
             return job, Problem(reason, f"A spooled event cannot be applied: {error}")
 
     def _observe(self, jobs: list[Job]) -> dict[str, Sweep]:
-        context, sweeps = self._context, dict[str, Sweep]()
         followed = [job for job in jobs if job.active or self._to_review(job)]
-        for address in {context.address, *self._foreman.addresses(), *(job.binding.address for job in followed)}:
-            nonces = {pane: job.binding.nonce for pane, job in jobs_by_pane(followed, address).items()}
-            try:
-                sweeps[address] = context.observer(address).sweep(nonces)
-            except Unreachable as error:
-                sweeps[address] = error
-            except (PanewatchError, OSError) as error:
-                sweeps[address] = Unreachable(str(error))
-        return sweeps
+        addresses = {self._context.address, *self._foreman.addresses(), *(job.binding.address for job in followed)}
+        by_pane = {address: jobs_by_pane(followed, address) for address in addresses}
+        nonces = {address: {pane: job.binding.nonce for pane, job in ours.items()} for address, ours in by_pane.items()}
+        return self._sweeper.sweep(nonces)
 
     def _to_review(self, job: Job) -> bool:
         """An attempt can end between two ticks, or while no watcher runs. Its unsent notification gives it away."""
@@ -149,9 +146,12 @@ class Watcher:
             del self.followers[job.job_id]
             self._closed[job.job_id] = job.attempt_id
 
+    def _latest(self, job: Job) -> Job:
+        follower = self.followers.get(job.job_id)
+        return follower.job if follower and follower.job.version >= job.version else job
+
     def _publish(self, job: Job) -> None:
-        if follower := self.followers.get(job.job_id):
-            job = follower.job
+        job, follower = self._latest(job), self.followers.get(job.job_id)
         if job.pending_notification:
             self._publisher.offer(job)
         elif follower is None and not job.active:
@@ -172,9 +172,13 @@ class Watcher:
             active = (follower.job for follower in self.followers.values() if follower.job.active)
             self._board.update(self.views, jobs_by_pane(active, self._context.address), now)
 
-    def _snapshot(self, sweep: Sweep, now: Instant) -> state.Snapshot:
+    def _snapshot(self, sweep: Sweep | None, now: Instant) -> state.Snapshot:
         states = {job_id: follower.state for job_id, follower in self.followers.items() if follower.job.active}
+        self._ticked.append(now)
+        gaps = (later.since(earlier) for earlier, later in pairwise(self._ticked))
         return state.Snapshot(
+            version=VERSION,
+            gap_seconds=round(min(gaps), 1) if len(self._ticked) == _TICKS_TIMED else 0.0,
             pid=os.getpid(),
             written=now,
             commits=self._settings.commits,

@@ -5,18 +5,20 @@ import signal
 import subprocess
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
 from watcher.context import Context, executable
-from watcher.errors import PanewatchError, StorageError
+from watcher.errors import PanewatchError, Refused, StorageError
 from watcher.files import locked, storage, write_whole
 from watcher.panes.connect import ADDRESS_VARIABLE
 from watcher.registry.root import Root
-from watcher.registry.state import Snapshot, read_snapshot, watcher_runs
+from watcher.registry.state import Snapshot, last_snapshot, read_snapshot, watcher_runs
 
 _BROKER_NOTE = "last-broker"
+_HOW_TO_REPLACE = "Restart its service, or run `panewatch watch --stop` and start it again. No job is lost by that."
 _START_SECONDS = 15.0
 _STOP_SECONDS = 15.0
 _MAX_LOG_BYTES = 4 << 20
@@ -33,10 +35,44 @@ def ensure_watcher(context: Context) -> None:
     """Failing to start one is a warning: the command that asked can still do its own work."""
     root = context.root
     if watcher_runs(root):
-        return
-    if os.environ.get("MAM_AUTOSTART") == "0":
+        if older := replace_older_watcher(context):
+            context.tell(f"the watcher is of release {older.version}. {_HOW_TO_REPLACE}")
+    elif os.environ.get("MAM_AUTOSTART") == "0":
         context.tell("no watcher is running, so no job is being judged. Start one with `panewatch watch`.")
-        return
+    else:
+        _start_unless_running(context)
+
+
+def replace_older_watcher(context: Context) -> Snapshot | None:
+    """If a command started it. One that a person or a service started is theirs to restart, and is returned."""
+    older = last_snapshot(context.root)
+    if older is None or not older.is_older:
+        return None
+    import psutil
+
+    environ = {}
+    with suppress(psutil.Error):
+        environ = psutil.Process(older.pid).environ()
+    if ADDRESS_VARIABLE not in environ or os.environ.get("MAM_AUTOSTART") == "0":
+        return older
+    with locked(context.root.locks / "upgrade", _START_SECONDS + _STOP_SECONDS):
+        if watcher_pid(context.root) == older.pid:
+            context.tell(f"replacing the watcher of release {older.version}.")
+            stop_watcher(context)
+            _start_unless_running(replace(context, address=older.address))
+    return None
+
+
+def refuse_older_watcher(context: Context, what: str) -> None:
+    """Before anything is written that such a watcher would misread."""
+    if older := replace_older_watcher(context):
+        raise Refused(
+            f"nothing was done: the watcher is of release {older.version}, and knows no {what}. {_HOW_TO_REPLACE}"
+        )
+
+
+def _start_unless_running(context: Context) -> None:
+    root = context.root
     log_path = root.path / "watcher.log"
     try:
         with locked(root.locks / "autostart", 2 * _START_SECONDS), storage("start a watcher that logs to", log_path):

@@ -1,18 +1,30 @@
-"""A watcher that holds its root, but judges nothing."""
+"""A watcher that holds its root, but can approve nothing."""
 
 from contextlib import suppress
 
+from policy.vigil import MAX_GAP_SECONDS
 from watcher.context import Context
-from watcher.operations.daemon import watcher_pid
-from watcher.registry.state import watcher_runs
+from watcher.registry.state import FRESH_SECONDS, last_snapshot
 
 
 def why_stalled(context: Context) -> str | None:
-    """What it last wrote stays fresh for some seconds, so its process is asked."""
+    """What it last wrote stays fresh for some seconds, so its process is asked too."""
     import psutil
 
-    pid = watcher_pid(context.root) if watcher_runs(context.root) else None
+    last = last_snapshot(context.root)
+    if last is None:
+        return None
+    pid, silent_seconds = last.pid, context.clock.now().since(last.written)
     with suppress(psutil.Error):
-        if pid and psutil.Process(pid).status() in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP):
+        if psutil.Process(pid).status() in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP):
             return f"the watcher (pid {pid}) is suspended. `kill -CONT {pid}` resumes it, or stop it and start another"
-    return None
+    if last.gap_seconds > MAX_GAP_SECONDS:
+        return (
+            f"the watcher's ticks are {last.gap_seconds:.0f} s apart, and the gate passes only if they are within "
+            f"{MAX_GAP_SECONDS:g} s. The machine or its disk is overloaded"
+        )
+    return (
+        f"the watcher (pid {pid}) has not reported for {silent_seconds:.0f} s"
+        if silent_seconds > FRESH_SECONDS
+        else None
+    )

@@ -26,6 +26,10 @@ class Audit:
         with storage("write", self._journal.path):
             self._emit(event, {"timestamp": timestamp(self._clock.now().wall), **fields, "user": user_name()})
 
+    def get_ready(self) -> None:
+        """Importing the logger takes longer than all the rest of a write."""
+        import structlog  # noqa: F401
+
     def _emit(self, event: str, fields: dict[str, object]) -> None:
         self._logger.info(event, **fields)
 

@@ -7,13 +7,13 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from policy.jobs import Job
+from policy.jobs import Job, Notification
 from policy.requests import Decision, Request
 from policy.transitions import decide
 from watcher.clock import Clock, timestamp
 from watcher.errors import Refused, StorageError
 from watcher.files import LOCK_TIMEOUT_SECONDS, locked, write_whole
-from watcher.registry import agent_starts, archive, environments, notifications, seals
+from watcher.registry import agent_starts, archive, environments, notifications, overflow, seals
 from watcher.registry.audit import Audit
 from watcher.registry.keys import SigningKeys
 from watcher.registry.live import LiveIndex
@@ -57,7 +57,7 @@ class Engine:
             decision = decide(before, request, now)
             if decision.outcome == "accepted":
                 after = notifications.queue(decision.job, decision.notices, key, timestamp(now.wall))
-                self._write(after)
+                self._write(after := overflow.set_aside(self.root, after))
                 decision = replace(decision, job=after)
         if decision.outcome != "lost":
             with self._auditing():
@@ -67,11 +67,16 @@ class Engine:
                 self.audit.decision(before, request, decision)
         return decision
 
+    def unsent(self, job: Job) -> tuple[Notification, ...]:
+        return overflow.all_unsent(self.root, job)
+
     def mark_sent(self, job_id: str, through_seq: int) -> Job:
         """The publisher's bookkeeping, which leaves `version` alone."""
         with self._writing(job_id):
-            job = notifications.without_sent(self.store.read(job_id), through_seq)
-            self._write(job)
+            before = self.store.read(job_id)
+            self._write(job := overflow.after_sending(before, through_seq))
+            if before.set_aside_from and not job.set_aside_from:
+                overflow.discard(self.root, job)
         return job
 
     def _keep_report(self, job_id: str, request: Request) -> Request:

@@ -14,6 +14,7 @@ from policy.verdicts import Verdict
 from policy.vigil import Timing, Vigil
 from watcher.files import is_locked, write_whole
 from watcher.registry.root import Root
+from watcher.version import VERSION
 
 FRESH_SECONDS = 10.0
 
@@ -69,9 +70,20 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     infers: bool = True
     queue: QueueState | None = None
     """None while no task has been added."""
+    version: str = "0.1.0"
+    gap_seconds: float = 0.0
+    """The shortest of the last few times from one tick to the next."""
+
+    @property
+    def is_older(self) -> bool:
+        return _numbers(self.version) < _numbers(VERSION)
 
     def commits_for(self, job: Job) -> bool:
         return self.commits or (self.infers and job.unattended)
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")[:2] if part.isdecimal()]
 
 
 def publish(root: Root, snapshot: Snapshot) -> None:
@@ -89,9 +101,14 @@ def watcher_runs(root: Root) -> bool:
 
 def read_snapshot(root: Root, now: Instant) -> Snapshot | None:
     """None unless a running watcher wrote it lately."""
+    snapshot = last_snapshot(root)
+    return snapshot if snapshot and abs(now.since(snapshot.written)) <= FRESH_SECONDS else None
+
+
+def last_snapshot(root: Root) -> Snapshot | None:
+    """Of the watcher that runs, however old."""
     try:
         snapshot = msgspec.json.decode((root.state / "watcher.json").read_bytes(), type=Snapshot)
     except (OSError, ValueError, RecursionError):
         return None
-    fresh = snapshot.format == FORMAT and abs(now.since(snapshot.written)) <= FRESH_SECONDS
-    return snapshot if fresh and watcher_runs(root) else None
+    return snapshot if snapshot.format == FORMAT and watcher_runs(root) else None

@@ -76,7 +76,7 @@ class BrokerPublisher:
             return
         # Read afresh, since the loop's copy may hold what was cleared meanwhile. But nothing is sent that the loop has
         # not seen: an unsent notification is how it learns of an attempt that ended between two ticks.
-        unsent = self._engine.store.read(job_id).unsent
+        unsent = self._engine.unsent(self._engine.store.read(job_id))
         fresh = [notification for notification in unsent if progress.local < notification.seq <= progress.offered]
         new = [notification for notification in fresh if notification.signature not in self._logged()]
         for notification in new:

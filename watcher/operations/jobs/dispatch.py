@@ -12,6 +12,7 @@ from watcher.context import Context
 from watcher.errors import BadInput, Refused
 from watcher.judging import presence
 from watcher.operations import authority
+from watcher.operations.daemon import replace_older_watcher
 from watcher.operations.jobs import delivery, records, stopping
 from watcher.operations.jobs.footer import clean_prompt
 from watcher.operations.jobs.registration import Declarer, NewJob, NextAttempt, as_renewed, summary_of
@@ -47,6 +48,8 @@ def dispatch(
         raise BadInput(f"--id {new_id[:60]!r} is no job id. Give 8 hex digits or a UUID.")
     if job_id is None or not store.exists(new_id):
         pane_id = pane_to_type_in(context, target)
+        # Before there is a record, from which an older watcher would drop what it does not know.
+        replace_older_watcher(context)
         try:
             return delivery.deliver(context, context.address, pane_id, order, when_idle_seconds)
         except Refused:
@@ -103,6 +106,7 @@ def _next_attempt(
     context: Context, job: Job, order: NextAttempt, target: str | None, when_idle_seconds: float | None
 ) -> Job:
     as_renewed(context, job, replace(order.request, binding=job.binding))
+    replace_older_watcher(context)
     address = context.address if target else job.binding.address
     pane_id = pane_to_type_in(context, target) if target else _same_pane(context, job)
     return delivery.deliver(context, address, pane_id, order, when_idle_seconds)

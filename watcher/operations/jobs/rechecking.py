@@ -8,7 +8,7 @@ from policy.requirements import to_verify
 from watcher.context import Context
 from watcher.errors import BadInput, Refused
 from watcher.operations import authority
-from watcher.operations.daemon import ensure_watcher
+from watcher.operations.daemon import ensure_watcher, refuse_older_watcher
 from watcher.operations.jobs import records
 from watcher.registry.state import read_snapshot
 
@@ -24,6 +24,7 @@ def recheck(context: Context, job: Job) -> Job:
         raise Refused(f"job {job.job_id} has ended as {job.status}. `panewatch show {job.job_id}` lists its checks.")
     if not to_verify(job.require):
         raise BadInput(f"job {job.job_id} has no check to run. Checks are given to `dispatch` with --require.")
+    refuse_older_watcher(context, "`recheck`")
     context.engine.audit.record("recheck", job_id=job.job_id, attempt_id=job.attempt_id, source=context.source)
     ensure_watcher(context)
     return await_round(context, job, "all")

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from typing import Literal
 
 from msgspec import Struct
@@ -11,7 +12,7 @@ from policy.attribution import same_session
 from policy.jobs import Binding, Job, Traits
 from policy.proof import Proof
 from policy.requests import Request
-from policy.requirements import to_verify
+from policy.requirements import POLLED, kind_of, to_verify
 from policy.terms import Terms, required
 from policy.transitions import decide
 from watcher.agents.discovery import Agent
@@ -23,10 +24,12 @@ from watcher.errors import Refused
 from watcher.files import locked
 from watcher.judging import presence
 from watcher.operations.authority import session_variable
+from watcher.operations.daemon import refuse_older_watcher
 from watcher.operations.jobs import declaring, records
 from watcher.registry import agent_starts, archive, environments, workfolder
 from watcher.text import has_controls, one_line
 
+_DISPATCH_LOCK_SECONDS = 60.0
 _SUMMARY_CHARS = 120
 
 
@@ -63,7 +66,7 @@ def register(context: Context, order: Order, address: str, view: View, agent: Ag
     """The caller holds the pane's lock. Git is asked before the dispatch lock is taken, since all panes share that."""
     if isinstance(order, NewJob):
         job = _new_job(context, order, _bind(context, address, view, agent, order.job_id, 1), agent)
-        with locked(context.root.locks / "dispatch"):
+        with _dispatch_lock(context):
             refuse_if_taken(context, view, order.job_id)
             if context.engine.store.exists(job.job_id):
                 raise Refused(f"job {job.job_id} exists already. See `panewatch show {job.job_id}`.")
@@ -73,7 +76,7 @@ def register(context: Context, order: Order, address: str, view: View, agent: Ag
     binding = _bind(context, address, view, agent, order.job_id, order.request.attempt_id + 1)
     job = context.engine.store.read(order.job_id)
     request = replace(order.request, binding=binding, proof=_next_proof(context, job, binding))
-    with locked(context.root.locks / "dispatch"):
+    with _dispatch_lock(context):
         refuse_if_taken(context, view, order.job_id)
         job = presence.drain(context, context.engine.store.read(order.job_id))[0]
         environ = None if job.active and job.proof.declared else _environ(context, order.declarer, agent)
@@ -81,11 +84,21 @@ def register(context: Context, order: Order, address: str, view: View, agent: Ag
         return records.submit(context, presence.drain(context, job)[0], request).job
 
 
+def _dispatch_lock(context: Context) -> AbstractContextManager[None]:
+    """All dispatches pass through it one by one, so nothing slow that can be done beforehand is left for under it."""
+    context.engine.audit.get_ready()
+    return locked(context.root.locks / "dispatch", _DISPATCH_LOCK_SECONDS)
+
+
 def _new_job(context: Context, order: NewJob, binding: Binding, agent: Agent) -> Job:
     terms, cwd = order.terms, binding.cwd
     project = trusted_project(context.root, cwd, context.tell)
     require = required(terms, project.require if project else (), order.task_id is not None)
     commands = declaring.named_commands(project, require, cwd)
+    if terms.mend_budget or terms.unattended:
+        refuse_older_watcher(context, "--mend or --unattended")
+    if newer := [text for text in to_verify(require) if kind_of(text) not in POLLED]:
+        refuse_older_watcher(context, f"--require {one_line(newer[0], 60)}")
     if "commit" in require and agent.profile.input.commit_warning:
         context.tell(agent.profile.input.commit_warning)
     proof = declaring.fresh_proof(context, (order.job_id, 1), require, cwd, commands, order.failed)

@@ -19,7 +19,7 @@ from watcher.checks.project import trusted_project
 from watcher.checks.requirements import MAX_REQUIREMENT_CHARS
 from watcher.context import Context
 from watcher.errors import BadInput, PanewatchError
-from watcher.operations.daemon import ensure_watcher
+from watcher.operations.daemon import ensure_watcher, refuse_older_watcher
 from watcher.operations.jobs import declaring
 from watcher.operations.jobs.dispatch import vetted_terms
 from watcher.operations.jobs.footer import clean_prompt
@@ -54,6 +54,7 @@ def add(context: Context, wishes: Sequence[Wish], source: str | None = None, for
     drafts = list(_drafts(context, wishes, source, declaration, for_worker))
     if not drafts:
         return []
+    refuse_older_watcher(context, "tasks")
     now = context.clock.now().wall
     store.declare(
         declaration,

@@ -1,0 +1,87 @@
+"""Observing every server that has a job or a task, so that one which does not answer delays no other."""
+
+import time
+from collections.abc import Mapping
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from threading import Thread
+
+from watcher.agents.tracker import View
+from watcher.context import Context
+from watcher.errors import NoServer, PanewatchError, Unreachable
+
+Sweep = dict[str, View] | Unreachable
+
+_MIN_PATIENCE_SECONDS = 0.4
+
+
+@dataclass
+class _Server:
+    under_way: Future[tuple[Sweep, float]] | None = None
+    mute: Unreachable | None = None
+    patience_seconds: float = _MIN_PATIENCE_SECONDS
+
+
+class Sweeper:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._servers: dict[str, _Server] = {}
+
+    def sweep(self, nonces: Mapping[str, Mapping[str, str]]) -> dict[str, Sweep]:
+        """By address. A server that is late, but has not failed yet, is left out: nothing is known of it this tick."""
+        kept = {address: server for address, server in self._servers.items() if server.under_way}
+        self._servers = kept | {address: self._servers.get(address) or _Server() for address in nonces}
+        if len(self._servers) == 1 and not kept:
+            return {address: _timed(self._context, address, ours)[0] for address, ours in nonces.items()}
+        began, started = time.monotonic(), set()
+        for address, server in self._servers.items():
+            # A late answer is from before this tick read the jobs, so their versions would not vouch for it.
+            self._collect(server)
+            if server.under_way is None and address in nonces:
+                server.under_way = _in_thread(self._context, address, nonces[address])
+                started.add(address)
+        sweeps: dict[str, Sweep] = {}
+        for address in nonces:
+            server = self._servers[address]
+            if address in started and server.under_way and not server.mute:
+                wait([server.under_way], max(began + server.patience_seconds - time.monotonic(), 0))
+            found = self._collect(server) if address in started else None
+            if (known := server.mute if found is None else found) is not None:
+                sweeps[address] = known
+        return sweeps
+
+    @staticmethod
+    def _collect(server: _Server) -> Sweep | None:
+        done = server.under_way
+        if done is None or not done.done():
+            return None
+        server.under_way = None
+        sweep, seconds = done.result()
+        server.mute = sweep if isinstance(sweep, Unreachable) and not isinstance(sweep, NoServer) else None
+        if server.mute is None:
+            server.patience_seconds = max(3 * seconds, 0.9 * server.patience_seconds, _MIN_PATIENCE_SECONDS)
+        return sweep
+
+
+def _in_thread(context: Context, address: str, nonces: Mapping[str, str]) -> Future[tuple[Sweep, float]]:
+    result: Future[tuple[Sweep, float]] = Future()
+
+    def run() -> None:
+        try:
+            result.set_result(_timed(context, address, nonces))
+        except Exception as error:  # noqa: BLE001 - it costs this server's jobs a look, and no other's
+            result.set_result((Unreachable(f"unexpected {error!r}. Please report this."), 0))
+
+    Thread(target=run, name="sweep", daemon=True).start()
+    return result
+
+
+def _timed(context: Context, address: str, nonces: Mapping[str, str]) -> tuple[Sweep, float]:
+    began = time.monotonic()
+    try:
+        sweep: Sweep = context.observer(address).sweep(nonces)
+    except Unreachable as error:
+        sweep = error
+    except (PanewatchError, OSError) as error:
+        sweep = Unreachable(str(error))
+    return sweep, time.monotonic() - began

@@ -1,0 +1,3 @@
+"""The release. It is read without `importlib.metadata`, which would cost a command 30 ms."""
+
+VERSION = "0.2.0"
