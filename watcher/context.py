@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from blake3 import blake3
 
 from policy.jobs import Source
+from shadow.journal import Journal
 from watcher.clock import Clock, SystemClock
 from watcher.config import Config, load_config
 from watcher.files import LOCK_TIMEOUT_SECONDS, locked
@@ -57,7 +58,7 @@ class Context:
     kernel: Kernel = field(default_factory=SystemKernel)
     connect: Callable[[str], Backend] = connect
     open_reader: "OpenReader | None" = None
-    audit_type: type[Audit] = Audit
+    audit_type: Callable[[Journal, Clock], Audit] = Audit
     lock_timeout_seconds: float = LOCK_TIMEOUT_SECONDS
     caller_pid: int = field(default_factory=os.getpid)
     caller_environ: Mapping[str, str] = field(default_factory=lambda: os.environ)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from policy.jobs import FORMAT, Job, Need, Notification
 from policy.last_turn import CheckState
 from policy.reasons import SealHold
+from watcher.config.web import page_link
 from watcher.registry.notifications import host_name
 from watcher.registry.state import PaneRow
 from watcher.text import one_line
@@ -82,11 +83,22 @@ class Alert(Struct, frozen=True, kw_only=True):
     branch: str | None = None
     resets_at: float | None = None
     check: CheckState | None = None
+    link: str | None = None
+    """To the page. It holds no secret."""
 
     @property
     def place(self) -> str | None:
         names = (f"{what} {name}" for what, name in (("window", self.window), ("branch", self.branch)) if name)
         return ", ".join(names) or None
+
+
+def with_link(alert: Alert, page_url: str | None) -> Alert:
+    """A dialog is answered at its pane, even during a job."""
+    if page_url is None:
+        return alert
+    if alert.pane and (alert.dialog_id or not alert.job_id):
+        return replace(alert, link=page_link(page_url, pane=alert.pane))
+    return replace(alert, link=page_link(page_url, job=alert.job_id) if alert.job_id else page_link(page_url))
 
 
 def with_row(alert: Alert, row: PaneRow) -> Alert:

@@ -99,7 +99,7 @@ class UrlSink:
         self.check()
         lines = [alert.detail] if alert.detail and self._screen_text else []
         lines += [f"In {alert.place}."] if alert.place else []
-        body = "\n".join([*lines, f"On {alert.host}: {alert.next}"])
+        body = "\n".join([*lines, f"On {alert.host}: {alert.next}", *filter(None, [alert.link])])
         if not self._apprise.notify(body, alert.title, body_format="text"):
             raise SinkFailed("its service refused the alert, or did not answer. Check the network and the URL's token.")
 

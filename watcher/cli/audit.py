@@ -10,6 +10,8 @@ from watcher.cli.output import about_job, print_journal
 from watcher.context import Context
 from watcher.text import one_line
 
+_PAIRINGS = ("pair_code", "paired", "revoked")
+
 
 @click.command()
 @click.option("--job", "job_id", metavar="JOB", shell_complete=complete_job, help="Only this job's.")
@@ -33,6 +35,7 @@ def _summarise(line: dict[str, Any]) -> str:
         line.get("event"),
         line.get("request"),
         line.get("source") and f"by {line['source']} ({line.get('user')})",
+        line.get("device") and f"{'for' if line['event'] in _PAIRINGS else 'from'} {line['device']}",
         f"{line.get('before')} -> {line.get('after')}" if moved else None,
         line.get("reason") or line.get("cleared_by"),
         line.get("option") and f"chose {line['option']!r} ({line.get('outcome', 'about to')})",

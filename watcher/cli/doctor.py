@@ -19,7 +19,7 @@ def doctor(options: Globals, test_alert: bool, as_json: bool) -> None:
     """Check the setup, and say how to mend what is wrong.
 
     It looks at the registry, the config, the multiplexer, the watcher, each running agent's signals, the alert
-    sinks and the broker. It exits 1 if a check fails; a warning alone is exit 0.
+    sinks, the broker and the page. It exits 1 if a check fails; a warning alone is exit 0.
 
     \b
     Example:

@@ -22,6 +22,8 @@ SECTIONS = {
         "deny": "answers",
         "answer": "answers",
         "fleet": "fleet",
+        "serve": "page",
+        "pair": "page",
     },
     "Jobs": {
         "init": "project",

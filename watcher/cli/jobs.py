@@ -44,7 +44,7 @@ def jobs(
     now = context.clock.now().wall
     listed = [job for job in listed if since_seconds is None or records.is_since(job, now - since_seconds)]
     if as_json:
-        print_json([printed(job).with_fields(seconds=records.seconds_taken(job, now)) for job in listed])
+        print_json(records.printed_list(listed, now))
     elif listed:
         shown = [job for job in listed[:-_SHOWN] if everything or job.active] + listed[-_SHOWN:]
         print_table(_HEADINGS, (_cells(job, now) for job in shown))

@@ -12,6 +12,7 @@ from policy.vigil import Timing
 from watcher.config.alerts import Alerts
 from watcher.config.mqtt import Mqtt
 from watcher.config.section import Section
+from watcher.config.web import Web
 from watcher.errors import BadInput
 
 MAX_SECONDS = 366 * 86400
@@ -28,6 +29,7 @@ class Config(Section, frozen=True):
     max_checks: Annotated[int, Meta(ge=1, le=1000)] | None = None
     alerts: Alerts = field(default_factory=Alerts)
     mqtt: Mqtt = field(default_factory=Mqtt)
+    web: Web = field(default_factory=Web)
 
     @property
     def checks_at_once(self) -> int:

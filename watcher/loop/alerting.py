@@ -7,7 +7,7 @@ import msgspec
 
 from policy.jobs import Job
 from watcher.alerts import sinks
-from watcher.alerts.alert import Alert, with_row
+from watcher.alerts.alert import Alert, with_link, with_row
 from watcher.alerts.occurrences import Memory, Occurrences, at_rest
 from watcher.alerts.sink_queue import SinkQueue
 from watcher.backplane.outbox import Publisher
@@ -30,6 +30,7 @@ class Alerting:
         """Whether a pane's last turn has checks still to come. Its alert waits for them."""
         self._checking: dict[str, Alert] = {}
         self._context, self._events, self._publisher = context, config.alerts.events, publisher
+        self._page_url = config.web.url
         self._backend = context.connect(context.address)
         self._queues = [SinkQueue(sink, context.tell) for sink in sinks.configured(config.alerts, self._backend)]
         self._path = context.root.state / "alerts.json"
@@ -61,7 +62,7 @@ class Alerting:
             self._context.tell(str(error))
         for alert in self._unseen(snapshot):
             for queue in self._queues:
-                queue.take(alert)
+                queue.take(with_link(alert, self._page_url))
 
     def close(self) -> None:
         give_up = time.monotonic() + _CLOSE_SECONDS

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from watcher.backplane.mqtt.broker import Broker
 from watcher.backplane.outbox import LocalPublisher, Publisher
 from watcher.config import Config, engine_infers
+from watcher.config.web import parse_listen
 from watcher.context import Context
 from watcher.errors import Refused
 from watcher.files import LockBusy, locked
@@ -83,7 +84,7 @@ class Service:
             start_errand = partial(start_thread, done=self.wake)
             settings = Settings(config.timing, config.commit and infers, infers, start_errand, own_environ)
             listeners: list[Listener] = [lambda snapshot, _: self._log.changes(snapshot, context.engine.store)]
-            listeners += self._metrics(stack)
+            listeners += [*self._metrics(stack), *self._page(stack)]
             publisher: Publisher = LocalPublisher(context.engine)
             if uplink := self._open_uplink(stack):
                 publisher, settings = uplink, replace(settings, drain=uplink.drain)
@@ -122,6 +123,19 @@ class Service:
         stack.callback(metrics.close)
         self._log.info("serving metrics", url=metrics.url)
         return [metrics.ticked]
+
+    def _page(self, stack: ExitStack) -> list[Listener]:
+        if self._config.web.listen is None:
+            return []
+        from watcher.loop.page_server import PageServer
+
+        listen = parse_listen(self._config.web.listen)
+        if not listen.is_loopback:
+            self._log.warn(f"the page is not served: {listen} is not loopback. That takes `serve --plain-http`.")
+            return []
+        server = PageServer(self._context, listen)
+        stack.callback(server.close)
+        return [server.after_tick]
 
     def _broker_is_connected(self) -> bool | None:
         return self._uplink.connected if self._uplink else None

@@ -92,6 +92,8 @@ def _as_shown(context: Context, shown: Shown) -> Job:
 def _with_the_work_shown(context: Context, shown: Shown) -> Job:
     """For what calls the work done."""
     job = _as_shown(context, shown)
+    if job.active and shown.tree is None and read_receipt(context.root, job.job_id, job.attempt_id):
+        raise _changed(job, "diff")
     if job.active and job.proof.start and shown.tree:
         # Once the tree is gone, the receipt is all there is of it, and it is for the gate to object.
         with suppress(TreeUnreadable):

@@ -15,12 +15,13 @@ from watcher.agents.discovery import Agent
 from watcher.agents.tracker import View
 from watcher.agents.versions import is_untested, release_note, running_version
 from watcher.alerts import sinks
-from watcher.alerts.alert import Alert, trial
+from watcher.alerts.alert import Alert, trial, with_link
 from watcher.clock import timestamp
 from watcher.config import Config
 from watcher.context import Context
 from watcher.errors import NoServer, PanewatchError
 from watcher.operations.admin.broker import check_broker
+from watcher.operations.admin.page_health import check_page
 from watcher.operations.daemon import watcher_pid
 from watcher.panes.herdr import Herdr
 from watcher.panes.herdr_client import PROTOCOL
@@ -47,6 +48,7 @@ def examine(context: Context, test_alert: bool = False) -> list[Check]:
     checks += [_watcher(context), *_panes(context)]
     if config:
         checks += [*_sinks(context, config, test_alert), *_broker(context)]
+        checks += [Check(*found) for found in check_page(context)]
     return checks
 
 
@@ -158,7 +160,7 @@ def _sinks(context: Context, config: Config, test_alert: bool) -> list[Check]:
     configured = sinks.configured(config.alerts, context.connect(context.address))
     if not configured:
         return [Check("alerts", "warn", "No sink is on.", f"Set one under [alerts] in {context.root.config}.")]
-    alert = trial(timestamp(context.clock.now().wall)) if test_alert else None
+    alert = with_link(trial(timestamp(context.clock.now().wall)), config.web.url) if test_alert else None
     with ThreadPoolExecutor(len(configured)) as pool:
         return list(pool.map(partial(_sink, alert=alert), configured))
 

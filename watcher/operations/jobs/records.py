@@ -1,10 +1,13 @@
 """Finding and reading jobs, always with their spooled events applied first."""
 
+from typing import Any
+
 from policy.jobs import Job
 from policy.requests import Decision, Request
 from watcher.context import Context
 from watcher.errors import BadInput, Refused, StorageError
 from watcher.judging.presence import drain
+from watcher.operations.jobs.printed import printed
 from watcher.registry import archive
 
 
@@ -40,6 +43,10 @@ def is_since(job: Job, wall: float) -> bool:
 def seconds_taken(job: Job, wall: float) -> float:
     """By its latest attempt: to its end, or so far."""
     return round(max((wall if job.active else job.updated_at) - job.binding.dispatched.wall, 0), 3)
+
+
+def printed_list(jobs: list[Job], wall: float) -> list[dict[str, Any]]:
+    return [printed(job).with_fields(seconds=seconds_taken(job, wall)) for job in jobs]
 
 
 def submit(context: Context, job: Job, request: Request) -> Decision:

@@ -5,12 +5,13 @@ from typing import BinaryIO
 
 from msgspec import Struct
 
+from policy.jobs import Job
 from policy.reports import DRAFT_NAME, REPORT_NAME
 from shadow.lines import Judged
 from watcher.context import Context
 from watcher.registry.archive import report_path
 from watcher.registry.workfolder import MAX_REPORT_BYTES, UnsafeFile, WorkFolder
-from watcher.reports.stabiliser import digest
+from watcher.reports.stabiliser import Stabiliser, digest
 
 EXCERPT_BYTES = 32 << 10
 
@@ -41,6 +42,22 @@ def read_unsealed(work_dir: str) -> Excerpt:
         with folder.reading(name, MAX_REPORT_BYTES) as file:
             return _excerpt(file, digest(file).sha256)
     return Excerpt("", "The report cannot be read.")
+
+
+def present_excerpt(context: Context, job: Job, is_sealed: bool) -> Excerpt:
+    """Of the job's latest attempt: the report as it is now, or as it was when the job ended."""
+    if job.active:
+        files = Stabiliser(job.binding.work_dir).read()
+        if not (files.sha256 or files.has_draft or files.problem):
+            return Excerpt("", "No report has been written yet.")
+        found = read_unsealed(job.binding.work_dir)
+        note = None if is_sealed and not files.has_draft else "It is not sealed."
+        return Excerpt(found.text, " ".join(filter(None, (note, found.caveat))) or None)
+    if job.report_sha256 is None:
+        return Excerpt("", "No report was written.")
+    with suppress(OSError), report_path(context.root, job.job_id, job.attempt_id, job.report_sha256).open("rb") as copy:
+        return _excerpt(copy, job.report_sha256)
+    return Excerpt("", "The report is gone.")
 
 
 def _excerpt(file: BinaryIO, judged_sha256: str | None) -> Excerpt:

@@ -1,0 +1,224 @@
+"""The page's list: a card for each agent pane and each active job, with what needs a person first."""
+
+import threading
+from dataclasses import replace
+from typing import Literal, get_args
+
+import msgspec
+from blake3 import blake3
+from msgspec import Struct
+
+from policy.actions import Action
+from policy.instants import Instant
+from policy.jobs import Job, Need
+from policy.sightings import APPROVABLE, Dialog
+from watcher.context import Context
+from watcher.errors import PanewatchError
+from watcher.operations import advice
+from watcher.operations.jobs import records
+from watcher.operations.jobs.work import in_words, work_of
+from watcher.operations.panes.jump import unread_longest, waiting_longest
+from watcher.operations.panes.listing import list_panes
+from watcher.operations.panes.notes import with_note
+from watcher.operations.queue.listing import PrintedTask, list_tasks
+from watcher.registry.state import JobState, PaneRow, Snapshot, read_snapshot, watcher_runs
+from watcher.reports.stabiliser import Stabiliser
+from watcher.text import one_line, printable
+from watcher.turn_text import turn_facts
+from watcher.web.acts import ShownJob
+
+MAX_TASKS = 100
+_TASK_ORDER = ("running", "failed", "waiting", "skipped", "done")
+FRESH_SECONDS = 0.15
+_UNWATCHED_FRESH_SECONDS = 1.0
+"""With no watcher's rows to read, every pane must be looked at."""
+
+Group = Literal["asks", "held", "unread", "other"]
+
+
+class Advice(Struct, frozen=True):
+    sentence: str
+    command: str
+    action: Action | None
+    """None unless one tap can do it."""
+
+    @classmethod
+    def of(cls, sentence: str, command: str, action: Action | None) -> "Advice":
+        # A dialog is answered only beside its whole text.
+        taps = action is not None and advice.takes_one_key(action) and action.name != "approve"
+        return cls(printable(sentence), printable(command), action if taps else None)
+
+
+class JobCard(Struct, frozen=True):
+    job_id: str
+    summary: str
+    reasons: tuple[str, ...]
+    """The gate's. They tell the page when to read the job again."""
+    advice: Advice | None = None
+    shown: ShownJob | None = None
+    changed: str | None = None
+
+
+class Card(Struct, frozen=True, omit_defaults=True):
+    key: str
+    group: Group
+    agent: str
+    state: str
+    where: str
+    since: float | None = None
+    pane: str | None = None
+    generation: str | None = None
+    window: str | None = None
+    branch: str | None = None
+    note: str | None = None
+    dialog: Dialog | None = None
+    approvable: bool = False
+    turn: float | None = None
+    turn_facts: tuple[str, ...] = ()
+    last_words: str | None = None
+    job: JobCard | None = None
+
+
+class TaskCard(Struct, frozen=True):
+    task_id: str
+    name: str
+    state: str
+    job_id: str | None
+    reason: str | None
+    command: str | None
+    """Set if the task needs a person, and no job's card says so."""
+
+
+class Board(Struct, frozen=True):
+    watched: bool
+    troubles: list[str]
+    cards: list[Card]
+    tasks: list[TaskCard]
+    more_tasks: int
+
+
+class Surveyor:
+    """One reading serves every device that asks at about that time. With none asking, nothing is read."""
+
+    def __init__(self, context: Context) -> None:
+        self._troubles: list[str] = []
+        self._context, self._lock = replace(context, tell=self._troubles.append), threading.Lock()
+        self._latest: tuple[Board, str] | None = None
+        self._good_until = 0.0
+        self._stabilisers: dict[str, Stabiliser] = {}
+        self._task_cards: list[TaskCard] = []
+        self._tasks_read_at: Instant | None = None
+
+    def board(self) -> tuple[Board, str]:
+        """With a digest, which changes whenever it does."""
+        with self._lock:
+            clock = self._context.clock
+            if self._latest is None or clock.now().awake >= self._good_until:
+                snapshot = read_snapshot(self._context.root, clock.now())
+                board, is_ours = self._read(snapshot), snapshot and snapshot.address == self._context.address
+                self._latest = board, blake3(msgspec.json.encode(board)).hexdigest(8)
+                self._good_until = clock.now().awake + (FRESH_SECONDS if is_ours else _UNWATCHED_FRESH_SECONDS)
+            return self._latest
+
+    def outdate(self) -> None:
+        self._good_until = 0.0
+
+    def _read(self, snapshot: Snapshot | None) -> Board:
+        self._troubles.clear()
+        rows, states = self._rows(snapshot), snapshot.jobs if snapshot else {}
+        jobs = {job.job_id: job for job in records.active_jobs(self._context)}
+        folders = {job.binding.work_dir for job in jobs.values()}
+        self._stabilisers = {folder: kept for folder, kept in self._stabilisers.items() if folder in folders}
+        unplaced = {job_id: self._job_card(job, states.get(job_id)) for job_id, job in jobs.items()}
+        asking, unread = waiting_longest(rows, ()), unread_longest(rows)
+        groups: dict[str, Group] = {row.pane: "unread" for row in unread}
+        groups.update({row.pane: "asks" for row in asking})
+        cards = []
+        for row in {row.pane: row for row in (*asking, *unread, *rows)}.values():
+            job = unplaced.pop(row.job_id or "", None)
+            row = with_note(row, states.get(row.job_id or ""))
+            cards.append(_pane_card(row, groups.get(row.pane, "held" if job and job.advice else "other"), job))
+        cards += [_paneless_card(jobs[job_id], card) for job_id, card in unplaced.items()]
+        cards.sort(key=lambda card: get_args(Group).index(card.group))
+        tasks = self._tasks(snapshot, {job_id for job_id, job in jobs.items() if job.needs_person})
+        troubles = [printable(one) for one in dict.fromkeys(self._troubles)]
+        return Board(snapshot is not None, troubles, cards, tasks[:MAX_TASKS], len(tasks[MAX_TASKS:]))
+
+    def _tasks(self, snapshot: Snapshot | None, needy_jobs: set[str]) -> list[TaskCard]:
+        """Those that matter most come first. A queue can be long, so it is read once a tick."""
+        if snapshot is None or snapshot.written != self._tasks_read_at:
+            try:
+                cards = [_task_card(task, needy_jobs) for task in list_tasks(self._context)]
+            except PanewatchError as error:
+                self._context.tell(str(error))
+                return []
+            self._task_cards = sorted(cards, key=lambda card: (card.command is None, _TASK_ORDER.index(card.state)))
+            self._tasks_read_at = snapshot.written if snapshot else None
+        return self._task_cards
+
+    def _rows(self, snapshot: Snapshot | None) -> list[PaneRow]:
+        context = self._context
+        if snapshot and snapshot.address == context.address:
+            if snapshot.trouble:
+                context.tell(snapshot.trouble)
+            return list(snapshot.panes)
+        if snapshot:
+            context.tell(f"The watcher watches {snapshot.address}, so these panes raise no alerts without a job.")
+        elif watcher_runs(context.root):
+            context.tell("The watcher has not reported lately, so the buttons are off. Run `panewatch doctor`.")
+        else:
+            context.tell("No watcher is running, so the buttons are off. Run `panewatch watch`.")
+        try:
+            return list_panes(context)
+        except (PanewatchError, OSError) as error:
+            context.tell(str(error))
+            return []
+
+    def _job_card(self, job: Job, state: JobState | None) -> JobCard:
+        state = state if state and state.attempt_id == job.attempt_id else None
+        need: Need | None = state.need if state else job.needs_person
+        card = JobCard(job.job_id, printable(job.summary), state.verdict.reasons if state else ())
+        if need is None:
+            return card
+        folder = job.binding.work_dir
+        shown = advice.shown_of(self._context, job, self._stabilisers.setdefault(folder, Stabiliser(folder)))
+        advised, work = Advice.of(need.sentence, need.command, need.action), work_of(self._context, job)
+        return msgspec.structs.replace(card, advice=advised, shown=ShownJob.of(shown), changed=work and in_words(work))
+
+
+def _pane_card(row: PaneRow, group: Group, job: JobCard | None) -> Card:
+    dialog, turn = row.dialog, row.turn
+    return Card(
+        key=row.pane,
+        group=group,
+        agent=row.agent or "",
+        state=row.state,
+        where=printable(row.location),
+        since=turn.ended_at if turn and row.state == "idle" else row.since,
+        pane=row.pane,
+        generation=row.generation,
+        window=row.window,
+        branch=row.branch,
+        note=row.note,
+        dialog=dialog and Dialog(dialog.id, dialog.kind, printable(dialog.text), tuple(map(printable, dialog.options))),
+        approvable=dialog is not None and dialog.kind in APPROVABLE,
+        turn=turn.ended_at if turn else None,
+        turn_facts=tuple(turn_facts(turn)) if turn else (),
+        last_words=turn.last_words if turn else None,
+        job=job,
+    )
+
+
+def _paneless_card(job: Job, card: JobCard) -> Card:
+    """Its pane is gone, or on another server."""
+    group: Group = "held" if card.advice else "other"
+    return Card(job.job_id, group, job.binding.agent, job.status, job.binding.pane, job=card)
+
+
+def _task_card(task: PrintedTask, needy_jobs: set[str]) -> TaskCard:
+    need = None if task.job_id in needy_jobs else task.needs_person
+    reason = need.sentence if need else task.reason
+    command = printable(need.command) if need else None
+    return TaskCard(
+        task.task_id, printable(task.name), task.state, task.job_id, reason and one_line(reason, 500), command
+    )

@@ -1,0 +1,48 @@
+// Making and patching elements. Text only ever becomes a text node.
+
+export function h(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children.flat().filter(Boolean));
+  return element;
+}
+
+/** One of the server's sentences, with its `commands` set as code. */
+export function sentence(text, attributes = {}) {
+  const pieces = (text.charAt(0).toUpperCase() + text.slice(1)).split(/`([^`\n]+)`/);
+  return h("p", attributes, pieces.map((piece, index) => (index % 2 ? h("code", {}, piece) : piece)));
+}
+
+export const linkTo = (kind, id) => `#${new URLSearchParams({ [kind]: id })}`;
+
+/** An element that is built again only when `data` changes, so that focus, a selection and a draft stay. */
+export const part = (key, data, build) => ({ key, stamp: JSON.stringify(data), build });
+
+/** An element that stays, while the parts inside it change. */
+export const box = (key, tag, attributes, parts) => ({ key, stamp: tag, build: () => h(tag), attributes, parts });
+
+const made = new WeakMap();
+
+export function patch(parent, parts) {
+  const before = new Map([...parent.children].map((element) => [made.get(element)?.key, element]));
+  const wanted = parts.flat().filter(Boolean).map((one) => elementFor(one, before.get(one.key)));
+  const kept = new Set(wanted);
+  for (const node of [...parent.childNodes]) if (!kept.has(node)) node.remove();
+  const focused = document.activeElement;
+  let next = parent.firstChild;
+  for (const element of wanted) {
+    if (element === next) next = next.nextSibling;
+    else parent.insertBefore(element, next);
+  }
+  if (document.activeElement !== focused) focused?.focus({ preventScroll: true });
+}
+
+function elementFor({ key, stamp, build, attributes, parts }, old) {
+  const element = old && made.get(old).stamp === stamp ? old : build();
+  made.set(element, { key, stamp });
+  for (const [name, value] of Object.entries(attributes ?? {})) {
+    if (element.getAttribute(name) !== value) element.setAttribute(name, value);
+  }
+  if (parts) patch(element, parts);
+  return element;
+}
