@@ -27,6 +27,7 @@ from watcher.backplane.envelopes import open_event
 from watcher.context import Context
 from watcher.errors import Unreachable
 from watcher.panes import tmux
+from watcher.panes.kernel import SystemKernel
 from watcher.registry.keys import sign
 from watcher.registry.root import Root
 from watcher.reports.stabiliser import parse_manifest
@@ -37,8 +38,8 @@ LEDGERS = {
     "aider": aider._Chat,
     "claude": claude_transcript.Transcript,
     "codex": codex_rollout.Rollout,
-    "gemini": partial(gemini_chat.Chat, 0),
-    "qwen": partial(qwen_chat.Chat, 0),
+    "gemini": partial(gemini_chat.Chat, 0, SystemKernel()),
+    "qwen": partial(qwen_chat.Chat, 0, SystemKernel()),
 }
 EVENT = {"job_id": "3fa9c21e", "attempt_id": 1, "event": "progress", "seq": 1, "timestamp": "2026-01-01T00:00:00Z"}
 

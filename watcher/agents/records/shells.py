@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from policy.attribution import ProcessId
 from policy.sightings import Background
-from watcher.panes.kernel import Kernel, ProcessDetails, SystemKernel, descendants
+from watcher.panes.kernel import Kernel, ProcessDetails, descendants
 
 _LONGEST_NAME = 120
 _UNKNOWN_START = ""
@@ -13,16 +13,48 @@ _UNKNOWN_START = ""
 IsCommand = Callable[[Mapping[str, str]], bool]
 
 
-class Shells:
-    """`scan` costs a pass over all processes, so call it when the agent's record changes, and `prune` each tick."""
+class _Followed:
+    """A process that cannot be seen is still running."""
 
-    def __init__(self, kernel: Kernel | None = None) -> None:
-        self._kernel = kernel or SystemKernel()
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
         self._found: dict[ProcessId, Background] = {}
 
     @property
     def running(self) -> tuple[Background, ...]:
         return tuple(self._found.values())
+
+    def prune(self) -> bool:
+        """Whether any has ended."""
+        ended = [process for process in self._found if self._has_ended(process)]
+        for process in ended:
+            del self._found[process]
+        return bool(ended)
+
+    def _has_ended(self, process: ProcessId) -> bool:
+        with suppress(OSError):
+            state = self._kernel.state(process.pid)
+            return state is None or process.start not in (state.id.start, _UNKNOWN_START)
+        return False
+
+
+class NamedShells(_Followed):
+    """Background commands whose pids the transcript gives."""
+
+    def add(self, pid: int, command: str, at: float) -> None:
+        work = Background("shell", command[:_LONGEST_NAME], at)
+        try:
+            state = self._kernel.state(pid)
+        except OSError:
+            if any(pid in group for group in self._kernel.groups().values()):
+                self._found[ProcessId(pid, _UNKNOWN_START)] = work
+            return
+        if state and self._kernel.started_at(state.id) <= at + 1:  # else the pid has been used again
+            self._found[state.id] = work
+
+
+class Shells(_Followed):
+    """`scan` costs a pass over all processes, so call it when the agent's record changes, and `prune` each tick."""
 
     def scan(self, parents: Iterable[int], is_command: IsCommand) -> None:
         """Finds the children of `parents` that lead a process group, unless their environment shows no command."""
@@ -43,19 +75,6 @@ class Shells:
                     "shell", _name(tree) or f"process {pid}", kernel.started_at(state.id)
                 )
         self._found = found
-
-    def prune(self) -> bool:
-        """Whether any has ended."""
-        ended = [process for process in self._found if self._has_ended(process)]
-        for process in ended:
-            del self._found[process]
-        return bool(ended)
-
-    def _has_ended(self, process: ProcessId) -> bool:
-        with suppress(OSError):
-            state = self._kernel.state(process.pid)
-            return state is None or process.start not in (state.id.start, _UNKNOWN_START)
-        return False
 
     def _readable(self, pids: list[int]) -> list[ProcessDetails]:
         return [details for pid in pids if (details := self._kernel.details(pid))]

@@ -5,8 +5,6 @@ import time
 from collections import deque
 from typing import Literal
 
-import psutil
-
 from policy.attribution import Session
 from policy.sightings import Background, Happening, Setback
 from watcher.agents.records.history import KEPT, History, with_decisions
@@ -17,7 +15,6 @@ OPEN_TURN_SECONDS = 5.0
 QUICKEST_ANSWER_SECONDS = 0.1
 _LONGEST_LAG_SECONDS = 60.0
 """A record that seems further behind has been copied, or the clock has stepped."""
-_LONGEST_NAME = 120
 
 
 class Turns:
@@ -118,40 +115,6 @@ class Turns:
             mark_is_shared=True,
             problem=problem,
         )
-
-
-class NamedShells:
-    """Background commands whose pids the transcript gives."""
-
-    def __init__(self) -> None:
-        self._found: dict[psutil.Process, Background] = {}
-
-    @property
-    def running(self) -> tuple[Background, ...]:
-        return tuple(self._found.values())
-
-    def add(self, pid: int, command: str, at: float) -> None:
-        try:
-            process = psutil.Process(pid)
-            is_that_command = process.create_time() <= at + 1  # else the pid has been used again
-        except (psutil.Error, OverflowError):
-            return
-        if is_that_command:
-            self._found[process] = Background("shell", command[:_LONGEST_NAME], at)
-
-    def prune(self) -> bool:
-        """Whether any has ended."""
-        ended = [process for process in self._found if not _is_alive(process)]
-        for process in ended:
-            del self._found[process]
-        return bool(ended)
-
-
-def _is_alive(process: psutil.Process) -> bool:
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.Error:
-        return False
 
 
 def unnamed(reason: str) -> Signals:

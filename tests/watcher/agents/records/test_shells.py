@@ -10,7 +10,7 @@ import pytest
 
 from tests.bed import until
 from tests.mac_kernel import KERNELS, MacKernel
-from watcher.agents.records.shells import Shells
+from watcher.agents.records.shells import NamedShells, Shells
 
 SLEEPER = f"{sys.executable} -IS -c 'import time; time.sleep(600)'"
 
@@ -66,3 +66,21 @@ def test_a_command_of_roots_is_background_work_until_it_is_gone(start):
     process.kill()
     process.wait()
     assert shells.prune()
+
+
+def test_a_named_command_runs_until_it_is_gone_even_if_it_cannot_be_seen(kernel, start):
+    process = start("exec tail -f /dev/null")
+    until(lambda: "tail" in kernel.details(process.pid).executable)
+    shells = NamedShells(kernel)
+    shells.add(process.pid, "sudo make install", time.time())
+    assert not shells.prune() and [work.name for work in shells.running] == ["sudo make install"]
+    process.kill()
+    process.wait()
+    assert shells.prune() and shells.running == ()
+
+
+def test_a_named_pid_that_was_used_again_or_never_existed_is_no_command(kernel, start):
+    shells = NamedShells(kernel)
+    shells.add(start("exec sleep 600").pid, "make", time.time() - 60)
+    shells.add(2**30, "make", time.time())
+    assert shells.running == ()

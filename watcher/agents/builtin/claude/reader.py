@@ -36,7 +36,8 @@ class _ClaudeReader:
         self._status: Status | None = None
         """The one that `_signals` was last made from."""
         self._session: SessionFiles | None = None
-        self._shells = Shells()
+        self._kernel = process.kernel
+        self._shells = Shells(self._kernel)
         self._settled = True
         self._signals = Signals()
 
@@ -106,7 +107,7 @@ class _ClaudeReader:
     def _background(self, status: Status, session: SessionFiles) -> tuple[Background, ...]:
         subagents = () if status.resting else session.subagents()
         if status.status == "idle":
-            self._shells = Shells()
+            self._shells = Shells(self._kernel)
         elif status.resting or (subagents and not session.main.ledger.turn_open):
             self._shells.scan([status.pid], lambda environ: environ.get("CLAUDE_PID") == str(status.pid))
         shells = self._shells.running

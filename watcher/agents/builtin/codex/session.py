@@ -39,7 +39,7 @@ class CodexSession:
         self._home = codex_home
         self._own_host = _own_host(process)
         self._names: dict[str, str] = {}
-        self._shells = Shells()
+        self._shells = Shells(process.kernel)
         self._decisions: set[Happening] = set()
         self._log: str | None = None
         self._log_stamps: object = None

@@ -10,7 +10,9 @@ from msgspec import Struct, field
 
 from policy.sightings import Happening
 from watcher.agents.records.api_errors import api_failure
-from watcher.agents.records.turns import NamedShells, Turns
+from watcher.agents.records.shells import NamedShells
+from watcher.agents.records.turns import Turns
+from watcher.panes.kernel import Kernel
 
 _NUDGES = ("Background execution update:", "Please continue.", "System: Potential loop")
 _OWN_PROMPTS = ("<session_context>", "<hook_context>", "<state_snapshot>", *_NUDGES)
@@ -82,11 +84,11 @@ def _users_words(parts: tuple[_Part, ...]) -> str:
 
 
 class Chat:
-    def __init__(self, since: float) -> None:
+    def __init__(self, since: float, kernel: Kernel) -> None:
         """Lines from before `since` are those of a resumed session's earlier process."""
         self._since = since
         self.turns = Turns()
-        self.shells = NamedShells()
+        self.shells = NamedShells(kernel)
         self._prompts: deque[tuple[float, str]] = deque(maxlen=_REMEMBERED)
         self._reply_id: str | None = None
         self._calls_over: set[str] = set()

@@ -87,7 +87,7 @@ class _GeminiReader:
             self._chat, self._signals = None, _UNNAMED
         elif self._chat is None or self._chat.path != found.path:
             self._session_id = found.session_id
-            self._chat = Followed(found.path, lambda: Chat(since=self._process.started_at))
+            self._chat = Followed(found.path, lambda: Chat(self._process.started_at, self._process.kernel))
 
     def _find_folder(self) -> str | None:
         try:

@@ -111,7 +111,7 @@ class Project:
     def _chat_that_took(self, prompt: Typed) -> ChatFile | None:
         takers = []
         for file in self._files(name for name in self._names() if _modified_at(f"{self._chats}/{name}") >= prompt.at):
-            chat = Followed(file.path, lambda: Chat(since=prompt.at))
+            chat = Followed(file.path, lambda: Chat(prompt.at, self._process.kernel))
             chat.refresh()
             if chat.ledger.has_prompt(prompt.message, prompt.at, prompt.at + RECORD_SECONDS):
                 takers.append(file)

@@ -9,7 +9,9 @@ from msgspec import Struct, field
 
 from policy.sightings import Background, Happening
 from watcher.agents.records.api_errors import api_failure
-from watcher.agents.records.turns import NamedShells, Turns
+from watcher.agents.records.shells import NamedShells
+from watcher.agents.records.turns import Turns
+from watcher.panes.kernel import Kernel
 
 _SHELL_STARTED = re.compile(
     r"(?:Background shell started|Foreground command .* promoted to background).*?\bpid: (\d+)", re.S | re.I
@@ -82,11 +84,11 @@ _decode = msgspec.json.Decoder(_Line).decode
 
 
 class Chat:
-    def __init__(self, since: float) -> None:
+    def __init__(self, since: float, kernel: Kernel) -> None:
         """Lines from before `since` are those of a resumed session's earlier process."""
         self._since = since
         self.turns = Turns()
-        self.shells = NamedShells()
+        self.shells = NamedShells(kernel)
         self._tasks: dict[str, Background] = {}
         self._ended: set[str] = set()
         self._calls: dict[str, _Call] = {}

@@ -97,4 +97,5 @@ class _QwenReader:
         path = os.path.join(self._projects, project, "chats", f"{registration.session_id}.jsonl")
         self._session_id = registration.session_id
         is_same = followed is not None and followed.path == path
-        self._chat = followed if is_same else Followed(path, lambda: Chat(since=registration.started_at / 1000))
+        since = registration.started_at / 1000
+        self._chat = followed if is_same else Followed(path, lambda: Chat(since, self._process.kernel))
