@@ -32,7 +32,10 @@ def test_claudes_status_file_was_right_beside_every_recorded_screen(tmp_path):
     sidecars = {shot: json.loads((FOLDER / f"{shot}.json").read_text()) for shot in recorded("claude/*")}
     statuses = {shot: notes["session_file"]["status"] for shot, notes in sidecars.items() if notes.get("session_file")}
     assert len(statuses) > 50
-    assert [str(shot) for shot, status in statuses.items() if at_rest[status] != (shot.label == "idle")] == []
+    # It says "idle" at both, so there the screen must object.
+    only_on_screen = ["claude/blocked__session_list__90x28", "claude/working__waits_out_limit__90x28"]
+    differing = [str(shot) for shot, status in statuses.items() if at_rest[status] != (shot.label == "idle")]
+    assert differing == only_on_screen
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex"])
