@@ -5,6 +5,7 @@
 """
 
 import json
+import re
 import shlex
 
 from watcher.agents.setup.additions import Addition, File, SetupTarget
@@ -16,6 +17,14 @@ _POLICY = """\
 [[rule]]
 toolName = "write_file"
 argsPattern = '\\x00"file_path":"[^"]*\\.mam/work/[\\w-]+/\\d+/report-final\\.md(\\.tmp)?"'
+decision = "allow"
+priority = 0
+
+# The same commands with `2>&1`, and with no other redirection.
+[[rule]]
+toolName = "run_shell_command"
+commandRegex = {with_stderr}
+allowRedirection = true
 decision = "allow"
 priority = 0
 
@@ -33,6 +42,16 @@ def additions(target: SetupTarget) -> list[Addition]:
         File(
             "Lets Gemini CLI write and seal a job's report without asking. Restart Gemini CLI afterwards.",
             target.folder("GEMINI_CLI_HOME", ".") / ".gemini" / "policies" / "panewatch.toml",
-            _POLICY.format(prefixes=json.dumps(prefixes, ensure_ascii=False)),
+            _POLICY.format(prefixes=_quoted(prefixes), with_stderr=_quoted(_with_stderr(prefixes))),
         )
     ]
+
+
+def _with_stderr(prefixes: list[str]) -> str:
+    """Gemini matches this against the command as JSON, so a bare quote is the command's end."""
+    starts = "|".join(re.escape(_quoted(prefix)[1:-1]) for prefix in prefixes)
+    return f'(?:{starts}) (?:[^<>]* 2>&1"|[^<>]* 2>&1 &&[^<>]* 2>&1")'
+
+
+def _quoted(value: str | list[str]) -> str:
+    return json.dumps(value, ensure_ascii=False)
