@@ -6,7 +6,7 @@ from blake3 import blake3
 from msgspec.structs import replace
 
 from policy.attribution import Generation, Session
-from policy.sightings import SETBACKS, Dialog, PaneState, Setback, Sighting
+from policy.sightings import SETBACKS, Dialog, Happening, PaneState, Setback, Sighting
 from watcher.agents.records.reader import Signals
 from watcher.agents.records.reset_times import reset_time
 from watcher.agents.screen.screens import Menu, Reading
@@ -20,12 +20,20 @@ _USERS_VIEW = Menu("picker", "A view that the user opened.")
 
 
 def fuse(
-    reading: Reading, signals: Signals, generation: Generation, launch_uuid: str | None, retired: frozenset[str]
+    reading: Reading,
+    signals: Signals,
+    generation: Generation,
+    launch_uuid: str | None,
+    retired: frozenset[str],
+    shown_reset: float | None = None,
 ) -> Sighting:
+    """`shown_reset` is when the limit that the screen shows will lift."""
     state, reason, detail = _state(reading, signals)
     setback = _setback(reading, signals) if state == "idle" else None
     endings = (*(signals.history or ())[-1:], signals.failure)
     ending = next((entry for entry in endings if entry and entry.kind == setback), None)
+    if ending is None and setback is not None and setback == reading.setback:
+        ending = Happening(setback, 0, passing=reading.passing, resets_at=signals.resets_at or shown_reset)
     if state == "working" and signals.resets_at is not None:
         detail = time.strftime(
             "It waits for a usage limit to lift, at %H:%M on %d %b.", time.localtime(signals.resets_at)

@@ -212,7 +212,11 @@ class StateRule(Condition, frozen=True, kw_only=True):
 
 
 class SetbackRule(Condition, frozen=True, kw_only=True):
+    """For a `usage_limit`, a group called `name` in `when` holds the words that tell its reset."""
+
     kind: Setback
+    passing: bool = False
+    """For an `error`: it passes by itself, so the turn may be tried again with no person."""
 
 
 class BackgroundRule(Condition, frozen=True, kw_only=True):

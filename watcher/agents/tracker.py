@@ -17,6 +17,7 @@ from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
 from watcher.agents.screen.classifier import classify
 from watcher.agents.screen.patterns import found
 from watcher.agents.screen.screens import Cursor, Reading, Screen
+from watcher.agents.shown_limit import ShownLimit
 from watcher.agents.versions import release_note, running_version
 from watcher.panes.backend import Pane
 from watcher.panes.kernel import Kernel
@@ -68,6 +69,7 @@ class Tracker:
         self._shown: tuple[bytes, Screen, Reading] | None = None
         self._view: View | None = None
         self._retired = frozenset[str]()
+        self._limit = ShownLimit()
         self._versioned: tuple[Agent, str | None] | None = None
 
     def identify(
@@ -161,7 +163,8 @@ class Tracker:
         believed = replace(reading, state="unknown", rule=None) if overruled else reading
         if signals.redrawing:  # still `blocked`, so nothing is typed, but not yet a dialog to record or answer
             believed = replace(believed, menu=None)
-        sighting = fuse(believed, signals, self._generation, agent.launch_uuid, retired)
+        reset = self._limit.resets_at(reading, self.pane.activity or wall, agent.process.environ.get("TZ"))
+        sighting = fuse(believed, signals, self._generation, agent.launch_uuid, retired, reset)
         if sighting.reason == "no_rule" and (note := release_note(agent.profile, self._version(agent))):
             sighting = replace(sighting, detail=f"{sighting.detail} {note}")
         self._retired = retired

@@ -1,12 +1,13 @@
 """Read an agent's state from its screen, by the rules of its profile."""
 
 from policy.sightings import Background
-from watcher.agents.profile import Profile, ScreenRules, StateRule
+from watcher.agents.profile import Profile, ScreenRules, SetbackRule, StateRule
 from watcher.agents.screen.menus import read_menu
 from watcher.agents.screen.regions import Regions
 from watcher.agents.screen.screens import Reading, Screen
 
 _PRECEDENCE = ("blocked", "working", "unknown", "idle")
+_EDGES = ("│", "┃")
 
 
 def classify(profile: Profile, screen: Screen) -> Reading:
@@ -18,16 +19,23 @@ def classify(profile: Profile, screen: Screen) -> Reading:
     if winner is None:
         return Reading("unknown", None, _background(rules, regions), draft=draft)
     rule_id, rule = winner
-    setbacks = (setback.kind for setback in rules.setbacks.values() if regions.meet(setback))
+    setback = next(filter(regions.meet, rules.setbacks.values()), None) if rule.state == "idle" else None
     return Reading(
         rule.state,
         rule_id,
         _background(rules, regions),
         menu=read_menu(rule, rules.dialog, regions) if rule.state == "blocked" else None,
         draft=None if rule.state == "blocked" else draft,
-        setback=next(setbacks, None) if rule.state == "idle" else None,
+        setback=setback.kind if setback else None,
         compacting=rule.state == "working" and any(map(regions.meet, rules.compacting.values())),
+        passing=bool(setback and setback.kind == "error" and setback.passing),
+        limit_words=_named_words(setback, regions) if setback and setback.kind == "usage_limit" else "",
     )
+
+
+def _named_words(rule: SetbackRule, regions: Regions) -> str:
+    """Without the frame's edge, which stands between the rows of a wrapped sentence."""
+    return " ".join(word for name in regions.named(rule) for word in name.split() if word not in _EDGES)
 
 
 def _rank(pair: tuple[str, StateRule]) -> tuple[int, bool]:

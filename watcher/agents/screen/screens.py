@@ -50,3 +50,7 @@ class Reading(Struct, frozen=True):
     setback: Setback | None = None
     """How the latest turn ended, when the screen shows that it ended badly."""
     compacting: bool = False
+    passing: bool = False
+    """That setback is an error that passes by itself."""
+    limit_words: str = ""
+    """That setback is a usage limit, announced in these words."""
