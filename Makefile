@@ -12,6 +12,7 @@ install:
 	@.ci/setup run
 	@mkdir -p "$(HOME)/.local/bin"
 	ln -sf "$(CURDIR)/$(BIN)/panewatch" "$(HOME)/.local/bin/panewatch"
+	ln -sf "$(CURDIR)/$(BIN)/panewatch-worker" "$(HOME)/.local/bin/panewatch-worker"
 	@command -v panewatch >/dev/null || echo 'Now put it on your PATH: export PATH="$$HOME/.local/bin:$$PATH"'
 
 test: lint

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TextIO
 
@@ -9,12 +10,20 @@ from watcher.errors import PanewatchError
 
 
 def main() -> None:
+    _start(_run)
+
+
+def worker() -> None:
+    _start(_run_worker)
+
+
+def _start(run: Callable[[list[str]], None]) -> None:
     if os.environ.get("PYTHONPATH"):
         # For a caller other than the launcher: our `policy` and `shadow` lie beside `watcher`.
         sys.path.insert(0, __file__.rsplit(os.sep, 3)[0])
     _open_streams()
     try:
-        _run_and_report()
+        _run_and_report(run)
     finally:
         _drop_unwritable(sys.stdout)
         _drop_unwritable(sys.stderr)
@@ -39,10 +48,10 @@ def _drop_unwritable(stream: TextIO) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-def _run_and_report() -> None:
+def _run_and_report(run: Callable[[list[str]], None]) -> None:
     try:
         try:
-            _run(sys.argv[1:])
+            run(sys.argv[1:])
         except SystemExit:
             sys.stdout.flush()
             raise
@@ -80,6 +89,12 @@ def _run(arguments: list[str]) -> None:
             from watcher.cli.group import panewatch
 
             panewatch(arguments, prog_name="panewatch")
+
+
+def _run_worker(arguments: list[str]) -> None:
+    from watcher.cli import worker_only
+
+    worker_only.run(arguments)
 
 
 def _are_values(*words: str) -> bool:
