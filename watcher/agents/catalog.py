@@ -1,7 +1,9 @@
 """Load the packaged agent profiles, and the user's own on top of them."""
 
+import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,25 +18,86 @@ MAX_PROFILE_BYTES = 256 * 1024
 Table = dict[str, Any]
 
 _RULE_TABLES = ("rules", "setbacks", "background", "compacting")
+_OUTLINE_TABLES = re.compile(r"\n\[(?:process|records)\](?:\n(?!\[).*)*")
 _NOT_INHERITED = ("name", "process", "tested_version", "oldest_tested_version")
 
 
-def load_profiles(user_dir: Path) -> dict[str, Profile]:
-    """A user's file changes the profile that has its `name` (by default the file's own), or adds one."""
-    packaged = builtin.profile_paths()
-    tables = {name: _read(path) for name, path in packaged.items()}
-    tables = {name: _extended(name, tables, packaged) for name in tables}
-    profiles = {name: _convert(table, packaged[name]) for name, table in tables.items()}
-    own: dict[str, Path] = {}
-    for path in sorted(user_dir.glob("[!.]*.toml")):
+class Catalog(Mapping[str, Profile]):
+    """A packaged profile is parsed when it is first asked for, so a command pays only for the agents that it meets."""
+
+    def __init__(self, packaged: Mapping[str, Path]) -> None:
+        self._paths = dict(packaged)
+        self._tables: dict[str, Table] = {}
+        self._profiles: dict[str, Profile] = {}
+
+    def __getitem__(self, name: str) -> Profile:
+        if name not in self._profiles:
+            self._profiles[name] = _convert(self._extended(name), self._paths[name])
+        return self._profiles[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._paths
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._paths)
+
+    def __len__(self) -> int:
+        return len(self._paths)
+
+    @cached_property
+    def outlines(self) -> list[Profile]:
+        return [self._profiles.get(name) or _outline(name, path) for name, path in self._paths.items()]
+
+    def add(self, path: Path) -> str:
+        """Returns the name of the profile that the file changes or adds."""
         table = _read(path)
         name = str(table.setdefault("name", path.stem))
-        tables[name], own[name] = _merged(tables.get(name, {}), table), path
+        self._tables[name] = _merged(self._table(name) if name in self else {}, table)
+        self._paths[name] = path
+        return name
+
+    def _table(self, name: str) -> Table:
+        if name not in self._tables:
+            self._tables[name] = _read(self._paths[name])
+        return self._tables[name]
+
+    def _extended(self, name: str, heirs: tuple[str, ...] = ()) -> Table:
+        """The table on top of those that it extends, with no `extends` left in it."""
+        table, path = dict(self._table(name)), self._paths[name]
+        base = table.pop("extends", None)
+        if base is None:
+            return table
+        if not isinstance(base, str) or base not in self:
+            raise _refusal(path, f"extends: there is no profile called {base!r} (there are {', '.join(self)})")
+        if base in (*heirs, name):
+            raise _refusal(path, f"extends: {' extends '.join((*heirs, name, base))}, which is a circle")
+        inherited = self._extended(base, (*heirs, name))
+        return _merged({key: value for key, value in inherited.items() if key not in _NOT_INHERITED}, table)
+
+
+def load_profiles(user_dir: Path) -> Mapping[str, Profile]:
+    """A user's file changes the profile that has its `name` (by default the file's own), or adds one."""
+    catalog = Catalog(builtin.profile_paths())
+    own = {catalog.add(path): path for path in sorted(user_dir.glob("[!.]*.toml"))}
     for name, path in own.items():
-        profiles[name] = _convert(_extended(name, tables, packaged | own), path)
-        if problem := next(problems(profiles[name]), None):
+        if problem := next(problems(catalog[name]), None):
             raise _refusal(path, problem)
-    return profiles
+    return catalog
+
+
+def outlines(profiles: Mapping[str, Profile]) -> Iterable[Profile]:
+    """Every profile, for a search through all of them. Only `name`, `process` and `records.session_env` are set."""
+    return profiles.outlines if isinstance(profiles, Catalog) else profiles.values()
+
+
+def session_variables(profiles: Mapping[str, Profile]) -> list[str]:
+    return [name for outline in outlines(profiles) if (name := outline.records.session_env)]
+
+
+def _outline(name: str, path: Path) -> Profile:
+    """A test holds each packaged file to the layout that this relies on."""
+    tables = _OUTLINE_TABLES.findall(path.read_text(encoding="utf-8"))
+    return _convert(tomllib.loads("".join(tables)) | {"name": name}, path)
 
 
 def problems(profile: Profile) -> Iterator[str]:
@@ -87,20 +150,6 @@ def _read(path: Path) -> Table:
     if isinstance(version, int) and version > FORMAT:
         raise BadInput(f"{path}: format {version} is newer than this panewatch reads ({FORMAT}). Upgrade panewatch.")
     return table
-
-
-def _extended(name: str, tables: dict[str, Table], paths: dict[str, Path], heirs: tuple[str, ...] = ()) -> Table:
-    """The table on top of those that it extends, with no `extends` left in it."""
-    table = dict(tables[name])
-    base = table.pop("extends", None)
-    if base is None:
-        return table
-    if not isinstance(base, str) or base not in tables:
-        raise _refusal(paths[name], f"extends: there is no profile called {base!r} (there are {', '.join(tables)})")
-    if base in (*heirs, name):
-        raise _refusal(paths[name], f"extends: {' extends '.join((*heirs, name, base))}, which is a circle")
-    inherited = _extended(base, tables, paths, (*heirs, name))
-    return _merged({key: value for key, value in inherited.items() if key not in _NOT_INHERITED}, table)
 
 
 def _merged(base: Table, changes: Table) -> Table:

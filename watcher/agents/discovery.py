@@ -8,6 +8,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from policy.attribution import ProcessId
+from watcher.agents.catalog import outlines
 from watcher.agents.foreground import PID_VARIABLE, Foreground, Member, Noted, foreground
 from watcher.agents.profile import Profile
 from watcher.agents.records.reader import AgentProcess
@@ -61,10 +62,11 @@ def program_paths(details: ProcessDetails) -> list[str]:
 
 
 def matching_profile(profiles: Mapping[str, Profile], paths: list[str]) -> Profile | None:
-    names = {os.path.basename(path) for path in paths}
-    by_name = (profile for profile in profiles.values() if names.intersection(profile.process.programs))
-    by_path = (p for p in profiles.values() if any(part in path for part in p.process.paths for path in paths))
-    return next(by_name, None) or next(by_path, None)
+    known, names = outlines(profiles), {os.path.basename(path) for path in paths}
+    by_name = (profile for profile in known if names.intersection(profile.process.programs))
+    by_path = (p for p in known if any(part in path for part in p.process.paths for path in paths))
+    match = next(by_name, None) or next(by_path, None)
+    return profiles[match.name] if match else None
 
 
 def discover(

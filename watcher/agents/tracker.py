@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from policy.attribution import Generation, ProcessId, Session
 from policy.sightings import Sighting
 from watcher.agents import builtin
-from watcher.agents.discovery import Agent, NoAgent, discover
+from watcher.agents.catalog import outlines
+from watcher.agents.discovery import GENERIC, Agent, NoAgent, discover
 from watcher.agents.foreground import Noted
 from watcher.agents.fusion import fuse
 from watcher.agents.profile import Profile
@@ -27,6 +28,7 @@ STALE_RECORD_SECONDS = 600.0
 """An agent at work redraws its pane all the time."""
 _NO_SIGNALS = Signals()
 _UNREADABLE = Session(None, "native", "its record cannot be read")
+_UNKNOWN_AGENT = "not an agent that panewatch knows. To add it, write a profile: see docs/adding-an-agent.md."
 
 OpenReader = Callable[[Profile, AgentProcess], Reader | None]
 
@@ -167,6 +169,9 @@ class Tracker:
         sighting = fuse(believed, signals, self._generation, agent.launch_uuid, retired, reset)
         if sighting.reason == "no_rule" and (note := release_note(agent.profile, self._version(agent))):
             sighting = replace(sighting, detail=f"{sighting.detail} {note}")
+        if sighting.reason == "no_rule" and agent.profile.name == GENERIC:
+            detail = f"No rule knows this screen: its title states nothing, and it is {_UNKNOWN_AGENT}"
+            sighting = replace(sighting, detail=detail)
         self._retired = retired
         self._view = View(self.pane, sighting, agent.profile.name, agent, screen, reading, signals)
         return self._view
@@ -206,11 +211,17 @@ class Tracker:
         left = away.profile if away else self._leftover(occupant)
         if left:
             return View(pane, Sighting("exited", "agent_exited", detail="The agent has exited."), left.name)
-        what = "is dead" if pane.dead else "is a plain shell" if occupant.is_shell else f"runs {occupant.program}"
-        detail = f"The pane {what}, and no agent. Start one there with `panewatch run -- CMD`."
+        if pane.dead or occupant.is_shell:
+            what = "is dead" if pane.dead else "is a plain shell"
+            detail = f"The pane {what}, and no agent. Start one there with `panewatch run -- CMD`."
+        else:
+            detail = (
+                f"The pane runs {occupant.program}, which is {_UNKNOWN_AGENT} "
+                "Or start an agent there with `panewatch run -- CMD`."
+            )
         return View(pane, Sighting("unknown", "shell" if occupant.is_shell else "no_agent", detail=detail))
 
     def _leftover(self, occupant: NoAgent) -> Profile | None:
         """A killed agent leaves its title behind."""
-        profiles = self._profiles.values() if occupant.is_shell else ()
+        profiles = outlines(self._profiles) if occupant.is_shell else ()
         return next((profile for profile in profiles if found(profile.process.title, self.pane.title)), None)

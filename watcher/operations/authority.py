@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from policy.attribution import ProcessId
 from policy.jobs import Job
+from watcher.agents.catalog import session_variables
 from watcher.context import Context
 from watcher.errors import Refused
 from watcher.panes.kernel import Kernel, descendants, is_alive
@@ -72,8 +73,7 @@ def sign_of_agent(context: Context) -> str | None:
     """What shows that the caller is an agent, or runs under one or under a check. None: nothing does."""
     from watcher.agents.discovery import SESSION_VARIABLE, matching_profile, program_paths
 
-    session_variables = (profile.records.session_env for profile in context.profiles.values())
-    variables = (SESSION_VARIABLE, _STATED_SESSIONS, *filter(None, session_variables))
+    variables = (SESSION_VARIABLE, _STATED_SESSIONS, *session_variables(context.profiles))
     launches = Launches(context.root)
     environs = [context.caller_environ]
     for process in _lineage(context.kernel, context.caller_pid):

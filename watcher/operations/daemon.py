@@ -114,9 +114,10 @@ def _start(context: Context, log_path: Path) -> Snapshot | None:
 
 def _environment(context: Context) -> dict[str, str]:
     """Without a lead agent's session id, by which the watcher would pass for work that the lead's job left running."""
+    from watcher.agents.catalog import session_variables
     from watcher.agents.discovery import SESSION_VARIABLE
 
-    sessions = {SESSION_VARIABLE, *(profile.records.session_env for profile in context.profiles.values())}
+    sessions = {SESSION_VARIABLE, *session_variables(context.profiles)}
     kept = {name: value for name, value in os.environ.items() if name not in sessions}
     return kept | {ADDRESS_VARIABLE: context.address}
 

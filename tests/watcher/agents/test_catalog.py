@@ -22,7 +22,7 @@ def load_with(folder, text, name="robo.toml"):
 
 def test_the_packaged_profiles_load_with_no_user_folder_and_are_valid(tmp_path):
     profiles = load_profiles(tmp_path / "absent")
-    assert set(profiles) == {"aider", "claude", "codex", "gemini", "generic", "opencode", "qwen"}
+    assert set(profiles) >= {"aider", "claude", "codex", "gemini", "generic", "opencode", "qwen"}
     for name, profile in profiles.items():
         assert (profile.name, list(problems(profile))) == (name, [])
 

@@ -9,6 +9,7 @@ from policy.jobs import Job
 from policy.proof import Findings, NamedCommand, Proof, StartPoint
 from policy.requirements import OF_THE_TREE
 from watcher.agents import launch
+from watcher.agents.catalog import session_variables
 from watcher.agents.discovery import AGENT_VARIABLE, SESSION_VARIABLE, Agent
 from watcher.agents.foreground import PID_VARIABLE
 from watcher.agents.reopening import own_command
@@ -31,7 +32,7 @@ _NOT_FOR_CHECKS = (SESSION_VARIABLE, PID_VARIABLE, AGENT_VARIABLE, "MAM_CALLER_S
 
 def check_environ(context: Context, environ: Mapping[str, str]) -> dict[str, str]:
     """Without any agent's session, by which a check would pass for that agent's own work."""
-    dropped = {*_NOT_FOR_CHECKS, *(profile.records.session_env for profile in context.profiles.values())}
+    dropped = {*_NOT_FOR_CHECKS, *session_variables(context.profiles)}
     return {name: value for name, value in environ.items() if name not in dropped}
 
 
