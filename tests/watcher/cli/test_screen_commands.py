@@ -101,3 +101,16 @@ def test_capture_saves_a_pane_with_no_known_agent_and_refuses_one_that_is_not_th
     assert "\x1b[1m" in (tmp_path / styled).read_text()
     assert panewatch("capture", "%99", "more").returncode == 2
     assert not (tmp_path / "more").exists()
+
+
+def test_classify_shows_the_dialog_and_the_draft_that_it_read(panewatch):
+    dialog, draft = (
+        str(FOLDER / "claude" / f"{case}__80x24.ansi") for case in ("blocked__shell_permission", "idle__typed_unsent")
+    )
+    shown = panewatch("classify", "--agent", "claude", dialog).stdout
+    assert all(words in shown for words in ("dialog (permission)", "touch ", "option 1: Yes [1]", "approve: Yes [1]"))
+    first, second = map(
+        json.loads, panewatch("classify", "--agent", "claude", "--json", dialog, draft).stdout.splitlines()
+    )
+    assert first["dialog"]["options"][0] == {"label": "Yes", "keys": ["1"]}
+    assert f"| {second['draft']}" in panewatch("classify", "--agent", "claude", draft).stdout

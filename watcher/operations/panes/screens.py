@@ -4,16 +4,20 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from watcher.agents.screen.screens import Menu
 from watcher.context import Context
 from watcher.errors import BadInput
 from watcher.panes.backend import NoSuchPane
 
 
-class Classified(Struct, frozen=True):
+class Classified(Struct, frozen=True, omit_defaults=True):
     file: str
     state: str
     background: bool
     rule: str | None
+    dialog: Menu | None = None
+    draft: str = ""
+    setback: str | None = None
 
 
 class Captured(Struct, frozen=True):
@@ -33,7 +37,8 @@ def classify_file(context: Context, agent: str, file: str) -> Classified:
             f"no agent is called {agent!r}. Choose one of {known}, or add a profile in {context.root.agents}."
         )
     reading = classify(context.profiles[agent], load_screen(Path(file)))
-    return Classified(file, reading.state, bool(reading.background), reading.rule)
+    background, draft = bool(reading.background), reading.draft or ""
+    return Classified(file, reading.state, background, reading.rule, reading.menu, draft, reading.setback)
 
 
 def capture_pane(context: Context, target: str, folder: Path) -> Captured:
