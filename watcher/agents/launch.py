@@ -1,6 +1,7 @@
 """The command line and environment with which `panewatch run` starts an agent."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from watcher.agents.discovery import AGENT_VARIABLE, GENERIC, SESSION_VARIABLE, matching_profile
 from watcher.agents.foreground import PID_VARIABLE
 from watcher.agents.profile import Profile
+from watcher.agents.worker_command import worker_executable
 from watcher.errors import BadInput
 
 _HELP_SECONDS = 10
@@ -71,4 +73,10 @@ def flag_values(profile: Profile, flag: str, executable: str) -> tuple[str, ...]
 
 
 def _filled(template: str, session: str, executable: str) -> str:
-    return template.replace("{session}", session).replace("{panewatch}", shlex.quote(executable))
+    values = {
+        "{session}": session,
+        "{panewatch}": shlex.quote(executable),
+        "{worker}": shlex.quote(worker_executable(executable)),
+        "{worker_folder}": os.path.dirname(executable),
+    }
+    return re.sub(r"\{\w+\}", lambda found: values.get(found[0], found[0]), template)

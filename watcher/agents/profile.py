@@ -51,11 +51,14 @@ class Input(Section, frozen=True):
     """One more line for the footer, where this agent needs to be told how to follow it."""
     commit_warning: str | None = None
     """What `dispatch` says of `--require commit`, where this agent may be unable to make one."""
+    worker_command: bool = False
+    """The footer names `panewatch-worker`, for an agent that can allow only a whole executable."""
 
 
 class Run(Section, frozen=True):
     args: tuple[str, ...] = ()
-    """Added by `panewatch run` after the program. `{panewatch}` stands for our executable, quoted for a shell."""
+    """Added by `panewatch run` after the program. `{panewatch}` stands for our executable, quoted for a shell;
+    `{worker}` likewise for `panewatch-worker`, and `{worker_folder}` for where both are, not quoted."""
     newer_flags: tuple[str, ...] = ()
     """Those of `args` that older releases refuse. One is left out if the agent's `--help` does not list it."""
     session_args: tuple[str, ...] = ()
@@ -183,6 +186,8 @@ class DialogShape(Section, frozen=True):
     """A pattern for the label of an option that makes the agent leave its session."""
     ticks: str | None = None
     """A pattern for whatever changes while the dialog waits. It is left out of the text."""
+    wraps_flush: bool = False
+    """A numbered option's further rows are not indented. An empty row ends the list."""
 
 
 class Condition(Section, frozen=True, kw_only=True):
@@ -209,6 +214,8 @@ class StateRule(Condition, frozen=True, kw_only=True):
     """Labels and their keys, for a dialog that draws no list."""
     text: str | None = None
     """Stands for the text of a dialog that cannot be taken apart. So does a group called `name` in `when`."""
+    ends_denial: bool = False
+    """This dialog is the second step of a denial, so `deny` answers it too."""
 
 
 class SetbackRule(Condition, frozen=True, kw_only=True):

@@ -1,4 +1,4 @@
-"""What `panewatch` and `panewatch-worker` import first. It is installed as `panewatch_launcher`, a name that no project has.
+"""What our commands import first. It is installed as `panewatch_launcher`, a name that no project has.
 
 With `PYTHONPATH=.`, a user's own `watcher.py` or `policy.py` would be taken for our package of that name.
 """

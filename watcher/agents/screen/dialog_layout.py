@@ -29,6 +29,8 @@ class DialogLayout(NamedTuple):
     items: list[Item]
     hint: str
     sideways: bool = False
+    lacks_options: bool = False
+    """The numbering goes on below what was read as the list."""
 
 
 class _Row(NamedTuple):
@@ -61,7 +63,10 @@ def find_dialog(shape: DialogShape, grid: Grid) -> DialogLayout | None:
             return None
     start, end, items = options or _List(closing + (hint_row or 0), closing + (hint_row or 0), [])
     hint = " ".join(row.text for row in rows[end:] if row.text)
-    return DialogLayout(asked_text(shape, grid.rows[:start], framed=bool(items)), items, hint, buttons is not None)
+    last_number = items[-1].number if items else None
+    lacks_options = last_number is not None and any(_number(row) == last_number + 1 for row in rows[end:])
+    text = asked_text(shape, grid.rows[:start], framed=bool(items))
+    return DialogLayout(text, items, hint, buttons is not None, lacks_options)
 
 
 def asked_text(shape: DialogShape, rows: list[str], framed: bool = False) -> str:
@@ -91,10 +96,10 @@ def _list(shape: DialogShape, grid: Grid, rows: list[_Row]) -> _List | None:
     if anchor is None or (_top(shape, grid.rows[anchor + 1 :]) is not None and not _number(rows[anchor])):
         return None
     if _number(rows[anchor]):
-        heads = [*reversed(_numbered(rows, anchor, -1)), anchor, *_numbered(rows, anchor, 1)]
+        heads = [*reversed(_numbered(shape, rows, anchor, -1)), anchor, *_numbered(shape, rows, anchor, 1)]
     else:
         heads = [*reversed(_aligned(shape, rows, anchor, -1)), anchor, *_aligned(shape, rows, anchor, 1)]
-    items = [_item(rows, head, stop) for head, stop in zip(heads, [*heads[1:], len(rows)], strict=True)]
+    items = [_item(shape, rows, head, stop) for head, stop in zip(heads, [*heads[1:], len(rows)], strict=True)]
     return _List(heads[0], heads[-1] + len(items[-1].lines), items)
 
 
@@ -103,7 +108,7 @@ def _number(row: _Row) -> int | None:
     return int(match[1]) if match else None
 
 
-def _numbered(rows: list[_Row], anchor: int, step: int) -> list[int]:
+def _numbered(shape: DialogShape, rows: list[_Row], anchor: int, step: int) -> list[int]:
     """The rows that carry on the anchor's numbering, with nothing but indented or empty rows between them."""
     heads: list[int] = []
     column, expected = rows[anchor].column, (_number(rows[anchor]) or 0) + step
@@ -112,7 +117,7 @@ def _numbered(rows: list[_Row], anchor: int, step: int) -> list[int]:
         if expected and _number(row) == expected and abs(row.column - column) <= 1:
             heads.append(index)
             expected += step
-        elif not expected or (row.text and row.column <= column):
+        elif not expected or (row.text and row.column <= column and not shape.wraps_flush):
             break
     return heads
 
@@ -131,12 +136,12 @@ def _aligned(shape: DialogShape, rows: list[_Row], anchor: int, step: int) -> li
     return heads
 
 
-def _item(rows: list[_Row], head: int, stop: int) -> Item:
+def _item(shape: DialogShape, rows: list[_Row], head: int, stop: int) -> Item:
     first = rows[head]
     prefix = match.end() if (match := _NUMBER.match(first.text)) else 0
     lines = [first.text[prefix:]]
     for row in rows[head + 1 : stop]:
-        if not row.text or row.column <= first.column:
+        if not row.text or (row.column <= first.column and not shape.wraps_flush):
             break
         lines.append(" " * (row.column - first.column - prefix) + row.text)
     return Item(lines, first.column + prefix, _number(first), first.marked)

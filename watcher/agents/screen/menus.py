@@ -47,6 +47,8 @@ def _label(item: Item, rule: StateRule, width: int) -> str:
 
 
 def _keys(layout: DialogLayout, position: int, rule: StateRule) -> tuple[str, ...]:
+    if layout.lacks_options:
+        return ()
     number = layout.items[position].number
     if rule.choose == "number" and number is not None and number < 10:
         return (str(number),)

@@ -7,6 +7,7 @@ from shlex import quote
 from policy.jobs import Job
 from policy.reports import DRAFT_NAME
 from watcher.agents.profile import Input
+from watcher.agents.worker_command import worker_executable
 from watcher.checks.requirements import instructions
 from watcher.context import executable
 from watcher.errors import BadInput
@@ -100,7 +101,8 @@ def where_the_job_is(job: Job) -> str:
 
 
 def closing_steps(job: Job, agent: Input) -> list[str]:
-    work_dir, command = job.binding.work_dir, quote(executable())
+    work_dir = job.binding.work_dir
+    command = quote(worker_executable(executable()) if agent.worker_command else executable())
     lines = [
         f"When the work is done, write your report to: {os.path.join(work_dir, DRAFT_NAME)}",
         f"Then seal it by running: {command} report finalize {quote(work_dir)}",

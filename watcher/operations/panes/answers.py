@@ -90,6 +90,8 @@ def answer(
         sent_at, outcome = context.clock.now().wall, "unconfirmed"
         try:
             showing = _choose(context, view, dialog, choice, job)
+            if showing and how == "denied":
+                showing = _end_denial(context, pane_id, showing)
             outcome = how
             if job:
                 _unblock(context, job, Answer(how, dialog, sent_at, showing))
@@ -210,6 +212,15 @@ def _choose(context: Context, view: View, dialog: Dialog, choice: Option, job: J
         if pressed:
             context.retired.add(dialog.id)
         raise
+
+
+def _end_denial(context: Context, pane_id: str, showing: Dialog) -> Dialog | None:
+    """Some agents go on to ask for a reason, and deny nothing until that is answered too."""
+    view, job = _look(context, pane_id)
+    if not (view and view.agent and view.reading and view.reading.menu and view.sighting.dialog):
+        return showing
+    rule, deny = view.agent.profile.screen.rules.get(view.reading.rule or ""), view.reading.menu.deny
+    return _choose(context, view, view.sighting.dialog, deny, job) if rule and rule.ends_denial and deny else showing
 
 
 def _await_going(context: Context, pane_id: str, nonce: str | None, dialog: Dialog) -> Dialog | None:

@@ -199,7 +199,8 @@ def test_a_claim_names_the_session_before_any_prompt_and_a_newer_one_takes_over(
     assert (robo.read(None).session.id, robo.read(None).history) == ("one", ())
     robo.prompt("typed")
     assert robo.read(None).last_prompt == "typed"
-    until(lambda: (robo.folder / f"two.{os.getpid()}.lock").touch() or robo.read(None).session.id == "two")
+    until(lambda: (robo.folder / f"two.{os.getpid()}.lock").touch() or robo.read().session.id == "two")
+    assert robo.read(None).session.awaits_prompt
 
 
 def test_the_agents_own_variable_moves_the_folder(tmp_path):

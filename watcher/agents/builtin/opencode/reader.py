@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
 from policy.blockers import REDRAW_SECONDS
 from policy.sightings import Background
@@ -19,26 +20,36 @@ from watcher.agents.records.jsonlines import Followed, Stamp, stamp
 from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
 from watcher.agents.records.turns import OPEN_TURN_SECONDS, unnamed, unreadable
 
-_HOME_TITLE = "OpenCode"
-"""Shown on the start page, and for a session that has no title yet."""
-_SESSION_TITLE = "OC | "
 _UNTITLED = re.compile(r"(New|Child) session - \d{4}-")
 _COMMIT_SECONDS = 1.0
 """A write reaches the files a little before a reader can see it."""
 _TURN_IN_LOG = re.compile(rb"\brun=(\w+) message=loop session\.id=(\w+)")
 
 
+class Brand(Struct, frozen=True):
+    """What a fork changes."""
+
+    name: str
+    """Its folders, files and variables are called after this."""
+    home_title: str
+    """Shown on the start page, and for a session that has no title yet."""
+    session_title: str
+
+
+_OPENCODE = Brand("OpenCode", home_title="OpenCode", session_title="OC | ")
+
+
 def open_reader(process: AgentProcess) -> Reader:
-    return _OpenCodeReader(process)
+    return OpenCodeReader(process, _OPENCODE)
 
 
-class _OpenCodeReader:
-    def __init__(self, process: AgentProcess) -> None:
-        self._since = process.started_at
-        environ = process.environ
+class OpenCodeReader:
+    def __init__(self, process: AgentProcess, brand: Brand) -> None:
+        self._brand, self._since = brand, process.started_at
+        environ, name = process.environ, brand.name.lower()
         data = environ.get("XDG_DATA_HOME") or os.path.join(environ.get("HOME") or Path.home(), ".local", "share")
-        folder = os.path.join(process.cwd, data, "opencode")
-        self._database = os.path.join(folder, environ.get("OPENCODE_DB") or "opencode.db")
+        folder = os.path.join(process.cwd, data, name)
+        self._database = os.path.join(folder, environ.get(f"{name.upper()}_DB") or f"{name}.db")
         self._log = os.path.join(folder, "log", "opencode.log")
         self._seen: tuple[Stamp | None, Clues] | None = None
         self._again_at = math.inf
@@ -54,13 +65,13 @@ class _OpenCodeReader:
             return self._signals
         self._seen, self._again_at = (written, clues), math.inf
         if written is None:
-            signals = unreadable(f"OpenCode's database is not at {self._database}")
+            signals = unreadable(f"{self._brand.name}'s database is not at {self._database}")
         else:
             try:
                 with contextlib.closing(Store(self._database)) as store:
                     signals = self._interpret(store, clues)
             except (sqlite3.Error, msgspec.DecodeError, TypeError) as error:
-                signals = unreadable(f"OpenCode's database cannot be read: {error}")
+                signals = unreadable(f"{self._brand.name}'s database cannot be read: {error}")
                 self._chat, self._again_at = None, now + _COMMIT_SECONDS
             if abs(now - written[2] / 1e9) < _COMMIT_SECONDS:
                 self._again_at = now
@@ -72,9 +83,9 @@ class _OpenCodeReader:
         title = clues.title.strip()
         session = self._last_prompted(store, clues.nonce)
         if session is None or not self._is_shown(store, session, title):
-            if not title.startswith(_SESSION_TITLE):
-                return unnamed("no_prompt_yet" if title == _HOME_TITLE else "session_ambiguous")
-            session = _named_by(store, title)
+            if not title.startswith(self._brand.session_title):
+                return unnamed("no_prompt_yet" if title == self._brand.home_title else "session_ambiguous")
+            session = _named_by(store, title.removeprefix(self._brand.session_title))
         if session is None:
             return unnamed("session_ambiguous")
         chat = self._follow(store, session.id)
@@ -101,10 +112,10 @@ class _OpenCodeReader:
         return next((session for session in later if session and session.parent is None), None)
 
     def _is_shown(self, store: Store, session: Listed, title: str) -> bool:
-        if title.startswith(_SESSION_TITLE):
-            shown = title.removeprefix(_SESSION_TITLE)
+        if title.startswith(self._brand.session_title):
+            shown = title.removeprefix(self._brand.session_title)
             return shown == session.title or (shown.endswith("…") and session.title.startswith(shown[:-1]))
-        if title != _HOME_TITLE or _UNTITLED.match(session.title):
+        if title != self._brand.home_title or _UNTITLED.match(session.title):
             return True
         # The terminal's title trails the database, and a turn goes on when the user leaves for the start page.
         chat = self._follow(store, session.id)
@@ -136,7 +147,7 @@ def _dialog_erased_at(signals: Signals) -> float:
 
 def _named_by(store: Store, title: str) -> Listed | None:
     """A sub-agent's page counts as its parent's."""
-    found = store.titled(title.removeprefix(_SESSION_TITLE))
+    found = store.titled(title)
     if len(found) != 1:
         return None
     return store.session(found[0].parent) if found[0].parent else found[0]

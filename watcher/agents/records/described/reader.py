@@ -9,6 +9,8 @@ import math
 import time
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
 from watcher.agents.profile import Log
 from watcher.agents.records.described.places import Places
 from watcher.agents.records.described.transcript import Transcript
@@ -37,6 +39,8 @@ class DescribedReader:
         """The path of the session in which the process was last known to be."""
         self._left: tuple[str, Stamp | None] | None = None
         self._awaits_nonce = False
+        self._holds_several = False
+        """A switch between them leaves no trace, so a new job's session is bound only by its prompt."""
         self._session_id = ""
         self._file: Followed[Transcript] | None = None
         self._expires_at = math.inf
@@ -56,6 +60,8 @@ class DescribedReader:
             file.refresh()
             self._expires_at = file.ledger.expires_at
             signals = file.ledger.signals(self._session_id, file.problem)
+            if self._holds_several and clues.nonce is None:
+                signals = replace(signals, session=_AMBIGUOUS.session)
             if signals != self._signals:
                 self._signals = signals
         return self._signals
@@ -64,7 +70,7 @@ class DescribedReader:
         """Of several sessions that the process holds, it is in the one that it last opened or was prompted in."""
         found = (self._places.find(template, pid).items() for pid in self._process.family())
         claims = {path: session for items in found for path, session in items if changed_since(path, self._since)}
-        self._watched[1:] = claims
+        self._watched[1:], self._holds_several = claims, len(claims) > 1
         files = {}
         for claim, session in claims.items():
             files[claim] = self._open(self._places.of_session(self._log.file, session))
