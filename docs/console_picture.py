@@ -16,6 +16,7 @@ from fixtures.model.steps import SEAL, WRITE_REPORT, Say, Shell, Stall
 from tests.bed import PANEWATCH, make_bed, until
 from tests.e2e.agents.real import real_agent
 from tests.e2e.test_console import READY_TO_APPROVE
+from tests.repos import git
 
 COLUMNS, ROWS = 144, 38
 PALETTE = ["282c34", "e06c75", "98c379", "e5c07b", "61afef", "c678dd", "56b6c2", "dcdfe4"]
@@ -33,14 +34,22 @@ What I checked:
 - The downgrade drops the column again.
 
 The migration is written, so I will apply it to the development database."""
+QUESTION = """The cart and the order summary now use the new forms.
+
+The payment step needs a provider, and the code has a client for two. Stripe or Adyen?"""
+TEST = "echo 'FAILED tests/test_login.py::test_expired_token'; echo '1 failed, 41 passed'; exit 1"
 
 
-def start(bed, kind, place):
+def start(bed, kind, place, window, branch):
     agent = bed.stack.enter_context(real_agent(bed, kind, workspace=place))
-    bed.tmux("new-session", "-d", "-s", place, "-x", "76", "-y", "24", "sleep 600")
-    bed.tmux("move-window", "-k", "-s", agent.pane, "-t", f"{place}:0")
+    git(agent.workspace, "checkout", "-b", branch)
+    bed.tmux("rename-window", "-t", agent.pane, window)
     bed.tmux("resize-window", "-t", agent.pane, "-x", "76", "-y", "24")
     return agent
+
+
+def type_in(agent, words, *steps):
+    agent.submit(f"{words} ({agent.model.script(*steps).marker})")
 
 
 def dispatch(agent, words, *steps):
@@ -51,8 +60,16 @@ def dispatch(agent, words, *steps):
 def stage(bed):
     """Returns the console's pane, once every agent has got where it is going."""
     bed.watch(quiet=2)
-    billing, search = start(bed, "claude", "billing"), start(bed, "codex", "search")
-    web, docs, infra = start(bed, "claude", "web"), start(bed, "codex", "docs"), start(bed, "claude", "infra")
+    bed.tmux("rename-session", "work")
+    billing, search = (
+        start(bed, "claude", "billing", "invoices", "rounding"),
+        start(bed, "codex", "search", "indexer", "flaky"),
+    )
+    shop, auth = start(bed, "claude", "shop", "checkout", "forms"), start(bed, "codex", "auth", "login", "tokens")
+    infra = start(bed, "claude", "infra", "images", "main")
+    (auth.workspace / "test").write_text(TEST)
+    (auth.workspace / ".panewatch.toml").write_text('after_turn = ["test"]\n[checks]\ntest = "sh test"\n')
+    bed.run("trust", "--yes", cwd=auth.workspace)
     stall = Stall()
     bed.stack.callback(stall.release.set)
     fix = "Round invoice lines in their own currency"
@@ -60,13 +77,14 @@ def stage(bed):
     bed.await_need(dispatch(billing, fix, Say(PLAN, word_seconds=0.03), migrate), "blocked")
     flaky = "Mend the indexer's flaky test"
     bed.await_need(dispatch(search, flaky, WRITE_REPORT, SEAL), "awaits_accept")
-    dispatch(web, "Move the checkout page to the new forms", stall)
-    docs.submit("Which pages mention the old API?")
-    infra.submit(f"Pin the base image. {infra.model.script(stall).marker}")
-    infra.await_state("working")
-    pane = bed.backend.open_window([PANEWATCH, "console"], str(bed.folder))
+    type_in(shop, "Move the checkout page to the new forms", Say(QUESTION, word_seconds=0.05))
+    type_in(auth, "Expire old tokens", Shell("sleep 2; echo 3600 > lifetime"), Say("Tokens now expire after an hour."))
+    dispatch(infra, "Pin the base image", stall)
+    bed.run("queue", "add", "Drop the unused layers", "--name", "slim", "--on", infra.pane)
+    # Each agent has a folder of its own for a home, and the picture names that of the selected one `~`.
+    pane = bed.backend.open_window(["env", f"HOME={billing.workspace.parent}", PANEWATCH, "console"], str(bed.folder))
     bed.tmux("resize-window", "-t", pane, "-x", str(COLUMNS), "-y", str(ROWS))
-    wanted = ("2 need you", "2 working", "screen of billing", "timeline", "1 to review")
+    wanted = ("2 need you", "2 unread", "Adyen?", "check failed", "slim", "screen of", "timeline", "1 to review")
     until(lambda: all(words in bed.screen(pane) for words in wanted), lambda: bed.screen(pane))
     until(lambda: READY_TO_APPROVE.search(bed.backend.capture([pane])[pane]))
     return pane

@@ -9,6 +9,7 @@ from tests.person import Person
 
 # The keys that act are drawn in reverse once they would count.
 READY_TO_APPROVE = re.compile(r"\x1b\[(?:\d+;)*7m(?:\x1b\[[\d;]*m)*a\b")
+READY_TO_SEND = re.compile(READY_TO_APPROVE.pattern.replace("a", "Enter"))
 
 
 def open_console(bed, command):
@@ -43,6 +44,22 @@ def test_bare_panewatch_at_80x24_without_colour(bed):
     sees(bed, pane, "left with 0")
 
 
+def test_a_paste_into_a_reply_is_text_and_a_refusal_keeps_it(bed):
+    puppet = bed.puppet()
+    pane = open_console(bed, f"{PANEWATCH} console")
+    sees(bed, pane, "s reply")
+    bed.tmux("send-keys", "-t", pane, "s", "a", "C-j")
+    bed.tmux("set-buffer", "X 한글\nq")
+    bed.tmux("paste-buffer", "-p", "-t", pane)
+    until(lambda: re.search(r"\n a *\n X 한글 *\n q", bed.screen(pane)), lambda: bed.screen(pane))
+    until(lambda: READY_TO_SEND.search(bed.backend.capture([pane])[pane]))
+    bed.tmux("send-keys", "-t", pane, "Enter")
+    sees(bed, pane, "takes one line")
+    bed.tmux("send-keys", "-t", pane, "s")
+    sees(bed, pane, "X 한글")
+    assert puppet.received == ""
+
+
 def test_in_a_popup_enter_jumps_to_the_pane_and_closes_the_popup(bed):
     puppet, person, left = bed.puppet(), Person(bed), bed.folder / "left"
     puppet.show("blocked", "Overwrite?")
@@ -59,7 +76,7 @@ def test_it_starts_a_watcher_and_needs_a_terminal(bed):
     assert "needs a terminal" in bed.run("console", code=2).stderr
     bed.stack.callback(bed.run, "watch", "--stop", code=None)
     pane = open_console(bed, f"MAM_AUTOSTART=1 {PANEWATCH} console")
-    sees(bed, pane, "started a watcher", "No pane has an agent")
+    sees(bed, pane, "started a watcher", "No pane has an agent", "in any tmux pane")
     until(lambda: "shadow mode" in bed.screen(pane).splitlines()[0], lambda: bed.screen(pane))
     bed.tmux("send-keys", "-t", pane, "q")
     sees(bed, pane, "left with 0")

@@ -33,6 +33,7 @@ KEYS = {
     "a d": "approve the dialog, this once; deny it",
     "1-9": "choose that option of the dialog",
     "s": "write a reply to the agent",
+    "t": "write a task, which is queued for this pane",
     "y": "take the advice on display, or send the failed check back",
     "c": "show the diff, and back",
     "v": "vouch that a dialog was answered in the pane",
@@ -61,6 +62,7 @@ def header(panes: Listing, queue: Listing, reviewing: bool, width: int) -> list[
     parts += [Text(f"{unread} unread", "bold")] if unread else []
     parts += [Text(f"{len(silent)} host{'s' * (len(silent) > 1)} silent", "red")] if silent else []
     parts += [Text(f"{states[state]} {state}") for state in ("working", "idle", "unknown") if states[state]]
+    parts += [Text(f"tasks: {panes.tasks}")] if panes.tasks else []
     left = Text.assemble((" panewatch review  " if reviewing else " panewatch  ", "bold"), Text(" · ").join(parts))
     right = f"{queue.unlabelled} to review · {panes.mode}" if queue.unlabelled else panes.mode
     troubles = [*panes.troubles, *queue.troubles]
@@ -108,11 +110,12 @@ def footer(row: Row | None, steady: bool, reviewing: bool, typed: str | None, wi
                 acting[f"1-{choices[-1]}" if key in choices else key] = action.name
     left = _hints(acting, "bold reverse" if steady else "dim")
     moving = {"s": "reply"} if row and can_be_written_to(row) and row.state == "idle" else {}
+    moving |= {"t": "task"} if row and can_be_written_to(row) else {}
     moving |= {"c": "diff"} if row and has_diff(row) and row.branch else {}
     moving |= {"Enter": "jump"} if row and JUMP.applies(row) else {}
     moving |= {"Tab": "screen" if row.pane else "report"} if row and (row.pane or row.reviewed) else {}
     moving |= {"r": "panes" if reviewing else "review", "/": "find", "?": "keys", "q": "quit"}
-    for spare in ("/", "q", "r", "Enter", "Tab", "c", "s"):
+    for spare in ("/", "q", "t", "r", "Enter", "Tab", "c", "s"):
         if left.cell_len + _hints(moving, "").cell_len + 3 > width:
             moving.pop(spare, None)
     return [_ends(left, _hints(moving, "bold"), width)]

@@ -36,7 +36,9 @@ class Body(Container):
         width, height = self.app.size
         zoomed, diffing = self.view == "screen", self.shows_diff(row)
         has_report, has_screen = details.report is not None and not diffing, bool(row and row.pane) and not diffing
-        has_facts = bool(row and (row.job_id or row.note or row.last_words or row.remote or details.trouble))
+        has_facts = bool(
+            row and (row.job_id or row.task or row.note or row.last_words or row.remote or details.trouble)
+        )
         self._mirror.display = has_screen and (zoomed or not has_report)
         self._report.display = has_report and not self._mirror.display
         self._facts.display = has_facts and not diffing and not (zoomed and (has_report or has_screen))
@@ -44,7 +46,7 @@ class Body(Container):
         self._keys.display = self.helping
         self.table.display = self._below.display = not self.helping
         self._below.set_class(self._facts.display and (has_report or (has_screen and width >= WIDE_COLUMNS)), "beside")
-        self._below.set_class(has_screen and not (row and (row.waits or row.dialog or row.failure)), "shared")
+        self._below.set_class(has_screen and bool(row and row.job_id and not (row.waits or row.dialog)), "shared")
         self._below.set_class(height >= TALL_ROWS, "airy")
         self._facts.show(facts.facts, row, details, height >= TALL_ROWS)
         self._report.show(facts.report, details.report, details.work)

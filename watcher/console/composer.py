@@ -13,6 +13,7 @@ from watcher.console.rows import Row
 from watcher.console.styles import plain
 from watcher.context import Context
 from watcher.operations.panes import turns
+from watcher.operations.queue import adding
 
 _LINES_SHOWN = 4
 _CHARS_AROUND_CARET = 1000
@@ -32,7 +33,16 @@ def _reply(text: str, context: Context, row: Row) -> str:
     return f"Sent to {row.where}."
 
 
-PURPOSES = {"s": Purpose("reply to", "send", _reply, needs_idle=True)}
+def _add_task(text: str, context: Context, row: Row) -> str:
+    assert row.pane
+    [task] = adding.add(context, [adding.Wish(prompt=text, on=(row.pane,))])
+    return f"Task {task.name} is queued for {row.where}."
+
+
+PURPOSES = {
+    "s": Purpose("reply to", "send", _reply, needs_idle=True),
+    "t": Purpose("a task for", "queue", _add_task, needs_idle=False),
+}
 
 
 def can_be_written_to(row: Row) -> bool:

@@ -27,6 +27,8 @@ class Details(Struct, frozen=True):
     report: Excerpt | None = None
     work: AttemptWork | None = None
     trouble: str | None = None
+    pending: str | None = None
+    """What the watcher will do about a hold, and when."""
 
 
 class Inspector:
@@ -60,7 +62,13 @@ class Inspector:
             verdict = Verdict(explain(context, context.engine.store.read(row.job_id)).conditions)
         if row.pane:
             screen = context.observer(row.address).backend.capture([row.pane]).get(row.pane)
-        return Details(row.key, row.subject, screen, verdict, timeline(lines), report, work)
+        return Details(row.key, row.subject, screen, verdict, timeline(lines), report, work, pending=self._pending(row))
+
+    def _pending(self, row: Row) -> str | None:
+        if not (row.job_id and row.may_be_mended):
+            return None
+        explained = explain(self._context, self._context.engine.store.read(row.job_id))
+        return explained.advice if explained.remedy and not explained.needs_person else None
 
     def _outcome_of(self, row: Row, line: Judged) -> tuple[Excerpt, AttemptWork]:
         """Read once for each line and state of the work, since that hashes all of the report."""

@@ -1,6 +1,7 @@
 """What is said of the selected row: its lead, the gate's checklist, its timeline, and its report."""
 
 import time
+from shlex import quote
 
 from rich.text import Text
 
@@ -12,6 +13,7 @@ from watcher.console.lead import lead_lines
 from watcher.console.panels import rule, sentence, wrapped
 from watcher.console.rows import Remote, Row
 from watcher.console.styles import WAITING, mark, plain
+from watcher.operations.queue.listing import PrintedTask
 from watcher.operations.review.attempt_reports import Excerpt
 from watcher.operations.review.attempt_work import AttemptWork
 
@@ -27,7 +29,8 @@ def facts(row: Row | None, details: Details, airy: bool, width: int) -> list[Tex
     if row.remote:
         return _remote(row, row.remote, width)
     lead, verdict = lead_lines(row, airy, width), row.verdict or details.verdict
-    parts = [lead, _job(row, verdict, width) if row.job_id else []]
+    pending = [rule("mending", width), *wrapped(sentence(details.pending), width)] if details.pending else []
+    parts = [lead, pending, _job(row, verdict, width) if row.job_id else _task(row.task, width) if row.task else []]
     if not any(parts) and row.note:
         parts.append([rule(row.where, width), *wrapped(sentence(row.note), width)])
     if details.trouble:
@@ -59,6 +62,17 @@ def _job(row: Row, verdict: Verdict | None, width: int) -> list[Text]:
         else:
             lines += [lead, *wrapped(sentence(finding.sentence), width, "   ")]
     return lines + (wrapped(sentence(row.summary), width, Text(" Task: ", "dim")) if row.summary else [])
+
+
+def _task(task: PrintedTask, width: int) -> list[Text]:
+    need = task.needs_person
+    why = plain(need.sentence if need else task.reason or "", WAITING if need else "")
+    lines = [rule(f"task {task.name}: {task.state}", width), *wrapped(why, width)]
+    lines += wrapped(sentence(task.summary), width, Text(" Task: ", "dim"))
+    if need or task.state == "failed":
+        command = need.command if need else f"panewatch queue retry {quote(task.name)}"
+        lines += wrapped(sentence(command), width, Text(" Next: ", "dim"))
+    return lines
 
 
 def _timeline(steps: list[Step], width: int) -> list[Text]:

@@ -10,14 +10,16 @@ from watcher.console.styles import WAITING, plain
 from watcher.turn_text import turn_facts
 
 _SHORT_LINES, _TALL_LINES = 4, 10
+_ALONE_LINES = 3
+"""So many more of the last words, where nothing follows them."""
 
 
 def lead_lines(row: Row, tall: bool, width: int) -> list[Text]:
     """A key that consents counts only once the last of these has been on display."""
     if row.dialog:
         return _dialog(row, width)
-    most, room = (_TALL_LINES if tall else _SHORT_LINES), not (row.job_id or row.failure)
-    parts = _said(row, most * (3 if room else 1), width), _failure(row, width), _need(row, most, width)
+    most, alone = (_TALL_LINES if tall else _SHORT_LINES), not (row.job_id or row.failure)
+    parts = _said(row, most + _ALONE_LINES * alone, width), _failure(row, width), _need(row, most, width)
     lines: list[Text] = []
     for part in filter(None, parts):
         lines += [Text(), *part] if tall and lines else part

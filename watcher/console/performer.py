@@ -48,7 +48,11 @@ class Performer:
 
         def run() -> str:
             said = action.run(replace(self._context, tell=remarks.append), row)
-            return said if action.tells_progress else " ".join([said, *remarks])
+            return (
+                said
+                if action.tells_progress
+                else " ".join([said, *(remark[:1].upper() + remark[1:] for remark in remarks)])
+            )
 
         return asyncio.wrap_future(self._threads.submit(run))
 

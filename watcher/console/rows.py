@@ -1,4 +1,4 @@
-"""A row of the console: a pane, a job that has lost its pane, another host's pane, or an attempt to review."""
+"""A row of the console: a pane, a job that has lost its pane, a task, another host's pane, or an attempt to review."""
 
 import os
 import re
@@ -18,6 +18,7 @@ from policy.verdicts import Verdict
 from shadow.attempts import Attempt
 from watcher.operations.advice import Shown, takes_one_key
 from watcher.operations.panes.jump import waiting_longest
+from watcher.operations.queue.listing import PrintedTask
 from watcher.registry.state import JobState, PaneRow
 from watcher.turn_text import reset_time, turn_facts
 
@@ -61,10 +62,15 @@ class Row(Struct, frozen=True, kw_only=True):
     verdict: Verdict | None = None
     shown: Shown | None = None
     need: Need | None = None
+    may_be_mended: bool = False
+    """It has `--mend`, has stopped, and calls nobody."""
+    resets_at: float | None = None
     unvouched: Dialog | None = None
     """A dialog that has gone, with nothing to show that it was answered."""
     remote: Remote | None = None
     reviewed: Attempt | None = None
+    task: PrintedTask | None = None
+    """Set only while it has no active job."""
 
     @property
     def subject(self) -> tuple[object, ...]:
@@ -123,6 +129,7 @@ def _pane_row(address: str, pane: PaneRow, waits: bool) -> Row:
         address=address,
         pane=pane.pane,
         generation=pane.generation,
+        resets_at=pane.resets_at,
         cwd=pane.cwd,
         branch=pane.branch,
         turn=pane.turn,
@@ -155,7 +162,7 @@ def _job_row(job: Job, state: JobState | None) -> Row:
 def _with_job(row: Row, job: Job, state: JobState | None) -> Row:
     state = state if state and state.attempt_id == job.attempt_id else None
     need, unresolved = state.need if state else job.needs_person, blockers.unresolved(job.blockers)
-    setback = ", ".join(turn_facts(row.turn)) if row.turn and row.turn.setback else ""
+    setback = row.note if row.resets_at or (row.turn and row.turn.setback) else ""
     return replace(
         row,
         note=row.note if row.dialog else setback or (need.cause.replace("_", " ") if need else job.summary),
@@ -165,6 +172,7 @@ def _with_job(row: Row, job: Job, state: JobState | None) -> Row:
         summary=job.summary,
         verdict=state.verdict if state else None,
         need=need,
+        may_be_mended=bool(job.mend and state and not need and (row.state == "idle" or row.resets_at)),
         unvouched=unresolved[-1].dialog if unresolved and not row.dialog else None,
     )
 
@@ -218,10 +226,11 @@ def review_row(attempt: Attempt, summary: str) -> Row:
 
 
 def in_order(rows: Iterable[Row]) -> list[Row]:
-    """Those that wait for a person, longest first. The rest keep their places, whatever their states do."""
+    """Those that wait for a person, longest first. The rest keep their places, whatever their states do; tasks last."""
 
     def rank(row: Row) -> tuple[object, ...]:
         place = [part.zfill(9) if part.isdigit() else part for part in re.split(r"(\d+)", row.where)]
-        return not row.waits, (row.since or inf) if row.waits else 0, row.remote is not None, place, row.key
+        within = (True,) if row.task else (False, row.remote is not None, place, row.key)  # the sort is stable
+        return not row.waits, (row.since or inf) if row.waits else 0, within
 
     return sorted(rows, key=rank)

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 from msgspec import Struct, structs
 
 from policy.jobs import Job
+from policy.tasks import tally
 from shadow.attempts import Key
 from shadow.labels import review_queue
 from watcher.console.rows import Row, host_rows, in_order, local_rows, review_row
+from watcher.console.task_rows import with_tasks
 from watcher.context import Context
 from watcher.errors import PanewatchError
 from watcher.operations.advice import shown_of
@@ -16,6 +18,7 @@ from watcher.operations.jobs import records
 from watcher.operations.panes.listing import list_panes
 from watcher.operations.review.casebook import Casebook
 from watcher.registry.state import PaneRow, Snapshot, read_snapshot, watcher_runs
+from watcher.registry.tasks import TaskStore
 from watcher.registry.turn_notes import TurnNotes
 from watcher.reports.stabiliser import Stabiliser
 
@@ -31,6 +34,8 @@ class Listing(Struct, frozen=True):
     mode: str = ""
     """The watcher's."""
     unlabelled: int = 0
+    tasks: str = ""
+    """A tally of the latest batch, while some of it is not done."""
 
 
 class PaneSurvey:
@@ -38,6 +43,7 @@ class PaneSurvey:
         self._troubles: list[str] = []
         self._context, self._fleet = replace(context, tell=self._troubles.append), fleet
         self._stabilisers: dict[str, Stabiliser] = {}
+        self._tasks = TaskStore(context.root)
 
     def read(self) -> Listing:
         context, now = self._context, self._context.clock.now()
@@ -53,13 +59,24 @@ class PaneSurvey:
         self._stabilisers = {folder: self._stabilisers.get(folder) or Stabiliser(folder) for folder in folders}
         by_id = {job.job_id: job for job in jobs}
         rows = [self._with_what_keys_act_on(row, by_id.get(row.job_id or "")) for row in rows]
+        rows, tasks = self._with_tasks(rows)
         if self._fleet:
             fleet = self._fleet.view()
             rows += [row for host in fleet.hosts if not host.is_local for row in host_rows(host, now.wall)]
             if fleet.trouble:
                 context.tell(f"Other hosts cannot be heard: {fleet.trouble}")
         mode = "no watcher" if snapshot is None else "commit mode" if snapshot.commits else "shadow mode"
-        return Listing(in_order(rows), list(dict.fromkeys(self._troubles)), mode)
+        return Listing(in_order(rows), list(dict.fromkeys(self._troubles)), mode, tasks=tasks)
+
+    def _with_tasks(self, rows: list[Row]) -> tuple[list[Row], str]:
+        try:
+            queue = self._tasks.read()
+        except PanewatchError as error:
+            self._context.tell(str(error))
+            return rows, ""
+        if all(task.state == "done" for task in queue.latest):
+            return rows, ""
+        return with_tasks(self._context, rows, queue), tally(queue.latest) + ", paused" * queue.paused
 
     def _with_what_keys_act_on(self, row: Row, job: Job | None) -> Row:
         context = self._context

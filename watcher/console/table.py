@@ -61,7 +61,7 @@ def _folder(row: Row) -> str:
     return f"{name} ({row.branch})" if row.branch else name
 
 
-def _note(row: Row, room: int) -> Text:
+def note_cell(row: Row, room: int) -> Text:
     """A turn's last words keep their end, which is where a question is."""
     failed = row.turn is not None and (row.turn.check == "failed" or row.turn.setback in ("error", "usage_limit"))
     note = Text().append(one_line(row.note, _NOTE_CHARS), "" if row.waits else "red" if failed else "dim")
@@ -141,7 +141,7 @@ class Table(LineWidget):
             cell = column.cell(row, now)
             cell.truncate(column.width, overflow="ellipsis", pad=True)
             line.append_text(cell).append(_GAP)
-        line.append_text(_note(row, self.size.width - line.cell_len))
+        line.append_text(note_cell(row, self.size.width - line.cell_len))
         if row.remote and row.remote.silent:
             line.stylize("dim", 2)
         line.truncate(self.size.width, overflow="ellipsis", pad=True)

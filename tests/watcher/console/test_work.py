@@ -1,5 +1,7 @@
 """Working from the console: reading what an agent said and changed, and answering it."""
 
+import re
+
 from textual import events
 
 from tests.bed import until
@@ -100,3 +102,26 @@ async def test_a_held_job_is_sealed_mended_and_accepted_with_one_key_while_the_s
             await seat.press("A", "question_mark")
             await seat.sees("accept…", "write a reply")
         await seat.sees("is completed")
+
+
+@at_console
+async def test_a_task_is_added_waits_with_its_reason_and_then_a_pending_mend_says_when(bed):
+    bed.watch(quiet=60)
+    agent = bed.puppet()
+    agent.dispatch("--mend", 1)
+    async with Seat(bed.context) as seat:
+        await seat.sees("X cancel")
+        await seat.press("t", *"Add a [b]y")
+        await seat.act("enter")
+        await seat.sees("is queued for", "tasks: 1 waiting", "(task)")
+        [task] = bed.json("queue", "list")
+        assert task["summary"] == "Add a [b]y" and len(agent.prompts) == 1
+        await seat.press("G")
+        await seat.sees(f"task {task['name']}: waiting", "Task: Add a [b]y", "is in the work tree of job")
+        await seat.press("s", *"aXy", "enter")
+        await seat.sees("no agent on this machine")
+        await seat.press("escape", "g")
+        agent.show("idle")
+        await seat.sees("─ mending")
+        assert re.search(r"the agent is nudged at \w+ \d\d:\d\d:\d\d", " ".join(seat.text.split()))
+        assert "needs you" not in seat.text

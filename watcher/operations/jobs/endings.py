@@ -1,5 +1,7 @@
 """The operator's ways to end a job."""
 
+from collections.abc import Callable
+
 from msgspec import Struct
 
 from policy import rounds
@@ -25,11 +27,12 @@ class Cancellation(Struct, frozen=True):
     why_not: str | None = None
 
 
-def accept(context: Context, job: Job) -> Job:
-    """Commit a standing candidate, through the gate, on a fresh look."""
+def accept(context: Context, job: Job, after_checks: Callable[[], object] = lambda: None) -> Job:
+    """Commit a standing candidate, through the gate, on a fresh look. `after_checks` may raise to stop it."""
     authority.refuse_own_job(context, job, "accept")
     if job.active and rounds.has_rounds(job):
         job = _checked_afresh(context, job)
+        after_checks()
     for _ in range(_ACCEPT_TRIES):
         if not job.active:
             return records.submit(context, job, Request("inferred_completed", context.source, job.attempt_id)).job
