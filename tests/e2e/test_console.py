@@ -52,12 +52,20 @@ def test_a_paste_into_a_reply_is_text_and_a_refusal_keeps_it(bed):
     bed.tmux("set-buffer", "X 한글\nq")
     bed.tmux("paste-buffer", "-p", "-t", pane)
     until(lambda: re.search(r"\n a *\n X 한글 *\n q", bed.screen(pane)), lambda: bed.screen(pane))
-    until(lambda: READY_TO_SEND.search(bed.backend.capture([pane])[pane]))
-    bed.tmux("send-keys", "-t", pane, "Enter")
-    sees(bed, pane, "takes one line")
+
+    def send():
+        until(lambda: READY_TO_SEND.search(bed.backend.capture([pane])[pane]))
+        bed.tmux("send-keys", "-t", pane, "Enter")
+
+    bed.tmux("copy-mode", "-t", puppet.pane)
+    send()
+    sees(bed, pane, "nothing was sent")
+    bed.tmux("send-keys", "-t", puppet.pane, "-X", "cancel")
     bed.tmux("send-keys", "-t", pane, "s")
     sees(bed, pane, "X 한글")
-    assert puppet.received == ""
+    send()
+    sees(bed, pane, "Sent to")
+    assert [prompt.splitlines() for prompt in puppet.prompts] == [["a", "X 한글", "q"]]
 
 
 def test_in_a_popup_enter_jumps_to_the_pane_and_closes_the_popup(bed):
