@@ -1,11 +1,14 @@
 """Advice is taken, and a job accepted or cancelled, only on what a person was shown."""
 
+import dataclasses
+
 import pytest
 from msgspec.structs import replace
 
 from policy.actions import Action
 from tests.bed import until
 from tests.repos import repository
+from watcher.clock import SystemClock
 from watcher.errors import BadInput, Refused
 from watcher.operations import advice
 from watcher.operations.jobs import work
@@ -75,3 +78,23 @@ def test_a_retry_that_is_asked_for_twice_happens_once(bed):
     with pytest.raises(Refused, match="moved on to attempt 2"):
         advice.take(bed.context, retry, seen)
     assert len(again.prompts) == 1
+
+
+def test_work_that_changes_while_an_accept_waits_for_its_checks_is_not_accepted(bed):
+    repository(bed.workspace, {"a.txt": "old\n"})
+    bed.watch()
+    agent = bed.puppet()
+    job = agent.dispatch("--require", "check:true")
+    agent.finish(job)
+    bed.await_need(job, "awaits_accept")
+    seen = until(lambda: (now := shown(bed, job)).tree and now)
+
+    class EditedWhileWaiting(SystemClock):
+        def sleep(self, seconds):
+            if (bed.workspace / "a.txt").read_text() == "old\n":
+                (bed.workspace / "a.txt").write_text("never seen\n")
+            super().sleep(seconds)
+
+    with pytest.raises(Refused, match=r"work tree .* has changed"):
+        advice.accept(dataclasses.replace(bed.context, clock=EditedWhileWaiting()), seen)
+    assert bed.job(job).active

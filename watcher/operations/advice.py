@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from msgspec import Struct
 
@@ -72,7 +73,9 @@ def take(context: Context, action: Action, shown: Shown) -> str:
 
 
 def accept(context: Context, shown: Shown) -> Job:
-    return endings.accept(context, _with_the_work_shown(context, shown))
+    """The checks may take minutes, so the work is compared both before and after them."""
+    unchanged = partial(_with_the_work_shown, context, shown)
+    return endings.accept(context, unchanged(), unchanged)
 
 
 def cancel(context: Context, shown: Shown) -> endings.Cancellation:

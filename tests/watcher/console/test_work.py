@@ -1,16 +1,34 @@
 """Working from the console: reading what an agent said and changed, and answering it."""
 
 import re
+import threading
+from dataclasses import replace
 
 from textual import events
 
-from tests.bed import until
+from tests.bed import PATIENCE_SECONDS, until
 from tests.e2e.test_turn_checks import trust
 from tests.e2e.test_unread_turns import row_of, take_turn, watched
 from tests.repos import repository
 from tests.watcher.console.seat import Seat, at_console
+from watcher.clock import SystemClock
 
 FAILING = "echo first line; echo '[b]second line'; exit 1"
+
+
+class HeldClock(SystemClock):
+    """While `runs` is clear, an operation that waits for the watcher stays where it is."""
+
+    def __init__(self):
+        super().__init__()
+        self.runs, self.held = threading.Event(), threading.Event()
+        self.runs.set()
+
+    def sleep(self, seconds):
+        if not self.runs.is_set():
+            self.held.set()
+            self.runs.wait(PATIENCE_SECONDS)
+        super().sleep(seconds)
 
 
 @at_console
@@ -81,7 +99,8 @@ async def test_a_held_job_is_sealed_mended_and_accepted_with_one_key_while_the_s
     job = agent.dispatch("--require", f"check:grep -q new a.txt || {{ {FAILING}; }}")
     (agent.work_dir(job) / "report-final.md.tmp").write_text("The draft, whole.")
     agent.show("idle")
-    async with Seat(bed.context) as seat:
+    clock = HeldClock()
+    async with Seat(replace(bed.context, clock=clock)) as seat:
         await seat.sees("y seal", "The draft, whole.")
         await seat.act("y")
         await seat.sees("y sends:", "\n first line ", "\n [b]second line ")
@@ -98,9 +117,12 @@ async def test_a_held_job_is_sealed_mended_and_accepted_with_one_key_while_the_s
         await seat.press("A")
         await seat.sees("nothing was done: the work tree", "+new, and never seen")
         await seat.until(lambda: seat.app.steady)
-        with bed.frozen(bed.snapshot()["pid"]):
-            await seat.press("A", "question_mark")
-            await seat.sees("accept…", "write a reply")
+        clock.runs.clear()
+        await seat.press("A")
+        await seat.until(clock.held.is_set)
+        await seat.press("question_mark")
+        await seat.sees("accept…", "write a reply")
+        clock.runs.set()
         await seat.sees("is completed")
 
 
