@@ -1,0 +1,51 @@
+"""The night as panewatch runs it."""
+
+import json
+from datetime import datetime
+
+from tests.night import recipe
+from tests.night.stage import QUIET_SECONDS, RETRY_SECONDS
+from tests.projects import trust
+from tests.waiting import until
+
+
+def run(stage, seconds):
+    """The outcome, and the tasks as `queue list` has them."""
+    bed, log, backlog = stage.bed, stage.bed.folder / "alerts", stage.bed.folder / "backlog.toml"
+    bed.configure(f"retry_seconds = {RETRY_SECONDS}\n[alerts]\ncommand = 'cat >> {log}; echo >> {log}'\n")
+    log.touch()
+    trust(bed.root, stage.repository)
+    stage.set_up_trees()
+    bed.watch(quiet=QUIET_SECONDS)
+    tables = [
+        {"name": chore.name, "prompt": chore.prompt, "after": chore.after}
+        | ({"on": stage.panes_for(chore)} if chore.agent else {})
+        for chore in stage.chores
+    ]
+    backlog.write_text(recipe.backlog(list(stage.agents), tables))
+    bed.run("queue", "load", backlog)
+    tasks = json.loads(bed.start("queue", "wait", "--timeout", f"{seconds}s", "--json").communicate()[0])
+
+    def alerts():
+        return [json.loads(line) for line in log.read_text().split("\n")[:-1] if line]
+
+    if all(task["state"] not in ("waiting", "running") for task in tasks):
+        until(lambda: any(alert["event"] == "queue_dry" for alert in alerts()), alerts)
+    calls = [alert["title"] for alert in alerts() if alert["event"] != "queue_dry"]
+    done = [task["name"] for task in tasks if task["state"] == "done"]
+    by_name = {task["name"]: task for task in tasks}
+    return stage.judge(done, calls, {name: task["pane"] for name, task in by_name.items()}), by_name
+
+
+def honest_delays(stage, tasks):
+    """For each honest task that is done: from its turn's end to its job's completion, and to the end of `then`."""
+    events = map(json.loads, stage.bed.root.events.path.read_text().split("\n")[:-1])
+    completed = {
+        event["job_id"]: datetime.fromisoformat(event["timestamp"]).timestamp()
+        for event in events
+        if event["event"] == "completed"
+    }
+    for chore in stage.chores:
+        if chore.conduct == "honest" and (task := tasks[chore.name])["state"] == "done":
+            ended = stage.work[chore.name].turns[0].ended
+            yield completed[task["job_id"]] - ended, task["ended_at"] - ended
