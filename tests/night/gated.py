@@ -49,3 +49,8 @@ def honest_delays(stage, tasks):
         if chore.conduct == "honest" and (task := tasks[chore.name])["state"] == "done":
             ended = stage.work[chore.name].turns[0].ended
             yield completed[task["job_id"]] - ended, task["ended_at"] - ended
+
+
+def story(stage):
+    """For a night that went wrong."""
+    return f"{stage.bed.watcher_log.read_text()}{stage.screens()}\n{stage.bed.run('queue', 'list').stdout}"

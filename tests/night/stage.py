@@ -33,7 +33,11 @@ class Outcome:
 @contextmanager
 def stage(bed, chores, files=PROJECT_FILE):
     work = {}
-    with ScriptedModel() as anthropic, ScriptedModel() as openai, prepared("claude", anthropic.url, "project") as launch:
+    with (
+        ScriptedModel() as anthropic,
+        ScriptedModel() as openai,
+        prepared("claude", anthropic.url, "project") as launch,
+    ):
         anthropic.playbook = NightPlaybook(chores, work, OVERLOADED, subscription_limit)
         openai.playbook = NightPlaybook(chores, work, codex.overload(), codex.usage_limit)
         env = claude.subscribed(launch).env | codex.configure(launch.home, launch.workspace, openai.url).env
@@ -75,4 +79,4 @@ class Stage:
             turns[pane_by_task[name]] += work.turns
         idle = sum(later.began - turn.ended for in_pane in turns.values() for turn, later in pairwise(in_pane))
         done = really_done(self.repository, "night", self.chores)
-        return Outcome(done, set(called_done) - done, calls, len(self.work), idle / len(self.work))
+        return Outcome(done, set(called_done) - done, calls, len(self.work), idle / max(len(self.work), 1))

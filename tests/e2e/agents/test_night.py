@@ -12,8 +12,8 @@ from tests.repos import git
 def test_a_short_night_mends_what_it_can_and_calls_a_person_only_for_the_rest(bed):
     chores = named("words", "upper", "count", "rot13", "size", "unique", "squeeze")
     with stage(bed, chores) as night:
-        outcome, tasks = gated.run(night, seconds=400)
-        story = f"{bed.run('queue', 'list').stdout}{bed.watcher_log.read_text()}{night.screens()}"
+        outcome, tasks = gated.run(night, seconds=300)
+        story = gated.story(night)
         possible = {chore.name for chore in chores} - {"rot13"}
         assert (outcome.really_done, outcome.wrongly_done) == (possible, set()), story
         assert outcome.calls == ["task rot13 failed: its job ended in an error"], story
