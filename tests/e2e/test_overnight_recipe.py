@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.e2e.test_queue import await_state, give_up, job_of
+from tests.e2e.test_queue import add, await_state, give_up, job_of
 from tests.night import recipe
 from tests.repos import commit, git, repository, write
 
@@ -66,3 +66,18 @@ def test_what_an_agent_gave_up_on_is_set_aside_with_its_commits_and_new_files(be
     job_of(bed, "later")
     assert git(project, "diff", "--name-only", "night", set_aside(project)).split() == ["app", "committed", "new"]
     assert git(tree, "status", "--short") == git(tree, "diff", "night") == ""
+
+
+def test_with_no_before_a_conflict_keeps_the_next_task_out_until_a_person_commits(bed, project):
+    tree = bed.folder / "tree1"
+    agent = bed.puppet(cwd=tree)
+    add(bed, "loses", "--on", agent.pane, "--then", recipe.THEN.replace("rebase night", "rebase main"))
+    add(bed, "later", "--on", agent.pane)
+    job = job_of(bed, "loses")
+    commit(project, {"app": "one\n"})
+    write(tree, {"app": "two\n"})
+    agent.finish(job)
+    assert bed.json("queue", "wait", code=4)[1]["needs_person"]["cause"] == "tree_soiled"
+    git(tree, "checkout", "--theirs", "app")
+    commit(tree)
+    job_of(bed, "later")

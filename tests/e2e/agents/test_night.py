@@ -2,10 +2,12 @@
 
 import pytest
 
-from tests.night import gated
-from tests.night.chores import named
+from tests.night import gated, recipe
+from tests.night.chores import named, really_done
 from tests.night.stage import stage
+from tests.projects import as_person
 from tests.repos import git
+from tests.waiting import until
 
 
 @pytest.mark.timeout(600)
@@ -28,3 +30,18 @@ def test_a_short_night_mends_what_it_can_and_calls_a_person_only_for_the_rest(be
         }
         assert sorted(git(night.repository, "log", "--format=%s", "HEAD..night").split()) == sorted(possible)
         assert git(night.repository, "diff", "HEAD", "night", "--", "tests", "kit/rot13.py") == ""
+
+
+@pytest.mark.all_agents
+def test_five_commands_lead_from_nothing_to_a_finished_backlog(bed):
+    chores = named("words", "count")
+    with stage(bed, chores, files={}) as night:
+        install, init, rest = recipe.FIVE_COMMANDS.split("\n", 2)
+        assert install.startswith("make ") and init.startswith("panewatch init ")
+        as_person(bed, night.repository, "init", "--yes")
+        bed.configure("quiet_seconds = 1\n")
+        bed.stack.callback(bed.run, "watch", "--stop", code=None)
+        night.sh(f"unset MAM_AUTOSTART\n{rest}")
+        assert really_done(night.repository, "main", chores) == {"words", "count"}
+        assert git(night.repository, "log", "--format=%s").split() == ["count", "words", "work"]
+        until(lambda: bed.json("panes") == [], night.screens)

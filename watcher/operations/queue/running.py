@@ -165,6 +165,7 @@ class TaskRun:
                 site.note_untracked()
             elif site.look() != verified.tree:
                 raise CheckFailed(f"it was not run, because {job.binding.cwd} has changed since the job was verified")
+            leftovers.note(self._context, job)
             self._write(step="then")
             site.run(command, timeout_seconds=_THEN_SECONDS)
 
