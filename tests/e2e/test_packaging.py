@@ -1,4 +1,4 @@
-"""The wheel, and an install from a git URL, each run the demo from another folder."""
+"""The wheel, and an install from a git URL, each run the demo from another folder. The wheel serves the page."""
 
 import shutil
 import subprocess
@@ -9,12 +9,16 @@ from pathlib import Path
 
 import pytest
 
+from tests.e2e.page.browser import button, chromium, phone
+from tests.e2e.page.site import Site, invite
+from tests.waiting import until
+
 PROJECT = Path(__file__).parents[2]
 SHIPPED = ("pyproject.toml", "README.md", "LICENSE", ".gitignore", "watcher", "policy", "shadow")
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_runs_the_demo(tmp_path, source):
+def test_an_installed_copy_runs_the_demo(tmp_path, source, request):
     def run(*argv):
         done = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
@@ -41,3 +45,17 @@ def test_an_installed_copy_runs_the_demo(tmp_path, source):
     shutil.rmtree(copy)
     assert str(environment) in run(python, "-c", "import watcher; print(watcher.__file__)")
     assert "candidate_approved" in run(environment / "bin/panewatch", "demo")
+    if source == "wheel":
+        answer_from_the_page(request.getfixturevalue("bed"), environment / "bin/panewatch")
+
+
+def answer_from_the_page(bed, installed):
+    site, agent = Site(bed).start(installed), bed.puppet()
+    bed.watch()
+    agent.show("blocked", "May I?")
+    for file in (PROJECT / "watcher/web/static").iterdir():
+        assert site.call("GET", f"/{file.name}")[0] == 200
+    with chromium() as browser, phone(browser, site) as page:
+        page.goto(invite(bed)["url"])
+        button(page, "Approve").tap()
+        assert until(lambda: agent.answers) == ["y"]

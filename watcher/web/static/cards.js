@@ -15,12 +15,12 @@ const ASKS = {
 const drafts = new Map();
 
 export const nameOf = (card) => `${card.agent} in ${card.window ?? card.where}`;
-const opens = (card) => (card.pane && card.group !== "held" ? linkTo("pane", card.pane) : linkTo("job", card.job.job_id));
+const opens = ({ pane, group, job }) => (pane && group !== "held" ? linkTo("pane", pane) : linkTo("job", job.job_id));
 
 function age(since) {
   const seconds = Math.max(serverNow() - since, 0);
   const [unit, size] = [["d", 86400], ["h", 3600], ["m", 60]].find(([, size]) => seconds >= size) ?? [];
-  return unit ? `${Math.floor(seconds / size)}${unit}` : "now";
+  return unit ? `${Math.floor(seconds / size)}${unit}` : "";
 }
 
 function heading(card, isLink) {
@@ -33,7 +33,7 @@ function heading(card, isLink) {
     part("name", [name, isLink && opens(card)], () =>
       h("h3", {}, isLink ? h("a", { href: opens(card) }, title()) : title()),
     ),
-    part("state", [state, lasted], () => h("span", { class: `state ${state}` }, state, " ", h("small", {}, lasted))),
+    part("state", [state, lasted], () => h("span", { class: `state ${state}` }, state, h("small", {}, lasted))),
     place && part("place", place, () => h("p", { class: "place" }, place)),
   ]);
 }
@@ -61,8 +61,8 @@ export function fullCard(card, { isLink = true } = {}) {
   ]);
 }
 
-const jobLink = (job) =>
-  h("p", { class: "job" }, h("a", { href: linkTo("job", job.job_id) }, `Job ${job.job_id.slice(0, 8)}`), " ", job.summary);
+const jobLink = ({ job_id: id, summary }) =>
+  h("p", { class: "job" }, h("a", { href: linkTo("job", id) }, `Job ${id.slice(0, 8)}`), " ", summary);
 
 const unreadableDialog = () => h("p", {}, "It waits for an answer, but its dialog cannot be read. Look at its screen.");
 
@@ -72,24 +72,26 @@ function dialogOf({ pane, dialog, approvable, job }) {
     const question = job && (async () => (await get("warning", { pane, option })).warning);
     return h("li", {}, actButton(option, "option", "answer", { ...shown, option }, { question }));
   };
-  const yesOrNo = () =>
-    h("div", { class: "pair" }, actButton("Deny", "", "deny", shown), actButton("Approve", "primary", "approve", shown));
+  const noAndYes = () => [actButton("Deny", "", "deny", shown), actButton("Approve", "primary", "approve", shown)];
   return h(
     "div",
     { class: "actions" },
     h("p", { class: "asks" }, ASKS[dialog.kind] ?? "Waits for an answer"),
     h("pre", { class: "dialog" }, dialog.text),
-    approvable && yesOrNo(),
-    approvable && dialog.options.length > 0 && h("p", { class: "hint" }, "Approve is for this once. Its own options:"),
+    approvable && h("div", { class: "pair" }, noAndYes()),
+    approvable && dialog.options.length > 0 && h("p", { class: "hint" }, "Approve allows it once. Or choose:"),
     dialog.options.length > 0 && h("ol", { class: "options" }, dialog.options.map(choose)),
   );
 }
 
 function heldParts({ advice, shown, changed }) {
+  // A report is sealed only beside its text.
+  const readFirst = () => h("a", { class: "back", href: linkTo("job", shown.job_id) }, "Read the report, to seal it");
+  const next = advice.action?.name === "seal" ? readFirst : () => adviceOf(advice, shown);
   return box("held", "div", { class: "stack" }, [
     part("why", advice.sentence, () => sentence(advice.sentence, { class: "why" })),
     changed && part("changed", changed, () => h("p", { class: "hint" }, `Changed: ${changed}`)),
-    part("advice", [advice.command, advice.action, shown], () => adviceOf(advice, shown)),
+    part("advice", [advice.command, advice.action, shown], next),
   ]);
 }
 
@@ -120,7 +122,9 @@ function replyPart(card) {
       field.value = "";
     };
     const send = actButton("Send", "primary", "say", () => ({ pane, generation, turn, text: field.value }), { onDone });
-    field.addEventListener("keydown", (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && send.click());
+    field.addEventListener("keydown", ({ key, ctrlKey, metaKey }) => {
+      if (key === "Enter" && (ctrlKey || metaKey)) send.click();
+    });
     const markRead = isUnread && actButton("Mark read", "", "read", { pane, turn });
     return h("div", { class: "actions" }, field, h("div", { class: "pair" }, markRead, send));
   });

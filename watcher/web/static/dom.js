@@ -21,6 +21,11 @@ export const part = (key, data, build) => ({ key, stamp: JSON.stringify(data), b
 /** An element that stays, while the parts inside it change. */
 export const box = (key, tag, attributes, parts) => ({ key, stamp: tag, build: () => h(tag), attributes, parts });
 
+export const title = (text) => part(`title ${text}`, text, () => h("h2", {}, text));
+
+export const troublePart = ({ trouble }) =>
+  trouble && part("trouble", trouble, () => sentence(trouble, { class: "caveat" }));
+
 const made = new WeakMap();
 
 export function patch(parent, parts) {

@@ -2,22 +2,21 @@
 
 import { jobButton } from "./acts.js";
 import { get } from "./api.js";
-import { adviceOf, fullCard } from "./cards.js";
-import { box, h, linkTo, part, sentence } from "./dom.js";
+import { adviceOf, fullCard, nameOf } from "./cards.js";
+import { box, h, linkTo, part, sentence, title, troublePart } from "./dom.js";
 import { Reading } from "./feed.js";
-import { title } from "./list.js";
 
 const JOB_MS = 5000; // And at once, whenever its card changes.
 const MARKS = { pass: "✓", passed: "✓", fail: "✗", failed: "✗" };
 const CONDITIONS = {
-  attribution: "The same agent and session",
-  execution_anchor: "It did the work",
-  report_finalized: "The report is sealed",
-  fresh_idle: "The agent is at rest",
-  no_blocker: "No dialog is unanswered",
-  side_effects: "What was required holds",
+  attribution: "Session",
+  execution_anchor: "Start",
+  report_finalized: "Report",
+  fresh_idle: "Rest",
+  no_blocker: "Dialogs",
+  side_effects: "Requirements",
 };
-const DIFF_STYLES = [["diff --git", "file"], ["+++ ", "meta"], ["--- ", "meta"], ["@@", "hunk"], ["+", "added"], ["-", "removed"]];
+const LINE_STYLES = { "@": "hunk", "+": "added", "-": "removed" };
 
 export function jobView(id, changed) {
   const details = new Reading(() => get(`jobs/${encodeURIComponent(id)}`), JOB_MS, changed);
@@ -29,18 +28,15 @@ export function jobView(id, changed) {
     const cardNow = JSON.stringify([card?.state, card?.job]);
     if (cardNow !== (lastCard ?? cardNow)) details.again();
     lastCard = cardNow;
-    const trouble = details.trouble && part("trouble", details.trouble, () => sentence(details.trouble, { class: "caveat" }));
-    if (!job) return [trouble];
+    if (!job) return [troublePart(details)];
+    const gate = [title("Checklist"), part("checklist", job.checklist, () => checklist(job.checklist))];
+    // A job that is held is read for why, and any other for what it did.
+    const isHeld = job.active && !job.approved;
     return [
-      trouble,
+      troublePart(details),
       summary(job, card),
       card?.group === "asks" && fullCard(card),
-      title("Checklist"),
-      part("checklist", job.checklist, () => checklist(job.checklist)),
-      job.checks.length > 0 && [title("Checks"), part("checks", job.checks, () => checks(job.checks))],
-      title("Report"),
-      part("report", job.report, () => excerpt(job.report, "report", job.report.text)),
-      job.changed && [title(`Changed: ${job.changed}`), part("diff", job.diff, () => excerpt(job.diff, "diff", diffLines(job.diff.text)))],
+      ...(isHeld ? [gate, workParts(job)] : [workParts(job), gate]),
       job.active && part("endings", [job.shown, job.approved], () => endings(job)),
     ];
   }
@@ -48,10 +44,19 @@ export function jobView(id, changed) {
   return { parts, close: () => details.close() };
 }
 
+function workParts({ changed, diff, checks, report }) {
+  return [
+    changed && [title(`Changed: ${changed}`), part("diff", diff, () => excerpt(diff, "diff", diffLines(diff.text)))],
+    checks.length > 0 && [title("Checks"), part("checks", checks, () => checkLines(checks))],
+    title("Report"),
+    part("report", report, () => excerpt(report, "report", report.text)),
+  ].flat();
+}
+
 function summary(job, card) {
   const { shown, advice, status } = job;
   const hasOwnButton = ["accept", "cancel"].includes(advice.action?.name) || card?.group === "asks";
-  const where = () => (card?.pane ? h("a", { href: linkTo("pane", card.pane) }, `${job.agent} in ${card.where}`) : job.agent);
+  const where = () => (card?.pane ? h("a", { href: linkTo("pane", card.pane) }, nameOf(card)) : job.agent);
   return box("summary", "section", { class: job.needs_person ? "card held" : "card" }, [
     part("heading", [shown.job_id, shown.attempt_id, status, card?.pane], () =>
       h(
@@ -68,25 +73,36 @@ function summary(job, card) {
   ]);
 }
 
-const mark = (result) => h("span", { class: `mark ${result}`, role: "img", "aria-label": result }, MARKS[result] ?? "?");
+function marked(result, content) {
+  const mark = h("span", { class: `mark ${result}`, role: "img", "aria-label": result }, MARKS[result] ?? "?");
+  return h("li", {}, mark, content);
+}
 
 function checklist(lines) {
-  const item = ({ name, result, sentence: said }) =>
-    h("li", {}, mark(result), h("div", {}, h("b", {}, CONDITIONS[name] ?? name), sentence(said, { class: result === "pass" ? "hint" : "why" })));
+  const item = (line) => {
+    const said = sentence(line.sentence, { class: line.result === "pass" ? "hint" : "why" });
+    said.prepend(h("b", {}, `${CONDITIONS[line.name] ?? line.name}. `));
+    return marked(line.result, said);
+  };
   return h("ul", { class: "card checklist" }, lines.map(item));
 }
 
-function checks(lines) {
-  return h("ul", { class: "card checklist" }, lines.map((line) => h("li", {}, mark(line.result), h("p", {}, line.sentence))));
+function checkLines(lines) {
+  return h("ul", { class: "card checklist" }, lines.map((line) => marked(line.result, h("p", {}, line.sentence))));
 }
 
 function excerpt({ text, caveat }, style, content) {
-  return h("div", { class: "stack" }, caveat && sentence(caveat, { class: "caveat" }), text && h("pre", { class: `card ${style}` }, content));
+  const body = text && h("pre", { class: `card ${style}` }, content);
+  return h("div", { class: "stack" }, caveat && sentence(caveat, { class: "caveat" }), body);
 }
 
 function diffLines(text) {
-  const styleOf = (line) => DIFF_STYLES.find(([start]) => line.startsWith(start))?.[1] ?? "";
-  return text.split(/(?<=\n)/).map((line) => h("span", { class: styleOf(line) }, line));
+  let inHeader = false;
+  return text.split(/(?<=\n)/).map((line) => {
+    const beginsFile = line.startsWith("diff --git ");
+    inHeader = beginsFile || (inHeader && !line.startsWith("@@"));
+    return h("span", { class: beginsFile ? "file" : inHeader ? "meta" : (LINE_STYLES[line[0]] ?? "") }, line);
+  });
 }
 
 function endings({ shown, approved }) {

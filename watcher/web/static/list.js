@@ -1,13 +1,12 @@
 // The first view: what needs you, then the other agents, then the queue.
 
 import { adviceOf, briefCard, fullCard } from "./cards.js";
-import { h, linkTo, part, sentence } from "./dom.js";
+import { h, linkTo, part, sentence, title } from "./dom.js";
 
 const needsYou = (card) => card.group !== "other";
 const isStuck = (task) => task.command !== null;
 
 export const countNeeds = ({ cards, tasks }) => cards.filter(needsYou).length + tasks.filter(isStuck).length;
-export const title = (text) => part(`title ${text}`, text, () => h("h2", {}, text));
 
 export function listView() {
   return { parts };
@@ -23,7 +22,7 @@ function parts({ cards, tasks, more_tasks: more }) {
     needy.length ? needy : part("calm", calm, () => sentence(calm, { class: "calm" })),
     others.length > 0 && [title("Other agents"), ...others.map(briefCard)],
     queue.length > 0 && [title("Queue"), ...queue.map(taskPart)],
-    more > 0 && part("more", more, () => sentence(`And ${more} more. \`panewatch queue list\` has them.`, { class: "hint" })),
+    more > 0 && part("more", more, () => sentence(`And ${more} more, in \`panewatch queue list\`.`, { class: "hint" })),
   ];
 }
 

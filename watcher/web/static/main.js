@@ -32,13 +32,14 @@ function draw() {
   const { board, link } = feed;
   const count = board && countNeeds(board);
   const said = link === "lost" ? [`${feed.trouble} The buttons are off until it is back.`] : (board?.troubles ?? []);
-  const need = count ? `${count} ${count === 1 ? "needs" : "need"} you` : "All quiet";
+  const need = count ? `${count} ${count === 1 ? "needs" : "need"} you` : said.length ? "" : "All quiet";
   const status = { starting: "Connecting…", lost: "Offline", unpaired: "", live: need }[link];
   document.title = count ? `(${count}) panewatch` : "panewatch";
   steadily(() => {
     patch(tally, [part("status", status, () => h("span", { class: link === "live" && count ? "calls" : "" }, status))]);
     patch(troubles, said.map((one) => part(one, 0, () => sentence(one))));
-    patch(main, link === "unpaired" ? pairingParts(token() !== null) : board ? [!isList && back, ...view.parts(board)] : []);
+    if (link === "unpaired") patch(main, pairingParts(token() !== null));
+    else patch(main, board ? [!isList && back, ...view.parts(board)] : []);
   });
 }
 

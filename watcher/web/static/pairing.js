@@ -17,7 +17,8 @@ export function pairingParts(wasRevoked) {
 }
 
 function pairingForm(wasRevoked) {
-  const field = h("input", { id: "link", required: "", autocomplete: "off", autocapitalize: "none", spellcheck: "false" });
+  const verbatim = { autocomplete: "off", autocapitalize: "none", spellcheck: "false" };
+  const field = h("input", { id: "link", required: "", ...verbatim });
   const form = h(
     "form",
     { class: "card" },

@@ -2,15 +2,18 @@
 
 import { get } from "./api.js";
 import { fullCard } from "./cards.js";
-import { box, h, part, sentence } from "./dom.js";
+import { box, h, part, title, troublePart } from "./dom.js";
 import { Reading } from "./feed.js";
-import { title } from "./list.js";
 
 const SCREEN_MS = 500;
+const NARROW_PX = 768;
+
+/** A rule or a gap as wide as the terminal would wrap into several lines of nothing. */
+const tightened = (text) => text.replace(/([ \u2500-\u259f])\1{30,}/g, (run) => run.slice(0, 30));
 
 export function paneView(pane, changed) {
   const screen = new Reading(() => get("screen", { pane }), SCREEN_MS, changed);
-  let wraps = false;
+  let wraps = innerWidth < NARROW_PX;
 
   function wrapSwitch() {
     const input = h("input", { type: "checkbox" });
@@ -25,12 +28,13 @@ export function paneView(pane, changed) {
   function parts({ cards }) {
     const card = cards.find((one) => one.pane === pane);
     if (!card) return [part("gone", 0, () => h("p", { class: "calm" }, "That pane is gone, or has no agent."))];
-    const text = screen.value?.text ?? "";
-    const frame = { class: wraps ? "screen wraps" : "screen", tabindex: "0", role: "region", "aria-label": "Live screen" };
+    const text = (wraps ? tightened : String)(screen.value?.text ?? "");
+    const style = wraps ? "screen wraps" : "screen";
+    const frame = { class: style, tabindex: "0", role: "region", "aria-label": "Live screen" };
     return [
       fullCard(card, { isLink: false }),
       title("Screen"),
-      screen.trouble && part("trouble", screen.trouble, () => sentence(screen.trouble, { class: "caveat" })),
+      troublePart(screen),
       // The frame stays, and so does how far it is scrolled.
       box("screen", "div", frame, [part("text", text, () => h("pre", {}, text))]),
       part("wrap", 0, wrapSwitch),
