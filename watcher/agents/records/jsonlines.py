@@ -9,6 +9,9 @@ import msgspec
 BACKLOG_BYTES = 256 * 2**20
 """Of a longer backlog, only this much of the end is read."""
 LONGEST_LINE_BYTES = 64 * 2**20
+RECENT_BYTES = 2**17
+_RECENT_TURNS = 2
+"""The end of the turn before the latest says what it left running."""
 _OVERLAP_BYTES = 512
 
 Stamp = tuple[int, int, int]
@@ -59,9 +62,14 @@ class Followed(Generic[L]):
     def problem(self) -> str | None:
         return self._read_error or self._bad_line
 
-    def refresh(self) -> bool:
-        """Whether anything changed. Costs one `stat` when nothing did."""
+    def refresh(self, whole: bool = True) -> bool:
+        """Whether anything changed. Costs one `stat` when nothing did.
+
+        Unless the `whole` is asked for, a first read starts a few turns before the end.
+        """
         now = stamp(self.path)
+        if whole and self._skipped_the_start:
+            self._stamp = None
         if now == self._stamp and self._read_error is None:
             return False
         if now is None or self._stamp is None or now[0] != self._stamp[0]:
@@ -71,6 +79,8 @@ class Followed(Generic[L]):
             try:
                 # Without O_NONBLOCK, a FIFO in the file's place would hang the watcher.
                 with open(self.path, "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as file:
+                    if not whole and self._offset == 0:
+                        self._read_recent(file, size=now[1])
                     self._read(file, size=now[1])
             except OSError as error:
                 self._read_error = f"cannot read {os.path.basename(self.path)}: {error.strerror or error}"
@@ -80,9 +90,20 @@ class Followed(Generic[L]):
         self.ledger = self._new_ledger()
         self._offset = 0
         self._overlap = b""
-        self._mid_line = False
+        self._mid_line = self._skipped_the_start = False
+        self._turns = 0
         self._bad_line: str | None = None
         self._read_error = None
+
+    def _read_recent(self, file: BinaryIO, size: int) -> None:
+        span = RECENT_BYTES
+        while span < min(size // 2, BACKLOG_BYTES):
+            self._offset, self._mid_line, self._skipped_the_start = size - span, True, True
+            self._read(file, size)
+            if self._turns >= _RECENT_TURNS:
+                return
+            self._start_over()
+            span *= 4
 
     def _read(self, file: BinaryIO, size: int) -> None:
         file.seek(self._offset - len(self._overlap))
@@ -106,7 +127,7 @@ class Followed(Generic[L]):
     def _take(self, line: bytes) -> None:
         try:
             if self.ledger.take(line):
-                self._bad_line = None
+                self._bad_line, self._turns = None, self._turns + 1
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             self._bad_line = f"{os.path.basename(self.path)} has a line in an unknown format: {error}"
 

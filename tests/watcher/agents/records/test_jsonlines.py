@@ -3,7 +3,7 @@ import os
 import msgspec
 import pytest
 
-from watcher.agents.records.jsonlines import BACKLOG_BYTES, LONGEST_LINE_BYTES, Followed
+from watcher.agents.records.jsonlines import BACKLOG_BYTES, LONGEST_LINE_BYTES, RECENT_BYTES, Followed
 
 
 class Numbers:
@@ -87,3 +87,20 @@ def test_only_the_end_of_a_huge_backlog_is_read(followed, path):
     os.truncate(path, 40 * BACKLOG_BYTES)
     assert append(followed, b"\n0\n2\n") == [0, 2]
     assert followed.problem is None
+
+
+@pytest.mark.parametrize("last_turn_lines", [1, RECENT_BYTES // 2])
+def test_the_last_two_turns_are_enough_until_the_whole_is_asked_for(path, followed, last_turn_lines):
+    earlier, recent = [0, *[1234567] * 1000] * 200, [0, 5, 0, *[6] * last_turn_lines]
+    path.write_text("".join(f"{number}\n" for number in earlier + recent))
+    assert followed.refresh(whole=False) and not followed.refresh(whole=False)
+    seen = followed.ledger.seen
+    assert len(recent) <= len(seen) < len(earlier) and seen == (earlier + recent)[-len(seen) :]
+    assert followed.refresh() and followed.ledger.seen == earlier + recent
+    assert not followed.refresh() and not followed.refresh(whole=False)
+
+
+def test_one_long_turn_is_read_from_its_start(path, followed):
+    path.write_text("0\n" + "1234567\n" * RECENT_BYTES)
+    followed.refresh(whole=False)
+    assert followed.ledger.seen == [0, *[1234567] * RECENT_BYTES]

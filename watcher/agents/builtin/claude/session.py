@@ -26,8 +26,9 @@ class SessionFiles:
             for path in glob.glob(os.path.join(glob.escape(self._projects), "*", f"{self.id}.jsonl"))[:1]:
                 self.main = Followed(path, self._new_ledger)
 
-    def refresh(self) -> bool:
-        changed = self.main.refresh()
+    def refresh(self, has_job: bool) -> bool:
+        """A job's prompt may be any number of turns back. Without one, only the latest turns matter."""
+        changed = self.main.refresh(whole=has_job)
         if self.main.ledger.turn_open or self.main.ledger.pending_subagents:
             changed |= refresh_all(self._children.values())
         return changed

@@ -4,6 +4,7 @@ import subprocess
 import time
 
 import pytest
+from msgspec.structs import replace
 
 from fixtures.agents.samples import NONCE, Sample
 from policy.attribution import ProcessId
@@ -202,3 +203,21 @@ def test_what_is_left_of_a_dialog_just_after_its_answer_is_no_new_dialog(claude)
     assert claude.read().redrawing
     claude.change_status(status="waiting")
     assert not claude.read().redrawing
+
+
+@pytest.mark.parametrize("moment", ["finished", "second_dialog", "denied", "subagent", "usage_limit"])
+def test_the_start_of_a_long_transcript_is_read_only_for_a_job(claude, moment):
+    claude.lay_out(moment)
+    short, path = claude.read(), next(claude.folder.glob(f"projects/*/{claude.status['sessionId']}.jsonl"))
+
+    def row(kind, text):
+        return json.dumps({"type": kind, "timestamp": "2020-01-01T00:00:00Z", "message": {"content": text}}) + "\n"
+
+    old_job = "pw-ffffffffffff"
+    filler = (row("user", "Go on.") + row("assistant", "words " * 2000)) * 100
+    path.write_text(row("user", old_job) + filler + path.read_text())
+    reader = claude.reader()
+    recent = reader.read(CLUES)
+    assert replace(recent, history=recent.history[-len(short.history) :]) == short
+    assert (old_job,) not in [entry.nonces for entry in recent.history]
+    assert reader.read(Clues(CLUES.title, old_job)).history[0].nonces == (old_job,)
