@@ -9,7 +9,9 @@ from policy.sightings import Dialog, Happening
 
 WORKER_MARK = "worker"
 """The mark of a blocker that the worker reported, with no dialog seen."""
-CLEARED_KEPT = 100
+CLEARED_KEPT = UNRESOLVED_KEPT = 100
+FOLDED = Dialog("earlier", "question", "Earlier dialogs, too many to keep, were never seen answered.", (), "earlier")
+"""Stands for the oldest unresolved ones. Only a person's word for all of them clears it."""
 SUMMARY_CHARS = 160
 _ECHO_CHARS = 3
 REDRAW_SECONDS = 1.0
@@ -81,6 +83,14 @@ def unresolved(blockers: tuple[Blocker, ...]) -> tuple[Blocker, ...]:
     return tuple(blocker for blocker in blockers if blocker.cleared_by is None)
 
 
+def add(blockers: tuple[Blocker, ...], new: Blocker) -> tuple[Blocker, ...]:
+    folded = unresolved((*blockers, new))[: 1 - UNRESOLVED_KEPT]
+    if len(folded) < 2:
+        return (*blockers, new)
+    kept = (blocker for blocker in blockers if blocker not in folded and blocker.dialog.id != FOLDED.id)
+    return (Blocker(FOLDED, folded[0].seen_at), *kept, new)
+
+
 def is_known(blockers: tuple[Blocker, ...], dialog: Dialog) -> bool:
     """This occurrence already set a blocker, or was already answered."""
     if any(blocker.dialog.id == dialog.id for blocker in blockers):
@@ -109,6 +119,7 @@ def _covered(blockers: tuple[Blocker, ...], answer: Answer, now: float) -> list[
     waiting = unresolved(blockers)
     if answer.dialog is None:
         return [blocker for blocker in waiting if not _is_showing(blocker, answer.showing)]
+    waiting = tuple(blocker for blocker in waiting if blocker.dialog != FOLDED)
     exact = [blocker for blocker in waiting if blocker.dialog.id == answer.dialog.id]
     redrawn = [blocker for blocker in waiting if same_occurrence(blocker.dialog, answer.dialog)]
     covered = exact or redrawn[-1:]
@@ -138,7 +149,8 @@ def decided_in_record(
     Each decision accounts for one dialog, the latest seen before it. Dialogs that we answered take part in the
     pairing, so that their decisions cannot clear an older one.
     """
-    free = [b for b in blockers if b.dialog.mark != WORKER_MARK and (b.cleared_by or not _is_showing(b, showing))]
+    seen = (blocker for blocker in blockers if blocker.dialog.mark not in (WORKER_MARK, FOLDED.mark))
+    free = [blocker for blocker in seen if blocker.cleared_by or not _is_showing(blocker, showing)]
     decided = []
     for happening in history:
         if happening.kind not in ("allowed", "denied"):

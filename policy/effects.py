@@ -47,7 +47,8 @@ def block(job: Job, request: Request, now: Instant) -> Job:
     assert request.dialog is not None
     if blockers.is_known(job.blockers, request.dialog):
         return job
-    return _with_blockers(job, (*job.blockers, blockers.Blocker(request.dialog, request.seen_at or now.wall)))
+    seen = blockers.Blocker(request.dialog, request.seen_at or now.wall)
+    return _with_blockers(job, blockers.add(job.blockers, seen))
 
 
 def unblock(job: Job, request: Request, now: Instant) -> Job:
