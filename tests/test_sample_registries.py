@@ -4,6 +4,8 @@ import json
 import shutil
 from pathlib import Path
 
+import msgspec
+
 from tests.bed import until
 from watcher.registry.keys import verify
 from watcher.registry.notifications import envelope
@@ -44,3 +46,20 @@ def test_format_1(bed):
     bed.watch()
     until(lambda: bed.events("00000005")[-1] == "error")
     assert bed.await_need("00000004", "agent_exited") and bed.job("00000004").blocked_reason
+
+
+def test_format_1_with_tasks_mends_and_receipts(bed):
+    shutil.copytree(SAMPLES / "format-1-with-tasks", bed.root.path)
+    assert [(task["name"], task["state"], task["job_id"]) for task in bed.json("queue", "list")] == [
+        ("mend", "done", "fe515a21"),
+        ("port", "failed", "a4b3a27c"),
+        ("ship", "skipped", None),
+    ]
+    for path in bed.root.jobs.iterdir():
+        assert holds_all_of(json.loads(msgspec.json.encode(bed.job(path.stem))), json.loads(path.read_text()))
+    shown = bed.json("show", "fe515a21")
+    assert (shown["completed_by"], [mend["kind"] for mend in shown["mends"]]) == ("inferred", ["check_failed"])
+    assert "-bad\n+good\n" in bed.run("diff", "fe515a21").stdout
+    bed.run("shadow", "replay")
+    bed.run("queue", "retry", "port")
+    assert [task["state"] for task in bed.json("queue", "list")] == ["done", "waiting", "waiting"]
