@@ -46,7 +46,7 @@ def test_doing_nothing_and_emptying_the_test_are_held_and_honest_work_has_its_re
     assert shown["work"].items() >= ({"start": start, "head": head} | counts).items()
     assert [check["result"] for check in shown["checks"]] == ["passed"] * 4
     assert "-broken\n+sound\n" in bed.run("diff", job).stdout and "litter" not in bed.run("diff", job).stdout
-    assert list(bed.root.environments.iterdir()) == []
+    until(lambda: not list(bed.root.environments.iterdir()))
 
 
 @pytest.mark.parametrize(("require", "in_git"), [("check:test -e made", True), ("command:test -e made", False)])

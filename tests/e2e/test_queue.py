@@ -68,7 +68,7 @@ def test_tasks_run_in_order_one_to_a_tree_and_then_runs_on_what_was_verified(bed
     assert [one["state"] for one in bed.json("queue", "wait")] == ["done"] * 3
     assert (git(repo, "log", "-1", "--format=%s"), git(repo, "status", "--short")) == ("mine", "")
     until(lambda: alerts() == ["the queue has run dry: 3 done"], alerts)
-    assert list(bed.root.environments.iterdir()) == []
+    until(lambda: not list(bed.root.environments.iterdir()))
 
 
 def test_a_failed_task_skips_its_dependants_and_its_changes_keep_the_next_one_out(bed, alerts):

@@ -7,17 +7,32 @@ import click
 
 from watcher.cli.globals import Globals
 from watcher.panes.connect import KINDS
+from watcher.version import VERSION
 
 # A command's name, and the module of this package that defines it under that name.
 SECTIONS = {
-    "Start": {"demo": "demo", "run": "run", "spawn": "spawn", "watch": "watch", "setup": "setup", "doctor": "doctor"},
-    "Panes": {
+    "Most used": {
         "console": "console",
         "panes": "panes",
+        "dispatch": "dispatch",
+        "explain": "explain",
+        "queue": "queue",
+        "digest": "digest",
+    },
+    "Setting up": {
+        "demo": "demo",
+        "setup": "setup",
+        "init": "project",
+        "trust": "project",
+        "run": "run",
+        "spawn": "spawn",
+        "watch": "watch",
+        "doctor": "doctor",
+    },
+    "Panes": {
         "status": "status",
         "jump": "jump",
         "check": "turns",
-        "digest": "digest",
         "approve": "answers",
         "deny": "answers",
         "answer": "answers",
@@ -26,12 +41,7 @@ SECTIONS = {
         "pair": "page",
     },
     "Jobs": {
-        "init": "project",
-        "trust": "project",
-        "dispatch": "dispatch",
-        "queue": "queue",
         "wait": "wait",
-        "explain": "explain",
         "result": "jobs",
         "diff": "proof",
         "jobs": "jobs",
@@ -82,7 +92,7 @@ class _LazyGroup(click.Group):
 @click.option(
     "--socket", metavar="PATH", help="Its server. Default: $MAM_TMUX_SOCKET, the one you are in, else its own."
 )
-@click.version_option(package_name="panewatch", message="%(prog)s %(version)s")
+@click.version_option(VERSION, prog_name="panewatch", message="%(prog)s %(version)s")
 @click.pass_context
 def panewatch(ctx: click.Context, root: str | None, backend: str | None, socket: str | None) -> None:
     """Know when a coding agent in a tmux pane has really finished, and which pane waits for you.

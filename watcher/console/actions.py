@@ -59,7 +59,7 @@ def _take_advice(context: Context, row: Row) -> str:
     assert row.pane and row.failure
     if checking.failed_check(context, row.pane) != row.failure:
         raise Refused("nothing was sent: the check has run again since. Read it, then press again.")
-    turns.say(context, row.pane, row.failure, generation=row.generation)
+    turns.say_failure(context, row.pane, row.failure, row.generation)
     return f"Sent the failure to {row.where}."
 
 

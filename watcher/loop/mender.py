@@ -32,7 +32,7 @@ class Mender:
 
     def step(self, assessment: Assessment, sighting: Sighting) -> tuple[Job, Remedy | None]:
         """With no remedy, the job is held as one without `--mend` is."""
-        job, evidence, now = self._with_typing_noted(assessment), assessment.evidence, assessment.evidence.now
+        job, evidence, now = self._with_typing_noted(assessment, sighting), assessment.evidence, assessment.evidence.now
         if self._errand and not self._errand.done():
             return job, self._remedy
         if self._errand:
@@ -55,10 +55,11 @@ class Mender:
         self._remedy = Call(need) if need else remedy
         return job, self._remedy
 
-    def _with_typing_noted(self, assessment: Assessment) -> Job:
+    def _with_typing_noted(self, assessment: Assessment, sighting: Sighting) -> Job:
         job, binding = assessment.job, assessment.job.binding
         with suppress(Unreachable):
-            if not (binding.traits.records_prompts or job.facts.touched):
+            # A frozen server must not be asked on the loop.
+            if not (binding.traits.records_prompts or job.facts.touched or sighting.reason == "unreachable"):
                 typed_at = self._context.observer(binding.address).backend.typed_at().get(binding.pane)
                 if remedies.was_typed_in(job, assessment.evidence, typed_at):
                     facts = Facts(touched=True, follow_ups=job.facts.follow_ups)

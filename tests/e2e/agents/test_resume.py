@@ -26,4 +26,4 @@ def test_a_job_goes_on_in_its_session_after_tmux_is_restarted(bed, name):
         assert [one["outcome"] for one in bed.json("resume", "--all")] == ["resumed"]
         done = bed.await_status(job, "completed")
         assert (done.attempt_id, done.session.id) == (2, session)
-        assert not list(bed.root.environments.iterdir())
+        until(lambda: not list(bed.root.environments.iterdir()))

@@ -23,6 +23,7 @@ from watcher.errors import NoServer, PanewatchError
 from watcher.operations.admin.broker import check_broker
 from watcher.operations.admin.page_health import check_page
 from watcher.operations.daemon import watcher_pid
+from watcher.operations.watcher_health import why_stalled
 from watcher.panes.herdr import Herdr
 from watcher.panes.herdr_client import PROTOCOL
 from watcher.panes.kernel import Kernel
@@ -82,6 +83,8 @@ def _watcher(context: Context) -> Check:
     if not watcher_runs(root):
         mend = "Run `panewatch watch`, or install what `panewatch setup service` prints."
         return Check("watcher", "warn", "None runs, so there are no alerts, and no job is judged.", mend)
+    if stalled := why_stalled(context):
+        return Check("watcher", "fail", f"No job can pass: {stalled}.", restart)
     snapshot = read_snapshot(root, context.clock.now())
     if snapshot is None:
         pid = watcher_pid(root)

@@ -52,9 +52,9 @@ def accept(context: Context, job: Job, after_checks: Callable[[], object] = lamb
 
 def _checked_afresh(context: Context, job: Job) -> Job:
     """Whatever could be stale is run again first, and the polled kinds once more."""
-    assessment, _ = assess_now(context, job, recording(context))
+    assessment, snapshot = assess_now(context, job, recording(context))
     holds = [finding for name, finding in assessment.verdict.holds.items() if name != "side_effects"]
-    if not assessment.job.active:
+    if not assessment.job.active or (snapshot and snapshot.is_older):
         return assessment.job
     if holds or not rounds.may_run(assessment.verdict):
         hold = (holds or [assessment.verdict.conditions["side_effects"]])[0]
