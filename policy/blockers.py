@@ -124,6 +124,8 @@ def _covered(blockers: tuple[Blocker, ...], answer: Answer, now: float) -> list[
     redrawn = [blocker for blocker in waiting if same_occurrence(blocker.dialog, answer.dialog)]
     covered = exact or redrawn[-1:]
     if answer.sent_at is not None:
+        # The watcher may have read the agent's record of our own keys first.
+        covered += [b for b in blockers if b.cleared_by == "agent_record" and b.dialog.id == answer.dialog.id]
         covered += [
             blocker
             for blocker in waiting
