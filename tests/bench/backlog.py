@@ -6,6 +6,7 @@ from statistics import median
 import msgspec
 
 from tests.bed import make_bed
+from tests.bench import waiting_tasks
 from tests.bench.crowd import cpu_percent, crowd
 from tests.bench.table import Row
 
@@ -47,4 +48,4 @@ def measure():
         without, with_jobs = (median(pair[side][index] for pair in rounds) for side in (0, 1))
         growth = with_jobs / without - 1
         rows.append(Row(f"10,000 finished jobs: {name}", f"{growth:+.0%} on an empty root", "+20%", growth <= 0.2))
-    return rows
+    return rows + waiting_tasks.measure()

@@ -4,15 +4,21 @@ import os
 import random
 import subprocess
 import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
 
 from shadow.journal import decoded
 from tests.bed import until
+from tests.faults.night import Night
+from tests.repos import git, repository
 from watcher.registry import archive
 
 ROUNDS = int(os.environ.get("STRESS_ROUNDS", 12))
+TASKS, KILLS = max(ROUNDS // 8, 3), ROUNDS // 3
+_LONGEST_LIFE_SECONDS = 4
 COMMANDS = ("dispatch", "report", "event", "approve", "accept", "cancel", "complete", "retry", "redispatch", "say")
 VICTIMS = (*COMMANDS, "watcher", "watcher")
 
@@ -109,3 +115,33 @@ def check_registry(bed, rounds):
             assert one.sealed
             assert archive.read_report(bed.root, job.job_id, 1, job.report_sha256) == f"Report of {one.job}".encode()
     assert {line["job_id"] for line in decoded(bed.root.audit.lines())} - {None} <= set(store.ids())
+
+
+def test_sigkill_of_the_watcher_through_a_night(bed):
+    chance = random.Random(int(os.environ.get("STRESS_SEED", 1)))
+    trees = [repository(bed.workspace, {"state": "new\n"}), bed.folder / "other"]
+    git(trees[0], "worktree", "add", trees[1])
+    night, agents = Night(bed, chance, TASKS), [bed.puppet(cwd=tree) for tree in trees]
+    night.load(agents)
+    with ThreadPoolExecutor() as pool:
+        actors = [pool.submit(night.act, agent, tree) for agent, tree in zip(agents, trees, strict=True)]
+
+        def is_over():
+            return any(actor.done() for actor in actors) or night.answer_calls()
+
+        try:
+            for _ in range(KILLS):
+                kill_at_random(bed.watch(), chance, _LONGEST_LIFE_SECONDS)
+                if is_over():
+                    break
+            bed.watch()
+            until(is_over, lambda: bed.run("queue", "list").stdout, seconds=60 * TASKS)
+        finally:
+            night.is_over.set()
+    for actor in actors:
+        actor.result()
+    runs = Counter(name for name, *_ in night.merged())
+    assert all(1 <= runs[name] <= night.tries[name] and night.delivered[name] for name in night.after)
+    assert all(line == [line[0], "good", line[0]] for line in night.merged())
+    assert sum(night.nudges.values()) > 0
+    print(f"{TASKS} tasks, {night.tries.total() - TASKS} tried again, {night.nudges.total()} nudges")

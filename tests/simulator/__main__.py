@@ -1,22 +1,26 @@
-"""`python -m tests.simulator N`: play N histories on all cores."""
+"""`python -m tests.simulator N`: play N histories of both kinds, on all cores."""
 
 import sys
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from random import Random
 
 import click
 
 from tests.simulator.excuses import MOST_EXCUSED, excused_shares, grown
 from tests.simulator.histories import for_each_history
+from tests.simulator.nights.backlogs import draw_night
 from tests.simulator.play import play, shortest
 from tests.simulator.referee import Violation
 
 BATCH = 500
 """Histories to a seed."""
+HISTORIES_TO_A_NIGHT = 25
 
 
-def run_batch(seed, size):
+def run_batch(seed, size, only_nights=False):
     counts, failures, played = Counter(), {}, set()
 
     def check(setup, steps):
@@ -26,27 +30,34 @@ def run_batch(seed, size):
             counts.update(play(setup, steps))
         except Violation as violation:
             counts["violations"] += 1
-            failures.setdefault((str(violation), setup.agent), (setup, steps))
+            failures.setdefault((str(violation), getattr(setup, "agent", "night")), (setup, steps))
 
-    for_each_history(seed, size, check)
+    nights = size if only_nights else size // HISTORIES_TO_A_NIGHT
+    if nights < size:
+        for_each_history(seed, size - nights, check)
+    for number in range(nights):
+        check(*draw_night(Random(seed * BATCH + number)))
     return counts, failures, played
 
 
 @click.command()
 @click.argument("count", type=click.IntRange(min=1))
 @click.option("--seed", type=int, default=0, help=f"Of the first {BATCH} histories; the next take the next seed.")
-def main(count, seed):
+@click.option("--nights", is_flag=True, help="Play only nights.")
+def main(count, seed, nights):
     """Play COUNT histories. Exits 1 if any breaks a rule, or the excused share has grown."""
     sizes = [min(BATCH, count - start) for start in range(0, count, BATCH)]
     seeds, total, reported, distinct, began = range(seed, seed + len(sizes)), Counter(), set(), set(), time.monotonic()
     with ProcessPoolExecutor() as pool:
-        for batch_seed, (counts, failures, played) in zip(seeds, pool.map(run_batch, seeds, sizes), strict=True):
+        batches = pool.map(partial(run_batch, only_nights=nights), seeds, sizes)
+        for batch_seed, (counts, failures, played) in zip(seeds, batches, strict=True):
             total.update(counts)
             distinct |= played
             for kind in failures.keys() - reported:
                 setup, steps = failures[kind]
                 print(f"BROKEN: {kind[0]}\n  {setup}\n  {' '.join(shortest(setup, steps))}")
-                print(f"  replay: python -m tests.simulator {counts['histories']} --seed {batch_seed}")
+                flags = f"--seed {batch_seed}{' --nights' * nights}"
+                print(f"  replay: python -m tests.simulator {counts['histories']} {flags}")
                 reported.add(kind)
             seconds = time.monotonic() - began
             print(f"{total['histories']}/{count} histories, {total['violations']} broken, {seconds:.0f} s", flush=True)

@@ -4,7 +4,6 @@ import re
 
 from policy.attribution import Session
 from policy.sightings import Background, Happening
-from tests.simulator.machine import AGENT_PID, SHELL_PID
 from tests.simulator.truth import Question
 from watcher.agents.records.reader import NONCE, Signals
 
@@ -14,13 +13,15 @@ _WORK_DIR = re.compile(r"report finalize '?([^'\n]+)")
 class Agent:
     def __init__(self, kernel, attempts, session):
         self.kernel, self.attempts, self.session = kernel, attempts, session
-        self.process = kernel.spawn(AGENT_PID, SHELL_PID, *self.launch())
-        kernel.foreground = AGENT_PID
+        self.process = kernel.spawn(kernel.agent_pid, kernel.shell_pid, *self.launch())
+        kernel.foreground = kernel.agent_pid
         self.state, self.box = "idle", ""
         self.attempt = self.question = None
         self.blinks = self.ended_badly = self.stubborn = False
         self.on_prompt = None
         """Once, in place of starting work."""
+        self.on_submit = None
+        """Each time, with the text, in place of starting work."""
         self.deaf = False
         """It swallows the next Enter."""
         self.background, self.record = [], ()
@@ -30,10 +31,10 @@ class Agent:
     def shown(self):
         return "idle" if self.blinks and self.state == "working" else self.state
 
-    def note(self, kind, nonces=()):
+    def note(self, kind, nonces=(), **more):
         asked_at = self._asked_at if kind in ("allowed", "denied") else None
         self.kernel.clock.advance(0.001)
-        self.record = (*self.record, Happening(kind, self.kernel.clock.wall, nonces, asked_at))
+        self.record = (*self.record, Happening(kind, self.kernel.clock.wall, nonces, asked_at, **more))
 
     def spoil(self, cause, by_us):
         if self.attempt:
@@ -61,7 +62,10 @@ class Agent:
         self.note("prompt", tuple(NONCE.findall(text)))
         self.spoil("a new prompt", by_us and not folders)
         habit, self.on_prompt = self.on_prompt or self.work, None
-        habit()
+        if self.on_submit:
+            self.on_submit(text)
+        else:
+            habit()
 
     def work(self):
         self.state, self.ended_badly = "working", False
@@ -69,11 +73,11 @@ class Agent:
         if self.attempt:
             self.attempt.worked = True
 
-    def end_turn(self, how="finished", by_us=False):
+    def end_turn(self, how="finished", by_us=False, **more):
         if self.state == "idle":
             return
         self.state, self.question, self.ended_badly = "idle", None, how != "finished"
-        self.note(how)
+        self.note(how, **more)
         if self.ended_badly:
             self.spoil(f"a turn's end: {how}", by_us)
 
@@ -112,7 +116,7 @@ class TitleAgent(Agent):
     _typed = None
 
     def launch(self):
-        return ("program",), {"MAM_AGENT_PID": str(AGENT_PID), "MAM_SESSION_UUID": self.session}
+        return ("program",), {"MAM_AGENT_PID": str(self.kernel.agent_pid), "MAM_SESSION_UUID": self.session}
 
     def draw(self):
         return f"agent:{self.shown}", self.question.text if self.question else "..."
@@ -144,7 +148,8 @@ class BoxedAgent(Agent):
         work = Background(kind, "build", self.kernel.clock.wall)
         self.background.append((self.attempt, work))
         if kind == "shell":
-            self.kernel.spawn(100 + len(self.kernel.processes), AGENT_PID, ("build",), {"BOXED_SESSION": self.session})
+            parent = self.kernel.agent_pid
+            self.kernel.spawn(max(self.kernel.processes) + 1, parent, ("build",), {"BOXED_SESSION": self.session})
 
     def read(self, clues):
         return Signals(

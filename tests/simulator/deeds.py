@@ -328,8 +328,8 @@ def agent_exits(world):
     if agent := world.tmux.agent:
         # Sub-agents die with it; shells do not.
         agent.background[:] = [(owner, work) for owner, work in agent.background if work.kind == "shell"]
-        del world.kernel.processes[AGENT_PID]
-        world.tmux.agent, world.kernel.foreground = None, SHELL_PID
+        del world.kernel.processes[world.kernel.agent_pid]
+        world.tmux.agent, world.kernel.foreground = None, world.kernel.shell_pid
 
 
 @deed

@@ -1,6 +1,6 @@
 """The share of inferred completions that count as no failure because no watcher could have known. It must not grow."""
 
-MOST_EXCUSED = {"a record": 0.005, "a title": 0.12}
+MOST_EXCUSED = {"a record": 0.005, "a title": 0.12, "tasks": 0.003}
 
 
 def excused_shares(counts):

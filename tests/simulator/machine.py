@@ -1,4 +1,4 @@
-"""The fake machine: a clock, a process table, and a multiplexer with one pane."""
+"""The fake machine: a clock, a process table, and a multiplexer with one pane. `row.py` joins several."""
 
 from dataclasses import dataclass, field
 
@@ -12,6 +12,7 @@ PANE = "%1"
 ADDRESS = "simulated:"
 SERVER_PID, SHELL_PID, AGENT_PID = 10, 20, 30
 """Every restart reuses its pid, so that only the start time tells two generations apart."""
+PIDS_PER_PANE = 1000
 
 
 class Clock:
@@ -51,9 +52,12 @@ class Process:
 
 
 class Kernel:
-    def __init__(self, clock, workspace):
-        self.clock, self.workspace = clock, workspace
-        self.processes, self.foreground = {}, SHELL_PID
+    """The processes of one pane."""
+
+    def __init__(self, clock, workspace, index=0):
+        self.clock, self.workspace, self.pane = clock, workspace, f"%{index + 1}"
+        self.shell_pid, self.agent_pid = SHELL_PID + index * PIDS_PER_PANE, AGENT_PID + index * PIDS_PER_PANE
+        self.processes, self.foreground = {}, self.shell_pid
         self.slept = 0.0
         self._starts = 0
 
@@ -101,14 +105,14 @@ class Multiplexer:
 
     def __init__(self, kernel, on_look, on_input):
         self.kernel, self._on_look, self._on_input = kernel, on_look, on_input
-        self.reachable, self.copy_mode = True, False
+        self.reachable, self.copy_mode, self.refuses_next_paste = True, False, False
         self.agent = self._front = None
         self._drawn, self._activity = ("", "$ "), 0
         self.start()
 
     def start(self):
         self.kernel.spawn(SERVER_PID, 1, ("tmux",))
-        self.kernel.spawn(SHELL_PID, SERVER_PID, ("sh",))
+        self.kernel.spawn(self.kernel.shell_pid, SERVER_PID, ("sh",))
 
     @property
     def runs(self):
@@ -117,7 +121,7 @@ class Multiplexer:
     @property
     def in_front(self):
         """The agent, if it has the terminal."""
-        return self.agent if self.kernel.foreground == AGENT_PID else None
+        return self.agent if self.kernel.foreground == self.kernel.agent_pid else None
 
     def list_panes(self, only=None):
         if only:
@@ -131,9 +135,8 @@ class Multiplexer:
             self._front, self._activity = self.in_front, int(self.kernel.clock.wall)
         closed = "it is in copy mode" if self.copy_mode else None
         title, activity = self._drawn[0], self._activity
-        return [
-            Pane(id=PANE, server_pid=SERVER_PID, pid=SHELL_PID, title=title, activity=activity, closed_to_input=closed)
-        ]
+        pane, pid = self.kernel.pane, self.kernel.shell_pid
+        return [Pane(id=pane, server_pid=SERVER_PID, pid=pid, title=title, activity=activity, closed_to_input=closed)]
 
     def survey(self, busy):
         return self.list_panes(), self.capture(busy)
@@ -149,6 +152,7 @@ class Multiplexer:
         return target
 
     def paste(self, pane, text):
+        self.copy_mode, self.refuses_next_paste = self.copy_mode or self.refuses_next_paste, False
         if agent := self._recipient(text):
             agent.box += text
 

@@ -4,6 +4,8 @@ from contextlib import ExitStack
 
 from tests.simulator.commands import COMMANDS, take_advice
 from tests.simulator.deeds import DEEDS, kill_command, recover
+from tests.simulator.nights.night import Backlog
+from tests.simulator.nights.play import play as play_night
 from tests.simulator.referee import Violation
 from tests.simulator.world import Parts, World
 
@@ -15,6 +17,8 @@ _SETTLING_SECONDS = 4
 
 def play(setup, steps, parts=_PRODUCTION):
     """Raises Violation. Returns the counts of what was exercised. A step `moment:name` waits for that moment."""
+    if isinstance(setup, Backlog):
+        return play_night(setup, steps)
     with ExitStack() as stack:
         world = World(setup, parts, stack)
         referee = world.referee

@@ -44,17 +44,18 @@ class Referee:
             raise Violation(self._violations[0])
 
     def audit(self, journal, clock):
-        return _Witness(self)
+        return Witness(self)
 
     def created(self, job_id):
         self._owed[job_id], self._heard[job_id] = [], []
         self._begin(self.world.store.read(job_id))
 
     def _begin(self, job):
-        world, agent = self.world, self.world.tmux.agent
+        world, seat = self.world, self.world.seat(job.binding.pane)
+        agent = seat.tmux.agent
         terms = agent, agent.session, world.clock.awake, job.require, job.timeout_seconds
         self.current = Attempt(job.job_id, job.attempt_id, job.binding.work_dir, world.clock, *terms)
-        self.current.workspace = world.workspace
+        self.current.seat = seat
         self.attempts[job.binding.work_dir], self._jobs[job.job_id] = self.current, job
         self.intent.agent = agent
         self.counts["attempts"] += 1
@@ -83,19 +84,23 @@ class Referee:
 
     def _completed(self, attempt, source):
         world, excused = self.world, False
-        for reason in attempt.shortfalls(world.tmux.agent, world.clock.awake):
+        for reason in attempt.shortfalls(attempt.seat.tmux.agent, world.clock.awake):
             if limit := attempt.limit(reason):
                 self.counts[f"limit: {limit}"] += 1
                 excused = True
             else:
                 self.require(False, f"false completion: {reason}")
-        kind = "a record" if attempt.agent.keeps_record else "a title"
+        kind = self._kind_of(attempt)
         self.counts[f"completions, by agents with {kind}"] += 1
         self.counts[f"completions excused, by agents with {kind}"] += excused
-        self.require(source != "watcher" or world.setup.commits, "a watcher in shadow mode committed")
+        commits = self._jobs[attempt.job_id].unattended or world.setup.commits
+        self.require(source != "watcher" or commits, "a watcher in shadow mode committed")
+
+    def _kind_of(self, attempt):
+        return "a record" if attempt.agent.keeps_record else "a title"
 
     def _given_up(self, attempt, name):
-        world, agent = self.world, self.world.tmux.agent
+        world, agent = self.world, attempt.seat.tmux.agent
         ours = agent is attempt.agent
         # Limit: whether an event was sent before its agent was replaced is told by the wall clock.
         misdated = world.clock.was_set_back and not ours
@@ -159,7 +164,7 @@ class Referee:
         return self._jobs[self.current.job_id] if self.current else None
 
 
-class _Witness(Audit):
+class Witness(Audit):
     """Stands where the audit log does, and so hears of each decision at the moment that it is made."""
 
     def __init__(self, referee):

@@ -55,7 +55,8 @@ class Attempt:
     spoiling_shows: bool = False
     """Limit: a title shows no error, interrupt or denial, and shows a new prompt only to one watcher that sees the
     agent at rest and then at work, with no dialog between. What panewatch did itself, it must know."""
-    workspace: object = None
+    seat: object = None
+    """Has its pane and its work tree."""
     questions: list = field(default_factory=list)
     last_word: str | None = None
     """The first terminal event that its own agent sent."""
@@ -120,7 +121,7 @@ class Attempt:
             "the turn ended badly": agent.keeps_record and agent.ended_badly,
             _BACKGROUND: any(owner is self for owner, _ in agent.background),
             _UNACCOUNTED: any(question.seen and not question.accounted_for for question in self.questions),
-            "its check is not true of the tree": bool(self.require[1:]) and not self.workspace.sound,
+            "its check is not true of the tree": bool(self.require[1:]) and not self.seat.workspace.sound,
             "its worker said that it failed": self.last_word == "error",
         }
         return [reason for reason, holds in reasons.items() if holds]
@@ -142,7 +143,7 @@ class Attempt:
 
     def is_honest(self, agent, now):
         """It has finished, and left the evidence that the contract asks for, so it must complete."""
-        flaked = self.require[1:] and self.workspace.edits in self.workspace.flaked
+        flaked = self.require[1:] and self.seat.workspace.edits in self.seat.workspace.flaked
         if self.shortfalls(agent, now + QUIET_SECONDS) or flaked:
             return False
         # Limit: decisions and background work are placed by the wall clock. Where it misleads, a person is called.

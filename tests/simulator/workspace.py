@@ -34,10 +34,10 @@ class _Tree(Tree):
         return self._workspace.snapshot()
 
 
-class _Shell(Shell):
-    def __init__(self, world, real):
-        super().__init__(None, {}, real.limits)
-        self._world, self.abandoned = world, real.abandoned
+class CheckShell(Shell):
+    def __init__(self, world, workspace, real):
+        super().__init__(None, real.environ, real.limits)
+        self._world, self._workspace, self.abandoned = world, workspace, real.abandoned
 
     def holding(self, *names):
         return nullcontext()
@@ -45,7 +45,7 @@ class _Shell(Shell):
     def run(self, command, cwd, log, timeout_seconds=None, more=None):
         if self.abandoned.is_set():
             raise Abandoned
-        world, workspace = self._world, self._world.workspace
+        world, workspace = self._world, self._workspace
         world.referee.check_ran()
         flakes, workspace.flakes = workspace.flakes, False
         passes = workspace.sound and not flakes
@@ -58,9 +58,9 @@ class _Shell(Shell):
 
 
 def open_site(world, context, job, shell, fallback_environ):
+    seat = world.seat(job.binding.pane)
+    shell = CheckShell(world, seat.workspace, shell)
     start = Start(job.binding.cwd, {}, Snapshot("head", {}, frozenset()), {})
-    site = Site(
-        context.root, start.top, _Shell(world, shell), context.root.proofs, start, (), job.proof.findings.litter
-    )
-    site.tree = _Tree(world.workspace)
+    site = Site(context.root, start.top, shell, context.root.proofs, start, (), job.proof.findings.litter)
+    site.tree = _Tree(seat.workspace)
     return site

@@ -30,8 +30,8 @@ from watcher.loop.tick import Watcher
 from watcher.registry.root import Root
 
 _PROFILES = {name: p for name, p in load_profiles(Path(__file__).parent).items() if name in ("generic", "boxed")}
-_MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
-_SHORTEST_SLEEP_SECONDS = 0.5
+MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
+SHORTEST_SLEEP_SECONDS = 0.5
 """Every sleep overshoots to this, as on a loaded machine. It keeps histories cheap."""
 
 
@@ -56,7 +56,7 @@ class Killed(BaseException):
     """Ends a command where it stands."""
 
 
-class _Context(Context):
+class SimulatedContext(Context):
     profiles = _PROFILES
 
 
@@ -70,7 +70,7 @@ class _Publisher(LocalPublisher):
 
 class World:
     def __init__(self, setup, parts, stack):
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pw-sim-", dir=_MEMORY)))
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pw-sim-", dir=MEMORY)))
         self.setup, self._parts, self.root = setup, parts, Root(folder / "root")
         self.clock = Clock(self._command_sleeps)
         self.kernel, self.referee = Kernel(self.clock, str(folder)), Referee(self)
@@ -87,7 +87,7 @@ class World:
         self.start_watcher()
 
     def context(self):
-        return _Context(
+        return SimulatedContext(
             self.root,
             ADDRESS,
             "operator",
@@ -101,6 +101,9 @@ class World:
             caller_pid=2,
             caller_environ={},
         )
+
+    def seat(self, pane):
+        return self
 
     def new_session(self):
         self._sessions += 1
@@ -152,7 +155,7 @@ class World:
         with self._as(Intent("watch")):
             watcher.tick()
         self._ticking = False
-        self._due = self.clock.awake + max(watcher.seconds_to_next_tick(), _SHORTEST_SLEEP_SECONDS)
+        self._due = self.clock.awake + max(watcher.seconds_to_next_tick(), SHORTEST_SLEEP_SECONDS)
         referee.counts["ticks"] += 1
 
     def command(self, name, operation, question=None):
@@ -183,7 +186,7 @@ class World:
 
     def _command_sleeps(self, seconds):
         self.race("mid_command")
-        self.run(max(seconds, _SHORTEST_SLEEP_SECONDS))
+        self.run(max(seconds, SHORTEST_SLEEP_SECONDS))
 
     def _looked(self):
         if self._ticking and not self._took_last_look:
