@@ -59,7 +59,7 @@ class CheckShell(Shell):
 
 def open_site(world, context, job, shell, fallback_environ):
     seat = world.seat(job.binding.pane)
-    shell = CheckShell(world, seat.workspace, shell)
+    shell = shell if isinstance(shell, CheckShell) else CheckShell(world, seat.workspace, shell)
     start = Start(job.binding.cwd, {}, Snapshot("head", {}, frozenset()), {})
     site = Site(context.root, start.top, shell, context.root.proofs, start, (), job.proof.findings.litter)
     site.tree = _Tree(seat.workspace)

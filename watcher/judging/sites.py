@@ -1,7 +1,7 @@
 """The place where a job's checks run, as its record and the root describe it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from policy.jobs import Job
@@ -12,6 +12,8 @@ from watcher.checks.start import Start, load_start
 from watcher.context import Context
 from watcher.registry import environments
 from watcher.registry.root import Root
+
+OpenSite = Callable[[Context, Job, Shell, Mapping[str, str]], Site]
 
 
 def start_path(root: Root, job_id: str, attempt_id: int) -> Path:

@@ -199,7 +199,8 @@ class Foreman:
         # A job that could not be typed is cancelled in the operator's name.
         context = with_fields(errand_context(self._context), source="registry_cli")
         shell = self._settings.new_shell(self._context, self._store.environ(task) | {"MAM_TASK": task.name})
-        self._errands[task.task_id] = self._settings.start_errand(partial(step, TaskRun(context, task, shell))), shell
+        run = TaskRun(context, task, shell, self._settings.open_site)
+        self._errands[task.task_id] = self._settings.start_errand(partial(step, run)), shell
 
     def _collect(self, now: Instant) -> None:
         for task_id, (errand, _) in list(self._errands.items()):

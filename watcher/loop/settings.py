@@ -8,7 +8,6 @@ from policy.jobs import Job
 from policy.reports import Problem
 from policy.vigil import Timing
 from watcher.checks.shell import Shell
-from watcher.checks.site import Site
 from watcher.context import Context
 from watcher.judging import presence, sites
 from watcher.loop.errands import StartErrand
@@ -17,7 +16,6 @@ EVENTS_PER_TICK = 50
 """So that one worker's flood cannot keep the other panes waiting."""
 
 Drain = Callable[[Context, Job, int], tuple[Job, Problem | None]]
-OpenSite = Callable[[Context, Job, Shell, Mapping[str, str]], Site]
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ class Settings:
     """What the polled kinds get besides their declarer's. Empty in a watcher that some other command started."""
     judge: gate.Gate = gate.judge
     drain: Drain = presence.drain
-    open_site: OpenSite = sites.job_site
+    open_site: sites.OpenSite = sites.job_site
     new_shell: Callable[[Context, Mapping[str, str]], Shell] = sites.new_shell
     """For a task's `--before` and `--then`."""
 

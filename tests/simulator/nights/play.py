@@ -2,8 +2,6 @@
 
 from contextlib import ExitStack
 
-from msgspec.structs import replace
-
 from policy.terms import Terms
 from tests.simulator import deeds
 from tests.simulator.nights.habits import MENDABLE
@@ -189,8 +187,7 @@ def _load(night):
             on=tuple(night.seats[index].pane for index in chore.on),
             before=chore.before and f"before {chore.before}",
             then=chore.then and f"then {chore.then}",
-            # A `--then` looks at the real folder, which has nothing of the fake tree that a check verifies.
-            terms=replace(terms, require=()) if chore.then else terms,
+            terms=terms,
         )
         for chore in setup.chores
     ]

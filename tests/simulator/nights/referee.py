@@ -84,6 +84,7 @@ class NightReferee(Referee):
         self.require(not busy, f"a --{step} ran in the work tree of an active job")
         if step == "then":
             self.require(self._jobs[one.attempt.job_id].status == "completed", "a --then ran for an unfinished job")
+            self.require(one.attempt.seat.workspace.sound, "a --then ran on a tree that was not verified")
         yield
         one.then_passed |= step == "then"
 

@@ -20,7 +20,7 @@ from watcher.checks.start import Start, git_environ
 from watcher.checks.tree import Snapshot
 from watcher.context import Context
 from watcher.errors import BadInput, PanewatchError, Refused, Unreachable
-from watcher.judging.sites import job_site
+from watcher.judging.sites import OpenSite
 from watcher.operations.in_use import why_in_use
 from watcher.operations.jobs import delivery, stopping
 from watcher.operations.jobs.registration import Declarer, NewJob
@@ -37,9 +37,9 @@ _THEN_SECONDS = 3600.0
 class TaskRun:
     """One step of one task. Each writes down how far it has got before it does what cannot be undone."""
 
-    def __init__(self, context: Context, task: Task, shell: Shell) -> None:
+    def __init__(self, context: Context, task: Task, shell: Shell, open_site: OpenSite) -> None:
         assert task.place is not None and task.job_id is not None
-        self._context, self._task, self._shell = context, task, shell
+        self._context, self._task, self._shell, self._open_site = context, task, shell, open_site
         self._place, self._job_id, self._store = task.place, task.job_id, TaskStore(context.root)
 
     def prepare(self) -> None:
@@ -155,7 +155,7 @@ class TaskRun:
                     stopping.clear_our_text(self._context, job)
 
     def _run_then(self, job: Job, command: str) -> None:
-        site, repository = job_site(self._context, job, self._shell, {}), find_work_tree(job.binding.cwd)
+        site, repository = self._open_site(self._context, job, self._shell, {}), find_work_tree(job.binding.cwd)
         verified = job.proof.findings.round if job.completed_by == "inferred" else None
         with ExitStack() as stack:
             if repository:
