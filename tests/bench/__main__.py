@@ -10,7 +10,7 @@ from importlib import import_module
 from rich.console import Console
 from rich.table import Table
 
-PARTS = ("cost", "latency", "proof", "startup", "backlog", "soak", "classify", "shadow", "console", "mqtt")
+PARTS = ("cost", "latency", "proof", "startup", "backlog", "soak", "classify", "shadow", "console", "page", "mqtt")
 
 
 def main(parts):

@@ -129,6 +129,10 @@ def test_a_list_that_moves_or_is_out_of_date_takes_no_tap(bed, site, browser):
         expect(button(page, "Send")).to_be_enabled()
         page.keyboard.press("Control+Enter")
         assert until(lambda: first.prompts) == ["Half a thought"] and second.answers == ["y"]
+        expect(cards["first"]).to_contain_text("working")
+        first.show("idle")
+        button(page, "Mark read").tap()
+        expect(cards["first"]).to_contain_text("idle")
 
         as_person(bed, bed.folder, "pair", "--revoke", "phone")
         expect(page.get_by_role("heading", name="This device is no longer paired")).to_be_visible()
