@@ -73,6 +73,9 @@ def take_advice(world):
     if not world.referee.job.active or action.name not in (*_ADVISED, "vouch"):
         return
     referee.counts[f"advice taken: {action.name}"] += 1
+    if agent := world.tmux.agent:
+        # These faults have passed too.
+        agent.deaf, agent.on_prompt = False, None
     redoes = action.name in ("retry", "retry_elsewhere", "cancel")
     referee.require(not (redoes and referee.current.approved), "the advice redoes or discards an approved attempt")
     if "end_leftovers" in action.first:

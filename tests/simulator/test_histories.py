@@ -113,3 +113,8 @@ def test_a_short_timeout_does_not_fall_between_the_paste_and_its_enter():
 def test_a_new_watcher_sends_no_key_into_a_turn_that_may_be_a_persons():
     counts = play(TITLE_DUE, ["dispatch", "kill_watcher", "finish", "prompt", "await_deadline"])
     assert (counts["keys sent by watch"], counts["end: unconfirmed_stop"]) == (0, 1)
+
+
+@pytest.mark.parametrize("fault", ["next_enter_is_lost", "next_prompt_is_dropped"])
+def test_advice_is_taken_once_the_faults_have_passed(fault):
+    assert ending(TITLE, f"dispatch end_turn {fault}") == "idle_but_held"
