@@ -52,7 +52,9 @@ stress:
 fuzz:
 	@.ci/setup test
 	$(BIN)/python -m pip install -q atheris
-	for target in tmux screens records envelopes; do $(BIN)/python -m tests.fuzz $$target 180 || exit; done
+	for target in tmux screens records envelopes projects backlogs resets rows descriptions requests; do \
+		$(BIN)/python -m tests.fuzz $$target 180 || exit; \
+	done
 
 # Needs uv.
 lock:

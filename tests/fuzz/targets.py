@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from fixtures.screens import PROFILES, recorded
 from policy.requests import Refusal
 from policy.transitions import decide
+from tests.fuzz import declared
 from tests.values import GENERATION, MANIFEST, RUNNING, START
 from watcher.agents.builtin.aider import reader as aider
 from watcher.agents.builtin.claude import transcript as claude_transcript
@@ -110,6 +111,7 @@ def _record_seeds():
 
 
 TARGETS = {
+    **declared.TARGETS,
     "tmux": (tmux_replies, lambda: [b"%1 10 20 0010 1700000000 80x24 0 3 /dev/pts/1\tmain:0.0\tt\n", b"a\nmark 1\n"]),
     "screens": (screens, _screen_seeds),
     "records": (records, _record_seeds),
