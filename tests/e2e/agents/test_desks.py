@@ -16,11 +16,8 @@ def releases():
     return asked or [(name, release) for name in agents() for release in ("pinned", *older_releases(name))]
 
 
-def do_the_main_job(agent):
+def approve_the_command(agent):
     bed = agent.bed
-    bed.configure("idle_seconds = 0.5\n")
-    bed.watch("--commit")
-    job = agent.dispatch(Shell("touch approved.txt", ask=True), *FOOTER)
     dialog = agent.await_dialog()
     assert dialog.kind == "permission", agent.screen()
     assert "touchapproved.txt" in "".join(dialog.text.split()), agent.screen()
@@ -30,9 +27,19 @@ def do_the_main_job(agent):
         until(lambda seen=dialog: agent.await_dialog().id != seen.id, agent.screen)
         dialog = agent.await_dialog()
         bed.run("approve", agent.pane, "--dialog", dialog.id)
+
+
+def do_the_main_job(agent):
+    bed = agent.bed
+    bed.configure("idle_seconds = 0.5\n")
+    bed.watch("--commit")
+    job = agent.dispatch(Shell("touch approved.txt", ask=True), *FOOTER)
+    if agent.launch.asks:
+        approve_the_command(agent)
+    agent.past_footer(lambda: not bed.job(job).active)
     agent.await_completion()
     assert (agent.workspace / "approved.txt").exists()
-    assert len(bed.job(job).blockers) == 1 + agent.launch.later_dialogs
+    assert agent.launch.footer_asks or len(bed.job(job).blockers) == agent.launch.asks + agent.launch.later_dialogs
     assert "작업을 마쳤습니다" in bed.run("result", job).stdout
     agent.await_draft("")
 

@@ -6,6 +6,7 @@ from fixtures.agents.launch import agents
 from fixtures.model.steps import FOOTER, EndTurn, Fail, Say, Shell, Stall
 from tests.bed import until
 from tests.e2e.agents.real import cancel_mid_turn, on, real_agent
+from watcher.operations.jobs.delivery import keyboard_for
 
 pytestmark = pytest.mark.all_agents
 HAVE_THEIR_OWN_TESTS = ("aider", "claude", "codex", "gemini", "opencode", "qwen")
@@ -95,9 +96,8 @@ def test_an_interrupt_after_the_seal_holds(agent):
     agent.dispatch(*FOOTER, Say("All done, it may seem.\n\n"), stall)
     reach(agent, stall)
     agent.bed.ticks()
-    for key in agent.look().agent.profile.keys.interrupt:
-        agent.press(key)
-        agent.bed.ticks(1)
+    keyboard = keyboard_for(agent.bed.context, agent.bed.job(agent.job_id))
+    keyboard.press(agent.look().agent.profile.keys.interrupt, lambda _: True)
     await_holds(agent, report_finalized="seal_voided", fresh_idle="turn_interrupted")
 
 

@@ -46,9 +46,10 @@ def by_case(table):
 
 KINDS = by_case(
     {
-        "trust": "folder_trust hooks_review",
+        "trust": "folder_trust trust_dialog hooks_review",
         "plan": "plan_dialog",
-        "question": "question question_dialog question_wrapped two_questions multiple_choice review_answers",
+        "question": "question question_dialog question_wrapped two_questions multiple_choice review_answers "
+        "reject_reason",
         "picker": "model_picker permissions_menu session_list "
         "rename_field popup_over_the_box history_search side_conversation side_conversation_alone",
         "unknown": "resume_chooser shell_permission_transcript_key scrolled_up",
@@ -56,9 +57,9 @@ KINDS = by_case(
 )
 SETBACKS = by_case(
     {
-        "denied": "after_deny after_no question_declined",
+        "denied": "after_deny after_denial after_no question_declined",
         "interrupted": "after_esc_interrupt after_esc_before_output interrupted",
-        "error": "api_error_400 api_error_500_gave_up 429_exhausted",
+        "error": "api_error api_error_400 api_error_500_gave_up 429_exhausted",
         "usage_limit": "usage_limit resumed_typed",
     }
 )
