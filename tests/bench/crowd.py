@@ -1,31 +1,29 @@
 """Many panes with agents' screens. Four in five pass for Claude Code; the fifth is a puppet with an active job."""
 
-import json
-import re
-import shutil
+import itertools
 import sys
+import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 
 import psutil
 
 from policy.terms import Terms
 from tests.bed import PUPPET, Puppet, until
+from tests.look_alike import FIXTURES, WORKING, LookAlike
 from watcher.operations.jobs.dispatch import dispatch
 
-FIXTURES = Path(__file__).parents[2] / "fixtures"
 SCREEN = FIXTURES / "screens/claude/idle__after_turn__120x40"
-TRANSCRIPT = min((FIXTURES / "records/claude/projects").glob("*/*.jsonl"))
 
 
-def crowd(bed, size):
-    """Returns the puppets, each working on a job."""
+def crowd(bed, size, spare=0):
+    """Returns the puppets, each working on a job. It leaves room for `spare` panes of the caller's own."""
     bed.tmux("set", "-g", "default-size", "120x40")
     puppets = [quick_puppet(bed, number) for number in range(size // 5)]
-    for _ in range(size - len(puppets)):
+    for _ in range(size - len(puppets) - spare):
         look_alike(bed)
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda puppet: give_job(bed, puppet), puppets))
@@ -49,18 +47,31 @@ def give_job(bed, puppet):
 
 
 def look_alike(bed, state="idle"):
-    """A process called claude, with a recorded screen, status file and transcript, so that the real reader runs."""
-    script = 'printf "%s" "$(cat "$0")"; exec -a claude sleep 86400'
-    pane = bed.backend.open_window(["bash", "-c", script, str(SCREEN.with_suffix(".ansi"))], str(bed.folder))
-    pid, session, now_ms = bed.backend.list_panes(pane)[0].pid, str(uuid.uuid4()), time.time() * 1000
-    home = bed.folder / "home/.claude"
-    project = home / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(bed.folder))
-    for folder in (project, home / "sessions"):
-        folder.mkdir(parents=True, exist_ok=True)
-    shutil.copy(TRANSCRIPT, project / f"{session}.jsonl")
-    status = {"pid": pid, "sessionId": session, "cwd": str(bed.folder), "status": state}
-    (home / f"sessions/{pid}.json").write_text(json.dumps(status | {"startedAt": now_ms, "statusUpdatedAt": now_ms}))
-    return pane
+    return LookAlike(bed, state).pane
+
+
+@contextmanager
+def at_work(agents):
+    """Each redraws a line ten times a second and adds 2 KB to its transcript twice a second."""
+    done = threading.Event()
+
+    def work():
+        for beat in itertools.takewhile(lambda _: not done.wait(0.1), itertools.count()):
+            for agent in agents:
+                agent.print(f"\0337\033[2;1H{beat} words so far\0338")
+                if beat % 5 == 0:
+                    agent.say("word " * 400)
+
+    for agent in agents:
+        agent.draw(WORKING)
+        agent.record("busy")
+    with ThreadPoolExecutor(1) as pool:
+        working = pool.submit(work)
+        try:
+            yield
+        finally:
+            done.set()
+            working.result()
 
 
 def cpu_percent(pids, seconds):

@@ -72,7 +72,7 @@ def test_the_host_stalls_and_the_missed_ticks_are_dropped(bed):
 def test_a_watched_folder_is_recreated(tmp_path):
     folder, wakes, warnings = tmp_path / "watched", [], []
     folder.mkdir()
-    wakeups = Wakeups(lambda: wakes.append(None), warnings.append)
+    wakeups = Wakeups(wakes.append, warnings.append)
 
     def wakes_us():
         wakeups.watch([str(folder)])

@@ -8,6 +8,7 @@ from policy.instants import Instant
 from policy.sightings import Sighting
 from watcher.agents.discovery import Agent
 from watcher.agents.profile import Profile
+from watcher.agents.records.reader import Signals
 from watcher.agents.tracker import OpenReader, Tracker, View
 from watcher.clock import Clock
 from watcher.errors import Unreachable
@@ -40,6 +41,7 @@ class Observer:
         self._retired_ids = frozenset[str]()
         self._busy: list[str] = []
         """Agents that were drawing at the last sweep, and so probably will be at the next."""
+        self._roused: set[str] = set()
         self._swept_second = 0
         self._full_sweep_due = self._doze_ends = 0.0
 
@@ -47,7 +49,7 @@ class Observer:
         """Every pane. `nonces` has those of the panes' jobs. Raises Unreachable."""
         now = self._clock.now()
         retired = self._retired.ids()
-        panes, screens = self.backend.survey(self._busy)
+        panes, screens = self.backend.survey([*self._busy, *self._roused.difference(self._busy)])
         if now.awake >= self._full_sweep_due:
             changed = {pane.id for pane in panes}
         else:
@@ -59,7 +61,7 @@ class Observer:
         views = {pane.id: dozing.get(pane.id) or observed[pane.id] for pane in panes}
         if now.awake >= self._full_sweep_due:
             self._full_sweep_due = now.awake + FULL_SWEEP_SECONDS
-        self._swept_second, self._retired_ids = int(now.wall), retired
+        self._swept_second, self._retired_ids, self._roused = int(now.wall), retired, set()
         if len(self._trackers) != len(views):
             self._trackers = {pane_id: self._trackers[pane_id] for pane_id in views}
         return views
@@ -71,6 +73,13 @@ class Observer:
         if tracker := self._trackers.get(pane_id):
             tracker.forget_occupant()
         return self._observe(panes, {pane_id}, {pane_id: nonce} if nonce else {}, retired, {}).get(pane_id)
+
+    def rouse(self, pane_id: str) -> Signals | None:
+        """The pane's record has changed: this is what it says now, and the next sweep reads all of that pane."""
+        if pane_id not in self._trackers:
+            return None
+        self._roused.add(pane_id)
+        return self._trackers[pane_id].read_record()
 
     def _dozing(
         self, panes: list[Pane], changed: Collection[str], nonces: Mapping[str, str], now: Instant
@@ -91,6 +100,8 @@ class Observer:
         tracker = self._trackers.get(pane.id)
         # Activity counts in whole seconds: a second write within one leaves it as it was.
         if tracker is None or pane.activity is None or pane.activity >= self._swept_second:
+            return True
+        if pane.id in self._roused:
             return True
         # A dialog that was just answered must not get a new id from an old capture.
         return tracker.pane != pane or (retired is not self._retired_ids and tracker.shows_dialog)

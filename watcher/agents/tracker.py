@@ -70,6 +70,7 @@ class Tracker:
         self._away_since = 0.0
         self._shown: tuple[bytes, Screen, Reading] | None = None
         self._view: View | None = None
+        self._clues: Clues | None = None
         self._retired = frozenset[str]()
         self._limit = ShownLimit()
         self._versioned: tuple[Agent, str | None] | None = None
@@ -154,7 +155,8 @@ class Tracker:
         if self._shown is None or self._generation is None:
             return View(self.pane, Sighting("unknown", "not_captured"), agent.profile.name)
         _, screen, reading = self._shown
-        signals = self._signals(agent, Clues(self.pane.title, nonce, reading.rule))
+        self._clues = Clues(self.pane.title, nonce, reading.rule)
+        signals = self._signals(agent, self._clues)
         silent = self.pane.activity is not None and wall - self.pane.activity > STALE_RECORD_SECONDS
         if silent and signals.status == "working" and reading.state == "idle" and not signals.background:
             signals = replace(signals, status=None, problem="it says working, but the pane has long been idle")
@@ -175,6 +177,10 @@ class Tracker:
         self._retired = retired
         self._view = View(self.pane, sighting, agent.profile.name, agent, screen, reading, signals)
         return self._view
+
+    def read_record(self) -> Signals | None:
+        """What the agent says now, with no look at its screen or its process."""
+        return self._signals(self.occupant, self._clues) if isinstance(self.occupant, Agent) and self._clues else None
 
     def _version(self, agent: Agent) -> str | None:
         if self._versioned is None or self._versioned[0] is not agent:

@@ -20,6 +20,7 @@ from watcher.errors import Refused
 from watcher.files import LockBusy, locked
 from watcher.loop.alerting import Alerting
 from watcher.loop.errands import await_errands, start_thread
+from watcher.loop.heralds import Heralds
 from watcher.loop.labels import Labels
 from watcher.loop.log import WatcherLog
 from watcher.loop.settings import Settings
@@ -63,11 +64,24 @@ class Service:
         self._uplink: Uplink | None = None
         # Unlike an Event, a SimpleQueue may be used from a signal handler.
         self._wakeups: SimpleQueue[None] = SimpleQueue()
-        self._stopping = False
+        self._stopping = self._woken = False
+        self._status_folders = frozenset[str]()
+        self._changed_statuses: set[str] = set()
 
     def wake(self) -> None:
+        self._woken = True
+        self._stir()
+
+    def _stir(self) -> None:
         if self._wakeups.empty():
             self._wakeups.put(None)
+
+    def _file_changed(self, path: str) -> None:
+        if os.path.dirname(path) in self._status_folders:
+            self._changed_statuses.add(path)
+            self._stir()
+        else:
+            self.wake()
 
     def run(self, on_start: Callable[[], None]) -> None:
         """`on_start` is called once this watcher is the root's only one."""
@@ -99,7 +113,7 @@ class Service:
             for keeper in (Labels(context), Timekeeper(context)):
                 listeners.append(keeper.after_tick)
                 stack.callback(keeper.close)
-            wakeups = Wakeups(self.wake, self._log.warn)
+            wakeups = Wakeups(self._file_changed, self._log.warn)
             stack.callback(wakeups.close)
             mode = "commit" if settings.commits else "shadow" if infers else "shadow (MAM_ENGINE_CAS=0)"
             self._log.info("watching", mode=mode, server=context.address, root=str(context.root.path))
@@ -155,24 +169,36 @@ class Service:
     def _loop(self, watcher: Watcher, wakeups: Wakeups, listeners: list[Listener]) -> None:
         root = self._context.root
         lock_inode = root.watcher_lock.stat().st_ino
+        heralds = Heralds(self._context.observer())
         while not self._stopping:
-            began = time.monotonic()
+            began, self._woken = time.monotonic(), False
             if self._uplink:
                 self._beside_tick(self._uplink.apply_requests)
             snapshot = watcher.tick()
             seconds = time.monotonic() - began
             for listener in listeners:
                 self._beside_tick(partial(listener, snapshot, seconds))
+            with_job = {follower.job.binding.pane for follower in watcher.followers.values()}
+            heralds.ticked(watcher.views, with_job, time.monotonic())
+            self._status_folders = heralds.folders
             wakeups.watch(self._folders(watcher))
             if self._leaves_when_done and watcher.server_is_gone and watcher.is_done:
                 return
             # The next tick is timed from this one, so ticks missed in a stall are dropped, not made up.
             time.sleep(MIN_PAUSE_SECONDS)
-            with suppress(Empty):
-                self._wakeups.get(timeout=max(began + watcher.seconds_to_next_tick() - time.monotonic(), 0))
+            self._rest(began + watcher.seconds_to_next_tick(), heralds)
             if not _same_file(root.watcher_lock, lock_inode):
                 self._log.warn(f"{root.watcher_lock} was removed, so another watcher could start. This one stops.")
                 return
+
+    def _rest(self, until: float, heralds: Heralds) -> None:
+        while not (self._woken or self._stopping):
+            changed = [self._changed_statuses.pop() for _ in range(len(self._changed_statuses))]
+            heralds.hear(changed, time.monotonic())
+            if (seconds := min(until, heralds.tick_due) - time.monotonic()) <= 0:
+                return
+            with suppress(Empty):
+                self._wakeups.get(timeout=seconds)
 
     def _beside_tick(self, step: Callable[[], None]) -> None:
         try:
@@ -183,10 +209,8 @@ class Service:
     def _folders(self, watcher: Watcher) -> Iterator[str]:
         yield str(self._context.root.live)
         yield str(self._context.root.queue)
+        yield from self._status_folders
         for follower in watcher.followers.values():
-            view = watcher.views.get(follower.job.binding.pane)
-            if view and view.signals and view.signals.status_folder:
-                yield view.signals.status_folder
             yield follower.job.binding.work_dir
 
     def _stop(self, *_: object) -> None:

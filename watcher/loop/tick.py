@@ -46,6 +46,7 @@ class Watcher:
         self._sweeper, self._ticked = Sweeper(context), deque[Instant](maxlen=_TICKS_TIMED)
         self.followers: dict[str, Follower] = {}
         self.views: dict[str, View] = {}
+        """From the last tick. Empty if the multiplexer did not answer in it."""
         self.server_is_gone = False
         self._closed: dict[str, int] = {}
         """Ended attempts whose outcome is logged, but whose notifications are still unsent."""
@@ -65,7 +66,9 @@ class Watcher:
                 self._publish(job)
         ours, now = sweeps.get(self._context.address), self._context.clock.now()
         with self._contained("the panes"):
-            if ours is not None:
+            if ours is None:
+                self.views = {}
+            else:
                 self._update_board(ours, now)
         with self._contained("the queue"):
             self._foreman.tick([self._latest(job) for job, _ in jobs if job.active], sweeps, now)

@@ -20,18 +20,19 @@ _CHANGES: list[type[events.FileSystemEvent]] = [
 
 
 class _Handler(events.FileSystemEventHandler):
-    def __init__(self, wake: Callable[[], None]) -> None:
-        self._wake = wake
+    def __init__(self, changed: Callable[[str], None]) -> None:
+        self._changed = changed
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         # A draft that is being written, or a file about to be renamed into place, is no news yet.
-        if not os.fsdecode(event.dest_path or event.src_path).endswith((".tmp", ".part")):
-            self._wake()
+        if not (path := os.fsdecode(event.dest_path or event.src_path)).endswith((".tmp", ".part")):
+            self._changed(path)
 
 
 class Wakeups:
-    def __init__(self, wake: Callable[[], None], warn: Callable[[str], None]) -> None:
-        self._handler, self._warn = _Handler(wake), warn
+    def __init__(self, changed: Callable[[str], None], warn: Callable[[str], None]) -> None:
+        """`changed` gets the file's path, on another thread."""
+        self._handler, self._warn = _Handler(changed), warn
         self._observer = Observer()
         self._watches: dict[str, tuple[ObservedWatch | None, int]] = {}
         self._warned: set[str] = set()

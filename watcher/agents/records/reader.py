@@ -71,8 +71,8 @@ class Signals(Struct, frozen=True):
     """The turn runs in a process that outlives this pane."""
     submit_keys: tuple[str, ...] | None = None
     """What sends a prompt, if the user has given Enter another meaning. Empty when no key that we can press does."""
-    status_folder: str | None = None
-    """A folder in which a file changes whenever `status` does. Watching it wakes the watcher early."""
+    status_file: str | None = None
+    """A file that changes whenever `status` does. Watching it wakes the watcher early."""
     problem: str | None = None
     """Why the records cannot be trusted, such as a changed format. The pane is then never `idle`."""
 

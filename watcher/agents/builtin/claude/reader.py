@@ -102,7 +102,7 @@ class _ClaudeReader:
             shared_daemon=status is not own,
             submit_keys=self._keybindings.submit_keys,
             problem=session.main.problem,
-            status_folder=self._files.folder,
+            status_file=self._files.path_of(status.pid),
         )
 
     def _background(self, status: Status, session: SessionFiles) -> tuple[Background, ...]:

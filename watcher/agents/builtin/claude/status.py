@@ -70,7 +70,7 @@ class StatusFiles:
     def __init__(self, config_folder: str, process: AgentProcess) -> None:
         self.folder = os.path.join(config_folder, "sessions")
         self._process = process
-        self._own = _File(self._path_of(process.id.pid))
+        self._own = _File(self.path_of(process.id.pid))
         self._folder_stamp: Stamp | None = None
         self._others: dict[str, _File] = {}
 
@@ -92,7 +92,7 @@ class StatusFiles:
         now = stamp(self.folder)
         if now != self._folder_stamp:
             self._folder_stamp = now
-            if path := next(filter(stamp, map(self._path_of, self._process.family())), None):
+            if path := next(filter(stamp, map(self.path_of, self._process.family())), None):
                 self._own = _File(path)
 
     def _left_by_dead_process(self, status: Status) -> bool:
@@ -103,7 +103,7 @@ class StatusFiles:
             return status.proc_start != ticks
         return status.started_at / 1000 < self._process.started_at - _START_SLACK_SECONDS
 
-    def _path_of(self, pid: int) -> str:
+    def path_of(self, pid: int) -> str:
         return os.path.join(self.folder, f"{pid}.json")
 
 
