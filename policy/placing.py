@@ -119,3 +119,8 @@ def waits_for(task: Task, queue: Queue, unfinished: Mapping[str, str], vacancies
 
 def _why(found: Mapping[Place, Vacancy]) -> str:
     return "; ".join(f"{place.name} {vacancy.why}" for place, vacancy in list(found.items())[:_NAMED])
+
+
+def may_register_again(since_first_refusal: float, since_last: float) -> bool:
+    """Each such try leaves a cancelled job behind, so the waits between them double."""
+    return since_last >= since_first_refusal / 2

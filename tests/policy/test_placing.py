@@ -78,3 +78,11 @@ def test_a_soiled_tree_is_passed_over_and_only_dead_ends_strand_a_task():
         placing.plan(queue_of(("a", "")), dict.fromkeys(ALL_FREE, Vacancy(state))) for state in ("busy", "held", "gone")
     ]
     assert [(plan.hopeful, len(plan.stranded)) for plan in hopes] == [(True, 0), (False, 0), (False, 1)]
+
+
+def test_a_prompt_that_can_never_be_typed_leaves_few_jobs_in_a_night():
+    tries = [0]
+    for now in range(2, 8 * 3600, 2):
+        if placing.may_register_again(now, now - tries[-1]):
+            tries.append(now)
+    assert tries[:4] == [0, 2, 4, 8] and len(tries) == 15

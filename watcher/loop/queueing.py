@@ -22,7 +22,8 @@ from watcher.errors import StorageError
 from watcher.files import LockBusy
 from watcher.loop.errands import Errand, errand_context
 from watcher.loop.settings import Settings
-from watcher.loop.vacancies import Surveyor, Sweep, held_trees, tree_of
+from watcher.loop.sweeps import Sweep
+from watcher.loop.vacancies import Surveyor, held_trees, tree_of
 from watcher.operations.jobs.delivery import was_never_sent
 from watcher.operations.queue import leftovers
 from watcher.operations.queue.running import TaskRun
@@ -156,7 +157,7 @@ class Foreman:
             case "deliver" if job is None:
                 self._deliver(task, sweeps, now)
             case "deliver" if job and was_never_sent(job):
-                self._put(task, replace(task, job_id=os.urandom(4).hex()))
+                self._register_again(task, now)
             case "deliver":
                 # Whether its prompt arrived is the job's business now, and that calls a person if nothing shows it.
                 self._refused.pop(task.task_id, None)
@@ -171,6 +172,11 @@ class Foreman:
                 del self._refused[task.task_id]
                 self._put(task, replace(task, need=None))
         return None
+
+    def _register_again(self, task: Task, now: Instant) -> None:
+        refused = self._refused.get(task.task_id)
+        if not refused or placing.may_register_again(now.since(refused[0]), now.since(refused[1])):
+            self._put(task, replace(task, job_id=os.urandom(4).hex()))
 
     def _deliver(self, task: Task, sweeps: Mapping[str, Sweep], now: Instant) -> None:
         assert task.place is not None

@@ -10,14 +10,12 @@ from policy.jobs import Job
 from policy.placing import FREE, Vacancy
 from policy.remedies import IN_USE_PATIENCE_SECONDS
 from policy.tasks import Place, Task
-from watcher.agents.tracker import View
 from watcher.checks.git import find_top
 from watcher.context import Context
 from watcher.errors import Unreachable
+from watcher.loop.sweeps import Sweep
 from watcher.operations.in_use import why_in_use
 from watcher.panes.kernel import is_alive
-
-Sweep = dict[str, View] | Unreachable
 
 
 @lru_cache(maxsize=1024)
