@@ -115,6 +115,8 @@ class Resume(Section, frozen=True):
 
     args: tuple[str, ...] = ()
     """Put after the program, with `{session}` for the id. None means that it cannot open a session again."""
+    program: str | None = None
+    """What starts it, for an agent that writes another name over its command line."""
     switches: tuple[str, ...] = ()
     """Flags that take no value."""
     lists: tuple[str, ...] = ()

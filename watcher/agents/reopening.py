@@ -12,7 +12,7 @@ def own_command(profile: Profile, argv: Sequence[str], added: Sequence[str]) -> 
     place = next(named, 0)
     dropped, ours = {*profile.run.session_conflicts, *profile.resume.dropped}, list(_flags(profile, added))
     flags = (one for one in _flags(profile, argv[place + 1 :]) if one[0].partition("=")[0] not in dropped)
-    return [argv[place], *(word for flag in flags if flag not in ours for word in flag)]
+    return [profile.resume.program or argv[place], *(word for flag in flags if flag not in ours for word in flag)]
 
 
 def reopening_command(profile: Profile, command: Sequence[str], session: str) -> list[str]:

@@ -13,6 +13,7 @@ import pytest
 from fixtures.agents.launch import prepared
 from fixtures.model.server import ScriptedModel
 from fixtures.model.steps import FOOTER, Say, Shell, Stall
+from policy.blockers import same_occurrence
 from policy.sightings import Dialog
 from tests.bed import PANEWATCH, until
 from tests.person import LIGHT
@@ -89,8 +90,8 @@ class RealAgent:
     def recorded_dialog(self):
         """The dialog on screen, if the watcher has recorded it as open."""
         dialog = self.look().sighting.dialog
-        waiting = [blocker.dialog.id for blocker in self.bed.job(self.job_id).blockers if not blocker.cleared_by]
-        return dialog if dialog and dialog.id in waiting else None
+        waiting = [blocker.dialog for blocker in self.bed.job(self.job_id).blockers if not blocker.cleared_by]
+        return dialog if dialog and any(same_occurrence(seen, dialog) for seen in waiting) else None
 
     def past_footer(self, condition, asks=False):
         """Wait for `condition`, and approve the footer's own steps on the way where they ask."""
@@ -103,7 +104,11 @@ class RealAgent:
             found = condition()
             return None if self.launch.footer_asks and isinstance(found, Dialog) and is_footers(found) else found
 
-        return until(met, lambda: f"{self.bed.run('explain', self.job_id).stdout}\n{self.screen()}", seconds=90)
+        def why():
+            seen = f"{self.look().sighting.dialog}\n{self.bed.job(self.job_id).blockers}"
+            return f"{self.bed.run('explain', self.job_id).stdout}\n{seen}\n{self.screen()}"
+
+        return until(met, why, seconds=90)
 
     def press(self, *keys):
         self.bed.tmux("send-keys", "-t", self.pane, *keys)

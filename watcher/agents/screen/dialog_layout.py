@@ -10,7 +10,7 @@ from watcher.agents.screen.patterns import found, last_row, without_first
 
 _FRAME = " │┃║█╭╮╰╯┌┐└┘─━╌═▔▁▄▀╹"
 _SCROLL_MARKS = "↑↓▲▼"
-_NUMBER = re.compile(r"(\d{1,3})\. +")
+_NUMBER = re.compile(r"\[?(\d{1,3})[.\]] +")
 _BUTTON = re.compile(r"\S+(?: \S+)*")
 _HINT_ROWS = 4
 _UNFRAMED_TEXT_ROWS = 12

@@ -17,6 +17,12 @@ CANNOT_TELL = {"claude/idle__slash_menu_full_screen__45x20"}
 CANNOT_TELL_WITHOUT_CURSOR = {
     str(shot) for shot in recorded("aider/idle__typed_unsent*", "aider/idle__multi_line*", "aider/working__retry*")
 }
+# Cline's only spinner is on an answer's first row, which these have lost. So they count as working.
+PRESUMED_WORKING = {"cline/idle__interrupted__40x12", "cline/idle__interrupted__50x20"}
+# These go on after a denial, and Cline leaves no sign of an interrupt.
+NO_SETBACK_SHOWN = recorded(
+    "cline/idle__after_denial*", "kimi/idle__after_denial*", "vibe/idle__after_denial*", "cline/idle__interrupted*"
+)
 
 
 def verdict(reading):
@@ -24,7 +30,9 @@ def verdict(reading):
 
 
 def misread(read):
-    return {str(shot): state for shot in recorded() if (state := verdict(read(shot))) != shot.label}
+    wrong = {str(shot): state for shot in recorded() if (state := verdict(read(shot))) != shot.label}
+    assert {wrong.pop(name) for name in PRESUMED_WORKING} == {"working"}
+    return wrong
 
 
 @pytest.mark.parametrize("suffix", [".ansi", ".txt"])
@@ -50,16 +58,16 @@ KINDS = by_case(
         "plan": "plan_dialog",
         "question": "question question_dialog question_wrapped two_questions multiple_choice review_answers "
         "reject_reason",
-        "picker": "model_picker permissions_menu session_list "
+        "picker": "model_picker command_menu permissions_menu session_list "
         "rename_field popup_over_the_box history_search side_conversation side_conversation_alone",
-        "unknown": "resume_chooser shell_permission_transcript_key scrolled_up",
+        "unknown": "resume_chooser shell_permission_transcript_key scrolled_up promo_dialog",
     }
 )
 SETBACKS = by_case(
     {
         "denied": "after_deny after_denial after_no question_declined",
         "interrupted": "after_esc_interrupt after_esc_before_output interrupted",
-        "error": "api_error api_error_400 api_error_500_gave_up 429_exhausted",
+        "error": "api_error api_error_400 api_error_500_gave_up 429_exhausted pasted_after_error",
         "usage_limit": "usage_limit resumed_typed",
     }
 )
@@ -68,6 +76,8 @@ APPROVING_LABELS = {
     "Yes",
     "Yes, proceed (y)",
     "Allow once",
+    "Approve",
+    "Approve once",
     "Yes, allow once",
     "Yes, implement this plan",
     "Yes, and switch to default (ask each time) for this session",
@@ -102,7 +112,7 @@ def test_the_turn_ends_in_an_api_error_a_usage_limit_or_esc():
         if "stall" in reading.draft:
             assert shot.agent in ("claude", "qwen"), shot
         else:
-            assert reading.setback == SETBACKS[shot.case], shot
+            assert reading.setback == (None if shot in NO_SETBACK_SHOWN else SETBACKS[shot.case]), shot
 
 
 def test_an_earlier_turns_setback_is_forgotten():

@@ -1,0 +1,160 @@
+"""Mistral Vibe: a lease names the server that the pane's client started, and so its session."""
+
+import glob
+import math
+import os
+import time
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from policy.attribution import Session
+from policy.blockers import REDRAW_SECONDS
+from policy.sightings import Background
+from watcher.agents.builtin.vibe.store import Entry, Name, State, Store, Turn
+from watcher.agents.records.api_errors import api_failure
+from watcher.agents.records.documents import UnreadableDocumentError, load
+from watcher.agents.records.jsonlines import Stamp, stamp
+from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
+from watcher.agents.records.turns import Turns
+
+_NO_LEASE = Signals(session=Session(None, "native", "no_status_file"), problem="Vibe has no session open for this pane")
+_SETTLE_SECONDS = 2.0
+"""A lease is created empty and then written, which leaves its folder's time as it was."""
+_CLOCK_SLACK_SECONDS = 1.0
+_LONGEST_NAME = 120
+
+
+class _Lease(Struct):
+    session_id: Name
+    process_id: int
+    acquired_at: datetime
+
+
+class _Meta(Struct):
+    parent_session_id: str | None = None
+
+
+def open_reader(process: AgentProcess) -> Reader:
+    return _VibeReader(process)
+
+
+class _VibeReader:
+    def __init__(self, process: AgentProcess) -> None:
+        self._process, self._since = process, process.started_at - _CLOCK_SLACK_SECONDS
+        home = process.environ.get("HOME") or str(Path.home())
+        top = (process.environ.get("VIBE_HOME") or "~/.vibe").replace("~/", f"{home}/", 1)
+        self._folder = os.path.join(process.cwd, top, "logs", "session")
+        self._leases_seen: Stamp | None = None
+        self._stores: dict[str, Store] = {}
+        """The pane's own session first, then its sub-agents'."""
+        self._again_at = math.inf
+        self._signals = _NO_LEASE
+
+    def read(self, clues: Clues) -> Signals:
+        seen, now = stamp(os.path.join(self._folder, "active")), time.time()
+        moved = seen != self._leases_seen or (seen is not None and abs(now - seen[2] / 1e9) < _SETTLE_SECONDS)
+        if moved:
+            self._leases_seen = seen
+            self._stores = {name: self._stores.get(name) or Store(self._path(name)) for name in self._leased()}
+        changed = sum(store.refresh() for store in self._stores.values())
+        if (moved or changed or now >= self._again_at) and (signals := self._interpret(now)) != self._signals:
+            self._signals = signals
+        return self._signals
+
+    def _path(self, session_id: str) -> str:
+        return os.path.join(self._folder, "unified", session_id)
+
+    def _leased(self) -> list[str]:
+        """A killed Vibe leaves its lease behind, and its pid is used again."""
+        family, leases = self._process.family(), []
+        for path in glob.glob(os.path.join(glob.escape(self._folder), "active", "*.lock.json")):
+            with suppress(UnreadableDocumentError, OSError):
+                lease = load(path, _Lease)
+                server = self._process.kernel.state(lease.process_id)
+                if server and server.parent in family and lease.acquired_at.timestamp() >= self._since:
+                    leases.append(lease)
+        newest_first = [lease.session_id for lease in sorted(leases, key=lambda one: one.acquired_at, reverse=True)]
+        return sorted(newest_first, key=self._is_subagent)
+
+    def _is_subagent(self, session_id: str) -> bool:
+        try:
+            return load(os.path.join(self._path(session_id), "meta.json"), _Meta).parent_session_id is not None
+        except UnreadableDocumentError:
+            return False
+
+    def _interpret(self, now: float) -> Signals:
+        self._again_at = math.inf
+        if not self._stores:
+            return _NO_LEASE
+        (session_id, store), *others = self._stores.items()
+        if store.journal is None:
+            return Signals(session=Session(session_id, "native"), history=(), problem=store.problem)
+        state = store.journal.ledger
+        turns = _turns(state, self._since, self._process.environ.get("TZ"))
+        subagents = {name: other.journal.ledger for name, other in others if other.journal}
+        signals = turns.signals(session_id, _background(state, subagents, self._since), store.problem)
+        is_open = _is_at_work(state, self._since)
+        # The journal has an answer before the screen has lost its dialog.
+        redrawn_at = (stamp(store.journal.path) or (0, 0, 0))[2] / 1e9 + REDRAW_SECONDS
+        if not state.asked and 0 < redrawn_at - now <= REDRAW_SECONDS:
+            self._again_at = redrawn_at
+        return replace(
+            signals,
+            status="idle" if not is_open else "blocked" if state.asked else "working",
+            dialog_mark=state.asked[0] if is_open and state.asked else None,
+            redrawing=self._again_at < math.inf,
+        )
+
+
+def _is_at_work(state: State, since: float) -> bool:
+    return state.turn is not None and state.turn.status == "in_progress" and state.turn.started_at / 1000 >= since
+
+
+def _background(state: State, subagents: dict[str, State], since: float) -> tuple[Background, ...]:
+    shells = (
+        Background("shell", process.command[:_LONGEST_NAME], process.created_at.timestamp())
+        for process in state.processes.values()
+        if process.status == "running" and process.created_at.timestamp() >= since
+    )
+    return *shells, *(Background("subagent", name) for name, other in subagents.items() if _is_at_work(other, since))
+
+
+def _turns(state: State, since: float, zone: str | None) -> Turns:
+    """Only the latest turn's end is kept."""
+    turns = Turns()
+    for entry in state.entries.values():
+        if entry.created_at / 1000 >= since:
+            _take_entry(turns, entry)
+    if state.turn and state.turn.completed_at and state.turn.started_at / 1000 >= since:
+        _take_end(turns, state.turn, state.turn.completed_at / 1000, zone)
+    return turns
+
+
+def _take_entry(turns: Turns, entry: Entry) -> None:
+    at, text = entry.created_at / 1000, "\n".join(part.text for part in entry.content or ())
+    if entry.role == "user" and entry.source != "harness":
+        turns.prompt(text, at)
+    elif entry.role == "assistant" or entry.type == "effect":
+        turns.output(at)
+        turns.said(text)
+    was_answered = (entry.title or "").endswith("ask_user_question") and entry.state.status == "completed"
+    if entry.state.approval_source == "user" and entry.state.decision == "skip":
+        turns.fail("denied", entry.updated_at / 1000, asked_at=at)
+    elif entry.state.approval_source == "user" or was_answered:
+        turns.call_ran(at, entry.updated_at / 1000)
+
+
+def _take_end(turns: Turns, turn: Turn, at: float, zone: str | None) -> None:
+    if turn.error:
+        status = turn.error.details.get("httpStatus") if isinstance(turn.error.details, dict) else None
+        turns.end_in(api_failure(status if isinstance(status, int) else None, turn.error.message, at, zone))
+    elif turn.status == "interrupted":
+        turns.fail("interrupted", at)
+    elif turn.status == "failed" or turn.stop_reason:  # out of tokens, or of turns
+        turns.fail("error", at)
+    else:
+        turns.reply(at)
