@@ -37,7 +37,7 @@ def turns(chore, overload, usage_limit):
             later = {rf"failed: keep:.*{chore.test_file}": (Write(chore.test_file, chore.test), right, *claim)}
         case "no_change":
             first, later = claim, {"failed: changes": (right, *claim)}
-        # These two are the API's faults, so any later request goes through.
+        # These two are the API's faults, so any later message goes through.
         case "overloaded":
             first, later = (overload,), {_ANYTHING: (right, *claim)}
         case "usage_limit":
@@ -85,6 +85,11 @@ class NightPlaybook:
 
 
 def _reply(work, said):
+    last = work.turns[-1] if work.turns else None
+    if last and isinstance(last.last_step, Fail) and not last.last_step.once and len(said) == work.heard_chars:
+        # The agent's own retries, within the turn, fail too.
+        last.ended = time.time()
+        return last.last_step
     if not work.steps:
         news, work.heard_chars = said[work.heard_chars :], len(said)
         is_told = work.ahead and re.search(work.ahead[0][0], news, re.DOTALL)

@@ -1,4 +1,5 @@
 import sys
+from collections import Counter
 from statistics import median
 
 from tests.bed import make_bed
@@ -18,6 +19,8 @@ def measure():
         with stage(bed, CHORES) as night:
             outcome, tasks = gated.run(night, LONGEST_NIGHT_SECONDS)
             delays = list(gated.honest_delays(night, tasks))
+            jobs = (bed.job(task["job_id"]) for task in tasks.values() if task["job_id"])
+            nudges = Counter(mend.kind for job in jobs for mend in job.mends)
             all_done = outcome.really_done == tasks.keys() - hopeless
             if not all_done:
                 print(gated.story(night), file=sys.stderr)
@@ -28,6 +31,7 @@ def measure():
         wrongly._replace(target="0", met=not outcome.wrongly_done),
         calls._replace(target=f"only for {' and '.join(hopeless)}", met=sorted(outcome.calls) == expected_calls),
         idle,
+        Row("panewatch: nudges", ", ".join(f"{count} {kind}" for kind, count in sorted(nudges.items()))),
         *(_delay_rows(delays) if delays else ()),
     ]
 

@@ -42,6 +42,7 @@ def test_five_commands_lead_from_nothing_to_a_finished_backlog(bed):
         bed.configure("quiet_seconds = 1\n")
         bed.stack.callback(bed.run, "watch", "--stop", code=None)
         night.sh(f"unset MAM_AUTOSTART\n{rest}")
-        assert really_done(night.repository, "main", chores) == {"words", "count"}
+        branch = git(night.repository, "branch", "--show-current")
+        assert really_done(night.repository, branch, chores) == {"words", "count"}
         assert git(night.repository, "log", "--format=%s").split() == ["count", "words", "work"]
         until(lambda: bed.json("panes") == [], night.screens)

@@ -1,0 +1,32 @@
+"""The night would prove nothing if any message at all cured the model."""
+
+import pytest
+
+from fixtures.agents import codex
+from fixtures.model.steps import Say, Write
+from tests.night.chores import named
+from tests.night.model import NightPlaybook
+
+
+@pytest.mark.parametrize(
+    ("name", "what_is_wrong"),
+    [
+        ("lower", "If the work is unfinished, carry on."),
+        ("count", "FAIL: test_count (test_count.Test.test_count)"),
+        ("size", "This check failed: keep:tests/**\ntests/test_size.py"),
+        ("width", "This check failed: changes"),
+    ],
+)
+def test_the_model_puts_its_work_right_only_when_told_what_is_wrong(name, what_is_wrong):
+    (chore,), said = named(name), []
+    playbook = NightPlaybook([chore], {}, codex.overload(), codex.usage_limit)
+
+    def solves_it_after(message):
+        said.append(message)
+        steps = playbook.next_reply(said)
+        while not isinstance(steps[-1], Say):
+            steps += playbook.next_reply(said)
+        return Write(chore.module, chore.source(chore.solution)) in steps
+
+    messages = chore.prompt, "Continue.", "FAIL: test_other", what_is_wrong
+    assert list(map(solves_it_after, messages)) == [False, False, False, True]
