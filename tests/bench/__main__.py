@@ -1,4 +1,4 @@
-"""`make bench [ONLY="cost latency"]`: one table, with its baselines measured in the same run."""
+"""`make bench [ONLY="cost latency"]`: one table, with its baselines measured in the same run. A miss exits 1."""
 
 import os
 import platform
@@ -10,7 +10,20 @@ from importlib import import_module
 from rich.console import Console
 from rich.table import Table
 
-PARTS = ("cost", "latency", "proof", "startup", "backlog", "soak", "classify", "shadow", "console", "page", "mqtt")
+PARTS = (
+    "night",
+    "cost",
+    "latency",
+    "proof",
+    "startup",
+    "backlog",
+    "soak",
+    "classify",
+    "shadow",
+    "console",
+    "page",
+    "mqtt",
+)
 
 
 def main(parts):
@@ -20,12 +33,15 @@ def main(parts):
     tmux = subprocess.check_output(["tmux", "-V"], text=True).strip()
     machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
     table = Table("Measure", "Result", "Target", "Met", title=f"{machine}, Python {platform.python_version()}, {tmux}")
+    missed = False
     for part in parts or PARTS:
         print(f"measuring: {part}", file=sys.stderr)
         for row in import_module(f"tests.bench.{part}").measure():
             table.add_row(row.measure, row.value, row.target, {True: "yes", False: "NO", None: ""}[row.met])
+            missed |= row.met is False
     Console(markup=False, width=None if sys.stdout.isatty() else 180).print(table)
+    return missed
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    sys.exit(main(sys.argv[1:]))
