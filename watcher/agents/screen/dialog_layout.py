@@ -1,6 +1,7 @@
 """Take a drawn dialog apart: what it asks, its options, and the key hints below them."""
 
 import re
+from collections import Counter
 from textwrap import dedent
 from typing import NamedTuple
 
@@ -154,11 +155,12 @@ def _buttons(shape: DialogShape, grid: Grid, closing: int) -> _List | None:
     index = closing + offset
     row = grid.rows[index]
     labels = [match for match in _BUTTON.finditer(row) if found(shape.buttons, f"  {match[0]}  ")]
-    # The selected button is the one whose background differs from that of the gap before it.
+    # The selected button is the one whose background differs from that of the gap before it, and of every other button.
     styles = grid.styles(index)
+    backgrounds = {label: styles[label.start()].background for label in labels if label.start() < len(styles)}
+    shared = [background for background, count in Counter(backgrounds.values()).items() if count > 1]
     items = [
-        Item([label[0]], at, selected=styles[at].background != styles[max(at - 2, 0)].background)
-        for label in labels
-        if (at := label.start()) < len(styles)
+        Item([label[0]], label.start(), selected=own not in (styles[max(label.start() - 2, 0)].background, *shared))
+        for label, own in backgrounds.items()
     ]
     return _List(index, index + 1, items)

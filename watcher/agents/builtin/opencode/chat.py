@@ -12,8 +12,8 @@ _REREAD_MESSAGES = 4
 class Chat:
     """Rows change in place while a turn runs, so the unfinished ones and the last few are read again."""
 
-    def __init__(self, session_id: str, since: float) -> None:
-        self.session_id = session_id
+    def __init__(self, session_id: str, since: float, lag_seconds: float = 0) -> None:
+        self.session_id, self._lag_seconds = session_id, lag_seconds
         self.turns = Turns()
         self.in_flight: Message | None = None
         """The reply that OpenCode is working on."""
@@ -29,6 +29,7 @@ class Chat:
         self._messages = kept | store.messages(self.session_id, self._reread_from)
         self._version = version
         self.turns, self.in_flight = Turns(), None
+        self.turns.trail_by(self._lag_seconds)
         for name, (message, parts) in self._messages.items():
             if message.role == "user":
                 self._take_prompt(message, parts)
