@@ -65,7 +65,7 @@ KINDS = by_case(
 )
 SETBACKS = by_case(
     {
-        "denied": "after_deny after_denial after_no question_declined",
+        "denied": "after_deny after_denial draft_after_denial after_no question_declined",
         "interrupted": "after_esc_interrupt after_esc_before_output interrupted",
         "error": "api_error api_error_400 api_error_500_gave_up 429_exhausted pasted_after_error",
         "usage_limit": "usage_limit resumed_typed",
