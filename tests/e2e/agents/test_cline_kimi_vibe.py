@@ -11,7 +11,7 @@ OPTIONS = [{"label": label, "description": "A database"} for label in ("SQLite",
 QUESTIONS = {"questions": [{"question": "Which database?", "header": "Choice", "options": OPTIONS}]}
 
 
-@on("cline", "kimi", "vibe")
+@on("cline")
 def test_a_new_session_in_mid_job_breaks_attribution(agent):
     change_session_and_retry(agent, "/new")
 

@@ -9,9 +9,12 @@ import pytest
 
 from fixtures.agents.launch import write
 from fixtures.agents.samples import NONCE
+from fixtures.screens import PROFILES, recorded
 from policy.attribution import ProcessId
 from watcher.agents.builtin.vibe.reader import open_reader
 from watcher.agents.records.reader import AgentProcess, Clues
+from watcher.agents.screen.classifier import classify
+from watcher.agents.screen.screens import Screen
 
 
 def ago(seconds):
@@ -138,3 +141,9 @@ def test_a_change_of_format_is_a_problem(pane):
     pane.lease()
     pane.publish(envelope("paused"), asked())
     assert "projection-state.json is in an unknown format" in pane.read().problem
+
+
+def test_a_lone_slash_in_the_box_is_a_draft():
+    [shot] = recorded("vibe/idle__fresh__80x24")
+    screen = Screen(shot.screen(".txt").text.replace("\n>\n", "\n/\n"))
+    assert classify(PROFILES["vibe"], screen).draft == "/"
