@@ -3,13 +3,16 @@
 import subprocess
 import sys
 from collections import Counter
+from statistics import median
 
 from tests.bed import make_bed, until
-from tests.bench.crowd import cpu_percent, crowd, megabytes, server_pid
+from tests.bench.crowd import at_work, cpu_percent, crowd, megabytes, server_pid
 from tests.bench.table import Row
+from tests.look_alike import LookAlike
 
 WINDOW_SECONDS = 30
 """Long enough to hold one of the watcher's full sweeps."""
+PLAIN_SECONDS, ROUNDS = 10, 3
 PLAIN_LOOP = """
 import sys, time, libtmux
 server = libtmux.Server(socket_path=sys.argv[1])
@@ -26,19 +29,19 @@ def plain_loop(bed):
     with subprocess.Popen([sys.executable, "-c", PLAIN_LOOP, bed.socket], stdout=subprocess.PIPE) as loop:
         try:
             loop.stdout.readline()
-            return cpu_percent([loop.pid, server_pid(bed)], WINDOW_SECONDS)
+            return cpu_percent([loop.pid, server_pid(bed)], PLAIN_SECONDS)
         finally:
             loop.kill()
 
 
-def watched(bed, size):
+def watched(bed, idle, working=0, jobs=0):
+    """CPU and memory."""
     watcher = bed.watch("--commit", quiet=15)
-    expected = {"idle": size - size // 5, "working": size // 5}
 
     def states():
         return Counter(row["state"] for row in bed.snapshot()["panes"])
 
-    until(lambda: states() == expected and len(bed.snapshot()["jobs"]) == size // 5, states)
+    until(lambda: states() == Counter(idle=idle, working=working) and len(bed.snapshot()["jobs"]) == jobs, states)
     bed.ticks(5)
     cost = cpu_percent([watcher.pid, server_pid(bed)], WINDOW_SECONDS), megabytes(watcher.pid)
     watcher.terminate()
@@ -46,35 +49,37 @@ def watched(bed, size):
     return cost
 
 
-def against_baselines(bed, name, share):
-    alone, plain = cpu_percent([server_pid(bed)], WINDOW_SECONDS), plain_loop(bed)
-    cpu, memory = watched(bed, 100)
+def spread(values, shown):
+    return f"{shown.format(median(values))} ({shown.format(min(values))} to {shown.format(max(values))})"
+
+
+def against_baselines(bed, name, share, **panes):
+    """The loop and the watcher take turns, and each ratio is of two neighbouring runs."""
+    alone = cpu_percent([server_pid(bed)], PLAIN_SECONDS)
+    plain, cpu, memory = zip(*((plain_loop(bed), *watched(bed, **panes)) for _ in range(ROUNDS)), strict=True)
+    ratios = [theirs / ours for theirs, ours in zip(plain, cpu, strict=True)]
+    result = f"{spread(cpu, '{:.2f}%')}; {spread(ratios, '1/{:.0f}')} of the loop"
     rows = [
         Row(f"CPU, {name}: tmux unobserved", f"{alone:.1f}%"),
-        Row(f"CPU, {name}: plain libtmux loop", f"{plain:.1f}%"),
-        Row(
-            f"CPU, {name}: panewatch",
-            f"{cpu:.2f}%, 1/{plain / cpu:.0f} of the loop",
-            f"1/{share}",
-            cpu <= plain / share,
-        ),
+        Row(f"CPU, {name}: plain libtmux loop", spread(plain, "{:.0f}%")),
+        Row(f"CPU, {name}: panewatch", result, f"1/{share}", median(ratios) >= share),
     ]
-    return rows, cpu, memory
+    return rows, median(cpu), max(memory)
 
 
 def measure():
     with make_bed() as bed:
-        puppets = crowd(bed, 100)
-        idle_rows, cpu, memory = against_baselines(bed, "100 idle panes", 30)
-        for puppet in puppets:
-            puppet.order(traits=["spins"])
-        spinning_rows, _, _ = against_baselines(bed, "100 panes, 20 spinning", 12)
+        crowd(bed, 100, spare=20)
+        agents = [LookAlike(bed) for _ in range(20)]
+        idle_rows, cpu, memory = against_baselines(bed, "100 idle panes, 20 jobs", 30, idle=80, working=20, jobs=20)
+        with at_work(agents):
+            busy_rows, _, _ = against_baselines(bed, "100 panes, 20 redrawing", 12, idle=60, working=40, jobs=20)
     with make_bed() as bed:
         crowd(bed, 1000)
-        big_cpu, big_memory = watched(bed, 1000)
+        big_cpu, big_memory = watched(bed, idle=800, working=200, jobs=200)
     return [
         *idle_rows,
-        *spinning_rows,
+        *busy_rows,
         Row(
             "CPU, 1,000 idle panes",
             f"{big_cpu:.1f}%, {big_cpu / cpu:.1f} times that of 100",

@@ -14,6 +14,7 @@ from watcher.clock import Clock
 from watcher.errors import Unreachable
 from watcher.panes.backend import Backend, Pane
 from watcher.panes.kernel import Kernel
+from watcher.panes.stillness import Stillness
 from watcher.registry.launches import Launches
 from watcher.registry.retired import RetiredDialogs
 from watcher.text import one_line
@@ -35,6 +36,9 @@ class Observer:
         launches: Launches,
     ) -> None:
         self.backend = backend
+        self.stillness: Stillness | None = None
+        """With it, a server that has no job and has done nothing is asked only every few seconds."""
+        self._panes: list[Pane] = []
         self._kernel, self._clock, self._profiles = kernel, clock, profiles
         self._retired, self._open_reader, self._launches = retired, open_reader, launches
         self._trackers: dict[str, Tracker] = {}
@@ -49,18 +53,23 @@ class Observer:
         """Every pane. `nonces` has those of the panes' jobs. Raises Unreachable."""
         now = self._clock.now()
         retired = self._retired.ids()
-        panes, screens = self.backend.survey([*self._busy, *self._roused.difference(self._busy)])
-        if now.awake >= self._full_sweep_due:
-            changed = {pane.id for pane in panes}
-        else:
-            changed = {pane.id for pane in panes if self._changed(pane, retired)}
+        is_still = not nonces and self._is_still(now)
+        panes, screens = (self._panes, {}) if is_still else self._survey()
+        changed = {pane.id for pane in panes if self._changed(pane, retired)}
+        if is_full := now.awake >= self._full_sweep_due:
+            is_silent = not nonces and self.stillness is not None and self.stillness.is_silent
+            changed |= {pane.id for pane in panes if not (is_silent and self._idle_view(pane))}
         dozing = self._dozing(panes, changed, nonces, now)
         awake = [pane for pane in panes if pane.id not in dozing]
         observed = self._observe(awake, changed, nonces, retired, screens)
         self._busy = [p.id for p in awake if observed[p.id].screen and (p.activity or 0) >= int(now.wall) - 1]
         views = {pane.id: dozing.get(pane.id) or observed[pane.id] for pane in panes}
-        if now.awake >= self._full_sweep_due:
+        if is_full:
             self._full_sweep_due = now.awake + FULL_SWEEP_SECONDS
+        if self.stillness and is_full:
+            self.stillness.after_full_sweep()
+        if self.stillness and not is_still:
+            self.stillness.after_survey()
         self._swept_second, self._retired_ids, self._roused = int(now.wall), retired, set()
         if len(self._trackers) != len(views):
             self._trackers = {pane_id: self._trackers[pane_id] for pane_id in views}
@@ -81,6 +90,17 @@ class Observer:
         self._roused.add(pane_id)
         return self._trackers[pane_id].read_record()
 
+    def _is_still(self, now: Instant) -> bool:
+        # With no stamp of activity, a backend does not say which panes to read again.
+        due = self._busy or self._roused or now.awake >= self._doze_ends or any(p.activity is None for p in self._panes)
+        return not due and self.stillness is not None and self.stillness.holds()
+
+    def _survey(self) -> tuple[list[Pane], dict[str, str]]:
+        if self.stillness:
+            self.stillness.before_survey(self._panes[0].server_pid if self._panes else 0)
+        self._panes, screens = self.backend.survey([*self._busy, *self._roused.difference(self._busy)])
+        return self._panes, screens
+
     def _dozing(
         self, panes: list[Pane], changed: Collection[str], nonces: Mapping[str, str], now: Instant
     ) -> dict[str, View]:
@@ -93,8 +113,11 @@ class Observer:
             for p in panes
             if p.id not in changed and p.id not in nonces and (p.activity or 0) < now.wall - DOZE_SECONDS
         )
-        views = (self._trackers[pane.id].last_view for pane in quiet)
-        return {view.pane.id: view for view in views if view and view.sighting.state == "idle"}
+        return {pane.id: view for pane in quiet if (view := self._idle_view(pane))}
+
+    def _idle_view(self, pane: Pane) -> View | None:
+        view = self._trackers[pane.id].last_view if pane.id in self._trackers else None
+        return view if view and view.sighting.state == "idle" else None
 
     def _changed(self, pane: Pane, retired: frozenset[str]) -> bool:
         tracker = self._trackers.get(pane.id)

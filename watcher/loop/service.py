@@ -29,6 +29,7 @@ from watcher.loop.tick import Watcher
 from watcher.loop.timekeeper import Timekeeper
 from watcher.loop.wakeups import Wakeups
 from watcher.operations.watcher_health import why_stalled
+from watcher.panes.stillness import Stillness
 from watcher.registry import state
 
 if TYPE_CHECKING:
@@ -106,6 +107,7 @@ class Service:
             alerting = Alerting(context, config, publisher)
             stack.callback(alerting.close)
             listeners += [alerting.after_tick, StatusWriter(context).after_tick]
+            context.observer().stillness = Stillness()
             watcher = Watcher(context, settings, alerting, self._log.fault)
             stack.callback(await_errands)
             stack.callback(watcher.close)

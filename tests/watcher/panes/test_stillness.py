@@ -1,0 +1,83 @@
+"""A still server is spared the survey, and nothing that it does is missed."""
+
+import sys
+
+import pytest
+
+from tests.bed import until
+from tests.look_alike import ASKING, LookAlike
+from watcher.panes.stillness import Stillness
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the counters")
+
+
+@pytest.fixture
+def agent(bed):
+    bed.tmux("set", "-g", "default-size", "120x40")
+    return LookAlike(bed)
+
+
+def still(bed):
+    stillness, server = Stillness(), bed.backend.list_panes()[0].server_pid
+
+    def holds_after_a_survey():
+        stillness.before_survey(server)
+        bed.backend.survey([])
+        stillness.after_survey()
+        return stillness.holds()
+
+    until(holds_after_a_survey)
+    return stillness
+
+
+def test_a_command_that_prints_nothing_ends_it(bed, agent):
+    stillness = still(bed)
+    bed.tmux("select-pane", "-t", agent.pane, "-T", "another title")
+    until(lambda: not stillness.holds())
+
+
+def test_what_is_printed_during_a_survey_ends_it(bed, agent):
+    stillness = still(bed)
+    stillness.after_full_sweep()
+    agent.draw(ASKING)
+    until(lambda: "Do you want" in bed.screen(agent.pane))
+    for _ in range(100):
+        stillness.after_survey()
+        assert not stillness.holds()
+    stillness.before_survey(bed.backend.list_panes()[0].server_pid)
+    assert not stillness.is_silent
+
+
+def test_a_server_with_no_counters_is_never_still():
+    stillness = Stillness()
+    stillness.before_survey(0)
+    stillness.after_survey()
+    stillness.after_full_sweep()
+    assert not (stillness.holds() or stillness.is_silent)
+
+
+def test_a_still_server_is_asked_for_a_job_after_a_doze_and_for_a_dialog_with_no_record(bed, agent):
+    class Counted(Stillness):
+        surveys = 0
+
+        def before_survey(self, pid):
+            self.surveys += 1
+            super().before_survey(pid)
+
+    observer = bed.context.observer()
+    stillness = observer.stillness = Counted()
+
+    def asks(nonces):
+        before = stillness.surveys
+        observer.sweep(nonces)
+        return stillness.surveys > before
+
+    until(lambda: not asks({}))
+    assert asks({agent.pane: "pw-0123456789ab"})
+    until(lambda: not asks({}))
+    until(lambda: asks({}))
+    until(lambda: not asks({}))
+    agent.draw(ASKING)
+    until(lambda: not stillness.holds())
+    assert asks({})
+    until(lambda: observer.sweep({})[agent.pane].sighting.dialog)
