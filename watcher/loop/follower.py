@@ -15,6 +15,8 @@ from watcher.errors import StorageError
 from watcher.files import LockBusy, storage
 from watcher.judging import presence
 from watcher.judging.assessment import Assessment, commit_request, imagining, observation, recording, submit_if_current
+from watcher.loop.allowance import Allowance
+from watcher.loop.arrears import Arrears
 from watcher.loop.assessor import Assessor
 from watcher.loop.deadline import meet_deadline
 from watcher.loop.keeper import Keeper
@@ -28,12 +30,14 @@ _LEFTOVERS_SECONDS = 5.0
 
 
 class Follower:
-    def __init__(self, context: Context, settings: Settings, shadow: runner.Runner, job: Job) -> None:
-        self._context, self._settings, self._shadow = context, settings, shadow
+    def __init__(
+        self, context: Context, settings: Settings, shadow: runner.Runner, allowance: Allowance, job: Job
+    ) -> None:
+        self._context, self._settings, self._shadow, self._allowance = context, settings, shadow, allowance
         self.job = job
         self.assessor = Assessor(context.clock, settings, job.binding.work_dir)
         self.prover, self._keeper = Prover(context, settings), Keeper(context, job)
-        self._mender = Mender(context, settings)
+        self._mender, self._arrears = Mender(context, settings), Arrears(context, allowance)
         self._need: Need | None = None
         self._inherited_need = job.needs_person is not None
         self._not_stopped: tuple[Instant, Sighting, str | None] | None = None
@@ -55,15 +59,17 @@ class Follower:
     def _advance(self, job: Job, sighting: Sighting, spool_problem: Problem | None) -> Job:
         context, settings = self._context, self._settings
         files = self._kept_files(job, sighting)
-        job = self.prover.collect(job, recording(context))
+        job = self.prover.collect(self._arrears.pay(job, sighting, files), recording(context))
         if spool_problem is None and self.assessor.has_nothing_new(job, sighting, files):
             return job
-        assessment = self.assessor.assess(job, sighting, files, spool_problem, recording(context))
+        assessment = self.assessor.assess(job, sighting, files, spool_problem, self._arrears.recording(sighting, files))
         job, need = assessment.job, None
         if assessment.raced or not job.active:
             return job
         to_commit = assessment.verdict.approved and settings.commits_for(job)
         confirmed = self.prover.confirmed or not rounds.needs_confirming(job, assessment.evidence.now)
+        if to_commit and confirmed and not self._allowance.grants():
+            return job
         try:
             self._log(job, assessment)
             if to_commit and confirmed:
@@ -86,7 +92,8 @@ class Follower:
         try:
             if self._keeper.restore(job, sighting, files):
                 files = self.assessor.read_files(afresh=True)
-            self._keeper.note(job, sighting, files)
+            if not self._keeper.has_first_copy_to_make(job, files) or self._allowance.grants():
+                self._keeper.note(job, sighting, files)
         except StorageError as error:
             self._context.tell(str(error))
         return files

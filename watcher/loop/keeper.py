@@ -53,6 +53,10 @@ class Keeper:
         self._missed = self._missed or now
         return now.since(self._missed) >= _REMOVAL_SECONDS
 
+    def has_first_copy_to_make(self, job: Job, files: ReportFiles) -> bool:
+        """That alone can wait: while nothing is kept, nothing stale can be put back."""
+        return self._kept is None and why_not_sealed(files, job.job_id, job.attempt_id) is None
+
     def note(self, job: Job, sighting: Sighting, files: ReportFiles) -> None:
         root, kept = self._context.root, self._kept
         if why_not_sealed(files, job.job_id, job.attempt_id) is None:

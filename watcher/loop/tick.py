@@ -19,6 +19,7 @@ from watcher.context import Context
 from watcher.errors import NoServer, StorageError, Unreachable
 from watcher.files import LockBusy
 from watcher.judging import presence
+from watcher.loop.allowance import Allowance
 from watcher.loop.board import Board
 from watcher.loop.follower import Follower
 from watcher.loop.queueing import Foreman
@@ -44,6 +45,7 @@ class Watcher:
         self.after_turn = self._board.after_turn
         self._foreman = Foreman(context, settings, publisher.announce)
         self._sweeper, self._ticked = Sweeper(context), deque[Instant](maxlen=_TICKS_TIMED)
+        self._allowance = Allowance(context.clock)
         self.followers: dict[str, Follower] = {}
         self.views: dict[str, View] = {}
         """From the last tick. Empty if the multiplexer did not answer in it."""
@@ -58,12 +60,14 @@ class Watcher:
         self._unsent = any(job.pending_notification for job, _ in jobs)
         sweeps = self._observe([job for job, _ in jobs])
         taken = {(job.binding.address, job.binding.pane) for job, _ in jobs if job.active}
-        for job, problem in jobs:
+        self._allowance.renew({job.job_id for job, _ in jobs})
+        for job, problem in sorted(jobs, key=lambda one: self._allowance.place(one[0].job_id)):
             address, pane = job.binding.address, job.binding.pane
-            with self._contained(f"job {job.job_id}"):
-                self._follow(job, problem, sweeps.get(address), (address, pane) in taken)
-            with self._contained(f"the notifications of job {job.job_id}"):
-                self._publish(job)
+            with self._allowance.turn(job.job_id):
+                with self._contained(f"job {job.job_id}"):
+                    self._follow(job, problem, sweeps.get(address), (address, pane) in taken)
+                with self._contained(f"the notifications of job {job.job_id}"):
+                    self._publish(job)
         ours, now = sweeps.get(self._context.address), self._context.clock.now()
         with self._contained("the panes"):
             if ours is None:
@@ -81,7 +85,9 @@ class Watcher:
         return snapshot
 
     def seconds_to_next_tick(self) -> float:
-        """Sooner than usual when a job is about to pass."""
+        """Sooner than usual when a job is about to pass, or something was put off."""
+        if self._allowance.has_refused:
+            return 0.0
         judged = (follower.assessor.last for follower in self.followers.values())
         waits = (pacing.seconds_to_next_look(last.evidence, last.verdict) for last in judged if last)
         return min(waits, default=pacing.TICK_SECONDS)
@@ -140,7 +146,8 @@ class Watcher:
         if sweep is None or not (job.active or self._to_review(job)):
             return
         if follower is None:
-            follower = self.followers[job.job_id] = Follower(self._context, self._settings, self._shadow, job)
+            follower = Follower(self._context, self._settings, self._shadow, self._allowance, job)
+            self.followers[job.job_id] = follower
         seen = sweep if isinstance(sweep, Unreachable) else sweep.get(job.binding.pane)
         sighting = presence.sighting_for(self._context, job, seen)
         if job.active:
@@ -156,7 +163,8 @@ class Watcher:
     def _publish(self, job: Job) -> None:
         job, follower = self._latest(job), self.followers.get(job.job_id)
         if job.pending_notification:
-            self._publisher.offer(job)
+            if self._allowance.grants():
+                self._publisher.offer(job)
         elif follower is None and not job.active:
             self._forget(job.job_id)
 
