@@ -6,7 +6,7 @@ from fixtures.model.steps import FOOTER, Say, Shell, Stall
 from tests.bed import until
 from tests.e2e.agents.real import real_agent
 
-OTHERS = [pytest.param(name, marks=pytest.mark.all_agents) for name in ("gemini", "opencode", "qwen")]
+OTHERS = [pytest.param(name, marks=pytest.mark.all_agents) for name in ("gemini", "opencode", "qwen", "pi", "copilot")]
 
 
 @pytest.mark.parametrize("name", ["claude", "codex", *OTHERS])
