@@ -13,7 +13,10 @@ from rich.table import Table
 PARTS = (
     "night",
     "cost",
+    "rest",
     "latency",
+    "dialogs",
+    "finish",
     "proof",
     "startup",
     "backlog",

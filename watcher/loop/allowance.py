@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from watcher.clock import Clock
 
-SECONDS_A_TICK = 0.2
+SECONDS_A_TICK = 0.15
 
 
 class Allowance:
