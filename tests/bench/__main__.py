@@ -18,6 +18,7 @@ PARTS = (
     "dialogs",
     "finish",
     "proof",
+    "transcripts",
     "startup",
     "backlog",
     "soak",
