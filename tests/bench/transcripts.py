@@ -12,6 +12,7 @@ SESSION = max((FIXTURES / "records/claude/projects").glob("*/*.jsonl"), key=lamb
 
 
 def fill(bed, size):
+    bed.tmux("set", "-g", "default-size", "120x40")
     for _ in range(AGENTS):
         look_alike(bed)
     turns = SESSION.read_bytes()
