@@ -55,6 +55,8 @@ def test_a_held_job_says_why_and_its_turn_is_not_unread(bed):
     agent = bed.puppet()
     bed.watch()
     job = agent.dispatch()
+    # It keeps no record, so its turn is known only if a tick saw it.
+    until(lambda: [row["state"] for row in bed.snapshot()["panes"]] == ["working"])
     agent.show("idle")
     bed.await_need(job, "idle_but_held")
     row = row_of(bed, agent)

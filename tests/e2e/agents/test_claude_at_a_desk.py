@@ -20,6 +20,8 @@ from fixtures.model.steps import FOOTER, Call, EndTurn, Say, Shell, Stall, Write
 from tests.bed import until
 from tests.e2e.agents.real import on, real_agent
 
+pytestmark = pytest.mark.all_agents
+
 slow = pytest.mark.all_agents
 
 

@@ -10,6 +10,8 @@ from fixtures.model.steps import FOOTER, Say, Stall
 from tests.bed import until
 from tests.e2e.agents.real import on, real_agent
 
+pytestmark = pytest.mark.all_agents
+
 VIEWS = "/model /presets /permissions /skills /hooks /rename /archive /agents /copy /diff /status /warnings /title"
 KEYS = "C-r F2 F3 Left"
 

@@ -9,6 +9,8 @@ from tests.bed import until
 from tests.e2e.agents.real import on
 from tests.e2e.agents.test_typed_text import OTHERS, everywhere
 
+pytestmark = pytest.mark.all_agents
+
 
 def shell(template):
     def make(named):

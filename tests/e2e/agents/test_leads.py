@@ -9,6 +9,8 @@ from fixtures.model.steps import FOOTER, REPORT, Call, Shell, Stall
 from tests.bed import PANEWATCH, until
 from tests.e2e.agents.real import real_agent
 
+pytestmark = pytest.mark.all_agents
+
 JOB = "0123abcd"
 OWN = "may not operate its own job or pane"
 

@@ -9,6 +9,8 @@ from tests.bed import until
 from tests.e2e.agents.real import on
 from watcher.operations.jobs import followup
 
+pytestmark = pytest.mark.all_agents
+
 OTHERS = ("gemini", "opencode", "qwen")
 POPUP_TEXTS = ("Use $API_TOKEN", "Have a look at @dep", "It is in C:\\temp\\", "Two things:\n\t$HOME\n  and @dep")
 
