@@ -49,10 +49,10 @@ class LookAlike:
         with open(os.open(self._tty, os.O_WRONLY | os.O_NOCTTY), "w") as terminal:
             terminal.write(text)
 
-    def say(self, text):
+    def say(self, text, role="assistant"):
         """One more row of the transcript."""
-        message = {"role": "assistant", "content": [{"type": "text", "text": text}]}
+        message = {"role": role, "content": [{"type": "text", "text": text}]}
         stamp = time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime())
-        row = {"type": "assistant", "uuid": str(uuid.uuid4()), "timestamp": stamp, "message": message}
+        row = {"type": role, "uuid": str(uuid.uuid4()), "timestamp": stamp, "message": message}
         with self.transcript.open("a") as transcript:
             print(json.dumps(row), file=transcript)

@@ -7,7 +7,7 @@ from statistics import median
 
 from tests.bed import make_bed, until
 from tests.bench.crowd import at_work, cpu_percent, crowd, megabytes, server_pid
-from tests.bench.table import Row
+from tests.bench.table import Row, spread
 from tests.look_alike import LookAlike
 
 WINDOW_SECONDS = 30
@@ -47,10 +47,6 @@ def watched(bed, idle, working=0, jobs=0):
     watcher.terminate()
     watcher.wait()
     return cost
-
-
-def spread(values, shown):
-    return f"{shown.format(median(values))} ({shown.format(min(values))} to {shown.format(max(values))})"
 
 
 def against_baselines(bed, name, share, **panes):

@@ -1,3 +1,4 @@
+from statistics import median
 from typing import NamedTuple
 
 
@@ -6,3 +7,7 @@ class Row(NamedTuple):
     value: str
     target: str = ""
     met: bool | None = None
+
+
+def spread(values, shown):
+    return f"{shown.format(median(values))} ({shown.format(min(values))} to {shown.format(max(values))})"

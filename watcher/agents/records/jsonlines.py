@@ -1,7 +1,7 @@
 """Follows a growing JSON-lines file from where the last read left off."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import BinaryIO, Generic, Protocol, TypeVar
 
 import msgspec
@@ -13,6 +13,7 @@ RECENT_BYTES = 2**17
 _RECENT_TURNS = 2
 """The end of the turn before the latest says what it left running."""
 _OVERLAP_BYTES = 512
+_SEARCH_BYTES = 2**18
 
 Stamp = tuple[int, int, int]
 
@@ -52,6 +53,7 @@ class Followed(Generic[L]):
         self._new_ledger = new_ledger
         self._stamp: Stamp | None = None
         self._read_error: str | None = None
+        self._back_to: tuple[str, ...] | None = None
         self._start_over()
 
     @property
@@ -62,15 +64,19 @@ class Followed(Generic[L]):
     def problem(self) -> str | None:
         return self._read_error or self._bad_line
 
-    def refresh(self, whole: bool = True) -> bool:
+    @property
+    def is_partial(self) -> bool:
+        return self._skipped_up_to is not None
+
+    def refresh(self, back_to: tuple[str, ...] | None = None) -> bool:
         """Whether anything changed. Costs one `stat` when nothing did.
 
-        Unless the `whole` is asked for, a first read starts a few turns before the end.
+        With `back_to`, the ledger starts a few turns before the first of these words, or before the end if none occurs.
+        Searching is far cheaper than decoding.
         """
         now = stamp(self.path)
-        if whole and self._skipped_the_start:
-            self._stamp = None
-        if now == self._stamp and self._read_error is None:
+        looks_further = self.is_partial and back_to != self._back_to
+        if now == self._stamp and self._read_error is None and not looks_further:
             return False
         if now is None or self._stamp is None or now[0] != self._stamp[0]:
             self._start_over()
@@ -79,8 +85,7 @@ class Followed(Generic[L]):
             try:
                 # Without O_NONBLOCK, a FIFO in the file's place would hang the watcher.
                 with open(self.path, "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as file:
-                    if not whole and self._offset == 0:
-                        self._read_recent(file, size=now[1])
+                    self._choose_start(file, back_to, size=now[1])
                     self._read(file, size=now[1])
             except OSError as error:
                 self._read_error = f"cannot read {os.path.basename(self.path)}: {error.strerror or error}"
@@ -90,16 +95,27 @@ class Followed(Generic[L]):
         self.ledger = self._new_ledger()
         self._offset = 0
         self._overlap = b""
-        self._mid_line = self._skipped_the_start = False
+        self._mid_line = False
+        self._skipped_up_to: int | None = None
+        """Set if the file's start was left out: the ledger is good for what lies from here on."""
         self._turns = 0
         self._bad_line: str | None = None
         self._read_error = None
 
-    def _read_recent(self, file: BinaryIO, size: int) -> None:
+    def _choose_start(self, file: BinaryIO, back_to: tuple[str, ...] | None, size: int) -> None:
+        if (known := self._skipped_up_to) is not None and back_to != self._back_to:
+            unsought = [word for word in back_to or () if word not in (self._back_to or ())]
+            if back_to is None or _first(file, unsought, known) < known:
+                self._start_over()
+        if back_to is not None and self._offset == 0 and size > 2 * RECENT_BYTES:
+            self._read_turns_before(file, _first(file, back_to, size))
+        self._back_to = back_to
+
+    def _read_turns_before(self, file: BinaryIO, end: int) -> None:
         span = RECENT_BYTES
-        while span < min(size // 2, BACKLOG_BYTES):
-            self._offset, self._mid_line, self._skipped_the_start = size - span, True, True
-            self._read(file, size)
+        while span < min(end // 2, BACKLOG_BYTES):
+            self._offset, self._mid_line, self._skipped_up_to = end - span, True, end
+            self._read(file, end)
             if self._turns >= _RECENT_TURNS:
                 return
             self._start_over()
@@ -112,7 +128,7 @@ class Followed(Generic[L]):
         if size - self._offset > BACKLOG_BYTES:
             self._offset, self._overlap, self._mid_line = size - BACKLOG_BYTES, b"", True
         file.seek(self._offset)
-        while line := file.readline(LONGEST_LINE_BYTES):
+        while self._offset < size and (line := file.readline(LONGEST_LINE_BYTES)):
             complete = line.endswith(b"\n")
             if not complete and len(line) < LONGEST_LINE_BYTES:
                 break  # still being written
@@ -130,6 +146,16 @@ class Followed(Generic[L]):
                 self._bad_line, self._turns = None, self._turns + 1
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             self._bad_line = f"{os.path.basename(self.path)} has a line in an unknown format: {error}"
+
+
+def _first(file: BinaryIO, words: Sequence[str], end: int) -> int:
+    """Where the first of them begins, or `end` if none begins before that."""
+    sought = [word.encode() for word in words]
+    for start in range(max(end - BACKLOG_BYTES, 0), end if sought else 0, _SEARCH_BYTES):
+        chunk = os.pread(file.fileno(), _SEARCH_BYTES + max(map(len, sought)), start)
+        if found := [place for word in sought if 0 <= (place := chunk.find(word)) < _SEARCH_BYTES]:
+            return min(start + min(found), end)
+    return end
 
 
 def refresh_all(files: Iterable[Followed[L]]) -> bool:

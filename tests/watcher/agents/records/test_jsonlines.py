@@ -93,14 +93,32 @@ def test_only_the_end_of_a_huge_backlog_is_read(followed, path):
 def test_the_last_two_turns_are_enough_until_the_whole_is_asked_for(path, followed, last_turn_lines):
     earlier, recent = [0, *[1234567] * 1000] * 200, [0, 5, 0, *[6] * last_turn_lines]
     path.write_text("".join(f"{number}\n" for number in earlier + recent))
-    assert followed.refresh(whole=False) and not followed.refresh(whole=False)
+    assert followed.refresh(back_to=()) and not followed.refresh(back_to=())
     seen = followed.ledger.seen
     assert len(recent) <= len(seen) < len(earlier) and seen == (earlier + recent)[-len(seen) :]
     assert followed.refresh() and followed.ledger.seen == earlier + recent
-    assert not followed.refresh() and not followed.refresh(whole=False)
+    assert not followed.refresh() and not followed.refresh(back_to=())
 
 
 def test_one_long_turn_is_read_from_its_start(path, followed):
     path.write_text("0\n" + "1234567\n" * RECENT_BYTES)
-    followed.refresh(whole=False)
+    followed.refresh(back_to=())
     assert followed.ledger.seen == [0, *[1234567] * RECENT_BYTES]
+
+
+@pytest.mark.parametrize("sought_at_first", [True, False])
+@pytest.mark.parametrize("shift", range(-8, 2, 3))
+def test_the_reading_starts_two_turns_before_the_first_word_that_is_sought(path, followed, sought_at_first, shift):
+    """At some shifts the word lies across the end of a chunk of the search."""
+    turns = [0, *[1234567] * 100] * 2000
+    before = "".join(f"{number}\n" for number in turns)
+    padding = " " * ((shift - len(before)) % 2**18)
+    path.write_text(f"{before}{padding}98989\n{before}98989\n0\n0\n")
+    if not sought_at_first:
+        assert followed.refresh(back_to=()) and followed.ledger.seen.count(98989) == 1
+    assert followed.refresh(back_to=("absent", "98989")) and not followed.refresh(back_to=("absent", "98989"))
+    ledger = followed.ledger
+    assert 2 * 101 <= ledger.seen.index(98989) < len(turns) // 2
+    assert ledger.seen == [*turns, 98989, *turns, 98989, 0, 0][-len(ledger.seen) :]
+    followed.refresh(back_to=("the next job's",))
+    assert followed.ledger is ledger

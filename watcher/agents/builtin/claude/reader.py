@@ -42,21 +42,21 @@ class _ClaudeReader:
         self._signals = Signals()
 
     def read(self, clues: Clues) -> Signals:
-        signals = self._read(clues.title, has_job=clues.nonce is not None)
+        signals = self._read(clues.title, clues.nonce)
         if signals is not self._signals and signals != self._signals:
             self._signals = signals
         return self._signals
 
-    def _read(self, title: str, has_job: bool) -> Signals:
+    def _read(self, title: str, nonce: str | None) -> Signals:
         own = self._files.own()
         if isinstance(own, str):
             self._status = None
             return Signals(session=Session(None, "native", "no_status_file"), problem=own)
         if own.parked_job_id is None:
-            return self._follow(own, own, has_job)
+            return self._follow(own, own, nonce)
         sessions = self._files.in_background()
         if shown := on_display(own, sessions, title):
-            return self._follow(shown, own, has_job)
+            return self._follow(shown, own, nonce)
         self._status = None
         moved = next((session for session in sessions if session.job_id == own.parked_job_id), None)
         if lists_sessions(title):
@@ -65,7 +65,7 @@ class _ClaudeReader:
             return Signals(session=session, handover=handover, status="blocked", asks_nothing=True)
         return Signals(session=_IN_BACKGROUND, problem=_NOT_IDENTIFIED)
 
-    def _follow(self, status: Status, own: Status, has_job: bool) -> Signals:
+    def _follow(self, status: Status, own: Status, nonce: str | None) -> Signals:
         changed, self._status = status is not self._status, status
         if self._session is None or self._session.id != status.session_id:
             started_at = status.started_at / 1000
@@ -73,7 +73,7 @@ class _ClaudeReader:
         session = self._session
         if changed or not self._settled:
             session.locate()
-        changed |= session.refresh(has_job) | self._shells.prune() | self._keybindings.refresh()
+        changed |= session.refresh(nonce) | self._shells.prune() | self._keybindings.refresh()
         if changed or not self._settled:
             limit = session.main.ledger.limit
             moments = (status.since, limit.at) if limit else (status.since,)

@@ -26,9 +26,9 @@ class SessionFiles:
             for path in glob.glob(os.path.join(glob.escape(self._projects), "*", f"{self.id}.jsonl"))[:1]:
                 self.main = Followed(path, self._new_ledger)
 
-    def refresh(self, has_job: bool) -> bool:
-        """A job's prompt may be any number of turns back. Without one, only the latest turns matter."""
-        changed = self.main.refresh(whole=has_job)
+    def refresh(self, nonce: str | None) -> bool:
+        """A job's prompt, or the plan made from it, may be any number of turns back. Else only the latest matter."""
+        changed = self.main.refresh(back_to=(nonce, '"planContent"') if nonce else ())
         if self.main.ledger.turn_open or self.main.ledger.pending_subagents:
             changed |= refresh_all(self._children.values())
         return changed

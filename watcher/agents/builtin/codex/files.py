@@ -49,19 +49,22 @@ _shared_index = functools.lru_cache(maxsize=16)(_Index)
 class Thread:
     """Follows one thread's newest rollout. There is none before its first prompt."""
 
-    def __init__(self, codex_home: str, thread_id: str, zone: str | None = None) -> None:
-        self.id, self._zone = thread_id, zone
+    def __init__(self, codex_home: str, thread_id: str, zone: str | None = None, is_child: bool = False) -> None:
+        """A sub-agent's thread is read whole, and is never rewound."""
+        self.id, self._zone, self._is_child = thread_id, zone, is_child
         self._index = _shared_index(codex_home)
         self._paths: tuple[str, ...] = ()
         self.file = Followed("", Rollout)
 
-    def refresh(self, may_be_rewound: bool = True) -> bool:
-        paths = self._index.paths(self.id) if may_be_rewound or not self._paths else self._paths
+    def refresh(self, nonce: str | None = None) -> bool:
+        """A sub-agent outlives the turn that started it, so we read back to the first, and to the job's prompt."""
+        paths = self._paths if self._is_child and self._paths else self._index.paths(self.id)
+        back_to = ('"SubAgentActivity"', *filter(None, [nonce])) if len(paths) == 1 and not self._is_child else None
         if paths == self._paths:
-            return bool(paths) and self.file.refresh()
+            return bool(paths) and self.file.refresh(back_to)
         self._paths, earlier = paths, None
         for path in paths:
             self.file = Followed(path, functools.partial(Rollout, earlier, self._zone))
-            self.file.refresh()
+            self.file.refresh(back_to)
             earlier = self.file.ledger
         return True

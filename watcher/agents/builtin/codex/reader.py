@@ -72,12 +72,12 @@ class _CodexReader:
     def read(self, clues: Clues) -> Signals:
         if clues.screen_rule == _ASIDE_RULE and (of_the_job := self._finder.prompted_with(clues.nonce)):
             self._inputs, self._left_at = None, None
-            return self._follow(of_the_job)
+            return self._follow(of_the_job, clues.nonce)
         if self._is_switching(clues):
             return _SWITCHING
         young = self._session is None and time.time() - self._process.started_at < LONGEST_START_SECONDS
         inputs = self._finder.inputs(clues), young
-        session_signals = self._session.read() if self._session else None
+        session_signals = self._session.read(clues.nonce) if self._session else None
         if inputs != self._inputs or session_signals is not self._session_signals:
             self._inputs = inputs
             self._signals = self._find(clues, young)
@@ -95,17 +95,17 @@ class _CodexReader:
     def _find(self, clues: Clues, young: bool) -> Signals:
         finder = self._finder
         if shown := finder.shown_by_id(clues.title):
-            return self._follow(shown)
+            return self._follow(shown, clues.nonce)
         self._notice_own_threads()
         named, prompted = finder.shown_by_name(clues.title), finder.prompted_with(clues.nonce)
         if len(named) == 1:
-            return self._follow(named[0])
+            return self._follow(named[0], clues.nonce)
         if prompted is None:
             self._session = self._session_signals = None
             # Codex draws its input box seconds before it has a thread to give a prompt to.
             starting = young and not finder.loaded_since(self._process.started_at)
             return self._starting if starting else self._unnamed
-        signals = self._follow(prompted)
+        signals = self._follow(prompted, clues.nonce)
         successors = self._successors(named)
         if not successors:
             return signals
@@ -124,8 +124,8 @@ class _CodexReader:
         newer = self._finder.loaded_since(rollout.turn_ended_at) - {session.main.id, *session.children}
         return newer.intersection(named) if named else newer
 
-    def _follow(self, thread_id: str) -> Signals:
+    def _follow(self, thread_id: str, nonce: str | None) -> Signals:
         if self._session is None or self._session.main.id != thread_id:
-            self._session = CodexSession(self._process, self._home, thread_id)
-        self._session_signals = self._session.read()
+            self._session = CodexSession(self._process, self._home, thread_id, nonce)
+        self._session_signals = self._session.read(nonce)
         return self._session_signals

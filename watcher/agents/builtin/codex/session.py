@@ -33,7 +33,7 @@ class _Daemon(Struct):
 
 
 class CodexSession:
-    def __init__(self, process: AgentProcess, codex_home: str, thread_id: str) -> None:
+    def __init__(self, process: AgentProcess, codex_home: str, thread_id: str, nonce: str | None) -> None:
         self.main = Thread(codex_home, thread_id, process.environ.get("TZ"))
         self.children: dict[str, Thread] = {}
         self._home = codex_home
@@ -44,15 +44,15 @@ class CodexSession:
         self._log: str | None = None
         self._log_stamps: object = None
         self._watch_log_until = 0.0
-        self.main.refresh()
+        self.main.refresh(nonce)
         self._catch_up()
         self._refresh_decisions()
         self._signals = self._interpret()
 
-    def read(self) -> Signals:
-        grew = self.main.refresh()
+    def read(self, nonce: str | None) -> Signals:
+        grew = self.main.refresh(nonce)
         for child in self.children.values():
-            grew |= child.refresh(may_be_rewound=False)
+            grew |= child.refresh()
         if grew:
             self._catch_up()
         if grew | self._shells.prune() | self._refresh_decisions() or self._signals.redrawing:
@@ -67,11 +67,12 @@ class CodexSession:
         for thread in threads:  # grows as sub-agents are found
             for thread_id, (name, heard_at) in thread.file.ledger.subagents.items():
                 if thread_id not in self.children and thread_id != self.main.id and heard_at >= self._host.started_at:
-                    self.children[thread_id], self._names[thread_id] = Thread(self._home, thread_id), name
+                    self.children[thread_id] = Thread(self._home, thread_id, is_child=True)
+                    self._names[thread_id] = name
                     self.children[thread_id].refresh()
                     threads.append(self.children[thread_id])
         main = self.main.file.ledger
-        if main.has_called_tools:
+        if main.has_called_tools or self.main.file.is_partial:
             if not self._running(main):
                 ids = {thread.id for thread in threads}
                 self._shells.scan(

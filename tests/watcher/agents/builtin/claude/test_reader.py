@@ -2,12 +2,13 @@ import json
 import os
 import subprocess
 import time
+import uuid
 
 import pytest
 from msgspec.structs import replace
 
 from fixtures.agents.samples import NONCE, Sample
-from policy.attribution import ProcessId
+from policy.attribution import Handover, ProcessId
 from watcher.agents.builtin.claude.reader import open_reader
 from watcher.agents.records.reader import AgentProcess, Clues
 
@@ -221,3 +222,15 @@ def test_the_start_of_a_long_transcript_is_read_only_for_a_job(claude, moment):
     assert replace(recent, history=recent.history[-len(short.history) :]) == short
     assert (old_job,) not in [entry.nonces for entry in recent.history]
     assert reader.read(Clues(CLUES.title, old_job)).history[0].nonces == (old_job,)
+
+
+def test_a_job_finds_the_plan_at_the_start_of_a_long_transcript(claude):
+    claude.lay_out("finished")
+    path, earlier = next(claude.folder.glob(f"projects/*/{claude.status['sessionId']}.jsonl")), str(uuid.uuid4())
+
+    def row(kind, text, **more):
+        return json.dumps({"type": kind, "timestamp": "2020-01-01T00:00:00Z", "message": {"content": text}} | more)
+
+    turn = [row("user", "Go on."), row("assistant", "words " * 2000)]
+    path.write_text("\n".join([row("user", f"See /x/{earlier}.jsonl", planContent="A plan."), *turn * 100, ""]))
+    assert claude.reader().read(Clues(CLUES.title, NONCE)).handover == Handover(earlier, "plan")

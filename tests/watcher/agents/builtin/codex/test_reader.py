@@ -71,6 +71,10 @@ class Codex(Sample):
             rows = json.loads((SAMPLES / "codex" / "log_rows.json").read_text())
             log.executemany("INSERT INTO logs VALUES (?, ?, ?, ?, ?)", rows)
 
+    def lengthen(self, by_turns=100):
+        turn = [event("task_started", turn_attribution={}), event("note", text="words " * 2000), event("task_complete")]
+        self.append(self.rollout, *turn * by_turns)
+
 
 def event(kind, **fields):
     return {"type": "event_msg", "payload": {"type": kind, **fields}}
@@ -184,8 +188,24 @@ def test_a_turn_cut_short_by_a_kill_is_over_once_the_thread_is_resumed(codex):
     assert (signals.status, signals.history[-1].kind, signals.shared_daemon) == ("idle", "interrupted", False)
 
 
-def test_only_this_threads_commands_are_its_background_work(codex):
+def test_the_start_of_a_long_rollout_is_read_only_for_a_job(codex):
+    codex.lay_out("finished")
+    codex.lengthen()
+    reader = codex.reader()
+    assert (NONCE,) not in [entry.nonces for entry in reader.read(Clues(codex.id_title)).history]
+    assert reader.read(Clues(codex.id_title, NONCE)).history[0].nonces == (NONCE,)
+
+
+def test_a_sub_agent_of_many_turns_ago_still_counts(codex):
+    codex.lay_out("subagent")
+    codex.lengthen()
+    assert [work.kind for work in codex.read().background] == ["subagent"]
+
+
+@pytest.mark.parametrize("turns_since", [0, 100])
+def test_only_this_threads_commands_are_its_background_work(codex, turns_since):
     codex.lay_out("background_shell")
+    codex.lengthen(turns_since)
     write(codex.folder / "app-server-daemon" / "daemon.pid", json.dumps({"pid": os.getpid()}))
 
     def command(*argv, thread):
