@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import io
 import os
 import stat
 import sys
@@ -82,11 +83,18 @@ def write_whole(path: Path, data: bytes, durable: bool = True) -> None:
         write_at(folder, path.name, data, durable)
 
 
-def read_regular(path: Path, max_bytes: int) -> bytes:
-    """For a file that someone else may have made a pipe, or huge. Raises OSError."""
+@contextmanager
+def open_regular(path: Path | str) -> Iterator[io.BufferedReader]:
+    """For a file that someone else may have made a pipe, whose opening would wait for a writer. Raises OSError."""
     with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
         if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
             raise OSError(0, "Not a regular file")
+        yield file
+
+
+def read_regular(path: Path, max_bytes: int) -> bytes:
+    """Raises OSError."""
+    with open_regular(path) as file:
         data = file.read(max_bytes + 1)
     if len(data) > max_bytes:
         raise OSError(errno.EFBIG, "File too large")
@@ -97,9 +105,7 @@ def file_sha256(path: str) -> str:
     """Raises OSError."""
     import hashlib
 
-    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-            raise OSError(0, "Not a regular file")
+    with open_regular(path) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 

@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 import msgspec
 
 from watcher.agents.records.jsonlines import Stamp, stamp
+from watcher.files import open_regular
 
 LARGEST_BYTES = 256 * 2**20
 _WRITE_SECONDS = 2.0
@@ -21,8 +22,7 @@ class UnreadableDocumentError(Exception):
 def load(path: str, shape: type[T]) -> T:
     name = os.path.basename(path)
     try:
-        # Without O_NONBLOCK, a FIFO in the file's place would hang the watcher.
-        with open(path, "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as file:
+        with open_regular(path) as file:
             if os.fstat(file.fileno()).st_size > LARGEST_BYTES:
                 raise UnreadableDocumentError(f"{name} is over {LARGEST_BYTES >> 20} MB")
             return msgspec.json.decode(file.read() or b"", type=shape)

@@ -6,6 +6,8 @@ from typing import BinaryIO, Generic, Protocol, TypeVar
 
 import msgspec
 
+from watcher.files import open_regular
+
 BACKLOG_BYTES = 256 * 2**20
 """Of a longer backlog, only this much of the end is read."""
 LONGEST_LINE_BYTES = 64 * 2**20
@@ -83,8 +85,7 @@ class Followed(Generic[L]):
         self._stamp, self._read_error = now, None
         if now is not None:
             try:
-                # Without O_NONBLOCK, a FIFO in the file's place would hang the watcher.
-                with open(self.path, "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as file:
+                with open_regular(self.path) as file:
                     self._choose_start(file, back_to, size=now[1])
                     self._read(file, size=now[1])
             except OSError as error:

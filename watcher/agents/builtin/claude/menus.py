@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from watcher.agents.builtin.claude.status import Status
+from watcher.files import open_regular
 
 _TAIL_BYTES = 2**18
 _CLAUDES_OWN = ("/rate-limit-options",)
@@ -34,7 +35,7 @@ def asks_nothing(status: Status, config_folder: str, past_command_at: float) -> 
 
 def _last_entered(path: str, session_id: str) -> _Entry | None:
     try:
-        with open(path, "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as file:
+        with open_regular(path) as file:
             file.seek(max(0, os.fstat(file.fileno()).st_size - _TAIL_BYTES))
             lines = file.read(_TAIL_BYTES).splitlines()
         entries = (msgspec.json.decode(line, type=_Entry) for line in reversed(lines) if session_id.encode() in line)
