@@ -1,5 +1,6 @@
 """Follows a growing JSON-lines file from where the last read left off."""
 
+import math
 import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import BinaryIO, Generic, Protocol, TypeVar
@@ -29,9 +30,14 @@ def stamp(path: str) -> Stamp | None:
     return status.st_ino, status.st_size, status.st_ctime_ns
 
 
-def changed_since(path: str, at: float) -> bool:
+def changed_at(path: str) -> float:
+    """Before all time, for a file that cannot be seen."""
     seen = stamp(path)
-    return seen is not None and seen[2] / 1e9 > at
+    return seen[2] / 1e9 if seen else -math.inf
+
+
+def changed_since(path: str, at: float) -> bool:
+    return changed_at(path) > at
 
 
 class Ledger(Protocol):

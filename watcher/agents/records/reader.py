@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Literal, Protocol
 
 from msgspec import Struct, field
@@ -12,6 +13,8 @@ from watcher.panes.kernel import Kernel, SystemKernel
 
 NONCE = re.compile(r"\bpw-[0-9a-f]{12}\b")
 LAST_WORDS_CHARS = 4000
+WORK_NAME_CHARS = 120
+_CLOCK_SLACK_SECONDS = 1.0
 
 
 class AgentProcess(Struct, frozen=True):
@@ -28,6 +31,15 @@ class AgentProcess(Struct, frozen=True):
     kernel: Kernel = field(default_factory=SystemKernel)
     launch_uuid: str | None = None
     """The id that `panewatch run` offered it for its first session."""
+
+    @property
+    def home(self) -> str:
+        return self.environ.get("HOME") or str(Path.home())
+
+    @property
+    def writes_since(self) -> float:
+        """Nothing older is this process's. Its start and a file's time are read from coarse clocks."""
+        return self.started_at - _CLOCK_SLACK_SECONDS
 
 
 class Clues(Struct, frozen=True):

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from policy.attribution import ProcessId
 from policy.sightings import Background
+from watcher.agents.records.reader import WORK_NAME_CHARS
 from watcher.panes.kernel import Kernel, ProcessDetails, descendants
 
-_LONGEST_NAME = 120
 _UNKNOWN_START = ""
 
 IsCommand = Callable[[Mapping[str, str]], bool]
@@ -42,7 +42,7 @@ class NamedShells(_Followed):
     """Background commands whose pids the transcript gives."""
 
     def add(self, pid: int, command: str, at: float) -> None:
-        work = Background("shell", command[:_LONGEST_NAME], at)
+        work = Background("shell", command[:WORK_NAME_CHARS], at)
         try:
             state = self._kernel.state(pid)
         except OSError:
@@ -92,4 +92,4 @@ def _may_be_command(tree: list[ProcessDetails], is_command: IsCommand) -> bool:
 def _name(tree: list[ProcessDetails]) -> str | None:
     """Agents wrap a command in long scripts and sandboxes; the first short command line below them is the command."""
     lines = (" ".join(details.argv) for details in tree)
-    return next((line for line in lines if 0 < len(line) <= _LONGEST_NAME), None)
+    return next((line for line in lines if 0 < len(line) <= WORK_NAME_CHARS), None)

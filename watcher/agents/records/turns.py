@@ -6,6 +6,7 @@ from collections import deque
 from typing import Literal
 
 from policy.attribution import Session
+from policy.blockers import REDRAW_SECONDS
 from policy.sightings import Background, Happening, Setback
 from watcher.agents.records.history import KEPT, History, with_decisions
 from watcher.agents.records.reader import LAST_WORDS_CHARS, Signals
@@ -115,6 +116,12 @@ class Turns:
             mark_is_shared=True,
             problem=problem,
         )
+
+
+def redrawn_at(answered_at: float) -> float:
+    """A record has an answer before the screen has lost its dialog. Infinity, once the screen has caught up."""
+    at = answered_at + REDRAW_SECONDS
+    return at if 0 < at - time.time() <= REDRAW_SECONDS else math.inf
 
 
 def unnamed(reason: str) -> Signals:

@@ -1,5 +1,6 @@
 """The kinds of thing that setup can add. None of them replaces anything of the user's."""
 
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,12 @@ class SetupTarget(Struct, frozen=True):
     executable: str
     """Ours, as the dispatch footer names it, but not quoted."""
     environ: Mapping[str, str]
+
+    @property
+    def footer_commands(self) -> tuple[str, ...]:
+        """How each starts."""
+        steps = ("report finalize", "event completed", "event error")
+        return tuple(f"{shlex.quote(self.executable)} {step}" for step in steps)
 
     def folder(self, variable: str, in_home: str) -> Path:
         """The folder that the agent's own variable names, or else its usual one."""

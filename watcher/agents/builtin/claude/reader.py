@@ -2,7 +2,6 @@
 
 import os
 import time
-from pathlib import Path
 from typing import Literal
 
 from policy.attribution import Handover, Session
@@ -29,7 +28,7 @@ def open_reader(process: AgentProcess) -> Reader:
 class _ClaudeReader:
     def __init__(self, process: AgentProcess) -> None:
         environ = process.environ
-        folder = environ.get("CLAUDE_CONFIG_DIR") or os.path.join(environ.get("HOME") or Path.home(), ".claude")
+        folder = environ.get("CLAUDE_CONFIG_DIR") or os.path.join(process.home, ".claude")
         self._folder, self._zone = os.path.join(process.cwd, folder), environ.get("TZ")
         self._files = StatusFiles(self._folder, process)
         self._keybindings = Keybindings(self._folder)

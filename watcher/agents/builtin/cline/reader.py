@@ -7,7 +7,6 @@ import math
 import os
 import re
 import time
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -27,7 +26,6 @@ _NO_PROMPT = replace(unnamed("no_prompt_yet"), status="idle", shared_daemon=True
 _TITLE_LEAD_SECONDS = 5.0
 """The title shows a prompt before the session says that it runs."""
 _SCAN_SECONDS = 0.5
-_CLOCK_SLACK_SECONDS = 1.0
 
 
 def open_reader(process: AgentProcess) -> Reader:
@@ -36,7 +34,7 @@ def open_reader(process: AgentProcess) -> Reader:
 
 class _ClineReader:
     def __init__(self, process: AgentProcess) -> None:
-        self._process, self._since = process, process.started_at - _CLOCK_SLACK_SECONDS
+        self._process, self._since = process, process.writes_since
         self._folder = _sessions_folder(process)
         self._title: str | None = None
         self._titled_at = self._scan_at = 0.0
@@ -116,6 +114,6 @@ def _fits(title: str, session: SessionFiles) -> bool:
 
 def _sessions_folder(process: AgentProcess) -> str:
     environ = process.environ
-    top = environ.get("CLINE_DIR") or os.path.join(environ.get("HOME") or Path.home(), ".cline")
+    top = environ.get("CLINE_DIR") or os.path.join(process.home, ".cline")
     data = environ.get("CLINE_DATA_DIR") or os.path.join(top, "data")
     return os.path.join(process.cwd, environ.get("CLINE_SESSION_DATA_DIR") or os.path.join(data, "sessions"))

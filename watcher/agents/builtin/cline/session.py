@@ -3,16 +3,14 @@
 import math
 import os
 import re
-import time
 
 from msgspec import Raw, Struct, field
 from msgspec.structs import replace
 
-from policy.blockers import REDRAW_SECONDS
 from watcher.agents.records.api_errors import api_failure
 from watcher.agents.records.documents import Document
 from watcher.agents.records.reader import Signals
-from watcher.agents.records.turns import Turns
+from watcher.agents.records.turns import Turns, redrawn_at
 
 _TYPED = re.compile(r"<(user_input|user_command)\b[^>]*>(.*)</\1>", re.DOTALL)
 _REFUSAL = b"rejected by the user"
@@ -93,8 +91,7 @@ class SessionFiles:
     @property
     def settles_at(self) -> float:
         """The two files and the screen change one after another."""
-        at = max(self.manifest.written_at, self._chat.written_at) + REDRAW_SECONDS
-        return at if 0 < at - time.time() <= REDRAW_SECONDS else math.inf
+        return redrawn_at(max(self.manifest.written_at, self._chat.written_at))
 
     @property
     def _messages(self) -> list[_Message]:

@@ -3,7 +3,6 @@
 import os
 import time
 from itertools import pairwise
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -47,7 +46,7 @@ class _CodexReader:
     def __init__(self, process: AgentProcess) -> None:
         self._process = process
         environ = process.environ
-        folder = environ.get("CODEX_HOME") or os.path.join(environ.get("HOME") or Path.home(), ".codex")
+        folder = environ.get("CODEX_HOME") or os.path.join(process.home, ".codex")
         self._home = os.path.join(process.cwd, folder)
         self._finder = ThreadFinder(self._home)
         self._inputs: object = None

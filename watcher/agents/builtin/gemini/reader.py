@@ -31,7 +31,7 @@ def open_reader(process: AgentProcess) -> Reader:
 class _GeminiReader:
     def __init__(self, process: AgentProcess) -> None:
         self._process = process
-        home = process.environ.get("GEMINI_CLI_HOME") or process.environ.get("HOME") or str(Path.home())
+        home = process.environ.get("GEMINI_CLI_HOME") or process.home
         self._root = os.path.join(process.cwd, home, ".gemini")
         self._registry = os.path.join(self._root, "projects.json")
         self._folder: str | None = None

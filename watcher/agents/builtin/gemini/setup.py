@@ -6,11 +6,9 @@
 
 import json
 import re
-import shlex
 
 from watcher.agents.setup.additions import Addition, File, SetupTarget
 
-_COMMANDS = ("report finalize", "event completed", "event error")
 _POLICY = """\
 # Written by `panewatch setup gemini`. The lowest priority, so that any rule of yours wins.
 
@@ -37,7 +35,7 @@ priority = 0
 
 
 def additions(target: SetupTarget) -> list[Addition]:
-    prefixes = [f"{shlex.quote(target.executable)} {command}" for command in _COMMANDS]
+    prefixes = list(target.footer_commands)
     return [
         File(
             "Lets Gemini CLI write and seal a job's report without asking. Restart Gemini CLI afterwards.",

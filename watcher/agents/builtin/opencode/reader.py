@@ -1,29 +1,26 @@
 """OpenCode: its database, where a pane's session is known by the terminal's title or by a dispatched prompt."""
 
 import contextlib
-import functools
 import math
 import os
 import re
 import sqlite3
 import time
-from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
-from policy.blockers import REDRAW_SECONDS
 from policy.sightings import Background
 from watcher.agents.builtin.opencode.chat import Chat, is_over
+from watcher.agents.builtin.opencode.runs import shared_log
 from watcher.agents.builtin.opencode.store import Listed, Store
-from watcher.agents.records.jsonlines import Followed, Stamp, stamp
+from watcher.agents.records.jsonlines import Stamp, stamp
 from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
-from watcher.agents.records.turns import OPEN_TURN_SECONDS, unnamed, unreadable
+from watcher.agents.records.turns import OPEN_TURN_SECONDS, redrawn_at, unnamed, unreadable
 
 _UNTITLED = re.compile(r"(New|Child) session - \d{4}-")
 _COMMIT_SECONDS = 1.0
 """A write reaches the files a little before a reader can see it."""
-_TURN_IN_LOG = re.compile(rb"\brun=(\w+) message=loop session\.id=(\w+)")
 
 
 class Brand(Struct, frozen=True):
@@ -49,7 +46,7 @@ class OpenCodeReader:
     def __init__(self, process: AgentProcess, brand: Brand) -> None:
         self._brand, self._since = brand, process.started_at
         environ, name = process.environ, brand.name.lower()
-        data = environ.get("XDG_DATA_HOME") or os.path.join(environ.get("HOME") or Path.home(), ".local", "share")
+        data = environ.get("XDG_DATA_HOME") or os.path.join(process.home, ".local", "share")
         folder = os.path.join(process.cwd, data, name)
         self._database = os.path.join(folder, environ.get(f"{name.upper()}_DB") or f"{name}.db")
         self._log = os.path.join(folder, "log", "opencode.log")
@@ -93,7 +90,7 @@ class OpenCodeReader:
         chat = self._follow(store, session.id)
         self._again_at = chat.turns.expires_at
         signals = chat.turns.signals(session.id, self._subagents(store, session.id), None)
-        if 0 < (erased_at := _dialog_erased_at(signals)) - time.time() <= REDRAW_SECONDS:
+        if (erased_at := _dialog_erased_at(signals)) < math.inf:
             signals, self._again_at = msgspec.structs.replace(signals, redrawing=True), min(self._again_at, erased_at)
         if chat.in_flight is None:
             return signals
@@ -108,7 +105,7 @@ class OpenCodeReader:
         if not store.has_neighbours(session_id, at):
             return store.session(session_id)
         # Titles can be alike, so only the log tells another pane's new session from this pane's.
-        log = _shared_log(self._log)
+        log = shared_log(self._log)
         log.refresh()
         later = map(store.session, log.ledger.sessions_since(session_id))
         return next((session for session in later if session and session.parent is None), None)
@@ -142,9 +139,9 @@ class OpenCodeReader:
 
 
 def _dialog_erased_at(signals: Signals) -> float:
-    """The database has an answer before the screen has lost its dialog. With a call still open, it may be the next."""
+    """With a call still open, a dialog on screen may be the next one."""
     answers = (entry.at for entry in signals.history or () if entry.kind in ("allowed", "denied"))
-    return 0 if signals.dialog_mark else max(answers, default=0) + REDRAW_SECONDS
+    return math.inf if signals.dialog_mark else redrawn_at(max(answers, default=0))
 
 
 def _named_by(store: Store, title: str) -> Listed | None:
@@ -153,28 +150,3 @@ def _named_by(store: Store, title: str) -> Listed | None:
     if len(found) != 1:
         return None
     return store.session(found[0].parent) if found[0].parent else found[0]
-
-
-class _Runs:
-    """Which process ran which sessions' turns. The log names a process by a random id."""
-
-    def __init__(self) -> None:
-        self._run_of: dict[str, bytes] = {}
-        """By session, the latest to have had a turn last."""
-
-    def take(self, line: bytes) -> None:
-        if found := _TURN_IN_LOG.search(line, 0, 200):
-            session_id = found[2].decode()
-            self._run_of.pop(session_id, None)
-            self._run_of[session_id] = found[1]
-
-    def sessions_since(self, session_id: str) -> list[str]:
-        """Newest first, the sessions that this one's process has run since, and then this one."""
-        names = list(self._run_of)
-        later = names[names.index(session_id) + 1 :] if session_id in self._run_of else []
-        return [*(name for name in reversed(later) if self._run_of[name] == self._run_of[session_id]), session_id]
-
-
-@functools.lru_cache(maxsize=4)
-def _shared_log(path: str) -> Followed[_Runs]:
-    return Followed(path, _Runs)

@@ -35,10 +35,10 @@ def open_reader(process: AgentProcess) -> Reader:
 class _QwenReader:
     def __init__(self, process: AgentProcess) -> None:
         self._process = process
-        home = process.environ.get("HOME") or str(Path.home())
 
         def folder(variable: str, default: str) -> str:
-            return os.path.join(process.cwd, re.sub("^~", lambda _: home, process.environ.get(variable) or default))
+            path = process.environ.get(variable) or default
+            return os.path.join(process.cwd, re.sub("^~", lambda _: process.home, path))
 
         settings = folder("QWEN_HOME", "~/.qwen")
         self._sessions = os.path.join(settings, "sessions")

@@ -6,26 +6,22 @@ import os
 import time
 from contextlib import suppress
 from datetime import datetime
-from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from policy.attribution import Session
-from policy.blockers import REDRAW_SECONDS
 from policy.sightings import Background
 from watcher.agents.builtin.vibe.store import Entry, Name, State, Store, Turn
 from watcher.agents.records.api_errors import api_failure
 from watcher.agents.records.documents import UnreadableDocumentError, load
-from watcher.agents.records.jsonlines import Stamp, stamp
-from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
-from watcher.agents.records.turns import Turns
+from watcher.agents.records.jsonlines import Stamp, changed_at, stamp
+from watcher.agents.records.reader import WORK_NAME_CHARS, AgentProcess, Clues, Reader, Signals
+from watcher.agents.records.turns import Turns, redrawn_at
 
 _NO_LEASE = Signals(session=Session(None, "native", "no_status_file"), problem="Vibe has no session open for this pane")
 _SETTLE_SECONDS = 2.0
 """A lease is created empty and then written, which leaves its folder's time as it was."""
-_CLOCK_SLACK_SECONDS = 1.0
-_LONGEST_NAME = 120
 
 
 class _Lease(Struct):
@@ -44,9 +40,8 @@ def open_reader(process: AgentProcess) -> Reader:
 
 class _VibeReader:
     def __init__(self, process: AgentProcess) -> None:
-        self._process, self._since = process, process.started_at - _CLOCK_SLACK_SECONDS
-        home = process.environ.get("HOME") or str(Path.home())
-        top = (process.environ.get("VIBE_HOME") or "~/.vibe").replace("~/", f"{home}/", 1)
+        self._process, self._since = process, process.writes_since
+        top = (process.environ.get("VIBE_HOME") or "~/.vibe").replace("~/", f"{process.home}/", 1)
         self._folder = os.path.join(process.cwd, top, "logs", "session")
         self._leases_seen: Stamp | None = None
         self._stores: dict[str, Store] = {}
@@ -61,7 +56,7 @@ class _VibeReader:
             self._leases_seen = seen
             self._stores = {name: self._stores.get(name) or Store(self._path(name)) for name in self._leased()}
         changed = sum(store.refresh() for store in self._stores.values())
-        if (moved or changed or now >= self._again_at) and (signals := self._interpret(now)) != self._signals:
+        if (moved or changed or now >= self._again_at) and (signals := self._interpret()) != self._signals:
             self._signals = signals
         return self._signals
 
@@ -86,7 +81,7 @@ class _VibeReader:
         except UnreadableDocumentError:
             return False
 
-    def _interpret(self, now: float) -> Signals:
+    def _interpret(self) -> Signals:
         self._again_at = math.inf
         if not self._stores:
             return _NO_LEASE
@@ -98,10 +93,8 @@ class _VibeReader:
         subagents = {name: other.journal.ledger for name, other in others if other.journal}
         signals = turns.signals(session_id, _background(state, subagents, self._since), store.problem)
         is_open = _is_at_work(state, self._since)
-        # The journal has an answer before the screen has lost its dialog.
-        redrawn_at = (stamp(store.journal.path) or (0, 0, 0))[2] / 1e9 + REDRAW_SECONDS
-        if not state.asked and 0 < redrawn_at - now <= REDRAW_SECONDS:
-            self._again_at = redrawn_at
+        if not state.asked:
+            self._again_at = redrawn_at(changed_at(store.journal.path))
         return replace(
             signals,
             status="idle" if not is_open else "blocked" if state.asked else "working",
@@ -116,7 +109,7 @@ def _is_at_work(state: State, since: float) -> bool:
 
 def _background(state: State, subagents: dict[str, State], since: float) -> tuple[Background, ...]:
     shells = (
-        Background("shell", process.command[:_LONGEST_NAME], process.created_at.timestamp())
+        Background("shell", process.command[:WORK_NAME_CHARS], process.created_at.timestamp())
         for process in state.processes.values()
         if process.status == "running" and process.created_at.timestamp() >= since
     )

@@ -4,7 +4,6 @@ import glob
 import hashlib
 import os
 import re
-from pathlib import Path
 from string import Template
 
 from watcher.agents.profile import Log
@@ -16,10 +15,10 @@ _GLOB_PARTS = {"*": "[^/]*", "?": "[^/]"}
 
 class Places:
     def __init__(self, log: Log, process: AgentProcess) -> None:
-        environ = {"HOME": str(Path.home())} | {name: value for name, value in process.environ.items() if value}
+        environ = {name: value for name, value in process.environ.items() if value} | {"HOME": process.home}
         folders = (Template(folder) for folder in log.folders)
         chosen = next((f for f in folders if environ.keys() >= set(f.get_identifiers())), None)
-        folder = re.sub("^~", lambda _: environ["HOME"], chosen.substitute(environ)) if chosen else None
+        folder = re.sub("^~", lambda _: process.home, chosen.substitute(environ)) if chosen else None
         self.folder = folder and os.path.join(process.cwd, folder)
         self._values = folder_values(process.cwd)
 

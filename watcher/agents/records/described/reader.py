@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from watcher.agents.profile import Log
 from watcher.agents.records.described.places import Places
 from watcher.agents.records.described.transcript import Transcript
-from watcher.agents.records.jsonlines import Followed, Stamp, changed_since, stamp
+from watcher.agents.records.jsonlines import Followed, Stamp, changed_at, changed_since, stamp
 from watcher.agents.records.neighbours import copies, group_of
 from watcher.agents.records.reader import AgentProcess, Clues, Signals
 from watcher.agents.records.turns import unnamed, unreadable
@@ -22,15 +22,13 @@ from watcher.agents.records.turns import unnamed, unreadable
 _NO_PROMPT, _AMBIGUOUS = unnamed("no_prompt_yet"), unnamed("session_ambiguous")
 _SETTLE_SECONDS = 2.0
 """A new session's files appear one by one, and in folders that are not watched."""
-_CLOCK_SLACK_SECONDS = 1.0
-"""A process's start and a file's time are read from coarse clocks."""
 
 
 class DescribedReader:
     def __init__(self, log: Log, programs: Collection[str], process: AgentProcess) -> None:
         self._log, self._programs, self._process = log, programs, process
         self._places = Places(log, process)
-        self._since = process.started_at - _CLOCK_SLACK_SECONDS
+        self._since = process.writes_since
         self._watched = [self._places.listing(log.claim or log.file)]
         self._seen: tuple[Clues, list[Stamp | None]] | None = None
         self._unsettled_until = 0.0
@@ -75,7 +73,7 @@ class DescribedReader:
         for claim, session in claims.items():
             files[claim] = self._open(self._places.of_session(self._log.file, session))
         self._files = {file.path: file for file in files.values()}
-        latest = max(files, key=lambda claim: max(_changed_at(claim), files[claim].ledger.prompted_at), default=None)
+        latest = max(files, key=lambda claim: max(changed_at(claim), files[claim].ledger.prompted_at), default=None)
         self._file, self._session_id = (files[latest], claims[latest]) if latest else (None, "")
         if latest is None:
             self._signals = _NO_PROMPT
@@ -92,7 +90,7 @@ class DescribedReader:
         launched = (path for path, session in sessions.items() if session == self._process.launch_uuid)
         self._tied = takers[0] if len(takers) == 1 else self._tied or next(launched, None)
         tied = self._tied if self._tied in sessions else None
-        if tied and any(_changed_at(path) > _changed_at(tied) for path in sessions):
+        if tied and any(changed_at(path) > changed_at(tied) for path in sessions):
             tied = tied if tied in takers and self._has_neighbour() else None
         if tied is None:
             self._file, self._signals = None, _AMBIGUOUS if sessions else _NO_PROMPT
@@ -118,8 +116,3 @@ class DescribedReader:
             self._files[path] = Followed(path, lambda: Transcript(self._log, self._since, zone))
         self._files[path].refresh()
         return self._files[path]
-
-
-def _changed_at(path: str) -> float:
-    seen = stamp(path)
-    return seen[2] / 1e9 if seen else 0.0

@@ -1,20 +1,17 @@
 """What the rows of one session's file add up to."""
 
 import math
-import time
 
 import msgspec
 from msgspec.structs import replace
 
-from policy.blockers import REDRAW_SECONDS
 from policy.sightings import Background, Happening
 from watcher.agents.profile import Log, RowRule
 from watcher.agents.records.api_errors import api_failure
 from watcher.agents.records.described.rows import rule_for, text_at, time_at
-from watcher.agents.records.reader import NONCE, Signals
-from watcher.agents.records.turns import Turns
+from watcher.agents.records.reader import NONCE, WORK_NAME_CHARS, Signals
+from watcher.agents.records.turns import Turns, redrawn_at
 
-_LONGEST_NAME = 120
 _decode = msgspec.json.Decoder(dict[str, object]).decode
 
 
@@ -71,9 +68,9 @@ class Transcript:
             case "compacting" | "compacted":
                 self._compacting = rule.means == "compacting"
             case "shell_started":
-                self._work[name] = Background("shell", (text or name)[:_LONGEST_NAME], at)
+                self._work[name] = Background("shell", (text or name)[:WORK_NAME_CHARS], at)
             case "subagent_started":
-                self._work[name] = Background("subagent", (text or name)[:_LONGEST_NAME], at)
+                self._work[name] = Background("subagent", (text or name)[:WORK_NAME_CHARS], at)
             case "work_ended":
                 self._work.pop(name, None)
             case "finished" | "interrupted" | "error":
@@ -113,9 +110,7 @@ class Transcript:
 
     @property
     def _redrawn_at(self) -> float:
-        """The record has an answer before the screen has lost its dialog."""
-        at = self._decided_at + REDRAW_SECONDS
-        return at if not self._asked and 0 < at - time.time() <= REDRAW_SECONDS else math.inf
+        return math.inf if self._asked else redrawn_at(self._decided_at)
 
     @property
     def expires_at(self) -> float:
