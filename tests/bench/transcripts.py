@@ -55,7 +55,10 @@ def fill(bed, start_agent, size):
     bed.tmux("set", "-g", "default-size", "120x40")
     for _ in range(AGENTS):
         start_agent(bed, size)
-    until(lambda: [row["state"] for row in bed.json("panes")] == ["idle"] * AGENTS, lambda: bed.run("panes").stdout)
+    until(
+        lambda: [row["state"] for row in bed.json("panes")][-AGENTS:] == ["idle"] * AGENTS,
+        lambda: bed.run("panes").stdout,
+    )
 
 
 def cpu_of_panes(bed):

@@ -16,21 +16,27 @@ _MIN_PATIENCE_SECONDS = 0.4
 
 
 @dataclass
-class _Server:
+class WatchedServer:
     under_way: Future[tuple[Sweep, float]] | None = None
     mute: Unreachable | None = None
     patience_seconds: float = _MIN_PATIENCE_SECONDS
+    last_seconds: float = 0.0
+
+    def answered_in(self, seconds: float) -> None:
+        """One slow answer is that of a server which has thawed. Only two in a row show one that needs more time."""
+        usual, self.last_seconds = min(seconds, self.last_seconds), seconds
+        self.patience_seconds = max(3 * usual, 0.9 * self.patience_seconds, _MIN_PATIENCE_SECONDS)
 
 
 class Sweeper:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._servers: dict[str, _Server] = {}
+        self._servers: dict[str, WatchedServer] = {}
 
     def sweep(self, nonces: Mapping[str, Mapping[str, str]]) -> dict[str, Sweep]:
         """By address. A server that is late, but has not failed yet, is left out: nothing is known of it this tick."""
         kept = {address: server for address, server in self._servers.items() if server.under_way}
-        self._servers = kept | {address: self._servers.get(address) or _Server() for address in nonces}
+        self._servers = kept | {address: self._servers.get(address) or WatchedServer() for address in nonces}
         if len(self._servers) == 1 and not kept:
             return {address: _timed(self._context, address, ours)[0] for address, ours in nonces.items()}
         began, started = time.monotonic(), set()
@@ -51,7 +57,7 @@ class Sweeper:
         return sweeps
 
     @staticmethod
-    def _collect(server: _Server) -> Sweep | None:
+    def _collect(server: WatchedServer) -> Sweep | None:
         done = server.under_way
         if done is None or not done.done():
             return None
@@ -59,7 +65,7 @@ class Sweeper:
         sweep, seconds = done.result()
         server.mute = sweep if isinstance(sweep, Unreachable) and not isinstance(sweep, NoServer) else None
         if server.mute is None:
-            server.patience_seconds = max(3 * seconds, 0.9 * server.patience_seconds, _MIN_PATIENCE_SECONDS)
+            server.answered_in(seconds)
         return sweep
 
 
