@@ -6,6 +6,7 @@ import re
 import shutil
 import time
 import uuid
+from functools import cached_property
 from pathlib import Path
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -32,6 +33,7 @@ class LookAlike:
         self.status_file, self._tty = home / f"sessions/{listed.pid}.json", listed.tty
         self._fields = {"pid": listed.pid, "sessionId": session, "cwd": str(bed.folder)}
         self._fields["startedAt"] = time.time() * 1000
+        self._stack = bed.stack
         self.record(status)
 
     def record(self, status):
@@ -46,8 +48,12 @@ class LookAlike:
         self.print(f"\033[H\033[2J{screen_file(name).read_text().rstrip()}")
 
     def print(self, text):
-        with open(os.open(self._tty, os.O_WRONLY | os.O_NOCTTY), "w") as terminal:
-            terminal.write(text)
+        print(text, end="", file=self._terminal, flush=True)
+
+    @cached_property
+    def _terminal(self):
+        """Held open, as an agent's is."""
+        return self._stack.enter_context(os.fdopen(os.open(self._tty, os.O_WRONLY | os.O_NOCTTY), "w"))
 
     def say(self, text, role="assistant"):
         """One more row of the transcript."""

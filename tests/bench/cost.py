@@ -51,12 +51,14 @@ def watched(bed, idle, working=0, jobs=0):
 
 def against_baselines(bed, name, share, **panes):
     """The loop and the watcher take turns, and each ratio is of two neighbouring runs."""
-    alone = cpu_percent([server_pid(bed)], PLAIN_SECONDS)
-    plain, cpu, memory = zip(*((plain_loop(bed), *watched(bed, **panes)) for _ in range(ROUNDS)), strict=True)
+    rounds = [
+        (plain_loop(bed), *watched(bed, **panes), cpu_percent([server_pid(bed)], PLAIN_SECONDS)) for _ in range(ROUNDS)
+    ]
+    plain, cpu, memory, alone = zip(*rounds, strict=True)
     ratios = [theirs / ours for theirs, ours in zip(plain, cpu, strict=True)]
     result = f"{spread(cpu, '{:.2f}%')}; {spread(ratios, '1/{:.0f}')} of the loop"
     rows = [
-        Row(f"CPU, {name}: tmux unobserved", f"{alone:.1f}%"),
+        Row(f"CPU, {name}: tmux unobserved", spread(alone, "{:.1f}%")),
         Row(f"CPU, {name}: plain libtmux loop", spread(plain, "{:.0f}%")),
         Row(f"CPU, {name}: panewatch", result, f"1/{share}", median(ratios) >= share),
     ]

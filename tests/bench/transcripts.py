@@ -9,6 +9,7 @@ from statistics import median
 
 from fixtures.agents.launch import write
 from fixtures.agents.samples import SAMPLES, Sample
+from policy.pacing import TICK_SECONDS
 from policy.terms import Terms
 from shadow.journal import Tail, decoded
 from tests.bed import make_bed, until
@@ -84,6 +85,7 @@ def dialog_delay(size):
         with bed.frozen(watcher.pid):
             fill(bed, claude, size)
             asker.show("blocked", "May I?")
+            time.sleep(TICK_SECONDS)  # so that its next tick is due, however quickly the panes were made
             began = time.time()
         event = until(lambda: next((line for line in decoded(tail.read()) if line["event"] == "blocked"), None))
         tail.close()
