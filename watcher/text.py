@@ -2,6 +2,8 @@
 
 import re
 
+DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
+"""By the first character of a line."""
 MARKS = {"pass": "✓", "fail": "✗", "unknown": "?"}
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _ESCAPE = re.compile(r"\x1b(?:\[[0-9;:?]*[A-Za-z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")

@@ -47,7 +47,7 @@ def describe_dialog(pane: str, dialog: Dialog) -> str:
 
 
 def _cells(row: PaneRow, now: float) -> tuple[object, ...]:
-    since = row.turn.ended_at if row.turn and row.state == "idle" else row.since
     where = f"{row.location} {one_line(row.window or '', _NAME_CHARS)}".strip()
     branch, state = one_line(row.branch or "", _NAME_CHARS), f"{row.state} (unread)" if row.unread else row.state
-    return row.pane, where, branch, row.agent, state, since and brief_duration(now - since), row.job_id, row.note
+    lasted = row.began and brief_duration(now - row.began)
+    return row.pane, where, branch, row.agent, state, lasted, row.job_id, row.note

@@ -12,9 +12,7 @@ from watcher.errors import Refused
 from watcher.operations.jobs import rechecking, work
 from watcher.operations.jobs.printed import printed
 from watcher.operations.jobs.records import find_job
-from watcher.text import printable
-
-_STYLES = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
+from watcher.text import DIFF_STYLES, printable
 
 
 @click.command()
@@ -42,7 +40,7 @@ def diff(context: Context, job_id: str, attempt: int | None, as_json: bool) -> N
     elif sys.stdout.isatty():
         out = console()
         for line in printable(text.replace("\r\n", "\n")).removesuffix("\n").split("\n"):
-            out.print(line, style=_STYLES.get(line[:1]), soft_wrap=True)
+            out.print(line, style=DIFF_STYLES.get(line[:1]), soft_wrap=True)
     else:
         sys.stdout.buffer.write(found.patch)
         sys.stdout.flush()

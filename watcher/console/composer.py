@@ -29,7 +29,7 @@ class Purpose(Struct, frozen=True):
 
 def _reply(text: str, context: Context, row: Row) -> str:
     assert row.pane and row.generation
-    turns.say(context, row.pane, text, generation=row.generation)
+    turns.reply(context, row.pane, text, row.generation, row.turn.ended_at if row.turn else None)
     return f"Sent to {row.where}."
 
 

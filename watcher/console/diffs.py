@@ -13,9 +13,9 @@ from watcher.context import Context
 from watcher.errors import PanewatchError
 from watcher.operations.jobs import work
 from watcher.operations.panes.changes import uncommitted
+from watcher.text import DIFF_STYLES
 
 SHOWN_BYTES = 256 << 10
-_STYLES = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
 
 
 class Changes(Struct, frozen=True):
@@ -59,5 +59,5 @@ def diff_lines(title: str, patch: str, caveat: str | None, width: int) -> list[T
     lines = [rule(title, width), *(wrapped(plain(caveat, WAITING), width) if caveat else ())]
     for row in plain(patch).plain.removesuffix("\n").split("\n") if patch else ():
         parts = [row] if row.isascii() and len(row) < width else chop_cells(row, width - 1)
-        lines += [Text(f" {part}", _STYLES.get(row[:1], "")) for part in parts]
+        lines += [Text(f" {part}", DIFF_STYLES.get(row[:1], "")) for part in parts]
     return lines

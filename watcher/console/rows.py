@@ -102,7 +102,9 @@ class Row(Struct, frozen=True, kw_only=True):
         return f"{folder} ({self.branch})" if self.branch else folder
 
 
-def local_rows(address: str, panes: Iterable[PaneRow], jobs: list[Job], states: Mapping[str, JobState]) -> list[Row]:
+def local_rows(
+    address: str, panes: Iterable[PaneRow], jobs: Iterable[Job], states: Mapping[str, JobState]
+) -> list[Row]:
     panes, unplaced = list(panes), {job.job_id: job for job in jobs}
     asking, rows = {pane.pane for pane in waiting_longest(panes, ())}, []
     for pane in panes:
@@ -123,7 +125,7 @@ def _pane_row(address: str, pane: PaneRow, waits: bool) -> Row:
         where=_named(pane.location or pane.pane, pane.window, pane.agent),
         agent=pane.agent or "",
         state=pane.state,
-        since=pane.since,
+        since=pane.began,
         note=_in_brief(pane.dialog) if pane.dialog else note,
         waits=waits,
         address=address,
@@ -160,7 +162,6 @@ def _job_row(job: Job, state: JobState | None) -> Row:
 
 
 def _with_job(row: Row, job: Job, state: JobState | None) -> Row:
-    state = state if state and state.attempt_id == job.attempt_id else None
     need, unresolved = state.need if state else job.needs_person, blockers.unresolved(job.blockers)
     setback = row.note if row.resets_at or (row.turn and row.turn.setback) else ""
     return replace(

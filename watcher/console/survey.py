@@ -13,14 +13,10 @@ from watcher.console.rows import Row, host_rows, in_order, local_rows, review_ro
 from watcher.console.task_rows import with_tasks
 from watcher.context import Context
 from watcher.errors import PanewatchError
-from watcher.operations.advice import shown_of
-from watcher.operations.jobs import records
-from watcher.operations.panes.listing import list_panes
+from watcher.operations.overview import OverviewReader
 from watcher.operations.review.casebook import Casebook
-from watcher.registry.state import PaneRow, Snapshot, read_snapshot, watcher_runs
 from watcher.registry.tasks import TaskStore
 from watcher.registry.turn_notes import TurnNotes
-from watcher.reports.stabiliser import Stabiliser
 
 if TYPE_CHECKING:
     from watcher.operations.admin.fleet import LiveFleet
@@ -42,30 +38,22 @@ class PaneSurvey:
     def __init__(self, context: Context, fleet: "LiveFleet | None") -> None:
         self._troubles: list[str] = []
         self._context, self._fleet = replace(context, tell=self._troubles.append), fleet
-        self._stabilisers: dict[str, Stabiliser] = {}
+        self._overview = OverviewReader(self._context, "no job is being judged")
         self._tasks = TaskStore(context.root)
 
     def read(self) -> Listing:
         context, now = self._context, self._context.clock.now()
         self._troubles.clear()
-        snapshot = read_snapshot(context.root, now)
-        try:
-            jobs = records.active_jobs(context)
-        except PanewatchError as error:
-            jobs = []
-            context.tell(str(error))
-        rows = local_rows(context.address, self._panes(snapshot), jobs, snapshot.jobs if snapshot else {})
-        folders = (job.binding.work_dir for job in jobs)
-        self._stabilisers = {folder: self._stabilisers.get(folder) or Stabiliser(folder) for folder in folders}
-        by_id = {job.job_id: job for job in jobs}
-        rows = [self._with_what_keys_act_on(row, by_id.get(row.job_id or "")) for row in rows]
+        seen = self._overview.read()
+        rows = local_rows(context.address, seen.panes, seen.jobs.values(), seen.states)
+        rows = [self._with_what_keys_act_on(row, seen.jobs.get(row.job_id or "")) for row in rows]
         rows, tasks = self._with_tasks(rows)
         if self._fleet:
             fleet = self._fleet.view()
             rows += [row for host in fleet.hosts if not host.is_local for row in host_rows(host, now.wall)]
             if fleet.trouble:
                 context.tell(f"Other hosts cannot be heard: {fleet.trouble}")
-        mode = "no watcher" if snapshot is None else "commit mode" if snapshot.commits else "shadow mode"
+        mode = "no watcher" if seen.snapshot is None else "commit mode" if seen.snapshot.commits else "shadow mode"
         return Listing(in_order(rows), list(dict.fromkeys(self._troubles)), mode, tasks=tasks)
 
     def _with_tasks(self, rows: list[Row]) -> tuple[list[Row], str]:
@@ -81,31 +69,11 @@ class PaneSurvey:
     def _with_what_keys_act_on(self, row: Row, job: Job | None) -> Row:
         context = self._context
         if job:
-            return structs.replace(row, shown=shown_of(context, job, self._stabilisers[job.binding.work_dir]))
+            return structs.replace(row, shown=self._overview.shown_of(job))
         if row.pane and row.turn and row.turn.check == "failed":
             note = TurnNotes(context.root, context.address).read(row.pane)
             return structs.replace(row, failure=note.failure if note else None)
         return row
-
-    def _panes(self, snapshot: Snapshot | None) -> list[PaneRow]:
-        context = self._context
-        if snapshot and snapshot.address == context.address:
-            if snapshot.trouble:
-                context.tell(snapshot.trouble)
-            return list(snapshot.panes)
-        if snapshot:
-            context.tell(
-                f"The watcher watches {snapshot.address}, so these panes raise no alerts unless they have jobs."
-            )
-        elif watcher_runs(context.root):
-            context.tell("The watcher has not reported lately, so no job is being judged.")
-        else:
-            context.tell("No watcher is running, so no job is being judged. Run `panewatch watch`.")
-        try:
-            return list_panes(context)
-        except (PanewatchError, OSError) as error:
-            context.tell(str(error))
-            return []
 
 
 class ReviewSurvey:

@@ -48,6 +48,11 @@ class PaneRow(Struct, frozen=True, kw_only=True):
     def unread(self) -> bool:
         return self.turn is not None and self.turn.unread
 
+    @property
+    def began(self) -> float | None:
+        """When this state did. An agent's record can tell of a rest that began before any watcher."""
+        return self.turn.ended_at if self.turn and self.state == "idle" else self.since
+
 
 class JobState(Struct, frozen=True):
     attempt_id: int

@@ -37,12 +37,6 @@ class _OnPane(Act, frozen=True):
     def subject(self) -> dict[str, str]:
         return {"pane": self.pane}
 
-    def require_turn(self, context: Context, ended_at: float | None) -> None:
-        if ended_at is not None:
-            turn = turns.describe(context, self.pane).turn
-            if turn is None or turn.ended_at > ended_at:
-                raise Refused(f"nothing was done: the agent in {self.pane} has begun another turn since. Look again.")
-
 
 class Approve(_OnPane, frozen=True):
     how: ClassVar[answers.How] = "approved"
@@ -75,9 +69,7 @@ class Say(_OnPane, frozen=True):
     """When the turn that this replies to ended."""
 
     def run(self, context: Context) -> str:
-        self.require_turn(context, self.turn)
-        # No waiting for a busy pane: the text would arrive after a turn that nobody has read.
-        turns.say(context, self.pane, self.text, 0, self.generation)
+        turns.reply(context, self.pane, self.text, self.generation, self.turn)
         return f"Sent to {self.pane}."
 
 
@@ -85,7 +77,7 @@ class MarkRead(_OnPane, frozen=True):
     turn: float
 
     def run(self, context: Context) -> str:
-        self.require_turn(context, self.turn)
+        turns.require_turn(context, self.pane, self.turn)
         mark_read(context, self.pane)
         return f"Marked {self.pane} as read."
 

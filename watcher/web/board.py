@@ -15,14 +15,12 @@ from policy.sightings import APPROVABLE, Dialog
 from watcher.context import Context
 from watcher.errors import PanewatchError
 from watcher.operations import advice
-from watcher.operations.jobs import records
 from watcher.operations.jobs.work import in_words, work_of
+from watcher.operations.overview import Overview, OverviewReader
 from watcher.operations.panes.jump import unread_longest, waiting_longest
-from watcher.operations.panes.listing import list_panes
 from watcher.operations.panes.notes import with_note
 from watcher.operations.queue.listing import PrintedTask, list_tasks
-from watcher.registry.state import JobState, PaneRow, Snapshot, read_snapshot, watcher_runs
-from watcher.reports.stabiliser import Stabiliser
+from watcher.registry.state import JobState, PaneRow, Snapshot
 from watcher.text import one_line, printable
 from watcher.turn_text import turn_facts
 from watcher.web.acts import ShownJob
@@ -105,7 +103,7 @@ class Surveyor:
         self._context, self._lock = replace(context, tell=self._troubles.append), threading.Lock()
         self._latest: tuple[Board, str] | None = None
         self._good_until = 0.0
-        self._stabilisers: dict[str, Stabiliser] = {}
+        self._overview = OverviewReader(self._context, "the buttons are off")
         self._task_cards: list[TaskCard] = []
         self._tasks_read_at: Instant | None = None
 
@@ -114,8 +112,9 @@ class Surveyor:
         with self._lock:
             clock = self._context.clock
             if self._latest is None or clock.now().awake >= self._good_until:
-                snapshot = read_snapshot(self._context.root, clock.now())
-                board, is_ours = self._read(snapshot), snapshot and snapshot.address == self._context.address
+                self._troubles.clear()
+                seen = self._overview.read()
+                board, is_ours = self._board_of(seen), seen.snapshot and seen.snapshot.address == self._context.address
                 self._latest = board, blake3(msgspec.json.encode(board)).hexdigest(8)
                 self._good_until = clock.now().awake + (FRESH_SECONDS if is_ours else _UNWATCHED_FRESH_SECONDS)
             return self._latest
@@ -123,12 +122,8 @@ class Surveyor:
     def outdate(self) -> None:
         self._good_until = 0.0
 
-    def _read(self, snapshot: Snapshot | None) -> Board:
-        self._troubles.clear()
-        rows, states = self._rows(snapshot), snapshot.jobs if snapshot else {}
-        jobs = {job.job_id: job for job in records.active_jobs(self._context)}
-        folders = {job.binding.work_dir for job in jobs.values()}
-        self._stabilisers = {folder: kept for folder, kept in self._stabilisers.items() if folder in folders}
+    def _board_of(self, seen: Overview) -> Board:
+        snapshot, rows, jobs, states = seen.snapshot, seen.panes, seen.jobs, seen.states
         unplaced = {job_id: self._job_card(job, states.get(job_id)) for job_id, job in jobs.items()}
         asking, unread = waiting_longest(rows, ()), unread_longest(rows)
         groups: dict[str, Group] = {row.pane: "unread" for row in unread}
@@ -156,32 +151,12 @@ class Surveyor:
             self._tasks_read_at = snapshot.written if snapshot else None
         return self._task_cards
 
-    def _rows(self, snapshot: Snapshot | None) -> list[PaneRow]:
-        context = self._context
-        if snapshot and snapshot.address == context.address:
-            if snapshot.trouble:
-                context.tell(snapshot.trouble)
-            return list(snapshot.panes)
-        if snapshot:
-            context.tell(f"The watcher watches {snapshot.address}, so these panes raise no alerts without a job.")
-        elif watcher_runs(context.root):
-            context.tell("The watcher has not reported lately, so the buttons are off. Run `panewatch doctor`.")
-        else:
-            context.tell("No watcher is running, so the buttons are off. Run `panewatch watch`.")
-        try:
-            return list_panes(context)
-        except (PanewatchError, OSError) as error:
-            context.tell(str(error))
-            return []
-
     def _job_card(self, job: Job, state: JobState | None) -> JobCard:
-        state = state if state and state.attempt_id == job.attempt_id else None
         need: Need | None = state.need if state else job.needs_person
         card = JobCard(job.job_id, printable(job.summary), state.verdict.reasons if state else ())
         if need is None:
             return card
-        folder = job.binding.work_dir
-        shown = advice.shown_of(self._context, job, self._stabilisers.setdefault(folder, Stabiliser(folder)))
+        shown = self._overview.shown_of(job)
         advised, work = Advice.of(need.sentence, need.command, need.action), work_of(self._context, job)
         return msgspec.structs.replace(card, advice=advised, shown=ShownJob.of(shown), changed=work and in_words(work))
 
@@ -194,7 +169,7 @@ def _pane_card(row: PaneRow, group: Group, job: JobCard | None) -> Card:
         agent=row.agent or "",
         state=row.state,
         where=printable(row.location),
-        since=turn.ended_at if turn and row.state == "idle" else row.since,
+        since=row.began,
         pane=row.pane,
         generation=row.generation,
         window=row.window,

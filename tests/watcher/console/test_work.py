@@ -4,6 +4,7 @@ import re
 import threading
 from dataclasses import replace
 
+import pytest
 from textual import events
 
 from tests.bed import PATIENCE_SECONDS, until
@@ -12,6 +13,9 @@ from tests.e2e.test_unread_turns import row_of, take_turn, watched
 from tests.repos import repository
 from tests.watcher.console.seat import Seat, at_console
 from watcher.clock import SystemClock
+from watcher.console.composer import PURPOSES
+from watcher.console.survey import PaneSurvey
+from watcher.errors import Refused
 
 FAILING = "echo first line; echo '[b]second line'; exit 1"
 
@@ -147,3 +151,14 @@ async def test_a_task_is_added_waits_with_its_reason_and_then_a_pending_mend_say
         await seat.sees("─ mending")
         assert re.search(r"the agent is nudged at \w+ \d\d:\d\d:\d\d", " ".join(seat.text.split()))
         assert "needs you" not in seat.text
+
+
+def test_a_reply_is_refused_once_the_agent_has_begun_a_turn_that_was_not_shown(bed):
+    agent = bed.puppet()
+    bed.watch()
+    take_turn(bed, agent)
+    [shown] = PaneSurvey(bed.context, None).read().rows
+    take_turn(bed, agent)
+    with pytest.raises(Refused, match="has begun another turn"):
+        PURPOSES["s"].run("Stripe", bed.context, shown)
+    assert agent.received == ""

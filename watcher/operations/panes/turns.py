@@ -86,13 +86,27 @@ def say(
     return Said(pane, None, confirmed)
 
 
+def reply(context: Context, pane: str, text: str, generation: str, turn_ended_at: float | None) -> Said:
+    """To the turn that a person was shown. A busy pane is not waited for, since nobody has read what comes next."""
+    require_turn(context, pane, turn_ended_at)
+    return say(context, pane, text, 0, generation)
+
+
+def require_turn(context: Context, pane: str, ended_at: float | None) -> None:
+    """None if no turn was on display."""
+    if ended_at is not None:
+        turn = describe(context, pane).turn
+        if turn is None or turn.ended_at > ended_at:
+            raise Refused(f"nothing was done: the agent in {pane} has begun another turn since. Look again.")
+
+
 def say_failure(context: Context, pane: str, failure: str, generation: str | None = None) -> Said:
-    """As `say`. For an agent that takes one line, the output is joined and its middle cut."""
+    """As `say`, with no wait. For an agent that takes one line, the output is joined and its middle cut."""
     view, agent = check_agent(context.observer().look(pane), pane)
     if delivery.takes_one_line(context, view, agent):
         line, half = " ".join(failure.split()).encode(), footer.MAX_LINE_BYTES // 2 - _SPARE_BYTES
         failure = (line if len(line) <= 2 * half else line[:half] + b" ... " + line[-half:]).decode(errors="ignore")
-    return say(context, pane, failure, generation=generation)
+    return say(context, pane, failure, 0, generation)
 
 
 def describe(context: Context, pane: str) -> PaneRow:
