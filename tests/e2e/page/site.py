@@ -22,11 +22,11 @@ class Site:
     def __init__(self, bed, port=None):
         self.bed, self.port, self.token, self.log = bed, port, None, bed.folder / "serve.log"
 
-    def start(self, command=PANEWATCH):
+    def start(self, command=PANEWATCH, flags=()):
         """On the same port, if it has run before."""
         others = set(serving(self.bed.root))
         with self.log.open("a") as log:
-            argv = [command, "serve", "--listen", str(self.port or 0)]
+            argv = [command, "serve", "--listen", str(self.port or 0), *flags]
             self.process = subprocess.Popen(argv, env=self.bed.env, cwd=self.bed.folder, stdout=log, stderr=log)
         self.bed.stack.enter_context(self.process)
         self.bed.stack.callback(self.process.kill)

@@ -177,12 +177,26 @@ def test_bodies_and_connections_have_limits(bed, site):
     assert status_of(head + b"Transfer-Encoding: chunked\r\n\r\n%x\r\n" % size + b" " * size) == 413
     assert status_of(head + b"Long: " + b"x" * 20_000) == 400
     with ExitStack() as stack:
-        silent = [
-            stack.enter_context(socket.create_connection(("127.0.0.1", site.port), 60)) for _ in range(MAX_CONNECTIONS)
-        ]
+
+        def connect():
+            return stack.enter_context(socket.create_connection(("127.0.0.1", site.port), 60))
+
+        (slow := connect()).sendall(head + b"Expect: 100-continue\r\nContent-Length: 20\r\n\r\n")
+        assert slow.recv(100).startswith(b"HTTP/1.1 100")
+        silent = [connect() for _ in range(MAX_CONNECTIONS - 1)]
         assert site.call("GET", "/")[0] == 503
         assert {connection.recv(1) for connection in silent} == {b""}
         assert site.call("GET", "/")[0] == 200
+        assert slow.recv(100).startswith(b"HTTP/1.1 408")
+
+
+def test_serve_starts_a_watcher_and_plain_http_still_needs_a_token(bed):
+    del bed.env["MAM_AUTOSTART"]
+    bed.stack.callback(bed.run, "watch", "--stop")
+    site = Site(bed).start(flags=("--listen", "0.0.0.0:0", "--plain-http"))
+    site.get("board", 401)
+    assert site.pair().get("board")["board"]["watched"] and "started a watcher" in site.log.read_text()
+    assert invite(bed)["url"].startswith(f"{site.url}#pair=") and "unencrypted" in bed.run("doctor").stdout
 
 
 def test_the_watcher_keeps_the_page_running_and_takes_it_along(bed):
@@ -197,6 +211,7 @@ def test_the_watcher_keeps_the_page_running_and_takes_it_along(bed):
     inbox, agent = Inbox(bed.stack), bed.puppet()
     bed.configure(f'[web]\nlisten = "0"\nurl = "https://box.example.net"\n[alerts]\nurls = ["{inbox.url}"]')
     watcher = bed.watch()
+    assert "not being served" not in as_person(bed, bed.folder, "pair", "--name", "at once").stderr
     bed.kill(server_of(watcher)[1])
     site, _ = server_of(watcher)
     invitation = invite(bed)

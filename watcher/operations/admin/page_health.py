@@ -6,9 +6,8 @@ from urllib.parse import urlsplit
 from watcher.config.web import Listen, Web, parse_listen
 from watcher.context import Context
 from watcher.errors import PanewatchError
-from watcher.operations.admin.pairing import local_url
+from watcher.operations.admin.pairing import local_url, served_at
 from watcher.registry.devices import Devices
-from watcher.registry.serving import serving
 from watcher.registry.state import watcher_runs
 
 Found = tuple[str, Literal["ok", "warn", "fail"], str, str | None]
@@ -17,7 +16,7 @@ _ANSWER_SECONDS = 5.0
 
 
 def check_page(context: Context) -> list[Found]:
-    web, served = context.config.web, serving(context.root)
+    web, served = context.config.web, served_at(context)
     if not (web.listen or web.url or served):
         return []
     return [_server(context, web, served), _url(web), _devices(context)]

@@ -10,9 +10,12 @@ from watcher.errors import BadInput
 from watcher.operations.authority import refuse_agents
 from watcher.registry.devices import CODE_SECONDS, Devices
 from watcher.registry.serving import serving
+from watcher.registry.state import watcher_runs
 from watcher.text import one_line
 
 MAX_NAME_CHARS = 40
+_START_SECONDS = 10.0
+_POLL_SECONDS = 0.1
 _LOOPBACK_OF = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -39,11 +42,21 @@ def invite(context: Context, name: str | None = None) -> Invitation:
         raise BadInput(f"a device's name is one line of 1 to {MAX_NAME_CHARS} characters. Give --name another.")
     elif any(token.name == name for token in kept.tokens):
         context.tell(f"{name!r} is paired already. Whichever device opens this link takes its place.")
-    if not serving(context.root):
-        context.tell("the page is not being served, so the link does not work yet. Run `panewatch serve`.")
+    if not served_at(context):
+        step = "`panewatch doctor` says why" if context.config.web.listen else "Run `panewatch serve`"
+        context.tell(f"the page is not being served, so the link does not work yet. {step}.")
     context.engine.audit.record("pair_code", source=context.source, device=name)
     code = devices.new_code(name, wall)
     return Invitation(page_link(page_url(context), pair=code), code, name, wall + CODE_SECONDS)
+
+
+def served_at(context: Context) -> list[Listen]:
+    """A watcher that has only just started is given time to start the page."""
+    listen, began = context.config.web.listen, context.clock.now()
+    is_due = listen is not None and parse_listen(listen).is_loopback and watcher_runs(context.root)
+    while not (found := serving(context.root)) and is_due and context.clock.now().since(began) < _START_SECONDS:
+        context.clock.sleep(_POLL_SECONDS)
+    return found
 
 
 def page_url(context: Context) -> str:
