@@ -18,9 +18,9 @@ def in_force(bed):
 def test_init_asks_and_trust_shows_a_change_and_a_bad_file_changes_nothing(bed):
     top = repository(bed.workspace, {"Makefile": "test:\n\ttrue\n"})
     file, pane = top / ".panewatch.toml", bed.shell()
-    for number, reply in enumerate("ny", 1):
+    for number, (flags, reply) in enumerate((("--json", "n"), ("", "y")), 1):
         assert not file.exists() and in_force(bed) is None
-        bed.type(pane, f"clear; {PANEWATCH} init; echo ended $(({number}))")
+        bed.type(pane, f"clear; {PANEWATCH} init {flags}; echo ended $(({number}))")
         until(lambda: bed.screen(pane).rstrip().endswith("[y/N]:"), lambda: bed.screen(pane))
         assert "outside any sandbox" in bed.screen(pane) and 'test = "make test"' in bed.screen(pane)
         bed.type(pane, reply)

@@ -32,7 +32,7 @@ SECTIONS = {
     "Panes": {
         "status": "status",
         "jump": "jump",
-        "check": "turns",
+        "check": "check",
         "approve": "answers",
         "deny": "answers",
         "answer": "answers",

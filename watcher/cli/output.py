@@ -41,6 +41,11 @@ def print_text(text: str) -> None:
     print(printable(text), flush=True)
 
 
+def quoted(text: str) -> str:
+    """Set off, so that no line of it can pass for one of ours."""
+    return "\n".join(f"  │ {line}" for line in text.splitlines())
+
+
 def console() -> "Console":
     from rich.console import Console
 

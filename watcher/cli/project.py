@@ -1,16 +1,15 @@
 """`init` and `trust`."""
 
 import os
-import sys
 from difflib import ndiff
 
 import click
 
 from watcher.checks.project import Project
+from watcher.cli.consent import agrees, show, yes_option
 from watcher.cli.options import json_option, pass_context
-from watcher.cli.output import print_json, print_text
+from watcher.cli.output import print_json
 from watcher.context import Context
-from watcher.errors import BadInput
 from watcher.operations.projects.trust import Offer, grant, offer_file, offer_proposal, write_proposal
 from watcher.text import printable
 
@@ -18,11 +17,10 @@ WARNING = (
     "These checks will run code that agents wrote, with all of your rights and outside any sandbox.\n"
     "Even a harmless command such as `make test` runs whatever an agent has put in the tests."
 )
-_yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
 
 @click.command()
-@_yes_option
+@yes_option
 @json_option
 @pass_context
 def init(context: Context, yes: bool, as_json: bool) -> None:
@@ -36,9 +34,8 @@ def init(context: Context, yes: bool, as_json: bool) -> None:
       panewatch init
     """
     offer = offer_proposal(context, os.getcwd())
-    if not as_json:
-        print_text(f"{offer.path} (new)\n\n{offer.text}")
-    agreed = _agrees("Write this file, and trust it?", yes, WARNING)
+    show(f"{offer.path} (new)\n\n{offer.text}", as_json, yes)
+    agreed = _warn_and_ask("Write this file, and trust it?", yes, WARNING)
     if agreed:
         write_proposal(offer)
         grant(context, offer)
@@ -46,7 +43,7 @@ def init(context: Context, yes: bool, as_json: bool) -> None:
 
 
 @click.command()
-@_yes_option
+@yes_option
 @json_option
 @pass_context
 def trust(context: Context, yes: bool, as_json: bool) -> None:
@@ -60,12 +57,11 @@ def trust(context: Context, yes: bool, as_json: bool) -> None:
       panewatch trust
     """
     offer = offer_file(context, os.getcwd())
-    if not as_json:
-        print_text("\n".join([f"{offer.path}{' (gone)' if offer.text is None else ''}", "", *_changes(offer), ""]))
+    show("\n".join([f"{offer.path}{' (gone)' if offer.text is None else ''}", "", *_changes(offer), ""]), as_json, yes)
     if offer.text is None:
-        agreed = _agrees("Drop the trusted copy?", yes, "In none of this repository's work trees will it count.")
+        agreed = _warn_and_ask("Drop the trusted copy?", yes, "In none of this repository's work trees will it count.")
     else:
-        agreed = offer.text == offer.trusted or _agrees("Trust it?", yes, WARNING)
+        agreed = offer.text == offer.trusted or _warn_and_ask("Trust it?", yes, WARNING)
     if agreed and offer.text != offer.trusted:
         grant(context, offer)
     _conclude(context, offer, agreed, as_json)
@@ -88,11 +84,9 @@ def _described(project: Project | None) -> list[str]:
     return [f"{label}: {' ⏎ '.join(text.strip().splitlines())}" for label, text in rows] or ["(it asks for nothing)"]
 
 
-def _agrees(question: str, yes: bool, warning: str) -> bool:
+def _warn_and_ask(question: str, yes: bool, warning: str) -> bool:
     click.echo(warning, err=True)
-    if not yes and not sys.stdin.isatty():
-        raise BadInput("nothing was changed, since there is no terminal to ask at. Add --yes to go ahead.")
-    return yes or click.confirm(question, err=True)
+    return agrees(question, yes)
 
 
 def _conclude(context: Context, offer: Offer, agreed: bool, as_json: bool) -> None:

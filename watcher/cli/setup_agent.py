@@ -1,15 +1,14 @@
 """`setup AGENT`."""
 
 import os
-import sys
 from typing import TYPE_CHECKING
 
 import click
 
 from watcher.agents import builtin
+from watcher.cli.consent import agrees, show, yes_option
 from watcher.cli.options import json_option, pass_context
-from watcher.cli.output import print_json, print_text
-from watcher.errors import BadInput
+from watcher.cli.output import print_json
 
 if TYPE_CHECKING:
     from watcher.agents.setup.plans import Plan
@@ -30,7 +29,7 @@ def _command(agent: str) -> click.Command:
           panewatch setup {agent} --undo
         """,
     )
-    @click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+    @yes_option
     @click.option("--undo", is_flag=True, help="Take back what an earlier setup added.")
     @click.option("--no-lead", is_flag=True, help="Leave out the skill and MCP server that let it lead other agents.")
     @json_option
@@ -50,9 +49,8 @@ def _set_up(context: "Context", agent: str, yes: bool, undo: bool, no_lead: bool
     target = SetupTarget(context.profiles[agent], executable(), os.environ)
     additions = plans.additions_for(target, to_lead=not no_lead)
     plan = plans.plan_undo(receipt) if undo else plans.plan_setup(additions, receipt)
-    if not as_json:
-        _show(plan)
-    agreed = bool(plan.changes) and (yes or _ask())
+    _show(plan, as_json, yes)
+    agreed = bool(plan.changes) and agrees("Go ahead?", yes)
     if undo and (agreed or not plan.changes):
         plans.carry_out_undo(plan)
     elif agreed:
@@ -70,16 +68,10 @@ def _set_up(context: "Context", agent: str, yes: bool, undo: bool, no_lead: bool
         context.tell(f"{agent} is set up already." if additions else f"{agent} has nothing to set up.")
 
 
-def _show(plan: "Plan") -> None:
+def _show(plan: "Plan", as_json: bool, yes: bool) -> None:
     for change in plan.changes:
         state = " (new)" if change.before is None else " (removed)" if change.after is None else ""
-        print_text("\n".join([f"{change.path}{state}", *change.reasons, *change.diff(), ""]))
-
-
-def _ask() -> bool:
-    if not sys.stdin.isatty():
-        raise BadInput("nothing was changed, since there is no terminal to ask at. Add --yes to go ahead.")
-    return click.confirm("Go ahead?", err=True)
+        show("\n".join([f"{change.path}{state}", *change.reasons, *change.diff(), ""]), as_json, yes)
 
 
 COMMANDS: list[click.Command] = [_command(agent) for agent in builtin.profile_paths() if agent != "generic"]

@@ -96,7 +96,7 @@ def _chosen(root: Root, cwd: str, asked: Sequence[str], warn: Callable[[str], No
     if not chosen:
         raise BadInput(
             f"there is nothing to run: {cwd} has no trusted `after_turn` command. Name a check, as in "
-            "'check:make test', or run `panewatch init` there."
+            "'check:make test', or list some under `after_turn` in .panewatch.toml and run `panewatch trust`."
         )
     return chosen
 
