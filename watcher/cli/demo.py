@@ -34,7 +34,8 @@ def demo(as_json: bool) -> None:
         print_checklist(outcome.gate)
     print()
     print_table(("PANE", '"IDLE MEANS DONE"', "THE GATE", "JOB", "BECAUSE"), map(_cells, outcomes))
-    print_text("\nWith a real agent: `panewatch run -- claude` in one pane, `panewatch dispatch` from another.")
+    print_text("\nThose jobs and panes went with the demo, so its `Next:` commands are only to read.")
+    print_text("With a real agent: `panewatch run -- claude` in one pane, `panewatch dispatch` from another.")
 
 
 def _cells(outcome: Outcome) -> tuple[str, ...]:

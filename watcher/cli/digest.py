@@ -46,7 +46,7 @@ def digest(context: Context, seconds: float, as_json: bool) -> None:
     print_text("\nNeeds you now:" if found.needs_you else "\nNothing needs you now.")
     for call in found.needs_you:
         names = call.pane, call.task_id and f"task {call.task_id}", call.job_id and f"job {call.job_id}"
-        who = ", ".join(filter(None, names))
+        who = ", ".join(filter(None, (*names, "unread" * (call.cause == "unread"))))
         print_text(f"  {who}: {one_line(call.sentence, 300)}\n    {one_line(call.command, 2000)}")
 
 

@@ -99,6 +99,7 @@ def panewatch(ctx: click.Context, root: str | None, backend: str | None, socket:
 
     \b
     Example:
+      panewatch                                            # see who needs you
       panewatch run -- claude                              # in one pane
       panewatch dispatch %1 'Fix the flaky test' --wait    # in another
     """

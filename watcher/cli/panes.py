@@ -20,7 +20,7 @@ _NAME_CHARS = 20
 @json_option
 @pass_context
 def panes(context: Context, everything: bool, as_json: bool) -> None:
-    """List the agents' panes, their states, their dialogs and what they last said.
+    """List the agents, their states, dialogs and last words.
 
     \b
     Example:

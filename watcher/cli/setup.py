@@ -60,7 +60,10 @@ def tmux(options: Globals, as_json: bool) -> None:
         print_json({"lines": lines})
     else:
         print_text("\n".join(lines))
-        tell(f"prefix {keys[0]} will open the console, and prefix {keys[1]} jump, unless you have bound that key.")
+        tell(
+            f"once tmux has loaded these (`tmux source-file ~/.tmux.conf`), prefix {keys[0]} will open the console, "
+            f"and prefix {keys[1]} jump, unless you have bound that key."
+        )
 
 
 @setup.command()

@@ -88,7 +88,8 @@ def _idle_rule(summary: Stats) -> str:
     idle, covered = summary.idle_means_done, summary.seen_idle
     if covered > idle.attempts:
         untold = covered - idle.attempts
-        return f"wrong in at least {idle.wrong} of {covered} attempts; the log cannot tell for {untold}"
+        wrong = f"wrong in at least {idle.wrong}" if idle.wrong else "not shown wrong in any"
+        return f"{wrong} of {covered} attempts; the log cannot tell for {untold}"
     return f"wrong in {idle.wrong} of {covered} attempts" if covered else ""
 
 

@@ -194,6 +194,5 @@ def _task_card(task: PrintedTask, needy_jobs: set[str]) -> TaskCard:
     need = None if task.job_id in needy_jobs else task.needs_person
     reason = need.sentence if need else task.reason
     command = printable(need.command) if need else None
-    return TaskCard(
-        task.task_id, printable(task.name), task.state, task.job_id, reason and one_line(reason, 500), command
-    )
+    name = one_line(task.summary, 60) if task.name == task.task_id else printable(task.name)
+    return TaskCard(task.task_id, name, task.state, task.job_id, reason and one_line(reason, 500), command)

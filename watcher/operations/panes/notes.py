@@ -11,7 +11,7 @@ from watcher.turn_text import turn_summary
 def with_note(row: PaneRow, state: JobState | None, recorded_need: Need | None = None) -> PaneRow:
     """`state` is the watcher's view of the pane's job. With no watcher, the job's record may hold a need."""
     if row.dialog:
-        return replace(row, note=row.dialog.kind)
+        return replace(row, note=f"{row.dialog.kind} dialog")
     held = _why_held(row, state, recorded_need)
     said = turn_summary(row.turn) if row.turn and row.state == "idle" else row.detail
     parts = [held] if held else ["background work" if row.background else None, said]
