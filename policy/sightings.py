@@ -3,6 +3,7 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from policy.attribution import Generation, Handover, Session
 
@@ -88,3 +89,12 @@ class Sighting(Struct, frozen=True, omit_defaults=True):
     def question(self) -> Dialog | None:
         """The open dialog, unless it is a menu that the user opened."""
         return self.dialog if self.dialog and self.dialog.asks else None
+
+    def shows_the_same_as(self, other: "Sighting") -> bool:
+        """Two readers of one long record may have started at different turns, so only the latest is compared."""
+        return self._from_last_prompt() == other._from_last_prompt()
+
+    def _from_last_prompt(self) -> "Sighting":
+        history = self.history or ()
+        start = max((index for index, entry in enumerate(history) if entry.kind == "prompt"), default=0)
+        return replace(self, history=history[start:]) if start else self

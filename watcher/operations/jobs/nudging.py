@@ -38,7 +38,9 @@ def nudge(context: Context, job: Job, sighting: Sighting, remedy: Nudge) -> None
 
     def write_down() -> None:
         current, problem = presence.drain(context, job)
-        unchanged = not problem and current.version == job.version and presence.look(context, job) == sighting
+        unchanged = (
+            not problem and current.version == job.version and sighting.shows_the_same_as(presence.look(context, job))
+        )
         request = observation(job, mend=mend, detail=remedy.kind)
         if not unchanged or context.engine.submit(job.job_id, request).outcome != "accepted":
             raise Refused("the job changed meanwhile.")
