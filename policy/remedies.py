@@ -100,6 +100,8 @@ def _usage_limit(job: Job, sighting: Sighting, evidence: Evidence, verdict: Verd
     rest = evidence.vigil.idle.since
     # By the wall clock, since a limit lifts while the machine sleeps too.
     began = sighting.history[-1].at if sighting.history else (job.pause.since or rest).wall
+    # A nudge can meet the limit again so soon that no look saw the pause end.
+    began = max(began, job.facts.followed_at or 0)
     until = (
         max(sighting.resets_at, began) + AFTER_RESET_SECONDS if sighting.resets_at else began + UNKNOWN_RESET_SECONDS
     )

@@ -110,6 +110,14 @@ def test_a_budget_that_is_spent_or_a_limit_of_over_a_day_calls_a_person():
     assert [call.need.cause for call in calls] == ["mends_spent", "mends_spent", "long_limit", "long_limit"]
 
 
+def test_a_limit_that_meets_a_nudge_at_once_is_waited_out_anew():
+    """With no record, and a turn too short for any look to end the pause."""
+    nudged = replace(RUNNING.facts, follow_ups=1, followed_at=T0.wall)
+    job = replace(RUNNING, mend=1, facts=nudged, pause=Pause(since=T0.after(-1800)))
+    waits = remedy(replace(IDLE, setback="usage_limit"), 60, job)
+    assert (type(waits), waits.kind) == (WaitUntil, "usage_limit") and waits.until == T0.wall + 1800
+
+
 def test_a_checks_output_cannot_end_its_own_fence():
     assert "\n````\na ``` b\n````\n" in remedy(ended(), 3, **failing("check:make")).text
 
