@@ -104,6 +104,7 @@ def _listed(table: dict[str, Any], key: str, checks: dict[str, NamedCheck]) -> t
     texts = _typed(key, table.get(key, ()), tuple[str, ...], 'a list of strings, such as ["test"]')
     if len(texts) > MAX_LISTED:
         raise _Fault(key, f"it lists {len(texts)}, and the limit is {MAX_LISTED}")
+    spelled = []
     for text in texts:
         try:
             requirement = parse_requirement(text)
@@ -111,7 +112,8 @@ def _listed(table: dict[str, Any], key: str, checks: dict[str, NamedCheck]) -> t
             raise _Fault(key, f"{text[:80]!r} is not understood. Write one of: {FORMS}") from error
         if requirement.kind == "named" and text not in checks:
             raise _Fault(key, f"[checks] has no {text!r}")
-    return tuple(dict.fromkeys(texts))
+        spelled.append(requirement.text)
+    return tuple(dict.fromkeys(spelled))
 
 
 def _typed(key: str, value: object, expected: type[Value], form: str) -> Value:

@@ -166,3 +166,8 @@ def test_a_bad_file_gets_the_file_the_key_and_the_cause(tmp_path, text, said):
     with pytest.raises(BadInput) as raised:
         parse_project(read_text(path), tmp_path)
     assert str(raised.value).startswith(f"{path}: ") and said in str(raised.value)
+
+
+def test_a_requirement_is_spelled_as_the_seal_will_spell_it(tmp_path):
+    project = parse_project('require = ["git-push:", "git-push", "commit:"]', tmp_path)
+    assert project.require == ("git-push", "commit")

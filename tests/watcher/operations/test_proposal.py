@@ -54,3 +54,9 @@ def test_proposing_runs_nothing_that_the_workspace_names(tmp_path):
         git(top, "config", key, f"touch {ran}")
     assert '"keep:tests/**", "test"' in propose(top)
     assert not ran.exists()
+
+
+def test_checks_after_each_turn_are_offered_in_a_line_that_only_needs_its_comment_sign_removed(tmp_path):
+    text = propose(repository(tmp_path, {"Cargo.toml": "", "go.mod": ""}))
+    assert parse_project(text, tmp_path).after_turn == ()
+    assert parse_project(text.replace("# after_turn", "after_turn"), tmp_path).after_turn == ("test-rust", "test-go")

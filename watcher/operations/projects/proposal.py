@@ -33,6 +33,8 @@ def propose(top: Path) -> str:
         "# What a job must show, if it gives no --require. After an edit, run `panewatch trust`.",
         *(["# keep: holds a job that changes or removes one of these files. New files are allowed."] if kept else []),
         f"require = {json.dumps(['changes', *kept, *tests])}",
+        *(["# To run the tests after each turn that you type by hand too, take the next line in."] if tests else []),
+        *([f"# after_turn = {json.dumps(tests)}"] if tests else []),
         "",
         "[checks]",
         *(f"{name} = {json.dumps(command)}" for name, command in checks.items()),
