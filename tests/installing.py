@@ -25,15 +25,25 @@ def new_environment(folder):
     return folder
 
 
-def install(environment, scratch, release=None):
-    """That release, from this repository's history; or else the checkout. It replaces what is there."""
-    scratch.mkdir()
+def copy_source(folder, release=None):
+    """That release, from this repository's history; or else the checkout."""
+    folder.mkdir()
     if release:
-        run("git", "-C", PROJECT, "archive", "-o", scratch / "source.tar", RELEASES[release], *SHIPPED)
-        run("tar", "xf", "source.tar", cwd=scratch)
+        run("git", "-C", PROJECT, "archive", "-o", folder / "source.tar", RELEASES[release], *SHIPPED)
+        run("tar", "xf", "source.tar", cwd=folder)
     else:
-        run("cp", "-R", *(PROJECT / name for name in SHIPPED), scratch)
-    run(sys.executable, "-P", "-m", "hatchling", "build", "-t", "wheel", cwd=scratch)
-    flags = "-q", "--no-deps", "--no-index", "--no-compile", "--force-reinstall"
-    run(environment / "bin/python", "-I", "-m", "pip", "install", *flags, *scratch.glob("dist/*.whl"))
+        run("cp", "-R", *(PROJECT / name for name in SHIPPED), folder)
+    return folder
+
+
+def pip_install(environment, package):
+    """It replaces what is there."""
+    flags = "-q", "--no-deps", "--no-index", "--no-build-isolation", "--no-compile", "--force-reinstall"
+    run(environment / "bin/python", "-I", "-m", "pip", "install", *flags, package)
     return environment / "bin/panewatch"
+
+
+def install(environment, scratch, release=None):
+    """From a wheel, which is built in `scratch`."""
+    run(sys.executable, "-P", "-m", "hatchling", "build", "-t", "wheel", cwd=copy_source(scratch, release))
+    return pip_install(environment, *scratch.glob("dist/*.whl"))

@@ -98,3 +98,63 @@ def test_work_that_changes_while_an_accept_waits_for_its_checks_is_not_accepted(
     with pytest.raises(Refused, match=r"work tree .* has changed"):
         advice.accept(dataclasses.replace(bed.context, clock=EditedWhileWaiting()), seen)
     assert bed.job(job).active
+
+
+def test_a_dialog_is_approved_or_vouched_for_only_if_it_is_the_one_shown(bed):
+    bed.watch()
+    agent = bed.puppet()
+    job = agent.dispatch()
+
+    def advised(name, question):
+        def found():
+            need = bed.job(job).needs_person
+            return need and need.action.name == name and question in need.sentence and need.action
+
+        return until(found, name), shown(bed, job)
+
+    agent.show("blocked", "Read a file?")
+    approve, seen = advised("approve", "Read a file?")
+    assert advice.take(bed.context, approve, seen).startswith(f"Approved in {agent.pane}")
+    agent.show("blocked", "Remove them all?")
+    advised("approve", "Remove them all?")
+    with pytest.raises(Refused, match=r"advice .* has changed"):
+        advice.take(bed.context, approve, seen)
+    agent.show("idle")
+    vouch, unanswered = advised("vouch", "Remove them all?")
+    with pytest.raises(Refused, match=r"dialog .* has changed"):
+        advice.take(bed.context, vouch, seen)
+    advice.take(bed.context, vouch, unanswered)
+    assert [blocker.cleared_by for blocker in bed.job(job).blockers] == ["approved", "already_answered"]
+    assert agent.answers == ["y"]
+
+
+def test_a_check_that_could_not_start_is_run_again_and_approved_work_is_completed_only_as_shown(bed):
+    repository(bed.workspace, {"a.txt": "old\n"})
+    bed.watch()
+    agent, script = bed.puppet(), bed.folder / "script"
+    job = agent.dispatch("--require", f"check:{script}")
+    agent.finish(job)
+    recheck = bed.await_need(job, "idle_but_held").action
+    assert advice.take(bed.context, recheck, shown(bed, job)).endswith(f"and check:{script} failed.")
+    script.write_text("#!/bin/sh\n")
+    script.chmod(0o755)
+    assert advice.take(bed.context, recheck, shown(bed, job)) == f"The checks of job {job} were run again."
+
+    bed.await_need(job, "awaits_accept")
+    agent.kill()
+    complete, seen = bed.await_need(job, "agent_exited").action, shown(bed, job)
+    (bed.workspace / "a.txt").write_text("never seen\n")
+    with pytest.raises(Refused, match=r"work tree .* has changed"):
+        advice.take(bed.context, complete, seen)
+    assert advice.take(bed.context, complete, shown(bed, job)) == f"Job {job} is completed, on your word."
+    assert (bed.job(job).completed_by, bed.job(job).detail) == ("operator", complete.text)
+
+
+def test_a_job_that_is_past_its_deadline_and_not_confirmed_stopped_is_cancelled(bed):
+    agent = bed.puppet()
+    job = agent.dispatch("--timeout", "0.1")
+    agent.show("no such state")
+    bed.watch()
+    cancel = bed.await_need(job, "unconfirmed_stop").action
+    assert advice.take(bed.context, cancel, shown(bed, job)).startswith(f"Job {job} is cancelled. The stop is not")
+    assert bed.job(job).status == "cancelled"
