@@ -81,6 +81,10 @@ def cannot_commit(job_id: str, why: str) -> Need:
     return Need.of("cannot_commit", f"The gate approves, but the watcher {why}", Action("accept", job_id))
 
 
+def never_confirmed(job_id: str, files: str) -> Need:
+    return cannot_commit(job_id, f"never finds its work tree the same twice. This keeps changing: {files}.")
+
+
 def dialog_waits(pane: str, dialog: Dialog) -> Need:
     action = Action("approve" if dialog.kind in APPROVABLE else "answer", pane=pane, dialog_id=dialog.id)
     if action.name == "answer" and not dialog.options:

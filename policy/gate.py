@@ -160,7 +160,7 @@ def _failure(check: Check) -> Finding | None:
                 "tree_changing", f"Three times in a row, files changed while the checks ran: {check.output}."
             )
         case "untold":
-            return unknown("tree_unreadable", f"The work tree cannot be read: {check.output}")
+            return unknown("tree_unreadable", f"The checks cannot run: {check.output}")
     return None
 
 

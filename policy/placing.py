@@ -1,13 +1,14 @@
 """Which task starts where, what each of the others waits for, and whether any can go on without a person."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from policy.actions import Action
 from policy.jobs import Need
-from policy.tasks import Place, Queue, Task, TaskState
+from policy.tasks import Place, Queue, QueueNotice, Task, TaskState, tell
 
 _NAMED = 3
 
@@ -27,9 +28,11 @@ Vacancies = Mapping[Place, Vacancy]
 class Plan(Struct, frozen=True):
     starts: tuple[tuple[Task, Place], ...]
     stranded: tuple[Task, ...]
-    """Ready, but with no place that will ever come free by itself, and nobody called yet for that."""
+    """Ready, but with no place that will ever come free by itself."""
     hopeful: bool
     """Some waiting task will start with no person's help."""
+    has_news: bool
+    """The stranded tasks are not those for which a person was last called."""
 
 
 class QueueState(Struct, frozen=True):
@@ -89,7 +92,37 @@ def plan(queue: Queue, vacancies: Vacancies) -> Plan:
         hopeful = hopeful or "free" in states or "busy" in states
         if all(state in ("stuck", "gone") for state in states):
             stranded.append(task)
-    return Plan(tuple(starts), tuple(stranded), hopeful)
+    return Plan(tuple(starts), tuple(stranded), hopeful, tuple(task.task_id for task in stranded) != queue.told)
+
+
+def call_for_stranded(queue: Queue, stranded: Sequence[Task], vacancies: Vacancies) -> Queue:
+    """One call speaks for all of them, and is made when one of them is new."""
+    told, queue = set(queue.told), replace(queue, told=tuple(task.task_id for task in stranded))
+    first = next((task for task in stranded if task.task_id not in told), None)
+    if first is None:
+        return queue
+    need, others = cannot_start(first, queue, vacancies), f" and {len(stranded) - 1} more" * (len(stranded) > 1)
+    title = f"task {first.name}{others} cannot start: {first.places[0].name} {vacancies[first.places[0]].why}"
+    return tell(queue, QueueNotice("task_needs_person", title, first.task_id, None, need.sentence if need else None))
+
+
+def new_places(
+    queue: Queue, gone: Collection[Place], offered: Sequence[Place], repositories: Mapping[str, str]
+) -> list[tuple[Task, tuple[Place, ...]]]:
+    """For each task whose own are all gone: those on offer, but none in a repository that is only other tasks'.
+
+    `repositories` names the one of each work tree.
+    """
+
+    def homes(places: Sequence[Place]) -> set[str]:
+        return {repositories.get(place.tree, place.tree) for place in places}
+
+    all_homes = homes([place for task in queue.tasks for place in task.places])
+    return [
+        (task, tuple(place for place in offered if homes([place]).isdisjoint(all_homes - homes(task.places))))
+        for task in queue.tasks
+        if task.state not in ("running", "done") and all(place in gone for place in task.places)
+    ]
 
 
 def cannot_start(task: Task, queue: Queue, vacancies: Vacancies) -> Need | None:

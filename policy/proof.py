@@ -75,6 +75,10 @@ class Findings(Struct, frozen=True, omit_defaults=True):
     def result(self, require: str) -> CheckResult | None:
         return next((result for result in self.results if result.require == require), None)
 
+    @property
+    def answered(self) -> int:
+        return self.round.answers if self.round else 0
+
 
 class Proof(Struct, frozen=True, omit_defaults=True):
     declared: bool = False
@@ -90,4 +94,4 @@ class Proof(Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_asked(self) -> bool:
-        return self.asked > (self.findings.round.answers if self.findings.round else 0)
+        return self.asked > self.findings.answered

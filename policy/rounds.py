@@ -5,6 +5,8 @@ the present seal and within the agent's present rest. Every later look at the tr
 while the results stand. So there is one way to confirm a pass before a commit, to notice an edit, and to poll.
 """
 
+from msgspec.structs import replace
+
 from policy.evidence import Evidence
 from policy.instants import Instant
 from policy.jobs import Job
@@ -80,18 +82,36 @@ def with_history(result: CheckResult, earlier: CheckResult | None) -> CheckResul
     same_tree = earlier is not None and earlier.tree == result.tree
     repeated = same_tree and earlier is not None and not earlier.passed and kind_of(result.require) in OF_THE_TREE
     new = not result.passed and not repeated
-    return CheckResult(
-        result.require,
-        result.passed,
-        result.seal,
-        result.tree,
-        result.seconds,
-        (earlier.failures if earlier else 0) + new,
-        (earlier.failures_on_tree if earlier and same_tree else 0) + new,
-        result.output,
-        result.exit_code,
-        result.log,
+    return replace(
+        result,
+        failures=(earlier.failures if earlier else 0) + new,
+        failures_on_tree=(earlier.failures_on_tree if earlier and same_tree else 0) + new,
     )
+
+
+def with_round(findings: Findings, this: Round) -> Findings:
+    """A new seal starts the counts of void rounds and of polls afresh."""
+    same_seal = findings.round is not None and findings.round.seal == this.seal
+    return replace(findings, round=this) if same_seal else Findings(this, findings.results, findings.litter)
+
+
+def awaiting_turn(findings: Findings, seal: str, spell: Instant) -> Findings:
+    """While a round has found nothing yet."""
+    if current(findings, seal, spell):
+        return findings
+    return with_round(findings, Round(seal, spell, answers=findings.answered))
+
+
+def ended(findings: Findings, this: Round, ran: bool, now: Instant) -> Findings:
+    """`findings` has the results of `this` round, and still the round before. `ran`: it did more than look."""
+    before = with_round(findings, this)
+    voids = before.voids + 1 if this.changed else 0
+    # Whoever asked for a round waits for one that is not void, or for the last of those.
+    answers = findings.answered if 0 < voids < MAX_VOIDS else this.answers
+    # A look that finds everything as it was leaves the record alone, and the passes as old as they are.
+    earlier_end = findings.round.ended if findings.round and not ran else None
+    after = replace(before, round=replace(this, answers=answers, ended=earlier_end or now), voids=voids)
+    return replace(after, polls=before.polls + (ran and is_polling(after)))
 
 
 def due(job: Job, evidence: Evidence, looked: Instant | None, look_seconds: float, to_commit: bool) -> Repeat | None:

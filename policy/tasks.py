@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from policy.attribution import ProcessId
-from policy.jobs import FORMAT, Need
+from policy.jobs import FORMAT, Job, Need
 from policy.terms import Terms
 
 MAX_TASKS = 20_000
@@ -147,6 +147,14 @@ def start(task: Task, place: Place, job_id: str, now: float) -> Task:
 def wait_again(task: Task) -> Task:
     """Only if nothing was typed."""
     return replace(task, state="waiting", step=None, place=None, moved=False, job_id=None, started_at=None, need=None)
+
+
+def follow_job(task: Task, job: Job) -> Task:
+    """After a `retry` or a `resume` in another pane, the task holds that one's tree."""
+    binding, generation = job.binding, job.binding.generation
+    tree = job.proof.start.top if job.proof.start else binding.cwd
+    place = Place(binding.cwd, tree, binding.address, binding.pane, generation.server, generation.shell)
+    return replace(task, place=place, moved=True)
 
 
 def end(queue: Queue, task: Task, failure: tuple[str, str] | None, left_changes: bool, now: float) -> Queue:

@@ -24,7 +24,7 @@ class Timing(Struct, frozen=True):
 class Check(Struct, frozen=True):
     require: str
     state: Literal["running", "passed", "failed", "unsettled", "untold"]
-    """`unsettled`: the work tree keeps changing under the checks. `untold`: it cannot be read."""
+    """`unsettled`: the work tree keeps changing under the checks. `untold`: it or their environment is unreadable."""
     output: str = ""
     """Why it did not pass, or a remark on a pass."""
     exit_code: int | None = None

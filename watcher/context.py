@@ -22,6 +22,7 @@ from watcher.panes.kernel import Kernel, SystemKernel
 from watcher.registry.audit import Audit
 from watcher.registry.engine import Engine
 from watcher.registry.launches import Launches
+from watcher.registry.notifications import JoblessEvents
 from watcher.registry.retired import RetiredDialogs
 from watcher.registry.root import Root
 from watcher.text import printable
@@ -82,6 +83,10 @@ class Context:
     @cached_property
     def retired(self) -> RetiredDialogs:
         return RetiredDialogs(self.root)
+
+    @cached_property
+    def jobless_events(self) -> JoblessEvents:
+        return JoblessEvents()
 
     def observer(self, address: str | None = None) -> "Observer":
         """A job is observed on the server that it was dispatched to, whichever one this command was pointed at."""

@@ -2,11 +2,13 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
 from tests.bed import until
 from tests.repos import commit, git, repository, write
+from watcher.operations.jobs.rechecking import await_round
 
 
 @pytest.fixture
@@ -256,3 +258,51 @@ def test_a_job_that_its_worker_ends_has_a_receipt_too(bed, repo):
         == "completed"
     )
     assert "+++ b/새 파일.py" in bed.run("diff", job).stdout
+
+
+@pytest.mark.parametrize(
+    "command", [("dispatch", "PANE", "Do it.", "--require", "changes"), ("queue", "add", "Do it.", "--on", "PANE")]
+)
+def test_a_tree_that_is_never_the_same_twice_calls_a_person_until_it_settles(bed, repo, command):
+    # To git this file differs at every look, as a busy server's log does.
+    write(bed.folder / "home", {".gitconfig": '[filter "busy"]\nclean = echo $$\n'})
+    commit(repo, {".gitattributes": "*.log filter=busy\n"})
+    bed.watch("--commit")
+    agent = bed.puppet()
+    bed.run(*(agent.pane if word == "PANE" else word for word in command))
+    job = until(lambda: [one["job_id"] for one in bed.json("jobs") if one["status"] == "running"])[0]
+    write(repo, {"app.py": "sound\n", "server.log": "up\n"})
+    agent.finish(job)
+    assert "server.log" in bed.await_need(job, "cannot_commit").sentence
+    assert "app.py" not in bed.json("wait", job, code=4)["needs_person"]["sentence"]
+    (repo / "server.log").unlink()
+    bed.await_status(job, "completed")
+
+
+@pytest.mark.parametrize(
+    "in_its_place", [None, Path.mkdir, lambda path: path.write_text("[]")], ids=["gone", "folder", "damaged"]
+)
+def test_no_check_runs_without_the_environment_that_it_was_declared_in(bed, in_its_place):
+    bed.watch("--commit")
+    agent = bed.puppet()
+    job = agent.dispatch("--require", "check:true")
+    [kept] = bed.root.environments.iterdir()
+    aside = kept.rename(bed.folder / "aside")
+    if in_its_place:
+        in_its_place(kept)
+    agent.finish(job)
+    need = until(lambda: (now := bed.job(job)).needs_person or not now.active)
+    assert bed.job(job).active and str(kept) in need.sentence
+    shutil.rmtree(kept, ignore_errors=True)
+    aside.replace(kept)
+    bed.await_status(job, "completed")
+
+
+def test_asking_for_a_round_just_as_the_watcher_commits_gives_the_completed_job(bed):
+    bed.watch("--commit")
+    agent = bed.puppet()
+    job = agent.dispatch("--require", "check:true")
+    as_read = bed.job(job)
+    agent.finish(job)
+    bed.await_status(job, "completed")
+    assert await_round(bed.context, as_read, "polled").status == "completed"

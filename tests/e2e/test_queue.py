@@ -8,6 +8,7 @@ import pytest
 
 from tests.bed import PUPPET, Puppet, until
 from tests.repos import git, repository, write
+from watcher.registry.tasks import TaskStore
 
 
 def add(bed, name, *flags):
@@ -146,6 +147,24 @@ def test_after_a_restart_a_pane_with_the_same_id_gets_nothing_until_it_is_given(
     bed.run("queue", "resume", "--on", new.pane)
     new.finish(job_of(bed, "a"))
     bed.run("queue", "wait")
+
+
+def test_after_a_restart_no_task_is_given_the_pane_of_another_tasks_repository(bed):
+    folders = {name: repository(bed.folder / name, {"app.py": ""}) for name in "ab"}
+    git(folders["a"], "worktree", "add", bed.folder / "a2")
+    for name, folder in folders.items():
+        add(bed, name, "--on", bed.shell(folder))
+    bed.stop_tmux()
+    bed.start_tmux()
+    a2, b = bed.shell(bed.folder / "a2"), bed.shell(folders["b"])
+
+    def trees():
+        return [[place.tree for place in one.places] for one in TaskStore(bed.root).read().tasks]
+
+    assert "1 of another repository" in bed.run("queue", "resume", "--on", a2).stderr
+    assert trees() == [[str(bed.folder / "a2")], [str(folders["b"])]]
+    assert bed.json("queue", "resume", "--on", a2, "--on", b)["moved"] == [task(bed, "b")["task_id"]]
+    assert trees() == [[str(bed.folder / "a2")], [str(folders["b"])]]
 
 
 def test_a_backlog_is_added_whole_and_once_or_not_at_all(bed):

@@ -13,3 +13,20 @@ def test_pruning_removes_ended_tasks_with_their_prompts_and_their_backlog_can_ad
     assert bed.json("prune", "--older-than", 0, "--yes")["tasks"] == [failed["task_id"]]
     assert [path.name for path in bed.root.queue.iterdir()] == ["tasks.json"] and not list(bed.root.proofs.iterdir())
     assert len(bed.json("queue", "load", backlog)) == 1
+
+
+def test_a_task_that_could_not_be_added_leaves_neither_its_prompt_nor_its_environment(bed):
+    (bed.root.locks / "queue").mkdir(parents=True)
+    assert "cannot lock" in bed.run("queue", "add", "Do it.", "--on", bed.shell(), code=1).stderr
+    assert [*bed.root.queue.glob("*"), *bed.root.environments.glob("*")] == []
+
+
+def test_a_task_whose_environment_is_lost_runs_nothing_until_a_retry_brings_another(bed):
+    agent, ran = bed.puppet(), bed.folder / "ran"
+    bed.run("queue", "add", "Do it.", "--name", "a", "--on", agent.pane, "--before", f"echo $MARK > {ran}; false")
+    next(bed.root.environments.iterdir()).unlink()
+    bed.watch()
+    assert "kept environment" in bed.json("queue", "wait", code=1)[0]["reason"] and not ran.exists()
+    bed.run("queue", "retry", "a", env={"MARK": "mine"})
+    bed.run("queue", "wait", code=1)
+    assert ran.read_text() == "mine\n"

@@ -12,6 +12,7 @@ from policy.proof import CheckResult, Findings, Repeat, Round
 from policy.requirements import OF_THE_TREE, POLLED, kind_of, to_verify
 from watcher.checks.git import TreeUnreadable
 from watcher.checks.site import Site
+from watcher.checks.tree import differing
 from watcher.clock import Clock
 from watcher.text import printable
 
@@ -44,7 +45,7 @@ class RoundRunner:
             this = self._in_order(replace(this, tree=self._look()))
         except TreeUnreadable as error:
             this = replace(this, untold=printable(str(error)))
-        self._finish(this)
+        self.findings = rounds.ended(self._so_far(), this, self._ran, self._clock.now())
 
     def _in_order(self, this: Round) -> Round:
         for require in self._required:
@@ -68,7 +69,7 @@ class RoundRunner:
             self._announce(replace(this, running=require))
         outcome = self._site.verify(require, self._plan.claims.get(require, ""))
         if runs and self._look() != this.tree:
-            changed = {printable(path) for path, _ in changes.items() ^ self._site.changes.items()}
+            changed = differing(changes, self._site.changes)
             return tuple(sorted(changed))[:_NAMED_FILES] or ("the whole tree, which could not be read for a time",)
         result = CheckResult(require, outcome.failure is None, this.seal, this.tree, outcome.seconds)
         if failure := outcome.failure:
@@ -91,23 +92,7 @@ class RoundRunner:
         """Earlier passes stop counting before anything runs. A failure that is being polled stays in view."""
         last = rounds.current(self._before, this.seal, this.spell)
         if not (last and last.ended and rounds.is_polling(self._before) and not self._plan.job.proof.is_asked):
-            unanswered = self._before.round.answers if self._before.round else 0
-            self.findings = self._with(replace(this, answers=unanswered))
+            self.findings = rounds.with_round(self._so_far(), replace(this, answers=self._before.answered))
 
-    def _finish(self, this: Round) -> None:
-        before = self._before
-        same_seal = before.round is not None and before.round.seal == this.seal
-        voids = (before.voids if same_seal else 0) + 1 if this.changed else 0
-        if this.changed and voids < rounds.MAX_VOIDS:
-            this = replace(this, answers=before.round.answers if before.round else 0)
-        # A look that finds everything as it was leaves the record alone, and the passes as old as they are.
-        ended = before.round.ended if before.round and not self._ran else None
-        findings = replace(self._with(replace(this, ended=ended or self._clock.now())), voids=voids)
-        polled = self._ran and rounds.is_polling(findings)
-        self.findings = replace(findings, polls=(before.polls if same_seal else 0) + polled)
-
-    def _with(self, this: Round) -> Findings:
-        litter = tuple(sorted(self._site.litter))
-        same_seal = self._before.round is not None and self._before.round.seal == this.seal
-        counts = (self._before.voids, self._before.polls) if same_seal else (0, 0)
-        return Findings(this, tuple(self._results.values()), litter, *counts)
+    def _so_far(self) -> Findings:
+        return replace(self._before, results=tuple(self._results.values()), litter=tuple(sorted(self._site.litter)))

@@ -45,6 +45,11 @@ def fingerprint(changes: Changes) -> str:
     return blake3(os.fsencode(repr(sorted(changes.items())))).hexdigest(12)
 
 
+def differing(one: Changes, other: Changes) -> set[str]:
+    """The paths, fit to be shown."""
+    return {printable(path) for path, _ in one.items() ^ other.items()}
+
+
 class Tree:
     def __init__(self, top: str, environ: Mapping[str, str], own_folder: Path) -> None:
         """`own_folder` is the registry root, which is no part of the work even if it lies in the tree."""

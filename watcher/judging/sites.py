@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from policy.jobs import Job
+from policy.requirements import to_verify
 from watcher.checks.repository import find_work_tree
 from watcher.checks.shell import Limits, Shell
 from watcher.checks.site import Site
@@ -30,9 +31,11 @@ def new_shell(context: Context, environ: Mapping[str, str]) -> Shell:
     return Shell(context.root.locks, environ, Limits(config.check_timeout_seconds, config.checks_at_once))
 
 
-def job_shell(context: Context, job: Job) -> Shell:
-    """A job of release 0.1 declared no environment, and has the watcher's."""
-    return new_shell(context, (environments.read(context.root, job.job_id) or {}) if job.proof.declared else os.environ)
+def declared_environ(root: Root, job: Job) -> Mapping[str, str]:
+    """Raises StorageError, since in another a check could run another program, and pass."""
+    if not (job.proof.declared and to_verify(job.require)):
+        return os.environ  # as in release 0.1
+    return environments.need(root, job.job_id, "Put it back, or end the job.")
 
 
 def job_site(context: Context, job: Job, shell: Shell, fallback_environ: Mapping[str, str]) -> Site:

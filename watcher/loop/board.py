@@ -9,16 +9,14 @@ from msgspec.structs import replace
 from policy import blockers, turns
 from policy.attribution import Generation
 from policy.instants import Instant
-from policy.jobs import FORMAT, Job
+from policy.jobs import Job
 from policy.sightings import Dialog
 from watcher.agents.tracker import View
-from watcher.clock import timestamp
 from watcher.context import Context
 from watcher.errors import Unreachable
 from watcher.loop.after_turn import AfterTurn
 from watcher.loop.last_turns import LastTurns
 from watcher.operations.panes.listing import pane_row, placed, window_names
-from watcher.registry.notifications import host_name
 from watcher.registry.state import PaneRow
 
 UNREAD_DIALOG_SECONDS = 3.0
@@ -59,7 +57,6 @@ class Board:
         self._turns = LastTurns(context)
         self.after_turn = AfterTurn(context, self._turns)
         self._blind: tuple[str, float] | None = None
-        self._seq = 0
 
     @property
     def rows(self) -> tuple[PaneRow, ...]:
@@ -151,25 +148,8 @@ class Board:
             self._emit("blocked", row, now, dialog_id=None, kind="unknown")
 
     def _emit(self, event: str, row: PaneRow, now: Instant, detail: str | None = None, **more: object) -> None:
-        # Microseconds, so that a restarted watcher does not use a number twice.
-        self._seq = max(self._seq + 1, int(now.wall * 1e6))
-        self._announce(
-            {
-                "format": FORMAT,
-                "job_id": None,
-                "attempt_id": None,
-                "event": event,
-                "seq": self._seq,
-                "timestamp": timestamp(now.wall),
-                "pane": row.pane,
-                "host": host_name(),
-                "agent": row.agent,
-                "location": row.location,
-                "during_job": row.job_id,
-                "detail": detail,
-                **more,
-            }
-        )
+        about = {"agent": row.agent, "location": row.location, "during_job": row.job_id, **more}
+        self._announce(self._context.jobless_events.make(event, now.wall, row.pane, detail, **about))
 
 
 def _replaced(entry: _Entry, view: View) -> bool:

@@ -79,6 +79,8 @@ class Follower:
             context.tell(str(error))
             if to_commit and not isinstance(error, LockBusy):
                 need = attention.cannot_commit(job.job_id, str(error))
+        if to_commit and need is None and (restless := self.prover.restless_files):
+            need = attention.never_confirmed(job.job_id, restless)
         self.prover.steer(assessment, to_commit and need is None)
         remedy: Remedy | None = None
         if settings.infers and job.mend and spool_problem is None:

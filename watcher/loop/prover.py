@@ -1,5 +1,6 @@
 """The loop's side of an attempt's checks and receipt: it starts them when they are due, and never waits."""
 
+from collections import deque
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,11 +11,12 @@ from policy.instants import Instant
 from policy.jobs import Job
 from policy.proof import Findings, Repeat, Round
 from policy.reports import why_not_sealed
-from watcher.checks.failures import Abandoned
+from watcher.checks.failures import Abandoned, name_some
 from watcher.checks.round import Plan, RoundRunner
 from watcher.checks.shell import Shell
+from watcher.checks.tree import Changes, differing
 from watcher.context import Context
-from watcher.errors import PanewatchError
+from watcher.errors import PanewatchError, StorageError
 from watcher.judging import receipts, sites
 from watcher.judging.assessment import Assessment, Submit, observation
 from watcher.loop.errands import Errand
@@ -28,6 +30,8 @@ class _Flight:
     runner: RoundRunner | None = None
     errand: Errand | None = None
     ended_on_its_look: bool = False
+    outdated: Changes | None = None
+    """The tree that it saw, if a new receipt had to be taken afterwards. That takes time, so it confirms nothing."""
 
 
 class Prover:
@@ -38,8 +42,17 @@ class Prover:
         self._receipted_seal: str | None = None
         self._looked: Instant | None = None
         self._look_seconds = 0.0
+        self._outdated = deque[Changes](maxlen=rounds.MAX_VOIDS)
+        """Of the latest rounds in a row."""
         self.confirmed = False
         """A round has ended since the last tick, so the record's findings are true now."""
+
+    @property
+    def restless_files(self) -> str | None:
+        """What has kept round after round from confirming anything, though none of them was void."""
+        if len(self._outdated) < rounds.MAX_VOIDS:
+            return None
+        return name_some(differing(self._outdated[-2], self._outdated[-1])) or "HEAD, or a file that comes and goes"
 
     def collect(self, job: Job, submit: Submit) -> Job:
         """Put what the round under way has found into the record."""
@@ -61,18 +74,18 @@ class Prover:
             self._flight, self._looked = None, self._context.clock.now()
             self._look_seconds = flight.runner.look_seconds if flight.runner else 0.0
             self.confirmed = flight.ended_on_its_look
+            if flight.outdated is None:
+                self._outdated.clear()
+            else:
+                self._outdated.append(flight.outdated)
         return job
 
     def _findings(self, flight: _Flight, error: BaseException | None) -> Findings:
         plan = flight.plan
         findings = flight.runner.findings if flight.runner else plan.job.proof.findings
         if error is None or isinstance(error, Abandoned):
-            if findings is plan.job.proof.findings and rounds.current(findings, plan.seal, plan.spell) is None:
-                answers = findings.round.answers if findings.round else 0
-                same_seal = findings.round is not None and findings.round.seal == plan.seal
-                fresh = findings if same_seal else Findings(None, findings.results, findings.litter)
-                return msgspec.structs.replace(fresh, round=Round(plan.seal, plan.spell, answers=answers))
-            return findings
+            is_untouched = findings is plan.job.proof.findings
+            return rounds.awaiting_turn(findings, plan.seal, plan.spell) if is_untouched else findings
         why = str(error) if isinstance(error, PanewatchError) else f"unexpected {error!r}. Please report this."
         failed = Round(plan.seal, plan.spell, ended=plan.spell, untold=why, answers=plan.job.proof.asked)
         return msgspec.structs.replace(findings, round=failed)
@@ -82,6 +95,8 @@ class Prover:
         job, evidence, flight = assessment.job, assessment.evidence, self._flight
         seal, spell = evidence.files.seal, evidence.vigil and rounds.spell_of(evidence.vigil)
         may_run = rounds.may_run(assessment.verdict)
+        if not may_run:
+            self._outdated.clear()
         if flight and not (may_run and (flight.plan.seal, flight.plan.spell) == (seal, spell)):
             self.abandon()
         if flight or (self._receipt and not self._receipt.done()):
@@ -110,8 +125,14 @@ class Prover:
     def _start(self, assessment: Assessment, seal: str, spell: Instant, repeat: Repeat) -> None:
         job, manifest = assessment.job, assessment.evidence.files.manifest
         claims = {claim.require: claim.evidence for claim in manifest.side_effects} if manifest else {}
-        flight = self._flight = _Flight(Plan(job, seal, spell, claims, repeat), sites.job_shell(self._context, job))
-        flight.errand = self._settings.start_errand(partial(self._fly, flight))
+        flight = self._flight = _Flight(Plan(job, seal, spell, claims, repeat), sites.new_shell(self._context, {}))
+        try:
+            flight.shell.environ = sites.declared_environ(self._context.root, job)
+        except StorageError as error:
+            flight.errand = Errand()
+            flight.errand.set_exception(error)
+        else:
+            flight.errand = self._settings.start_errand(partial(self._fly, flight))
 
     def _fly(self, flight: _Flight) -> None:
         """On the errand's thread."""
@@ -120,4 +141,8 @@ class Prover:
         flight.runner = RoundRunner(flight.plan, site, context.clock)
         with site.turn():
             flight.runner.run()
-            flight.ended_on_its_look = not (job.proof.start and receipts.renew(context, job, site, flight.plan.seal))
+            seen = site.changes
+            if job.proof.start and receipts.renew(context, job, site, flight.plan.seal):
+                flight.outdated = seen
+            else:
+                flight.ended_on_its_look = True

@@ -10,13 +10,12 @@ from msgspec.structs import replace
 from policy import placing, tasks
 from policy.actions import Action
 from policy.instants import Instant
-from policy.jobs import FORMAT, Job, Need
+from policy.jobs import Job, Need
 from policy.placing import FREE, Plan, QueueState, Vacancy
 from policy.remedies import IN_USE_PATIENCE_SECONDS
 from policy.tasks import Place, Queue, QueueNotice, Task
 from watcher.checks.failures import Abandoned
 from watcher.checks.shell import Shell
-from watcher.clock import timestamp
 from watcher.context import Context
 from watcher.errors import StorageError
 from watcher.files import LockBusy
@@ -27,7 +26,6 @@ from watcher.loop.vacancies import Surveyor, held_trees, tree_of
 from watcher.operations.jobs.delivery import was_never_sent
 from watcher.operations.queue import leftovers
 from watcher.operations.queue.running import TaskRun
-from watcher.registry.notifications import host_name
 from watcher.registry.tasks import TaskStore
 from watcher.text import one_line
 
@@ -52,7 +50,6 @@ class Foreman:
         self._refused: dict[str, tuple[Instant, Instant, str]] = {}
         """By task: when its step was first and last refused, and why."""
         self._soil_errand: tuple[Errand, Instant] | None = None
-        self._seq = 0
         self.state: QueueState | None = None
 
     @property
@@ -123,21 +120,10 @@ class Foreman:
             for task in self._running:
                 if task == started.get(task.task_id):
                     self._run(task, TaskRun.prepare)
-        elif len(plan.stranded) != len(queue.told) or (plan.stranded and plan.stranded[0].task_id != queue.told[0]):
-            self._call_for_stranded(plan.stranded, vacancies)
+        elif plan.has_news:
+            called = placing.call_for_stranded(queue, plan.stranded, vacancies)
+            self._update(lambda current: called if current.version == queue.version else current)
         return plan
-
-    def _call_for_stranded(self, stranded: Sequence[Task], vacancies: dict[Place, Vacancy]) -> None:
-        queue = replace(self._queue, told=tuple(task.task_id for task in stranded))
-        told = set(self._queue.told)
-        if first := next((task for task in stranded if task.task_id not in told), None):
-            need = placing.cannot_start(first, queue, vacancies)
-            others = f" and {len(stranded) - 1} more" if len(stranded) > 1 else ""
-            title = f"task {first.name}{others} cannot start: {first.places[0].name} {vacancies[first.places[0]].why}"
-            queue = tasks.tell(
-                queue, QueueNotice("task_needs_person", title, first.task_id, None, need.sentence if need else None)
-            )
-        self._update(lambda current: queue if current.version == queue.version else current)
 
     def _advance(self, task: Task, sweeps: Mapping[str, Sweep], now: Instant) -> None:
         refused, store = self._refused.get(task.task_id), self._context.engine.store
@@ -167,7 +153,7 @@ class Foreman:
             case "job" if job and not job.active:
                 self._run(task, partial(TaskRun.close, job=job))
             case "job" if job and task.place and job.binding.generation.shell != task.place.shell:
-                self._put(task, replace(task, place=_place_of(job), moved=True))
+                self._put(task, tasks.follow_job(task, job))
             case "job" if refused:
                 del self._refused[task.task_id]
                 self._put(task, replace(task, need=None))
@@ -204,7 +190,7 @@ class Foreman:
     def _run(self, task: Task, step: Callable[[TaskRun], None]) -> None:
         # A job that could not be typed is cancelled in the operator's name.
         context = with_fields(errand_context(self._context), source="registry_cli")
-        shell = self._settings.new_shell(self._context, self._store.environ(task) | {"MAM_TASK": task.name})
+        shell = self._settings.new_shell(self._context, {})
         run = TaskRun(context, task, shell, self._settings.open_site)
         self._errands[task.task_id] = self._settings.start_errand(partial(step, run)), shell
 
@@ -237,13 +223,8 @@ class Foreman:
         if not (unsent := self._queue.unsent):
             return
         for notice in unsent:
-            # Microseconds, so that a restarted watcher does not use a number twice.
-            self._seq = max(self._seq + 1, int(now.wall * 1e6))
-            envelope = {"format": FORMAT, "job_id": None, "attempt_id": None, "seq": self._seq, "host": host_name()}
-            about = {"event": notice.event, "task_id": notice.task_id, "pane": notice.pane, "title": notice.title}
-            self._announce(
-                envelope | about | {"timestamp": timestamp(now.wall), "detail": notice.detail or notice.title}
-            )
+            about, detail = {"task_id": notice.task_id, "title": notice.title}, notice.detail or notice.title
+            self._announce(self._context.jobless_events.make(notice.event, now.wall, notice.pane, detail, **about))
         self._update(lambda queue: replace(queue, unsent=queue.unsent[len(unsent) :]))
 
     def _publish(self, plan: Plan, vacancies: dict[Place, Vacancy], jobs: Sequence[Job]) -> None:
@@ -254,13 +235,6 @@ class Foreman:
         soiled = sum(bool(soil.survived) for soil in queue.soiled.values()) if self._wanted else 0
         needs = bool(plan.stranded) + soiled + sum(task.need is not None for task in self._running)
         self.state = QueueState(queue.version, self._counts, queue.paused, stuck, needs, tuple(vacancies.items()))
-
-
-def _place_of(job: Job) -> Place:
-    """After a `retry` or a `resume` in another pane, the task holds that one's tree."""
-    binding = job.binding
-    tree = job.proof.start.top if job.proof.start else binding.cwd
-    return Place(binding.cwd, tree, binding.address, binding.pane, binding.generation.server, binding.generation.shell)
 
 
 def _free_clean_trees(context: Context, trees: Mapping[str, tuple[str, ...]]) -> None:

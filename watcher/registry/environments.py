@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
+from watcher.errors import StorageError
 from watcher.files import storage, write_whole
 from watcher.registry.root import Root
 
@@ -17,10 +17,13 @@ def keep(root: Root, owner: str, environ: Mapping[str, str]) -> None:
     write_whole(_path(root, owner), json.dumps({"format": 1, "environ": dict(environ)}).encode())
 
 
-def read(root: Root, owner: str) -> dict[str, str] | None:
-    with storage("read", _path(root, owner)), suppress(FileNotFoundError, ValueError, KeyError):
+def need(root: Root, owner: str, advice: str) -> dict[str, str]:
+    """Raises StorageError."""
+    try:
         return dict(json.loads(_path(root, owner).read_bytes())["environ"])
-    return None
+    except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is damaged"
+        raise StorageError(f"cannot read the kept environment {_path(root, owner)}: {cause}. {advice}") from error
 
 
 def remove(root: Root, owner: str) -> None:

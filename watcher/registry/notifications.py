@@ -1,4 +1,4 @@
-"""The queue of signed notifications inside a job's record."""
+"""The queue of signed notifications inside a job's record, and the events that have no record."""
 
 import os
 
@@ -6,6 +6,7 @@ from msgspec.structs import asdict, replace
 
 from policy.jobs import FORMAT, Job, Notification
 from policy.requests import Notice
+from watcher import clock
 from watcher.registry.keys import sign
 
 
@@ -41,3 +42,16 @@ def without_sent(job: Job, through_seq: int) -> Job:
 
 def _with_unsent(job: Job, unsent: list[Notification]) -> Job:
     return replace(job, pending_notification=unsent[0] if unsent else None, queued_notifications=tuple(unsent[1:]))
+
+
+class JoblessEvents:
+    """A pane's or a task's. They have one count between them, since the same `seq` means a duplicate."""
+
+    def __init__(self) -> None:
+        self._seq = 0
+
+    def make(self, event: str, wall: float, pane: str | None, detail: str | None, **more: object) -> dict[str, object]:
+        # Microseconds, so that a restarted watcher does not use a number twice.
+        self._seq = max(self._seq + 1, int(wall * 1e6))
+        head = {"format": FORMAT, "job_id": None, "attempt_id": None, "event": event, "seq": self._seq}
+        return {**head, "timestamp": clock.timestamp(wall), "pane": pane, "host": host_name(), "detail": detail, **more}

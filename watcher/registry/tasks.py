@@ -1,8 +1,8 @@
 """The queue's records. They share one file, so that a backlog is added whole or not at all."""
 
 import os
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 
 import msgspec
 from msgspec import Struct
@@ -76,14 +76,21 @@ class TaskStore:
         }:
             environments.remove(self._root, f"tasks-{owner}")
         for owner in {task.declaration for task in before.tasks} - {task.declaration for task in after.tasks}:
-            self.undeclare(owner)
+            self._undeclare(owner)
 
-    def declare(self, declaration: str, prompts: Mapping[str, str], environ: Mapping[str, str]) -> None:
-        """Before the tasks that name it are written."""
-        write_whole(self._root.queue / f"prompts-{declaration}.json", msgspec.json.encode(_Prompts(dict(prompts))))
-        environments.keep(self._root, f"tasks-{declaration}", environ)
+    @contextmanager
+    def declaring(self, declaration: str, prompts: Mapping[str, str], environ: Mapping[str, str]) -> Iterator[None]:
+        """Around the update that writes the tasks which name it. If that adds none, nothing is left behind."""
+        try:
+            write_whole(self._root.queue / f"prompts-{declaration}.json", msgspec.json.encode(_Prompts(dict(prompts))))
+            environments.keep(self._root, f"tasks-{declaration}", environ)
+            yield
+        finally:
+            with suppress(StorageError):
+                if all(task.declaration != declaration for task in self.read().tasks):
+                    self._undeclare(declaration)
 
-    def undeclare(self, declaration: str) -> None:
+    def _undeclare(self, declaration: str) -> None:
         environments.remove(self._root, f"tasks-{declaration}")
         with storage("remove", path := self._root.queue / f"prompts-{declaration}.json"):
             path.unlink(missing_ok=True)
@@ -97,7 +104,8 @@ class TaskStore:
             raise StorageError(f"{path} is unreadable ({error}). Remove its tasks, and add them again.") from error
 
     def environ(self, task: Task) -> dict[str, str]:
-        return environments.read(self._root, f"tasks-{task.declaration}") or {}
+        """Raises StorageError."""
+        return environments.need(self._root, f"tasks-{task.declaration}", "`panewatch queue retry` brings another.")
 
 
 def _stamp(status: os.stat_result) -> object:

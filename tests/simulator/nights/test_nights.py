@@ -12,6 +12,7 @@ from tests.simulator.nights.backlogs import draw_night
 from tests.simulator.nights.night import Backlog, Chore
 from tests.simulator.nights.play import play
 from tests.simulator.referee import Violation
+from watcher.registry import environments
 
 A, B_AFTER_A = Chore("a"), Chore("b", on=(1,), after=("a",))
 TWO_PANES = ("boxed", "boxed")
@@ -75,6 +76,12 @@ def _rewrite_job(night, **changes):
     (night.root.jobs / f"{job.job_id}.json").write_bytes(msgspec.json.encode(job))
 
 
+def _forget_job(night, _):
+    for task in night.tasks.read().tasks:
+        environments.keep(night.root, f"tasks-{task.declaration}", {})
+    _change_tasks(lambda found: map(tasks.wait_again, found))(night, _)
+
+
 def _forget_mends(night, _):
     _rewrite_job(night, mends=())
     night.seats[0].tmux.agent.box = ""
@@ -82,7 +89,7 @@ def _forget_mends(night, _):
 
 FAULTS = {
     "drop_task": _change_tasks(lambda found: found[:-1]),
-    "forget_job": _change_tasks(lambda found: map(tasks.wait_again, found)),
+    "forget_job": _forget_job,
     "forget_after": _change_tasks(lambda found: (replace(task, after=()) for task in found)),
     "call_it_done": _change_tasks(lambda found: (replace(task, state="done") for task in found)),
     "forget_mends": _forget_mends,

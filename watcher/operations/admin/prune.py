@@ -15,7 +15,7 @@ from policy.jobs import Job, Status
 from watcher.context import Context
 from watcher.errors import BadInput, StorageError
 from watcher.files import locked, storage
-from watcher.registry import environments
+from watcher.registry import agent_starts, environments
 from watcher.registry.live import is_live
 from watcher.registry.store import NoSuchJob
 from watcher.registry.tasks import TaskStore
@@ -186,6 +186,7 @@ def _remove_files(context: Context, old: OldJob) -> None:
         with storage("remove", archive), suppress(FileNotFoundError):
             shutil.rmtree(archive)
     environments.remove(context.root, old.job_id)
+    agent_starts.remove(context.root, old.job_id)
     record = context.engine.store.path(old.job_id)
     with storage("remove", record):
         os.unlink(record)

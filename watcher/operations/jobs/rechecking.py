@@ -32,7 +32,9 @@ def recheck(context: Context, job: Job) -> Job:
 
 def await_round(context: Context, job: Job, repeat: Repeat) -> Job:
     """Until it is over, or cannot run: with no watcher, no seal, or the agent at work."""
-    job = records.submit(context, job, Request("observed", "watcher", job.attempt_id, repeat=repeat)).job
+    asked = context.engine.submit(job.job_id, Request("observed", "watcher", job.attempt_id, repeat=repeat))
+    # The watcher may have completed it since it was read.
+    job = records.accepted(asked, "recheck").job if asked.job.active else asked.job
     attempt_id, hopeful_at, told = job.attempt_id, context.clock.now(), None
     while job.active and job.attempt_id == attempt_id and job.proof.is_asked:
         context.clock.sleep(_POLL_SECONDS)

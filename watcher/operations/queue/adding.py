@@ -56,16 +56,9 @@ def add(context: Context, wishes: Sequence[Wish], source: str | None = None, for
         return []
     refuse_older_watcher(context, "tasks")
     now = context.clock.now().wall
-    store.declare(
-        declaration,
-        {task.task_id: clean_prompt(wish.prompt) for task, wish in zip(drafts, wishes, strict=True)},
-        declaring.check_environ(context, context.caller_environ),
-    )
-    try:
+    prompts = {task.task_id: clean_prompt(wish.prompt) for task, wish in zip(drafts, wishes, strict=True)}
+    with store.declaring(declaration, prompts, declaring.check_environ(context, context.caller_environ)):
         queue = store.update(lambda queue: tasks.add(queue, _linked(drafts, queue, source), now))
-    except BadInput:
-        store.undeclare(declaration)
-        raise
     added = [task for task in queue.tasks if task.declaration == declaration]
     detail = f"{len(added)} from {source}" if source else f"{added[0].name}: {added[0].summary}"
     context.engine.audit.record("queued", task_id=added[0].task_id, source=context.source, detail=detail)

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from policy import tasks
+from policy import placing, tasks
 from policy.tasks import Place, Queue, Task
+from watcher.checks.repository import find_work_tree
 from watcher.context import Context
 from watcher.errors import BadInput, Refused
 from watcher.operations import authority
@@ -36,19 +37,31 @@ def pause(context: Context) -> Queue:
 def resume(context: Context, targets: Sequence[str] = ()) -> list[Task]:
     """Returns the tasks that were given these panes, since all of their own are gone."""
     store, new = TaskStore(context.root), tuple(dict.fromkeys(places.pane_place(context, one) for one in targets))
-    gone = {place for place in {p for task in store.read().tasks for p in task.places} if _is_gone(context, place)}
+    known = {*new, *(place for task in store.read().tasks for place in task.places)}
+    gone = {place for place in known if _is_gone(context, place)}
+    repositories = {tree: _repository(tree) for tree in {place.tree for place in known}}
     moved: list[Task] = []
+    passed_over: list[Task] = []
 
     def change(queue: Queue) -> Queue:
-        homeless = (t for t in queue.tasks if new and t.state not in ("running", "done") and gone.issuperset(t.places))
-        moved[:] = [replace(task, places=new) for task in homeless]
+        offered = placing.new_places(queue, gone, new, repositories) if new else []
+        moved[:] = [replace(task, places=fitting) for task, fitting in offered if fitting]
+        passed_over[:] = [task for task, fitting in offered if task.is_open and not fitting]
         by_id = {task.task_id: task for task in moved}
         return replace(queue, paused=False, tasks=tuple(by_id.get(task.task_id, task) for task in queue.tasks))
 
     if store.update(change).is_open:
         ensure_watcher(context)
     _audit(context, "queue_resumed")
+    if passed_over:
+        folder = passed_over[0].places[0].tree
+        context.tell(f"tasks that still have no pane: {len(passed_over)} of another repository. Give one in {folder}.")
     return moved
+
+
+def _repository(tree: str) -> str:
+    found = find_work_tree(tree)
+    return str(found.git_dir) if found else tree
 
 
 def _is_gone(context: Context, place: Place) -> bool:
@@ -81,7 +94,6 @@ def retry(context: Context, word: str) -> Task:
     freed = _freed(queue, _retried(queue, asked.task_id, now))
     prompts = {owner: store.prompts(owner) for owner in {task.declaration for task in freed}}
     texts = {task.task_id: prompts[task.declaration][task.task_id] for task in freed}
-    store.declare(declaration, texts, check_environ(context, context.caller_environ))
 
     def change(queue: Queue) -> Queue:
         after = _retried(queue, asked.task_id, now)
@@ -90,11 +102,8 @@ def retry(context: Context, word: str) -> Task:
         declared = (replace(task, declaration=declaration) if task.task_id in texts else task for task in after.tasks)
         return replace(after, tasks=tuple(declared))
 
-    try:
+    with store.declaring(declaration, texts, check_environ(context, context.caller_environ)):
         queue = store.update(change)
-    except Refused:
-        store.undeclare(declaration)
-        raise
     _audit(context, "task_retried", asked)
     ensure_watcher(context)
     return find_task(queue, asked.task_id)

@@ -19,7 +19,7 @@ from watcher.checks.site import Site, tree_key
 from watcher.checks.start import Start, git_environ
 from watcher.checks.tree import Snapshot
 from watcher.context import Context
-from watcher.errors import BadInput, PanewatchError, Refused, Unreachable
+from watcher.errors import BadInput, PanewatchError, Refused, StorageError, Unreachable
 from watcher.judging.sites import OpenSite
 from watcher.operations.in_use import why_in_use
 from watcher.operations.jobs import delivery, stopping
@@ -44,6 +44,8 @@ class TaskRun:
 
     def prepare(self) -> None:
         task, tree = self._task, self._place.tree
+        if not self._takes_environ():
+            return
         try:
             if task.before and tree not in task.prepared:
                 self._run_before(task.before)
@@ -59,6 +61,15 @@ class TaskRun:
             self.fail("its agent could not be started", str(error))
             return
         self._write(step="deliver")
+
+    def _takes_environ(self) -> bool:
+        """Otherwise the task has failed, since in another its commands could run other programs."""
+        try:
+            self._shell.environ = self._store.environ(self._task) | {"MAM_TASK": self._task.name}
+        except StorageError as error:
+            self.fail("its environment is lost", str(error))
+            return False
+        return True
 
     def _run_before(self, command: str) -> None:
         place, environ = self._place, git_environ(os.environ)
@@ -113,6 +124,8 @@ class TaskRun:
             raise Refused(f"its agent has left {place.tree}")
         if why := why_in_use(context, place.address, view):
             raise Refused(why)
+        if not self._takes_environ():
+            return
         prompt = self._store.prompts(task.declaration)[task.task_id]
         declarer: Declarer = "worker" if task.for_worker else self._shell.environ
         order = NewJob(self._job_id, prompt, task.terms, declarer, self._job(task.failed_job_id), task.task_id)
@@ -133,6 +146,8 @@ class TaskRun:
         if job.status != "completed":
             ending = "was cancelled" if job.status == "cancelled" else "ended in an error"
             self.fail(f"its job {ending}", f"job {job.job_id} {ending}{f': {job.detail}' if job.detail else ''}")
+            return
+        if self._task.then and not self._takes_environ():
             return
         try:
             if self._task.then:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from tests.bed import PANEWATCH, until
 from watcher.files import is_locked, locked
 from watcher.operations.admin.prune import carry_out, plan
+from watcher.registry import agent_starts, environments
 
 
 @pytest.fixture
@@ -154,3 +155,11 @@ def test_old_segments_go_but_not_the_live_log_nor_an_active_jobs_trail(bed, pupp
     assert bed.json("prune", "--yes")["logs"] == []
     assert prune(bed)["logs"] == [str(old)]
     assert sorted(bed.root.audit.folder.iterdir()) == [recent, bed.root.audit.path]
+
+
+def test_the_secrets_that_a_crash_left_of_an_ended_job_go_with_it(bed, puppet):
+    job_id = finished(bed, puppet)
+    environments.keep(bed.root, job_id, {"KEY": "secret"})
+    agent_starts.keep(bed.root, job_id, agent_starts.AgentStart(["agent"], {"KEY": "secret"}))
+    prune(bed)
+    assert traces(bed, job_id) == []
