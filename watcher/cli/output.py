@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -13,6 +14,7 @@ from watcher.text import one_line, printable
 
 if TYPE_CHECKING:
     from rich.console import Console
+    from rich.text import Text
 
 STYLES = {
     "pass": "green",
@@ -31,6 +33,8 @@ STYLES = {
 }
 _FOLLOW_POLL_SECONDS = 0.1
 _PIPE_WIDTH = 1000
+_GAP = "  "
+_LEAST_ROOM = 30
 
 
 def print_json(value: object) -> None:
@@ -53,19 +57,33 @@ def console() -> "Console":
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """The last column takes what room is left. A cell that names a state gets its colour."""
-    from rich.table import Table
+    """The last column takes what room is left, or else goes below its row. No cell is cut: `%12` would read `%1`."""
     from rich.text import Text
 
-    table = Table(box=None, pad_edge=False, header_style="bold", show_header=any(headings))
-    for index, heading in enumerate(headings, 1):
-        table.add_column(heading, no_wrap=index < len(headings), overflow="fold")
-    for row in rows:
-        cells = ["" if cell is None else printable(str(cell)) for cell in row]
-        table.add_row(*(Text(cell, STYLES.get(cell.partition(" ")[0], "") if len(cell) < 20 else "") for cell in cells))
-    with (out := console()).capture() as capture:
-        out.print(table)
-    print("\n".join(line.rstrip() for line in capture.get().splitlines()), flush=True)
+    lines = [[Text(heading, "bold") for heading in headings]] if any(headings) else []
+    lines += [[_styled("" if cell is None else printable(str(cell))) for cell in row] for row in rows]
+    if not lines:
+        return
+    *widths, last_width = (max(cell.cell_len for cell in column) for column in zip(*lines, strict=True))
+    out, start = console(), sum(widths) + len(_GAP) * len(widths)
+    is_beside = out.width - start >= min(last_width, _LEAST_ROOM)
+    indent = " " * start if is_beside else _GAP * 2
+    with out.capture() as capture:
+        for *cells, last in lines:
+            padded = ((cell, " " * (width - cell.cell_len) + _GAP) for cell, width in zip(cells, widths, strict=True))
+            rest = list(last.wrap(out, max(out.width - len(indent), 1), overflow="fold")) if last else []
+            line = Text.assemble(*chain(*padded), rest.pop(0) if is_beside and rest else "")
+            for one in (line, *(Text.assemble(indent, more) for more in rest)):
+                one.rstrip()
+                out.print(one, soft_wrap=True)
+    print(capture.get(), end="", flush=True)
+
+
+def _styled(cell: str) -> "Text":
+    """One that names a state gets its colour."""
+    from rich.text import Text
+
+    return Text(cell, STYLES.get(cell.partition(" ")[0], "") if len(cell) < 20 else "")
 
 
 def print_job(job: Job, as_json: bool, **more: object) -> None:
