@@ -27,3 +27,8 @@ def required(terms: Terms, projects_default: tuple[str, ...], is_task: bool) -> 
     """Where nobody will look, the worker's word alone completes nothing."""
     require = terms.require or projects_default
     return (*require, "report") if (terms.unattended or is_task) and "report" not in require else require
+
+
+def is_committed(unattended: bool, watcher_commits: bool, watcher_infers: bool) -> bool:
+    """Whether the watcher completes an approved job by itself. `--unattended` is a standing `accept`."""
+    return watcher_commits or (watcher_infers and unattended)

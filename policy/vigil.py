@@ -12,6 +12,8 @@ from policy.sightings import PaneState, Sighting
 MAX_GAP_SECONDS = 5.0
 """Samples further apart than this, on either clock, say nothing of the time between them."""
 MIN_IDLE_SAMPLES = 3
+CANNOT_RUN_CODES = (126, 127)
+"""The shell found no such program, or could not start it. That is the operator's to mend."""
 
 
 class Timing(Struct, frozen=True):
@@ -32,8 +34,7 @@ class Check(Struct, frozen=True):
 
     @property
     def cannot_run(self) -> bool:
-        """The shell found no such program, or could not start it. That is the operator's to mend."""
-        return self.exit_code in (126, 127)
+        return self.exit_code in CANNOT_RUN_CODES
 
 
 class IdleStreak(Struct, frozen=True):

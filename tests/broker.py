@@ -50,7 +50,7 @@ def summary_of(host, key, wall, panes=1, **changes):
     sight = wire.Sight(
         blind=False,
         panes=[
-            wire.Pane(f"%{n}", f"work:{n}.0", "claude", "idle", False, jobs.get(n), int(wall) - 60)
+            wire.SummaryPane(f"%{n}", f"work:{n}.0", "claude", "idle", False, jobs.get(n), int(wall) - 60)
             for n in range(panes)
         ],
         jobs=[wire.ActiveJob(job, 1, "running", f"%{n}", (), None) for n, job in jobs.items()],

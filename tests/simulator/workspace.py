@@ -6,7 +6,7 @@ from watcher.checks.failures import Abandoned, CheckFailed
 from watcher.checks.shell import Shell
 from watcher.checks.site import Site
 from watcher.checks.start import Start
-from watcher.checks.tree import Snapshot, Tree
+from watcher.checks.tree import Tree, TreeState
 
 
 class Workspace:
@@ -23,7 +23,7 @@ class Workspace:
 
     def snapshot(self):
         dirty = dict.fromkeys(self.untracked, (None, "100644 litter"))
-        return Snapshot("head", dirty | {"app.py": ("100644 0", f"100644 {self.edits}")}, frozenset(self.untracked))
+        return TreeState("head", dirty | {"app.py": ("100644 0", f"100644 {self.edits}")}, frozenset(self.untracked))
 
 
 class _Tree(Tree):
@@ -60,7 +60,7 @@ class CheckShell(Shell):
 def open_site(world, context, job, shell, fallback_environ):
     seat = world.seat(job.binding.pane)
     shell = shell if isinstance(shell, CheckShell) else CheckShell(world, seat.workspace, shell)
-    start = Start(job.binding.cwd, {}, Snapshot("head", {}, frozenset()), {})
+    start = Start(job.binding.cwd, {}, TreeState("head", {}, frozenset()), {})
     site = Site(context.root, start.top, shell, context.root.proofs, start, (), job.proof.findings.litter)
     site.tree = _Tree(seat.workspace)
     return site

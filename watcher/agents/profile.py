@@ -2,10 +2,11 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, field
 from msgspec.structs import force_setattr
 
 from policy.sightings import DialogKind, Setback
+from watcher.config.section import Section
 
 FORMAT = 1
 DESCRIBED = "described"
@@ -15,10 +16,6 @@ Region = Literal[
     "title", "cursor", "screen", "tail", "unwrapped", "above", "latest", "draft", "footer", "dialog", "options", "hint"
 ]
 """The parts of a screen that a rule can test; `watcher.agents.screen.regions` cuts them out."""
-
-
-class Section(Struct, frozen=True, forbid_unknown_fields=True):
-    """A misspelt key is an error, not a silent default."""
 
 
 class ProcessMatch(Section, frozen=True):

@@ -1,1 +1,4 @@
 """What `--require` can ask for, and how it is verified."""
+
+CHECK_VARIABLE = "MAM_CHECK"
+"""Set for every command that we run, so that it cannot pass for a person's."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from threading import Event, Thread
 
 from watcher.checks.start import save
-from watcher.checks.tree import Snapshot
+from watcher.checks.tree import TreeState
 from watcher.text import printable
 
 _HEARTBEAT_SECONDS = 1.0
@@ -21,13 +21,13 @@ class LitterLedger:
     def __init__(self, folder: Path, key: str, top: str) -> None:
         self._path, self._unfinished, self._top = folder / f"{key}.json", folder / f"{key}.running", top
 
-    def known(self, snapshot: Snapshot) -> set[str]:
+    def known(self, snapshot: TreeState) -> set[str]:
         """The untracked files that are still as a command of ours left them."""
         entries = _read(self._path).get("litter", {})
         left = {path for path in snapshot.untracked if path in entries and entries[path] == snapshot.dirty[path][1]}
         return {printable(path) for path in left | self._of_an_unfinished_command(snapshot)}
 
-    def _of_an_unfinished_command(self, snapshot: Snapshot) -> set[str]:
+    def _of_an_unfinished_command(self, snapshot: TreeState) -> set[str]:
         """We were killed, or the agent went back to work. What appeared after that is not the command's."""
         before = _read(self._unfinished).get("untracked")
         if before is None:
@@ -36,7 +36,7 @@ class LitterLedger:
         return {path for path in snapshot.untracked.difference(before) if _modified(f"{self._top}/{path}") <= until}
 
     @contextmanager
-    def watching(self, before: Snapshot, litter: Collection[str]) -> Iterator[None]:
+    def watching(self, before: TreeState, litter: Collection[str]) -> Iterator[None]:
         """Around a command. Until `note`, a file says what was there before it, and when it was last known to run."""
         self.note(before, litter)
         save(self._unfinished, {"format": 1, "untracked": dict.fromkeys(before.untracked, "")})
@@ -60,7 +60,7 @@ class LitterLedger:
         with suppress(OSError):
             os.utime(self._unfinished, (wall, wall))
 
-    def note(self, snapshot: Snapshot, litter: Collection[str]) -> None:
+    def note(self, snapshot: TreeState, litter: Collection[str]) -> None:
         entries = {path: snapshot.dirty[path][1] for path in snapshot.untracked if printable(path) in litter}
         if entries != _read(self._path).get("litter", {}):
             save(self._path, {"format": 1, "litter": entries})

@@ -18,6 +18,7 @@ from watcher.checks.project_file import FILE_NAME, NamedCheck, Project, parse_pr
 from watcher.checks.repository import WorkTree, find_work_tree
 from watcher.errors import BadInput, StorageError
 from watcher.files import read_regular, storage, write_whole
+from watcher.registry.formats import why_too_new
 from watcher.registry.root import Root
 
 __all__ = ["NamedCheck", "Project", "drop_copy", "keep_copy", "trusted_project", "trusted_text"]
@@ -53,14 +54,14 @@ def trusted_project(root: Root, cwd: str, warn: Callable[[str], None]) -> Projec
 def trusted_text(root: Root, tree: WorkTree) -> str | None:
     path = _copy_path(root, tree)
     try:
-        copy = msgspec.json.decode(path.read_bytes(), type=_Copy)
+        if why := why_too_new(data := path.read_bytes(), path):
+            raise StorageError(why)
+        copy = msgspec.json.decode(data, type=_Copy)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, ValueError, msgspec.DecodeError) as error:
         advice = f"Remove it, then run `panewatch trust` in {tree.top}."
         raise StorageError(f"cannot read the trusted copy {path}: {error}. {advice}") from error
-    if copy.format > FORMAT:
-        raise StorageError(f"{path} has format {copy.format}, newer than this release reads. Upgrade panewatch.")
     return copy.text if copy.mark == _mark(tree) else None
 
 

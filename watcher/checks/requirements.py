@@ -14,7 +14,7 @@ MAX_REQUIREMENT_CHARS = 4000
 _INSTRUCTION_CHARS = 400
 
 KINDS: Mapping[requirements.Kind, Kind] = {
-    "report": Kind("report", lambda target: not target, str, lambda target, claim, place: None),
+    "report": Kind("report", lambda target: not target, str, lambda target, claim, site: None),
     "check": check.KIND,
     "changes": changes.KIND,
     "commit": commit.KIND,

@@ -19,7 +19,7 @@ from watcher.text import printable
 _NAMED_FILES = 8
 
 
-class Plan(Struct, frozen=True):
+class RoundPlan(Struct, frozen=True):
     job: Job
     seal: str
     spell: Instant
@@ -30,7 +30,7 @@ class Plan(Struct, frozen=True):
 class RoundRunner:
     """`findings` is replaced as the round goes on, for another thread to read."""
 
-    def __init__(self, plan: Plan, site: Site, clock: Clock) -> None:
+    def __init__(self, plan: RoundPlan, site: Site, clock: Clock) -> None:
         self._plan, self._site, self._clock = plan, site, clock
         self._required = to_verify(plan.job.require)
         self._before = self.findings = plan.job.proof.findings

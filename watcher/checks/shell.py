@@ -12,13 +12,13 @@ from threading import Event
 
 from msgspec import Struct
 
+from watcher.checks import CHECK_VARIABLE
 from watcher.checks.failures import Abandoned, CheckFailed
 from watcher.files import LockBusy, locked, make_private
 from watcher.text import printable, strip_escapes
 
 MAX_OUTPUT_BYTES = 64 << 20
 TAIL_LINES = 60
-CHECK_VARIABLE = "MAM_CHECK"
 _TAIL_BYTES = 6000
 _TERM_SECONDS = 2.0
 _POLL_SECONDS = 0.02

@@ -17,12 +17,12 @@ from watcher.checks.litter import LitterLedger
 from watcher.checks.requirements import KINDS, parse_requirement
 from watcher.checks.shell import Shell
 from watcher.checks.start import Start
-from watcher.checks.tree import Changes, Snapshot, Tree, fingerprint
+from watcher.checks.tree import Changes, Tree, TreeState, fingerprint
 from watcher.registry.root import Root
 from watcher.text import printable
 
 
-class Outcome(Struct, frozen=True):
+class Trial(Struct, frozen=True):
     failure: CheckFailed | None
     seconds: float
     """Without the time spent waiting for a turn."""
@@ -31,6 +31,12 @@ class Outcome(Struct, frozen=True):
 def tree_key(folder: str) -> str:
     """The same for every folder of one work tree."""
     return blake3(os.fsencode(find_top(folder) or folder)).hexdigest(8)
+
+
+def without_litter(root: Root, tree: Tree, objects: Path | None = None) -> TreeState:
+    """The tree as it is now, for a start point. Raises TreeUnreadable."""
+    seen = tree.snapshot(objects)
+    return seen.without(LitterLedger(root.trees, tree_key(tree.top), tree.top).known(seen))
 
 
 class Site:
@@ -57,7 +63,7 @@ class Site:
         """Another work tree, if the agent has gone there."""
         self._key, self._logs = tree_key(cwd), logs
         self._ledger = LitterLedger(root.trees, self._key, start.top if start else cwd)
-        self._seen: Snapshot | None = None
+        self._seen: TreeState | None = None
 
     def turn(self) -> AbstractContextManager[None]:
         """One at a time in a work tree."""
@@ -80,13 +86,13 @@ class Site:
             self._seen = self.tree.snapshot() if self.tree else None
             self.litter |= self._ledger.known(self._seen) if self._seen else set()
 
-    def compared(self) -> tuple[Tree, Start, Snapshot]:
+    def compared(self) -> tuple[Tree, Start, TreeState]:
         """The tree, its start point, and the latest look with no litter."""
         if self.tree is None or self.start is None or self._seen is None:
             raise TreeUnreadable("it has no start point to be compared with.")
         return self.tree, self.start, self._seen.without(self.litter)
 
-    def verify(self, require: str, claim: str = "") -> Outcome:
+    def verify(self, require: str, claim: str = "") -> Trial:
         """`claim` is the seal's evidence for it. Raises Abandoned and TreeUnreadable."""
         requirement = parse_requirement(require)
         kind, failure, began = KINDS[requirement.kind], None, time.monotonic() - self.shell.waited_seconds
@@ -99,7 +105,7 @@ class Site:
         except OSError as error:
             failure = CheckFailed(str(error))
         seconds = time.monotonic() - self.shell.waited_seconds - began
-        return Outcome(failure, 0.0 if requirement.kind in OF_THE_TREE else round(seconds, 3))
+        return Trial(failure, 0.0 if requirement.kind in OF_THE_TREE else round(seconds, 3))
 
     def run(
         self, command: str, cwd: str | None = None, timeout_seconds: float | None = None, polled: bool = False

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from watcher.checks.git import USERS_VARIABLES, TreeUnreadable
-from watcher.checks.tree import Entry, Snapshot, Tree
+from watcher.checks.tree import Entry, Tree, TreeState
 from watcher.errors import BadInput
 from watcher.files import file_sha256, write_whole
 
@@ -27,17 +27,22 @@ class Start(Struct, frozen=True):
     top: str
     environ: dict[str, str]
     """For git."""
-    snapshot: Snapshot
+    snapshot: TreeState
     kept: dict[str, dict[str, KeptFile]]
     """By the glob of a `keep:`."""
     format: int = 1
+
+    @classmethod
+    def at(cls, top: str, environ: dict[str, str], head: str | None) -> "Start":
+        """As if the tree had held just that commit."""
+        return cls(top, environ, TreeState(head, {}, frozenset()), {})
 
 
 def git_environ(environ: Mapping[str, str]) -> dict[str, str]:
     return {name: environ[name] for name in USERS_VARIABLES if name in environ}
 
 
-def kept_files(tree: Tree, snapshot: Snapshot, glob: str, cwd: str) -> dict[str, KeptFile]:
+def kept_files(tree: Tree, snapshot: TreeState, glob: str, cwd: str) -> dict[str, KeptFile]:
     """A glob counts from the top of the work tree, and from the agent's folder too. `snapshot` has no litter."""
     prefixes = {"", f"{os.path.relpath(cwd, tree.top)}/"} - {"./"}
     escaped = ("".join(f"\\{c}" if c in "*?[\\" else c for c in prefix) for prefix in prefixes)
@@ -84,7 +89,7 @@ def load_start(path: Path) -> Start:
             glob: {name: KeptFile(file["on_disk"], tuple(file["in_head"])) for name, file in files.items()}
             for glob, files in stored["kept"].items()
         }
-        snapshot = Snapshot(snapshot["head"], dirty, frozenset(snapshot["untracked"]))
+        snapshot = TreeState(snapshot["head"], dirty, frozenset(snapshot["untracked"]))
         return Start(stored["top"], stored["environ"], snapshot, kept)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise TreeUnreadable(f"the job's start point, {path}, cannot be read ({error!r}).") from error

@@ -28,17 +28,17 @@ Changes = dict[str, tuple[Entry, Entry]]
 """By path, before and after."""
 
 
-class Snapshot(Struct, frozen=True):
+class TreeState(Struct, frozen=True):
     head: str | None
     dirty: Changes
     """From HEAD to the disk."""
     untracked: frozenset[str]
 
-    def without(self, litter: Collection[str]) -> "Snapshot":
+    def without(self, litter: Collection[str]) -> "TreeState":
         """A file that has since been added to git is litter no more."""
         dropped = {path for path in self.untracked if printable(path) in litter}
         dirty = {path: change for path, change in self.dirty.items() if path not in dropped}
-        return Snapshot(self.head, dirty, self.untracked - dropped)
+        return TreeState(self.head, dirty, self.untracked - dropped)
 
 
 def fingerprint(changes: Changes) -> str:
@@ -58,7 +58,7 @@ class Tree:
     def git(self) -> Git:
         return Git(self.top, self._environ)
 
-    def snapshot(self, objects: Path | None = None, depth: int = 0) -> Snapshot:
+    def snapshot(self, objects: Path | None = None, depth: int = 0) -> TreeState:
         """With `objects`, the uncommitted files are also stored in that folder, for a later diff."""
         git = self.git()
         head, listed, untracked = self._status(git)
@@ -75,7 +75,7 @@ class Tree:
             inner = Tree(f"{self.top}/{path}", self._environ, self._own_folder).snapshot(objects, depth + 1)
             dirty |= {f"{path}/{name}": change for name, change in inner.dirty.items()}
             untracked |= {f"{path}/{name}" for name in inner.untracked}
-        return Snapshot(head, dirty, frozenset(untracked))
+        return TreeState(head, dirty, frozenset(untracked))
 
     def _status(self, git: Git) -> tuple[str | None, dict[str, tuple[Entry, str]], set[str]]:
         """HEAD; each listed path's entry in HEAD and its mode on disk; and those that are untracked."""
@@ -137,7 +137,7 @@ class Tree:
         rows = ((row[1:].split(), path) for row, path in zip(fields[::2], fields[1::2], strict=True))
         return {path: (_entry(row[0], row[2]), _entry(row[1], row[3])) for row, path in rows}
 
-    def changes(self, before: Snapshot, after: Snapshot) -> Changes:
+    def changes(self, before: TreeState, after: TreeState) -> Changes:
         committed, changes = self.committed(before.head, after.head), {}
         for path in {*committed, *before.dirty, *after.dirty}:
             unmoved = (before.dirty.get(path) or after.dirty.get(path) or (None,))[0]

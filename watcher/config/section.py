@@ -1,4 +1,4 @@
-"""The base of every table in `config.toml`."""
+"""The base of every table in `config.toml`, and in an agent's profile."""
 
 from msgspec import Struct
 

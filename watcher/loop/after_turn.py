@@ -22,10 +22,10 @@ _LOOKS_AT_ONCE = BoundedSemaphore(4)
 _CLOSE_SECONDS = 3.0
 
 
-class _Errand:
+class _TurnCheck:
     """Notes the tree for the next turn to be compared with; and with `checks`, runs them if it has changed."""
 
-    def __init__(self, context: Context, pane: str, agent: Agent, earlier: "_Errand | None", checks: bool) -> None:
+    def __init__(self, context: Context, pane: str, agent: Agent, earlier: "_TurnCheck | None", checks: bool) -> None:
         self._root, self._warn, self._logs = context.root, context.tell, checking.logs_of(context, pane)
         self._cwd, self._earlier, self._checks = folder_of(context, agent), earlier, checks
         # Some systems hide another process's environment.
@@ -85,9 +85,9 @@ class _Errand:
 class AfterTurn:
     def __init__(self, context: Context, turns: LastTurns) -> None:
         self._context, self._turns = context, turns
-        self._latest: dict[str, _Errand] = {}
+        self._latest: dict[str, _TurnCheck] = {}
         self._awaited: dict[str, CheckState | None] = {}
-        """By pane, what its turn was last said to be, until its errand is done."""
+        """By pane, what its turn was last said to be, until its check is done."""
         self._trusted_at = self._trust_stamp()
 
     def is_busy(self, pane: str) -> bool:
@@ -126,8 +126,8 @@ class AfterTurn:
         """The panes whose check has moved on since the last call."""
         news = set()
         for pane, told in list(self._awaited.items()):
-            errand = self._latest[pane]
-            done, (state, failure) = not errand.thread.is_alive(), errand.outcome
+            check = self._latest[pane]
+            done, (state, failure) = not check.thread.is_alive(), check.outcome
             if state != told:
                 self._turns.note_check(pane, state, failure)
                 self._awaited[pane] = state
@@ -137,15 +137,15 @@ class AfterTurn:
         return news
 
     def close(self) -> None:
-        errands = [self._latest[pane] for pane in self._awaited]
+        checks = [self._latest[pane] for pane in self._awaited]
         for pane in list(self._awaited):
             self.drop(pane)
-        for errand in errands:
-            errand.thread.join(_CLOSE_SECONDS / len(errands))
+        for check in checks:
+            check.thread.join(_CLOSE_SECONDS / len(checks))
 
     def _begin(self, pane: str, agent: Agent, checks: bool) -> None:
         if self._trusted_at is not None:
-            self._latest[pane] = _Errand(self._context, pane, agent, self._latest.get(pane), checks)
+            self._latest[pane] = _TurnCheck(self._context, pane, agent, self._latest.get(pane), checks)
             if checks:
                 self._awaited[pane] = None
 

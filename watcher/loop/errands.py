@@ -4,14 +4,37 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
+from typing import NamedTuple
 
+from policy.instants import Instant
+from policy.remedies import IN_USE_PATIENCE_SECONDS
 from watcher.context import Context
 from watcher.files import LOCK_TIMEOUT_SECONDS
+from watcher.text import one_line
 
 _THREAD_NAME = "errand"
+_RETRY_SECONDS = 2.0
 
 Errand = Future[None]
 StartErrand = Callable[[Callable[[], object]], Errand]
+
+
+class Rebuffs(NamedTuple):
+    """An errand has failed, time after time."""
+
+    first: Instant
+    last: Instant
+    why: str
+
+    @classmethod
+    def after(cls, earlier: "Rebuffs | None", error: BaseException, now: Instant) -> "Rebuffs":
+        return cls(earlier.first if earlier else now, now, one_line(str(error) or repr(error), 400).rstrip("."))
+
+    def allows_a_try(self, now: Instant) -> bool:
+        return now.since(self.last) >= _RETRY_SECONDS
+
+    def needs_a_person(self, now: Instant) -> bool:
+        return now.since(self.first) >= IN_USE_PATIENCE_SECONDS
 
 
 def errand_context(context: Context) -> Context:

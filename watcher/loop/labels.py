@@ -19,7 +19,7 @@ class Labels:
         self._set: list[tuple[str, str, Label]] | None = None
 
     def after_tick(self, snapshot: Snapshot, _seconds: float) -> None:
-        needy = {job_id for job_id, state in snapshot.jobs.items() if state.need}
+        needy = snapshot.needy_job_ids
         if snapshot.trouble:
             self._seen = self._set = None
         elif (snapshot.panes, needy) != self._seen:

@@ -13,12 +13,9 @@ from policy.sightings import Sighting
 from watcher.context import Context
 from watcher.errors import Unreachable
 from watcher.judging.assessment import Assessment, observation, submit_if_current
-from watcher.loop.errands import Errand, errand_context
+from watcher.loop.errands import Errand, Rebuffs, errand_context
 from watcher.loop.settings import Settings
 from watcher.operations.jobs.nudging import nudge
-from watcher.text import one_line
-
-_RETRY_SECONDS = 2.0
 
 
 class Mender:
@@ -27,8 +24,7 @@ class Mender:
         self._errand: Errand | None = None
         self._remedy: Remedy | None = None
         """It stands while its nudge is being typed."""
-        self._refused: tuple[Instant, Instant, str] | None = None
-        """When a due nudge was first and last kept from being typed, and why."""
+        self._refused: Rebuffs | None = None
 
     def step(self, assessment: Assessment, sighting: Sighting) -> tuple[Job, Remedy | None]:
         """With no remedy, the job is held as one without `--mend` is."""
@@ -47,7 +43,7 @@ class Mender:
                 job = submit_if_current(self._context, job, observation(job, mend=replace(lost, delivered=True)))
                 return job, WaitUntil(lost.kind, now.wall, "A nudge has just arrived.")
             if remedy:
-                return job, Call(remedies.lost_nudge(job, self._refused[2] if self._refused else None))
+                return job, Call(remedies.lost_nudge(job, f"{self._refused.why}." if self._refused else None))
         if not isinstance(remedy, Nudge):
             self._refused = None
             return job, remedy
@@ -68,14 +64,14 @@ class Mender:
 
     def _collect(self, errand: Errand, now: Instant) -> None:
         self._errand, error = None, errand.exception()
-        self._refused = (self._refused[0] if self._refused else now, now, one_line(str(error), 400)) if error else None
+        self._refused = Rebuffs.after(self._refused, error, now) if error else None
 
     def _nudge(self, job: Job, sighting: Sighting, remedy: Nudge, now: Instant) -> Need | None:
         refused = self._refused
-        if refused is None or now.since(refused[1]) >= _RETRY_SECONDS:
+        if refused is None or refused.allows_a_try(now):
             self._errand = self._settings.start_errand(
                 partial(nudge, errand_context(self._context), job, sighting, remedy)
             )
-        if refused and now.since(refused[0]) >= remedies.IN_USE_PATIENCE_SECONDS:
-            return remedies.pane_in_use(job.binding.pane, refused[2].rstrip("."))
+        if refused and refused.needs_a_person(now):
+            return remedies.pane_in_use(job.binding.pane, refused.why)
         return None

@@ -12,7 +12,7 @@ from policy.jobs import Job
 from policy.proof import Findings, Repeat, Round
 from policy.reports import why_not_sealed
 from watcher.checks.failures import Abandoned, name_some
-from watcher.checks.round import Plan, RoundRunner
+from watcher.checks.round import RoundPlan, RoundRunner
 from watcher.checks.shell import Shell
 from watcher.checks.tree import Changes, differing
 from watcher.context import Context
@@ -25,7 +25,7 @@ from watcher.loop.settings import Settings
 
 @dataclass
 class _Flight:
-    plan: Plan
+    plan: RoundPlan
     shell: Shell
     runner: RoundRunner | None = None
     errand: Errand | None = None
@@ -125,7 +125,7 @@ class Prover:
     def _start(self, assessment: Assessment, seal: str, spell: Instant, repeat: Repeat) -> None:
         job, manifest = assessment.job, assessment.evidence.files.manifest
         claims = {claim.require: claim.evidence for claim in manifest.side_effects} if manifest else {}
-        flight = self._flight = _Flight(Plan(job, seal, spell, claims, repeat), sites.new_shell(self._context, {}))
+        flight = self._flight = _Flight(RoundPlan(job, seal, spell, claims, repeat), sites.new_shell(self._context, {}))
         try:
             flight.shell.environ = sites.declared_environ(self._context.root, job)
         except StorageError as error:

@@ -12,24 +12,21 @@ from policy.actions import Action
 from policy.instants import Instant
 from policy.jobs import Job, Need
 from policy.placing import FREE, Plan, QueueState, Vacancy
-from policy.remedies import IN_USE_PATIENCE_SECONDS
 from policy.tasks import Place, Queue, QueueNotice, Task
 from watcher.checks.failures import Abandoned
 from watcher.checks.shell import Shell
 from watcher.context import Context
 from watcher.errors import StorageError
 from watcher.files import LockBusy
-from watcher.loop.errands import Errand, errand_context
+from watcher.loop.errands import Errand, Rebuffs, errand_context
 from watcher.loop.settings import Settings
 from watcher.loop.sweeps import Sweep
-from watcher.loop.vacancies import Surveyor, held_trees, tree_of
+from watcher.loop.vacancies import PlaceWatch, held_trees, tree_of
 from watcher.operations.jobs.delivery import was_never_sent
-from watcher.operations.queue import leftovers
+from watcher.operations.queue import soil
 from watcher.operations.queue.running import TaskRun
 from watcher.registry.tasks import TaskStore
-from watcher.text import one_line
 
-_RETRY_SECONDS = 2.0
 _SOIL_SECONDS = 3.0
 
 
@@ -39,7 +36,7 @@ class Foreman:
     def __init__(self, context: Context, settings: Settings, announce: Callable[[Mapping[str, object]], None]) -> None:
         self._context, self._settings, self._announce = context, settings, announce
         self._store = TaskStore(context.root, context.lock_timeout_seconds)
-        self._surveyor = Surveyor(context, settings.timing.idle_seconds)
+        self._places = PlaceWatch(context, settings.timing.idle_seconds)
         self._queue = Queue()
         self._running: list[Task] = []
         self._wanted: set[Place] = set()
@@ -47,8 +44,7 @@ class Foreman:
         self._counts = tasks.counts(())
         self._planned: tuple[Queue, dict[Place, Vacancy], Plan] | None = None
         self._errands: dict[str, tuple[Errand, Shell]] = {}
-        self._refused: dict[str, tuple[Instant, Instant, str]] = {}
-        """By task: when its step was first and last refused, and why."""
+        self._refused: dict[str, Rebuffs] = {}
         self._soil_errand: tuple[Errand, Instant] | None = None
         self.state: QueueState | None = None
 
@@ -66,7 +62,7 @@ class Foreman:
         self._take(self._store.read())
         if not self._queue.version:
             return
-        self._surveyor.begin_tick()
+        self._places.begin_tick()
         for task in self._running:
             try:
                 if task.task_id not in self._errands:
@@ -77,7 +73,7 @@ class Foreman:
                 # One unreadable record must not stop the other tasks.
                 self._note_refusal(task.task_id, error, now)
         held = held_trees(self._running, jobs) if self._wanted else {}
-        vacancies = {place: self._surveyor.vacancy(place, sweeps, held.get(place.tree), now) for place in self._wanted}
+        vacancies = {place: self._places.vacancy(place, sweeps, held.get(place.tree), now) for place in self._wanted}
         plan = self._plan(vacancies, now)
         self._look_at_soil(now)
         self._send_notices(now)
@@ -127,9 +123,9 @@ class Foreman:
 
     def _advance(self, task: Task, sweeps: Mapping[str, Sweep], now: Instant) -> None:
         refused, store = self._refused.get(task.task_id), self._context.engine.store
-        if refused and now.since(refused[0]) >= IN_USE_PATIENCE_SECONDS and task.need is None:
-            return self._call_for(task, f"cannot go on: {refused[2]}", "cannot go on")
-        if refused and now.since(refused[1]) < _RETRY_SECONDS:
+        if refused and refused.needs_a_person(now) and task.need is None:
+            return self._call_for(task, f"cannot go on: {refused.why}", "cannot go on")
+        if refused and not refused.allows_a_try(now):
             return None
         job = store.read(task.job_id) if task.job_id and store.exists(task.job_id) else None
         match task.step:
@@ -161,12 +157,12 @@ class Foreman:
 
     def _register_again(self, task: Task, now: Instant) -> None:
         refused = self._refused.get(task.task_id)
-        if not refused or placing.may_register_again(now.since(refused[0]), now.since(refused[1])):
+        if not refused or placing.may_register_again(now.since(refused.first), now.since(refused.last)):
             self._put(task, replace(task, job_id=os.urandom(4).hex()))
 
     def _deliver(self, task: Task, sweeps: Mapping[str, Sweep], now: Instant) -> None:
         assert task.place is not None
-        vacancy = self._surveyor.vacancy(task.place, sweeps, None, now)
+        vacancy = self._places.vacancy(task.place, sweeps, None, now)
         if vacancy == FREE:
             self._run(task, TaskRun.deliver)
         elif vacancy.state == "gone" and task.spawn:
@@ -205,13 +201,12 @@ class Foreman:
                 self._refused.pop(task_id, None)
 
     def _note_refusal(self, task_id: str, error: BaseException, now: Instant) -> None:
-        earlier, why = self._refused.get(task_id), one_line(str(error) or repr(error), 400).rstrip(".")
-        self._refused[task_id] = earlier[0] if earlier else now, now, why
-        self._context.tell(f"task {task_id} waits: {why}.")
+        refused = self._refused[task_id] = Rebuffs.after(self._refused.get(task_id), error, now)
+        self._context.tell(f"task {task_id} waits: {refused.why}.")
 
     def _look_at_soil(self, now: Instant) -> None:
         """Tasks wait for a person to clear a tree, and nothing else would tell us that they have."""
-        trees = {tree: soil.job_ids for tree, soil in self._queue.soiled.items() if soil.survived}
+        trees = {tree: left.job_ids for tree, left in self._queue.soiled.items() if left.survived}
         last = self._soil_errand
         if trees and self._wanted and (last is None or (last[0].done() and now.since(last[1]) >= _SOIL_SECONDS)):
             self._soil_errand = (
@@ -232,12 +227,12 @@ class Foreman:
         going = plan.hopeful or any(not task.need and task.job_id not in needy for task in self._running)
         fresh = self._planned is not None and self._planned[0] is queue
         stuck = fresh and not going and bool(self._counts["waiting"] + self._counts["running"])
-        soiled = sum(bool(soil.survived) for soil in queue.soiled.values()) if self._wanted else 0
+        soiled = sum(bool(left.survived) for left in queue.soiled.values()) if self._wanted else 0
         needs = bool(plan.stranded) + soiled + sum(task.need is not None for task in self._running)
         self.state = QueueState(queue.version, self._counts, queue.paused, stuck, needs, tuple(vacancies.items()))
 
 
 def _free_clean_trees(context: Context, trees: Mapping[str, tuple[str, ...]]) -> None:
     for tree, job_ids in trees.items():
-        if not leftovers.remaining(context, job_ids):
+        if not soil.remaining(context, job_ids):
             TaskStore(context.root).update(partial(tasks.cleaned, tree=tree))

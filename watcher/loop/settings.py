@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from policy import gate
 from policy.jobs import Job
 from policy.reports import Problem
+from policy.terms import is_committed
 from policy.vigil import Timing
 from watcher.checks.shell import Shell
 from watcher.context import Context
@@ -34,4 +35,4 @@ class Settings:
     """For a task's `--before` and `--then`."""
 
     def commits_for(self, job: Job) -> bool:
-        return self.commits or (self.infers and job.unattended)
+        return is_committed(job.unattended, self.commits, self.infers)

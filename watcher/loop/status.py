@@ -37,7 +37,7 @@ class StatusWriter:
 
 def summarise(snapshot: Snapshot) -> str:
     """The text is only our own words and numbers, so nothing in it means anything to a status line's format."""
-    needy = {job_id for job_id, state in snapshot.jobs.items() if state.need}
+    needy = snapshot.needy_job_ids
     waiting = waiting_longest(snapshot.panes, needy)
     waiting_ids = {row.pane for row in waiting}
     # A menu that the user opened hides what the agent is doing.

@@ -17,7 +17,7 @@ class Timekeeper:
         self._written_at: float | None = None
 
     def after_tick(self, snapshot: Snapshot, _seconds: float) -> None:
-        wall, needy = snapshot.written.wall, {job_id for job_id, state in snapshot.jobs.items() if state.need}
+        wall, needy = snapshot.written.wall, snapshot.needy_job_ids
         pulse = bool(self._doing) and abs(wall - (self._written_at or 0)) >= activity.PULSE_SECONDS
         if (snapshot.panes, needy) == self._seen and not pulse:
             return

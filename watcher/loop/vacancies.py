@@ -37,7 +37,7 @@ def held_trees(running: Iterable[Task], jobs: Iterable[Job]) -> dict[str, Vacanc
     return held
 
 
-class Surveyor:
+class PlaceWatch:
     def __init__(self, context: Context, idle_seconds: float) -> None:
         self._context, self._idle_seconds = context, idle_seconds
         self._since: dict[Place, tuple[str, Instant]] = {}

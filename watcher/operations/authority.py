@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from policy.attribution import ProcessId
 from policy.jobs import Job
 from watcher.agents.catalog import session_variables
+from watcher.checks import CHECK_VARIABLE
 from watcher.context import Context
 from watcher.errors import Refused
 from watcher.panes.kernel import Kernel, descendants, is_alive
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from watcher.agents.tracker import View
 
 _MAX_ANCESTORS = 256
-CHECK_VARIABLE = "MAM_CHECK"
 _STATED_SESSIONS = "MAM_CALLER_SESSIONS"
 
 

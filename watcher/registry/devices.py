@@ -11,6 +11,7 @@ from msgspec import Struct
 from policy.jobs import FORMAT
 from watcher.errors import StorageError
 from watcher.files import locked, storage, write_whole
+from watcher.registry.formats import why_too_new
 from watcher.registry.root import Root
 
 CODE_SECONDS = 300.0
@@ -24,11 +25,8 @@ class Secret(Struct, frozen=True):
     made_at: float
 
 
-class _Versioned(Struct, frozen=True):
+class Pairings(Struct, frozen=True):
     format: int = FORMAT
-
-
-class Pairings(_Versioned, frozen=True):
     tokens: tuple[Secret, ...] = ()
     codes: tuple[Secret, ...] = ()
 
@@ -47,8 +45,8 @@ class Devices:
         try:
             with storage("read", self._path):
                 data = self._path.read_bytes() if self._path.exists() else b"{}"
-            if (found := msgspec.json.decode(data, type=_Versioned).format) > FORMAT:
-                raise StorageError(f"{self._path} has format {found}, newer than this release reads. Upgrade.")
+            if why := why_too_new(data, self._path):
+                raise StorageError(why)
             return msgspec.json.decode(data, type=Pairings)
         except (ValueError, RecursionError) as error:
             raise StorageError(f"{self._path} is damaged. Remove it, and pair each device again.") from error

@@ -10,6 +10,7 @@ from policy.jobs import FORMAT, Job, Need
 from policy.last_turn import LastTurn
 from policy.placing import QueueState
 from policy.sightings import Dialog, PaneState
+from policy.terms import is_committed
 from policy.verdicts import Verdict
 from policy.vigil import Timing, Vigil
 from watcher.files import is_locked, write_whole
@@ -83,8 +84,12 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     def is_older(self) -> bool:
         return _numbers(self.version) < _numbers(VERSION)
 
+    @property
+    def needy_job_ids(self) -> set[str]:
+        return {job_id for job_id, state in self.jobs.items() if state.need}
+
     def commits_for(self, job: Job) -> bool:
-        return self.commits or (self.infers and job.unattended)
+        return is_committed(job.unattended, self.commits, self.infers)
 
 
 def _numbers(version: str) -> list[int]:

@@ -8,6 +8,7 @@ import msgspec
 from policy.jobs import FORMAT, Job
 from watcher.errors import BadInput, StorageError
 from watcher.files import storage
+from watcher.registry.formats import why_too_new
 from watcher.registry.root import JOB_ID, Root
 
 MAX_RECORD_BYTES = 16 << 20
@@ -20,10 +21,6 @@ class NoSuchJob(BadInput):
 
 class UnreadableRecord(StorageError):
     """The file is left exactly as it is."""
-
-
-class _Versioned(msgspec.Struct):
-    format: int = FORMAT
 
 
 class Store:
@@ -89,16 +86,15 @@ def _decode(data: bytes, job_id: str, path: str) -> Job:
     try:
         job = _decoder.decode(data)
     except msgspec.ValidationError:
-        _refuse_newer(msgspec.json.decode(data, type=_Versioned).format, job_id, path)
+        _refuse_newer(data, job_id, path)
         raise
-    _refuse_newer(job.format, job_id, path)
+    if job.format > FORMAT:
+        _refuse_newer(data, job_id, path)
     if job.job_id != job_id:
         raise ValueError("it holds another job's record")
     return job
 
 
-def _refuse_newer(found: int, job_id: str, path: str) -> None:
-    if found > FORMAT:
-        raise UnreadableRecord(
-            f"job {job_id} is set aside: {path} has format {found}, and this release reads {FORMAT}. Upgrade panewatch."
-        )
+def _refuse_newer(data: bytes, job_id: str, path: str) -> None:
+    if why := why_too_new(data, path):
+        raise UnreadableRecord(f"job {job_id} is set aside: {why}")

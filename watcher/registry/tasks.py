@@ -13,6 +13,7 @@ from policy.tasks import Queue, Task
 from watcher.errors import StorageError
 from watcher.files import LOCK_TIMEOUT_SECONDS, locked, storage, write_whole
 from watcher.registry import environments
+from watcher.registry.formats import why_too_new
 from watcher.registry.root import Root
 
 _EMPTY = Queue()
@@ -20,10 +21,6 @@ _EMPTY = Queue()
 
 class _Prompts(Struct):
     prompts: dict[str, str]
-    format: int = FORMAT
-
-
-class _Versioned(Struct):
     format: int = FORMAT
 
 
@@ -45,10 +42,8 @@ class TaskStore:
 
     def _decode(self, data: bytes) -> Queue:
         try:
-            if (found := msgspec.json.decode(data, type=_Versioned).format) > FORMAT:
-                raise StorageError(
-                    f"{self._path} has format {found}, and this release reads {FORMAT}. Upgrade panewatch."
-                )
+            if why := why_too_new(data, self._path):
+                raise StorageError(why)
             return msgspec.json.decode(data, type=Queue)
         except (ValueError, RecursionError) as error:
             raise StorageError(

@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 from policy.last_turn import LastTurn
 from policy.tasks import TaskState
 from watcher.backplane.mqtt import topics
-from watcher.backplane.mqtt.wire import ActiveJob, Need, Pane, Summary, Will, verified
+from watcher.backplane.mqtt.wire import ActiveJob, Need, Summary, SummaryPane, Will, verified
 from watcher.text import brief_duration
 
 HEARTBEAT_SECONDS = 10.0
@@ -167,7 +167,7 @@ class Roster:
         )
 
 
-def _pane(pane: Pane, now_there: float) -> HostPane:
+def _pane(pane: SummaryPane, now_there: float) -> HostPane:
     lasted = None if pane.since is None else max(now_there - pane.since, 0)
     place, turn = (pane.window, pane.cwd, pane.branch), LastTurn(**asdict(pane.turn)) if pane.turn else None
     return HostPane(

@@ -35,7 +35,7 @@ class Turn(Struct, frozen=True):
     check: CheckState | None
 
 
-class Pane(Struct, frozen=True):
+class SummaryPane(Struct, frozen=True):
     pane: str
     location: str
     agent: str | None
@@ -73,7 +73,7 @@ class Sight(Struct, frozen=True):
     """What one watcher sees."""
 
     blind: bool
-    panes: tuple[Pane, ...]
+    panes: tuple[SummaryPane, ...]
     jobs: tuple[ActiveJob, ...]
     needs: tuple[Need, ...]
     tasks: dict[TaskState, int] | None = None
@@ -156,10 +156,10 @@ def sight(snapshot: Snapshot, jobs: Iterable[Job], share_text: bool) -> Sight:
     )
 
 
-def _pane(row: PaneRow, share_text: bool) -> Pane:
+def _pane(row: PaneRow, share_text: bool) -> SummaryPane:
     since = None if row.since is None else int(row.since)
     place, turn = (row.window, row.cwd, row.branch), _turn(row.turn, share_text) if row.turn else None
-    return Pane(row.pane, row.location, row.agent, row.state, row.background, row.job_id, since, *place, turn)
+    return SummaryPane(row.pane, row.location, row.agent, row.state, row.background, row.job_id, since, *place, turn)
 
 
 def _turn(turn: LastTurn, share_text: bool) -> Turn:

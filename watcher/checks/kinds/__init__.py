@@ -1,9 +1,29 @@
 """One file for each kind of `--require`: how it is written, what the agent is told, its evidence, and its check."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from watcher.checks.place import Place
+if TYPE_CHECKING:
+    from policy.proof import NamedCommand
+    from watcher.checks.shell import Shell
+    from watcher.checks.start import Start
+    from watcher.checks.tree import Changes, Tree, TreeState
+
+
+class CheckSite(Protocol):
+    """What a kind may use of a `Site`. That itself is slow to import, and sealing a report imports every kind."""
+
+    cwd: str
+    shell: "Shell"
+    commands: dict[str, "NamedCommand"]
+    changes: "Changes"
+    fallback_environ: Mapping[str, str]
+
+    def compared(self) -> tuple["Tree", "Start", "TreeState"]: ...
+
+    def run(
+        self, command: str, cwd: str | None = None, timeout_seconds: float | None = None, polled: bool = False
+    ) -> None: ...
 
 
 class Kind(NamedTuple):
@@ -12,7 +32,7 @@ class Kind(NamedTuple):
     """Whether this text may follow the colon."""
     instruction: Callable[[str], str]
     """For the footer."""
-    verify: Callable[[str, str, Place], None]
+    verify: Callable[[str, str, CheckSite], None]
     """Given the target and the seal's evidence. Raises CheckFailed."""
     evidence: Callable[[str, str], str] | None = None
     """Given the target and the job's folder. It may run in a sandbox, so no network and no declared command."""

@@ -1,13 +1,12 @@
 """`changes`: the work tree differs from the start point."""
 
 from watcher.checks.failures import CheckFailed
-from watcher.checks.kinds import Kind
-from watcher.checks.place import Place
+from watcher.checks.kinds import CheckSite, Kind
 
 
-def _verify(target: str, claim: str, place: Place) -> None:
-    _, start, _ = place.compared()
-    if not place.changes:
+def _verify(target: str, claim: str, site: CheckSite) -> None:
+    _, start, _ = site.compared()
+    if not site.changes:
         raise CheckFailed(f"no file in {start.top} differs from the start of the job")
 
 

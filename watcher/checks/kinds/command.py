@@ -1,13 +1,12 @@
 """`command:CMD`: polled until it exits 0."""
 
 from watcher.checks.failures import refuse_other_evidence
-from watcher.checks.kinds import Kind
-from watcher.checks.place import Place
+from watcher.checks.kinds import CheckSite, Kind
 
 
-def _verify(command: str, claim: str, place: Place) -> None:
+def _verify(command: str, claim: str, site: CheckSite) -> None:
     refuse_other_evidence(claim, command)
-    place.run(command, polled=True)
+    site.run(command, polled=True)
 
 
 KIND = Kind(

@@ -1,12 +1,11 @@
 """`commit`: the work is committed, and nothing new is left uncommitted."""
 
 from watcher.checks.failures import CheckFailed, name_some
-from watcher.checks.kinds import Kind
-from watcher.checks.place import Place
+from watcher.checks.kinds import CheckSite, Kind
 
 
-def _verify(target: str, claim: str, place: Place) -> None:
-    tree, start, now = place.compared()
+def _verify(target: str, claim: str, site: CheckSite) -> None:
+    tree, start, now = site.compared()
     if now.head is None or not tree.committed(start.snapshot.head, now.head):
         raise CheckFailed("HEAD holds the same content as at the start of the job")
     at_start = {path: on_disk for path, (_, on_disk) in start.snapshot.dirty.items()}

@@ -3,8 +3,7 @@
 import os
 
 from watcher.checks.failures import CheckFailed
-from watcher.checks.kinds import Kind
-from watcher.checks.place import Place
+from watcher.checks.kinds import CheckSite, Kind
 from watcher.errors import BadInput
 from watcher.files import file_sha256
 
@@ -17,8 +16,8 @@ def _evidence(target: str, cwd: str) -> str:
         raise BadInput(f"the job requires the file {path}: {error.strerror}. Write it, then seal again.") from error
 
 
-def _verify(target: str, claim: str, place: Place) -> None:
-    if file_sha256(os.path.join(place.cwd, target)) != claim.lower():
+def _verify(target: str, claim: str, site: CheckSite) -> None:
+    if file_sha256(os.path.join(site.cwd, target)) != claim.lower():
         raise CheckFailed("the file is not the one whose SHA-256 was sealed")
 
 

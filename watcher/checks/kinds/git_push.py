@@ -3,8 +3,7 @@
 import re
 
 from watcher.checks.failures import CheckFailed
-from watcher.checks.kinds import Kind
-from watcher.checks.place import Place
+from watcher.checks.kinds import CheckSite, Kind
 from watcher.errors import BadInput
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -24,33 +23,33 @@ def _evidence(target: str, cwd: str) -> str:
     return done.stdout.strip()
 
 
-def _verify(target: str, claim: str, place: Place) -> None:
+def _verify(target: str, claim: str, site: CheckSite) -> None:
     commit = claim.lower()
     if not _COMMIT.fullmatch(commit):
         raise CheckFailed("what the seal names is not a full commit id")
     remote, _, branch = target.partition("/")
-    remote = remote or _push_remote(place)
+    remote = remote or _push_remote(site)
     refs = f"refs/heads/{branch or '*'}"
-    listing = [row.split("\t") for row in _git(place, "ls-remote", "--", remote, refs).splitlines()]
+    listing = [row.split("\t") for row in _git(site, "ls-remote", "--", remote, refs).splitlines()]
     tips = {row[0] for row in listing if len(row) == 2 and (not branch or row[1] == refs)}
-    if commit not in tips and not (tips and _is_behind(place, commit, remote, tips)):
+    if commit not in tips and not (tips and _is_behind(site, commit, remote, tips)):
         raise CheckFailed(f"{remote}{f'/{branch}' if branch else ''} does not hold commit {commit[:12]}")
 
 
-def _push_remote(place: Place) -> str:
-    head = _git(place, "rev-parse", "--symbolic-full-name", "HEAD").strip()
-    remote = _git(place, "for-each-ref", "--format=%(push:remotename)", head).strip()
+def _push_remote(site: CheckSite) -> str:
+    head = _git(site, "rev-parse", "--symbolic-full-name", "HEAD").strip()
+    remote = _git(site, "for-each-ref", "--format=%(push:remotename)", head).strip()
     return remote if remote not in ("", ".") else "origin"
 
 
-def _is_behind(place: Place, commit: str, remote: str, tips: set[str]) -> bool:
+def _is_behind(site: CheckSite, commit: str, remote: str, tips: set[str]) -> bool:
     """Someone may have pushed on top. The fetch brings objects only, and moves no ref."""
-    _git(place, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--refmap=", "--", remote, *tips)
-    return not _git(place, "--no-replace-objects", "rev-list", "-1", commit, "--not", *tips, "--").strip()
+    _git(site, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--refmap=", "--", remote, *tips)
+    return not _git(site, "--no-replace-objects", "rev-list", "-1", commit, "--not", *tips, "--").strip()
 
 
-def _git(place: Place, *arguments: str) -> str:
-    return place.shell.output_of(("git", *arguments), place.cwd, place.fallback_environ)
+def _git(site: CheckSite, *arguments: str) -> str:
+    return site.shell.output_of(("git", *arguments), site.cwd, site.fallback_environ)
 
 
 KIND = Kind(

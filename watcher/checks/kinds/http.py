@@ -4,8 +4,7 @@ import time
 from urllib.parse import urlsplit
 
 from watcher.checks.failures import Abandoned, CheckFailed, refuse_other_evidence
-from watcher.checks.kinds import Kind
-from watcher.checks.place import Place
+from watcher.checks.kinds import CheckSite, Kind
 
 NETWORK_TIMEOUT_SECONDS = 30.0
 
@@ -18,13 +17,13 @@ def _accepts(target: str) -> bool:
     return url.scheme in ("http", "https") and bool(url.hostname)
 
 
-def _verify(url: str, claim: str, place: Place) -> None:
+def _verify(url: str, claim: str, site: CheckSite) -> None:
     from http.client import HTTPException
     from threading import Thread
     from urllib.request import urlopen
 
     refuse_other_evidence(claim, url)
-    seconds, errors = min(place.shell.limits.timeout_seconds, NETWORK_TIMEOUT_SECONDS), list[str]()
+    seconds, errors = min(site.shell.limits.timeout_seconds, NETWORK_TIMEOUT_SECONDS), list[str]()
 
     def get() -> None:
         try:
@@ -37,7 +36,7 @@ def _verify(url: str, claim: str, place: Place) -> None:
     Thread(target=get, name="http", daemon=True).start()
     give_up = time.monotonic() + seconds
     while not errors:
-        if place.shell.abandoned.wait(0.02):
+        if site.shell.abandoned.wait(0.02):
             raise Abandoned
         if time.monotonic() > give_up:
             raise CheckFailed(f"no result after {seconds:g} s")

@@ -1,14 +1,13 @@
 """`keep:GLOB`: the files of the start point that match are as they were, on disk and in HEAD."""
 
 from watcher.checks.failures import CheckFailed, name_some
-from watcher.checks.kinds import Kind
-from watcher.checks.place import Place
+from watcher.checks.kinds import CheckSite, Kind
 
 
-def _verify(glob: str, claim: str, place: Place) -> None:
+def _verify(glob: str, claim: str, site: CheckSite) -> None:
     from watcher.checks.start import disk_state
 
-    tree, start, now = place.compared()
+    tree, start, now = site.compared()
     kept, in_head = start.kept[glob], tree.entries_in(now.head)
     if changed := [path for path, was in kept.items() if disk_state(f"{start.top}/{path}") != was.on_disk]:
         raise CheckFailed(f"this must stay as it was, but was changed or removed: {name_some(changed)}")

@@ -2,15 +2,14 @@
 
 import re
 
-from watcher.checks.kinds import Kind
-from watcher.checks.place import Place
+from watcher.checks.kinds import CheckSite, Kind
 
 NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,63}", re.ASCII)
 
 
-def _verify(name: str, claim: str, place: Place) -> None:
-    command = place.commands[name]
-    place.run(command.run, command.folder, command.timeout_seconds)
+def _verify(name: str, claim: str, site: CheckSite) -> None:
+    command = site.commands[name]
+    site.run(command.run, command.folder, command.timeout_seconds)
 
 
 KIND = Kind(

@@ -7,9 +7,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from shlex import quote
-from typing import Literal
-
-from msgspec import Struct
 
 from watcher.agents.discovery import Agent
 from watcher.agents.tracker import View
@@ -21,6 +18,7 @@ from watcher.config import Config
 from watcher.context import Context
 from watcher.errors import NoServer, PanewatchError
 from watcher.operations.admin.broker import check_broker
+from watcher.operations.admin.diagnosis import Diagnosis
 from watcher.operations.admin.page_health import check_page
 from watcher.operations.daemon import watcher_pid
 from watcher.operations.watcher_health import why_stalled
@@ -31,29 +29,21 @@ from watcher.panes.tmux import Tmux, is_too_old
 from watcher.registry.state import read_snapshot, watcher_runs
 
 
-class Check(Struct, frozen=True):
-    name: str
-    result: Literal["ok", "warn", "fail"]
-    detail: str
-    mend: str | None = None
-    """None when all is well, or `detail` already says what to do."""
-
-
-def examine(context: Context, test_alert: bool = False) -> list[Check]:
+def examine(context: Context, test_alert: bool = False) -> list[Diagnosis]:
     checks = [_root(context), *_records(context)]
     try:
         config = context.config
     except PanewatchError as error:
         config = None
-        checks.append(Check("config", "fail", str(error)))
+        checks.append(Diagnosis("config", "fail", str(error)))
     checks += [_watcher(context), *_panes(context)]
     if config:
         checks += [*_sinks(context, config, test_alert), *_broker(context)]
-        checks += [Check(*found) for found in check_page(context)]
+        checks += check_page(context)
     return checks
 
 
-def _root(context: Context) -> Check:
+def _root(context: Context) -> Diagnosis:
     path = context.root.path
     nearest = next(folder for folder in (path, *path.parents) if os.path.exists(folder))
     try:
@@ -61,42 +51,42 @@ def _root(context: Context) -> Check:
             file.write(b"\n")
     except OSError as error:
         mend = "Check its owner and the free space, or name another root with --root or MAM_ROOT."
-        return Check("root", "fail", f"{nearest} cannot be written: {error.strerror}.", mend)
+        return Diagnosis("root", "fail", f"{nearest} cannot be written: {error.strerror}.", mend)
     if nearest != path:
-        return Check("root", "ok", f"{path} will be made when it is needed.")
+        return Diagnosis("root", "ok", f"{path} will be made when it is needed.")
     if stat.S_IMODE(path.stat().st_mode) & 0o077:
-        return Check("root", "warn", f"Other users can enter {path}.", f"Run `chmod 700 {quote(str(path))}`.")
-    return Check("root", "ok", str(path))
+        return Diagnosis("root", "warn", f"Other users can enter {path}.", f"Run `chmod 700 {quote(str(path))}`.")
+    return Diagnosis("root", "ok", str(path))
 
 
-def _records(context: Context) -> list[Check]:
+def _records(context: Context) -> list[Diagnosis]:
     engine, problems = context.engine, list[str]()
     try:
         engine.store.read_many(engine.live.ids(), problems.append)
     except PanewatchError as error:
         problems.append(str(error))
-    return [Check("jobs", "fail", problem) for problem in problems]
+    return [Diagnosis("jobs", "fail", problem) for problem in problems]
 
 
-def _watcher(context: Context) -> Check:
+def _watcher(context: Context) -> Diagnosis:
     root, restart = context.root, "Run `panewatch watch --stop`, and start it again."
     if not watcher_runs(root):
         mend = "Run `panewatch watch`, or install what `panewatch setup service` prints."
-        return Check("watcher", "warn", "None runs, so there are no alerts, and no job is judged.", mend)
+        return Diagnosis("watcher", "warn", "None runs, so there are no alerts, and no job is judged.", mend)
     if stalled := why_stalled(context):
-        return Check("watcher", "fail", f"No job can pass: {stalled}.", restart)
+        return Diagnosis("watcher", "fail", f"No job can pass: {stalled}.", restart)
     snapshot = read_snapshot(root, context.clock.now())
     if snapshot is None:
         pid = watcher_pid(root)
-        return Check("watcher", "fail", f"It has not reported lately (pid {pid or 'unknown'}).", restart)
+        return Diagnosis("watcher", "fail", f"It has not reported lately (pid {pid or 'unknown'}).", restart)
     if snapshot.address != context.address:
         detail = f"It watches {snapshot.address}, so only the jobs of this server are followed."
-        return Check("watcher", "warn", detail, "Give each server a root of its own, or restart the watcher here.")
+        return Diagnosis("watcher", "warn", detail, "Give each server a root of its own, or restart the watcher here.")
     if snapshot.trouble:
-        return Check("watcher", "warn", f"It cannot see the panes: {snapshot.trouble}")
+        return Diagnosis("watcher", "warn", f"It cannot see the panes: {snapshot.trouble}")
     if _config_is_newer(context, snapshot.pid):
-        return Check("watcher", "warn", f"{root.config} has changed since it started.", restart)
-    return Check("watcher", "ok", f"pid {snapshot.pid}, in {'commit' if snapshot.commits else 'shadow'} mode")
+        return Diagnosis("watcher", "warn", f"{root.config} has changed since it started.", restart)
+    return Diagnosis("watcher", "ok", f"pid {snapshot.pid}, in {'commit' if snapshot.commits else 'shadow'} mode")
 
 
 def _config_is_newer(context: Context, pid: int) -> bool:
@@ -109,78 +99,80 @@ def _config_is_newer(context: Context, pid: int) -> bool:
         return False
 
 
-def _panes(context: Context) -> Iterator[Check]:
+def _panes(context: Context) -> Iterator[Diagnosis]:
     kind, _, place = context.address.partition(":")
     try:
         backend = context.connect(context.address)
         if isinstance(backend, Tmux) and is_too_old(version := backend.version()):
             mend = "Install 3.2a or later, and start the server again."
-            yield Check(kind, "fail", f"The server is tmux {version}, which cannot guard what is typed.", mend)
+            yield Diagnosis(kind, "fail", f"The server is tmux {version}, which cannot guard what is typed.", mend)
             return
         count = len(backend.list_panes())
         protocol = backend.protocol() if isinstance(backend, Herdr) else PROTOCOL
     except PanewatchError as error:
-        yield Check(kind, "fail", str(error))
+        yield Diagnosis(kind, "fail", str(error))
         return
     panes = f"{count} pane{'s' * (count != 1)} at {place}"
     if protocol > PROTOCOL:
         detail = f"{panes}. It speaks protocol {protocol}, newer than tested ({PROTOCOL})."
-        yield Check(kind, "warn", detail, "If a command fails on its replies, upgrade panewatch.")
+        yield Diagnosis(kind, "warn", detail, "If a command fails on its replies, upgrade panewatch.")
     else:
-        yield Check(kind, "ok", panes)
+        yield Diagnosis(kind, "ok", panes)
     try:
         views = context.observer().sweep({}).values()
     except PanewatchError as error:
-        yield Check("agents", "fail", str(error))
+        yield Diagnosis("agents", "fail", str(error))
         return
     agents = [_agent(view, view.agent, context.kernel) for view in views if view.agent]
-    yield from agents or [Check("agents", "ok", "None runs now. Start one with `panewatch run -- claude` to check it.")]
+    yield from agents or [
+        Diagnosis("agents", "ok", "None runs now. Start one with `panewatch run -- claude` to check it.")
+    ]
 
 
-def _agent(view: View, agent: Agent, kernel: Kernel) -> Check:
+def _agent(view: View, agent: Agent, kernel: Kernel) -> Diagnosis:
     version = running_version(kernel, agent)
     release = release_note(agent.profile, version)
     name, sighting = f"{view.name} {view.pane.id}", view.sighting
     session, capture = sighting.session, f"`panewatch capture {view.pane.id} DIR` saves the screen for a report."
     if view.signals and view.signals.problem:
         detail = f"Its own record cannot be trusted, so it is never idle: {view.signals.problem} {release}".strip()
-        return Check(name, "fail", detail, "Upgrade panewatch. If that does not help, please report it.")
+        return Diagnosis(name, "fail", detail, "Upgrade panewatch. If that does not help, please report it.")
     if session is None or (session.id is None and not session.awaits_prompt):
         detail = f"Its session is not known ({session and session.reason}), so the gate can approve no job here."
-        return Check(name, "warn", detail, "Start the agent again, with `panewatch run -- CMD`.")
+        return Diagnosis(name, "warn", detail, "Start the agent again, with `panewatch run -- CMD`.")
     if sighting.state == "unknown":
-        return Check(name, "warn", f"No rule knows what its screen shows now. {release}".strip(), capture)
+        return Diagnosis(name, "warn", f"No rule knows what its screen shows now. {release}".strip(), capture)
     sources = "its screen and its own record" if sighting.history is not None else "its screen"
     known = f"session {session.id}" if session.id else "its session comes with the first prompt"
     detail = f"{sighting.state}, read from {sources}; {known}"
     if is_untested(agent.profile, version):
         mend = f"It may well work. If it is misread, use a tested release; {capture}"
-        return Check(name, "warn", f"{detail}. {release}", mend)
-    return Check(name, "ok", detail)
+        return Diagnosis(name, "warn", f"{detail}. {release}", mend)
+    return Diagnosis(name, "ok", detail)
 
 
-def _sinks(context: Context, config: Config, test_alert: bool) -> list[Check]:
+def _sinks(context: Context, config: Config, test_alert: bool) -> list[Diagnosis]:
     configured = sinks.configured(config.alerts, context.connect(context.address))
     if not configured:
-        return [Check("alerts", "warn", "No sink is on.", f"Set one under [alerts] in {context.root.config}.")]
+        return [Diagnosis("alerts", "warn", "No sink is on.", f"Set one under [alerts] in {context.root.config}.")]
     alert = with_link(trial(timestamp(context.clock.now().wall)), config.web.url) if test_alert else None
     with ThreadPoolExecutor(len(configured)) as pool:
         return list(pool.map(partial(_sink, alert=alert), configured))
 
 
-def _sink(sink: sinks.Sink, alert: Alert | None) -> Check:
+def _sink(sink: sinks.Sink, alert: Alert | None) -> Diagnosis:
     name = f"alerts by {sink.name}"
     try:
         sink.check()
         if alert:
             sink.send(alert)
     except NoServer:
-        return Check(name, "warn", "There is no server to show it on.")
+        return Diagnosis(name, "warn", "There is no server to show it on.")
     except PanewatchError as error:
-        return Check(name, "fail", f"{str(error)[:1].upper()}{str(error)[1:]}")
-    return Check(name, "ok", "A test alert was sent." if alert else "Set. --test-alert tries it.")
+        return Diagnosis(name, "fail", f"{str(error)[:1].upper()}{str(error)[1:]}")
+    return Diagnosis(name, "ok", "A test alert was sent." if alert else "Set. --test-alert tries it.")
 
 
-def _broker(context: Context) -> list[Check]:
+def _broker(context: Context) -> list[Diagnosis]:
     found = check_broker(context)
-    return [Check("broker", "ok" if found.ok else "fail", found.sentence)] if found else []
+    return [Diagnosis("broker", "ok" if found.ok else "fail", found.sentence)] if found else []

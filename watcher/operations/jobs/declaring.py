@@ -15,11 +15,10 @@ from watcher.agents.foreground import PID_VARIABLE
 from watcher.agents.reopening import own_command
 from watcher.checks import start as starts
 from watcher.checks.git import TreeUnreadable, find_top
-from watcher.checks.litter import LitterLedger
 from watcher.checks.project import Project
 from watcher.checks.receipt import objects_of
 from watcher.checks.requirements import claims, side_effects
-from watcher.checks.site import tree_key
+from watcher.checks.site import without_litter
 from watcher.checks.tree import Tree
 from watcher.context import Context, executable
 from watcher.errors import BadInput, Refused
@@ -90,14 +89,13 @@ def _take_start(
 ) -> StartPoint:
     root, environ = context.root, starts.git_environ(os.environ)
     tree = Tree(top, environ, root.path)
-    snapshot = tree.snapshot(objects_of(root, attempt[0]))
+    clean = without_litter(root, tree, objects_of(root, attempt[0]))
     earlier = start_of(root, failed) if failed else None
     kept = dict(earlier.kept) if earlier and earlier.top == top else {}
-    clean = snapshot.without(LitterLedger(root.trees, tree_key(top), top).known(snapshot))
     for glob in (one.target for one in side_effects(require) if one.kind == "keep" and one.target not in kept):
         kept[glob] = starts.kept_files(tree, clean, glob, cwd)
     starts.save(start_path(root, *attempt), starts.Start(top, environ, clean, kept))
-    return StartPoint(top, snapshot.head, attempt[1])
+    return StartPoint(top, clean.head, attempt[1])
 
 
 def _at_start(require: tuple[str, ...], cwd: str) -> dict[str, str]:

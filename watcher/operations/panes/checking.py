@@ -8,14 +8,14 @@ from typing import Literal
 from msgspec import Struct
 
 from policy.requirements import OF_THE_TREE, kind_of
+from policy.vigil import CANNOT_RUN_CODES
 from watcher.agents.keyboard import check_agent
 from watcher.checks import start as starts
 from watcher.checks.git import TreeUnreadable, find_top
-from watcher.checks.litter import LitterLedger
 from watcher.checks.project import trusted_project
 from watcher.checks.requirements import claims, side_effects
 from watcher.checks.shell import Shell
-from watcher.checks.site import Site, tree_key
+from watcher.checks.site import Site, without_litter
 from watcher.checks.tree import Tree
 from watcher.context import Context
 from watcher.errors import BadInput, Refused
@@ -27,8 +27,6 @@ from watcher.operations.panes.listing import describe_turn, folder_of, generatio
 from watcher.registry.root import Root
 from watcher.registry.turn_notes import TurnNotes
 from watcher.text import one_line, printable
-
-_CANNOT_RUN = (126, 127)
 
 
 class Checked(Struct, frozen=True):
@@ -44,7 +42,7 @@ class Checked(Struct, frozen=True):
 
     @property
     def is_the_agents_to_mend(self) -> bool:
-        return self.exit_code not in _CANNOT_RUN
+        return self.exit_code not in CANNOT_RUN_CODES
 
     @property
     def as_prompt(self) -> str:
@@ -115,8 +113,7 @@ def start_point(root: Root, cwd: str, shell: Shell, require: tuple[str, ...]) ->
     if top is None:
         return None
     tree, kept = Tree(top, environ, root.path), {}
-    snapshot = tree.snapshot()
-    clean = snapshot.without(LitterLedger(root.trees, tree_key(top), top).known(snapshot))
+    clean = without_litter(root, tree)
     for glob in (one.target for one in side_effects(require) if one.kind == "keep"):
         with suppress(BadInput):  # `_checked` says so
             kept[glob] = starts.kept_files(tree, clean, glob, cwd)

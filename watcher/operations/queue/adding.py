@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from policy import tasks
 from policy.requirements import OF_THE_TREE, kind_of
 from policy.tasks import MAX_TASKS, Place, Queue, Task
-from policy.terms import Terms
+from policy.terms import Terms, is_committed
 from watcher.checks.git import find_top
 from watcher.checks.project import trusted_project
 from watcher.checks.requirements import MAX_REQUIREMENT_CHARS
@@ -179,7 +179,7 @@ def _start_watcher(context: Context, queue: Queue, added: Sequence[Task]) -> Non
     ensure_watcher(context)
     snapshot = read_snapshot(context.root, context.clock.now())
     commits, infers = (snapshot.commits, snapshot.infers) if snapshot else (context.config.commit, True)
-    if not commits and not (infers and all(task.terms.unattended for task in added)):
+    if not all(is_committed(task.terms.unattended, commits, infers) for task in added):
         context.tell(
             "the watcher is in shadow mode, so each task will wait for `panewatch accept`. --unattended does without."
         )

@@ -17,7 +17,6 @@ from watcher.checks.repository import find_work_tree
 from watcher.checks.shell import Shell
 from watcher.checks.site import Site, tree_key
 from watcher.checks.start import Start, git_environ
-from watcher.checks.tree import Snapshot
 from watcher.context import Context
 from watcher.errors import BadInput, PanewatchError, Refused, StorageError, Unreachable
 from watcher.judging.sites import OpenSite
@@ -25,7 +24,7 @@ from watcher.operations.in_use import why_in_use
 from watcher.operations.jobs import delivery, stopping
 from watcher.operations.jobs.registration import Declarer, NewJob
 from watcher.operations.panes import spawn
-from watcher.operations.queue import leftovers
+from watcher.operations.queue import soil
 from watcher.registry.store import NoSuchJob
 from watcher.registry.tasks import TaskStore
 from watcher.text import printable
@@ -49,7 +48,7 @@ class TaskRun:
         try:
             if task.before and tree not in task.prepared:
                 self._run_before(task.before)
-            if left := self._foreign_leftovers():
+            if left := self._others_changes():
                 self._store.update(lambda queue: tasks.turned_away(queue, self._task, printable(name_some(left))))
                 return
             if task.spawn and self._place.pane is None:
@@ -74,7 +73,7 @@ class TaskRun:
     def _run_before(self, command: str) -> None:
         place, environ = self._place, git_environ(os.environ)
         # With a start point, the site looks at the tree, and so knows the command's litter.
-        start = Start(place.tree, environ, Snapshot(None, {}, frozenset()), {}) if find_work_tree(place.cwd) else None
+        start = Start.at(place.tree, environ, None) if find_work_tree(place.cwd) else None
         site = Site(
             self._context.root, place.cwd, self._shell, self._context.root.proofs / self._task.task_id / "before", start
         )
@@ -84,13 +83,13 @@ class TaskRun:
             site.run(command, timeout_seconds=_THEN_SECONDS)
         self._write(step="prepare", prepared=(*self._task.prepared, place.tree))
 
-    def _foreign_leftovers(self) -> list[str]:
+    def _others_changes(self) -> list[str]:
         """A task that is tried again may carry on from its own."""
         tree = self._place.tree
-        soil = self._store.read().soiled.get(tree, Soil(()))
-        if not soil.job_ids or self._task.failed_job_id in soil.job_ids:
+        job_ids = self._store.read().soiled.get(tree, Soil(())).job_ids
+        if not job_ids or self._task.failed_job_id in job_ids:
             return []
-        left = leftovers.remaining(self._context, soil.job_ids)
+        left = soil.remaining(self._context, job_ids)
         if not left:
             self._store.update(lambda queue: tasks.cleaned(queue, tree))
         return left
@@ -180,7 +179,7 @@ class TaskRun:
                 site.note_untracked()
             elif site.look() != verified.tree:
                 raise CheckFailed(f"it was not run, because {job.binding.cwd} has changed since the job was verified")
-            leftovers.note(self._context, job)
+            soil.note(self._context, job)
             self._write(step="then")
             site.run(command, timeout_seconds=_THEN_SECONDS)
 
@@ -188,7 +187,7 @@ class TaskRun:
         job = self._job(self._job_id)
         if job is None:
             self._task = replace(self._task, job_id=None)
-        self._end((words, printable(reason)), left_changes=job is not None and leftovers.note(self._context, job))
+        self._end((words, printable(reason)), left_changes=job is not None and soil.note(self._context, job))
 
     def _end(self, failure: tuple[str, str] | None, left_changes: bool) -> None:
         task, now = self._task, self._context.clock.now().wall

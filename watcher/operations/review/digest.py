@@ -45,7 +45,7 @@ class AgentTime(Struct, frozen=True):
     limit_seconds: int
 
 
-class Call(Struct, frozen=True):
+class Summons(Struct, frozen=True):
     pane: str | None
     job_id: str | None
     cause: str
@@ -60,7 +60,7 @@ class Digest(Struct, frozen=True):
     jobs: list[JobLine]
     tasks: list[PrintedTask]
     agents: list[AgentTime]
-    needs_you: list[Call]
+    needs_you: list[Summons]
 
 
 def digest(context: Context, seconds: float) -> Digest:
@@ -94,28 +94,28 @@ def _panes(context: Context) -> list[PaneRow]:
         return []
 
 
-def _task_calls(tasks: list[PrintedTask], jobs: list[Job]) -> Iterator[Call]:
+def _task_calls(tasks: list[PrintedTask], jobs: list[Job]) -> Iterator[Summons]:
     """Each need once: a job tells of its own, and many tasks can wait for one cause."""
     told = {(need.cause, need.command) for job in jobs if job.active and (need := job.needs_person)}
     for task in tasks:
         if (need := task.needs_person) and (need.cause, need.command) not in told:
             told.add((need.cause, need.command))
-            yield Call(task.pane, task.job_id, need.cause, need.sentence, need.command, task.task_id)
+            yield Summons(task.pane, task.job_id, need.cause, need.sentence, need.command, task.task_id)
 
 
-def _calls(jobs: list[Job], rows: list[PaneRow]) -> Iterator[Call]:
+def _calls(jobs: list[Job], rows: list[PaneRow]) -> Iterator[Summons]:
     called = set()
     for job in jobs:
         if job.active and (need := job.needs_person):
             called.add(job.job_id)
-            yield Call(job.binding.pane, job.job_id, need.cause, need.sentence, need.command)
+            yield Summons(job.binding.pane, job.job_id, need.cause, need.sentence, need.command)
     rows = [row for row in rows if row.job_id not in called]
     for row in waiting_longest(rows, ()):
         need = dialog_waits(row.pane, row.dialog) if row.dialog else None
         sentence = need.sentence if need else "The agent says that it waits for an answer."
-        yield Call(row.pane, row.job_id, "blocked", sentence, (need or Action("jump", pane=row.pane)).command)
+        yield Summons(row.pane, row.job_id, "blocked", sentence, (need or Action("jump", pane=row.pane)).command)
     failed = [row for row in rows if row.turn and row.turn.check == "failed"]
     for row in failed:
-        yield Call(row.pane, None, "check_failed", row.note or "", f"panewatch explain {row.pane}")
+        yield Summons(row.pane, None, "check_failed", row.note or "", f"panewatch explain {row.pane}")
     for row in unread_longest(row for row in rows if row not in failed):
-        yield Call(row.pane, None, "unread", row.note or "Its turn ended.", Action("jump", pane=row.pane).command)
+        yield Summons(row.pane, None, "unread", row.note or "Its turn ended.", Action("jump", pane=row.pane).command)

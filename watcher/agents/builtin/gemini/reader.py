@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from watcher.agents.builtin.gemini.chat import Chat
-from watcher.agents.builtin.gemini.session import RECORD_SECONDS, Project
+from watcher.agents.builtin.gemini.session import RECORD_SECONDS, ProjectRecords
 from watcher.agents.records.jsonlines import Followed, Stamp, stamp
 from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
 from watcher.agents.records.turns import unnamed, unreadable
@@ -79,7 +79,7 @@ class _GeminiReader:
         found = None
         if self._folder:
             self._watched = (os.path.join(self._folder, "logs.json"), os.path.join(self._folder, "chats"))
-            project = Project(self._folder, self._process)
+            project = ProjectRecords(self._folder, self._process)
             self._first_session = project.first_session(nonce) or self._first_session
             if first := self._first_session or project.first_session_by_time():
                 found = project.current_chat(first)

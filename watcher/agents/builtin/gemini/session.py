@@ -56,7 +56,7 @@ class ChatFile(Struct, frozen=True):
     started_at: float
 
 
-class Project:
+class ProjectRecords:
     """One folder's records as they are now. Raises `msgspec.DecodeError` where their format is not the known one."""
 
     def __init__(self, folder: str, process: AgentProcess) -> None:

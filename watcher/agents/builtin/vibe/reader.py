@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from policy.attribution import Session
 from policy.sightings import Background
-from watcher.agents.builtin.vibe.store import Entry, Name, State, Store, Turn
+from watcher.agents.builtin.vibe.store import Entry, Name, SessionFolder, State, Turn
 from watcher.agents.records.api_errors import api_failure
 from watcher.agents.records.documents import UnreadableDocumentError, load
 from watcher.agents.records.jsonlines import Stamp, changed_at, stamp
@@ -44,7 +44,7 @@ class _VibeReader:
         top = (process.environ.get("VIBE_HOME") or "~/.vibe").replace("~/", f"{process.home}/", 1)
         self._folder = os.path.join(process.cwd, top, "logs", "session")
         self._leases_seen: Stamp | None = None
-        self._stores: dict[str, Store] = {}
+        self._stores: dict[str, SessionFolder] = {}
         """The pane's own session first, then its sub-agents'."""
         self._again_at = math.inf
         self._signals = _NO_LEASE
@@ -54,7 +54,7 @@ class _VibeReader:
         moved = seen != self._leases_seen or (seen is not None and abs(now - seen[2] / 1e9) < _SETTLE_SECONDS)
         if moved:
             self._leases_seen = seen
-            self._stores = {name: self._stores.get(name) or Store(self._path(name)) for name in self._leased()}
+            self._stores = {name: self._stores.get(name) or SessionFolder(self._path(name)) for name in self._leased()}
         changed = sum(store.refresh() for store in self._stores.values())
         if (moved or changed or now >= self._again_at) and (signals := self._interpret()) != self._signals:
             self._signals = signals

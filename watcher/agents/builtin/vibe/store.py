@@ -137,7 +137,7 @@ class State:
                 self.entries = {entry.id: entry for entry in change.entries}
 
 
-class Store:
+class SessionFolder:
     """It appears with the session's first prompt."""
 
     def __init__(self, folder: str) -> None:
