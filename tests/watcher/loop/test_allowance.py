@@ -9,6 +9,7 @@ from policy.vigil import Timing
 from tests.bed import until
 from watcher.backplane.outbox import LocalPublisher
 from watcher.clock import SystemClock
+from watcher.files import LockBusy, locked
 from watcher.loop.allowance import SECONDS_A_TICK
 from watcher.loop.errands import start_thread
 from watcher.loop.settings import Settings
@@ -26,11 +27,18 @@ class SlowClock(SystemClock):
 
 
 @pytest.fixture
-def finished(bed):
+def faults():
+    found = []
+    yield found
+    assert not found
+
+
+@pytest.fixture
+def finished(bed, faults):
     """A watcher, and three agents that have sealed and come to rest since its last tick."""
     agents = [bed.puppet() for _ in range(3)]
     jobs = [agent.dispatch("--require", "report") for agent in agents]
-    context, faults = replace(bed.context, source="watcher"), []
+    context = replace(bed.context, source="watcher", lock_timeout_seconds=0)
     settings = Settings(Timing(0.1, 0.1), True, True, partial(start_thread, done=lambda: None))
     watcher = Watcher(context, settings, LocalPublisher(context.engine), lambda *fault: faults.append(fault))
     watcher._allowance._clock = SlowClock()
@@ -39,8 +47,7 @@ def finished(bed):
     until(lambda: watcher.tick() and watcher.seconds_to_next_tick() > 0)
     for agent, job in zip(agents, jobs, strict=True):
         agent.finish(job)
-    yield watcher, dict(zip(jobs, agents, strict=True))
-    assert not faults
+    return watcher, dict(zip(jobs, agents, strict=True))
 
 
 def test_they_are_served_one_a_tick_and_all_complete(bed, finished):
@@ -67,3 +74,11 @@ def test_a_rest_that_was_put_off_is_sampled_and_is_recorded_though_the_agent_wor
         agent.show("working")
     watcher.tick()
     assert all(bed.job(job).facts.settled and bed.job(job).active for job in jobs)
+
+
+def test_a_job_whose_writes_are_stuck_does_not_starve_the_others(bed, finished, faults):
+    watcher, (first, *others) = finished[0], sorted(finished[1])
+    with locked(bed.root.locks / f"{first}.job"):
+        until(lambda: watcher.tick() and all(bed.job(job).status == "completed" for job in others))
+    assert {type(error) for _, error in faults} == {LockBusy}
+    faults.clear()

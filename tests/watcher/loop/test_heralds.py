@@ -40,6 +40,8 @@ def test_a_dialog_gets_a_tick_at_once_and_more_until_it_is_drawn(watch):
     watch.agent.draw(ASKING)
     until(lambda: watch.tick().dialog)
     assert watch.heralds.tick_due == math.inf
+    watch.heralds.hear([str(watch.agent.status_file)], watch.now)
+    assert watch.heralds.tick_due == math.inf
 
 
 def test_a_dialog_that_is_never_drawn_is_left_to_the_usual_ticks(watch):

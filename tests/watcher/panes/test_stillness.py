@@ -1,6 +1,9 @@
 """A still server is spared the survey, and nothing that it does is missed."""
 
+import signal
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -36,9 +39,38 @@ def test_a_command_that_prints_nothing_ends_it(bed, agent):
     until(lambda: not stillness.holds())
 
 
+def test_running_ends_it_though_nothing_was_read(bed):
+    """tmux often reads something when it runs, so a program that never does stands in for it."""
+    stillness, process = Stillness(), bed.stack.enter_context(subprocess.Popen(["cat"], stdin=subprocess.PIPE))
+    bed.stack.callback(process.kill)
+
+    def sleeps():
+        stillness.before_survey(process.pid)
+        stillness.after_survey()
+        return "(cat) S" in Path(f"/proc/{process.pid}/stat").read_text() and stillness.holds()
+
+    until(sleeps)
+    process.send_signal(signal.SIGSTOP)
+    until(lambda: not stillness.holds())
+
+
+def test_a_watcher_with_no_job_lets_ticks_pass_without_a_word_to_the_server(bed):
+    stillness, server = Stillness(), bed.backend.list_panes()[0].server_pid
+    bed.watch()
+
+    def is_left_alone():
+        stillness.before_survey(server)
+        stillness.after_survey()
+        bed.ticks(2)
+        return stillness.holds()
+
+    until(is_left_alone)
+
+
 def test_what_is_printed_during_a_survey_ends_it(bed, agent):
     stillness = still(bed)
     stillness.after_full_sweep()
+    assert stillness.is_silent
     agent.draw(ASKING)
     until(lambda: "Do you want" in bed.screen(agent.pane))
     for _ in range(100):
