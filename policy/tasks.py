@@ -1,6 +1,6 @@
 """The queue: tasks, which are jobs still to be dispatched, and every change of their states."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct, field
@@ -179,7 +179,7 @@ def end(queue: Queue, task: Task, failure: tuple[str, str] | None, left_changes:
     return (
         queue
         if queue.is_open
-        else tell(queue, QueueNotice("queue_dry", f"the queue has run dry: {tally(queue.latest)}"))
+        else tell(queue, QueueNotice("queue_dry", f"the queue has run dry: {tally(counts(queue.latest))}"))
     )
 
 
@@ -249,5 +249,5 @@ def counts(tasks: Iterable[Task]) -> dict[TaskState, int]:
     return found
 
 
-def tally(tasks: Iterable[Task]) -> str:
-    return ", ".join(f"{count} {state}" for state, count in counts(tasks).items() if count) or "no tasks"
+def tally(counted: Mapping[TaskState, int]) -> str:
+    return ", ".join(f"{count} {state}" for state, count in counted.items() if count) or "no tasks"

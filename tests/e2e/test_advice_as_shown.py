@@ -24,6 +24,7 @@ def shown(bed, job):
         Action("retry", "3fa9c21e", first=("start_agent",)),
         Action("retry_elsewhere", "3fa9c21e"),
         Action("answer", pane="%1", dialog_id="ab"),
+        Action("approve", pane="%1", dialog_id="ab"),
         Action("wait", "3fa9c21e"),
     ],
 )
@@ -100,7 +101,7 @@ def test_work_that_changes_while_an_accept_waits_for_its_checks_is_not_accepted(
     assert bed.job(job).active
 
 
-def test_a_dialog_is_approved_or_vouched_for_only_if_it_is_the_one_shown(bed):
+def test_a_dialog_is_vouched_for_only_if_it_is_the_one_shown(bed):
     bed.watch()
     agent = bed.puppet()
     job = agent.dispatch()
@@ -114,11 +115,9 @@ def test_a_dialog_is_approved_or_vouched_for_only_if_it_is_the_one_shown(bed):
 
     agent.show("blocked", "Read a file?")
     approve, seen = advised("approve", "Read a file?")
-    assert advice.take(bed.context, approve, seen).startswith(f"Approved in {agent.pane}")
+    bed.sh(approve.command)
     agent.show("blocked", "Remove them all?")
     advised("approve", "Remove them all?")
-    with pytest.raises(Refused, match=r"advice .* has changed"):
-        advice.take(bed.context, approve, seen)
     agent.show("idle")
     vouch, unanswered = advised("vouch", "Remove them all?")
     with pytest.raises(Refused, match=r"dialog .* has changed"):

@@ -30,3 +30,9 @@ def test_a_task_whose_environment_is_lost_runs_nothing_until_a_retry_brings_anot
     bed.run("queue", "retry", "a", env={"MARK": "mine"})
     bed.run("queue", "wait", code=1)
     assert ran.read_text() == "mine\n"
+
+
+def test_a_task_with_no_name_goes_by_its_prompt_and_says_at_once_what_it_waits_for(bed):
+    added = bed.run("queue", "add", "Tidy up.", "--on", bed.shell()).stdout
+    assert added.endswith("  Tidy up.  waiting  no watcher is running\n")
+    assert "Tidy up." in bed.run("queue", "list").stdout

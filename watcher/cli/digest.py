@@ -7,7 +7,7 @@ from typing import get_args
 import click
 
 from policy.jobs import Status
-from policy.tasks import TaskState
+from policy.tasks import TaskState, tally
 from watcher.cli.options import Duration, json_option, pass_context
 from watcher.cli.output import print_json, print_table, print_text
 from watcher.context import Context
@@ -68,13 +68,12 @@ def _job_cells(job: operation.JobLine) -> tuple[object, ...]:
 
 
 def _print_tasks(tasks: list[PrintedTask]) -> None:
-    counts = Counter(task.state for task in tasks)
-    if counts:
-        tally = ", ".join(f"{counts[state]} {state}" for state in get_args(TaskState) if counts[state])
-        print_text(f"\nTasks: {tally}.")
+    if tasks:
+        counts = Counter(task.state for task in tasks)
+        print_text(f"\nTasks: {tally({state: counts[state] for state in get_args(TaskState)})}.")
     for state in ("failed", "skipped"):
         for task in [task for task in tasks if task.state == state][-_JOBS_SHOWN:]:
-            print_text(f"  {one_line(task.name, 40)} {state}: {one_line(task.reason or '', 160)}")
+            print_text(f"  {task.label} {state}: {one_line(task.reason or '', 160)}")
 
 
 def _agent_cells(agent: operation.AgentTime) -> tuple[object, ...]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from policy.tasks import Task, TaskState
+from policy.tasks import Task, TaskState, tally
 from policy.terms import Terms
 from watcher.cli.completion import complete_pane
 from watcher.cli.options import Duration, json_option, pass_context, prompt_text
@@ -74,7 +74,7 @@ def load(context: Context, file: str, as_json: bool) -> None:
     path = os.path.realpath(file)
     wishes = backlog.read_backlog(path)
     added = adding.add(context, wishes, source=path)
-    _print_all(listing.printed_tasks(context, TaskStore(context.root).read(), added), as_json)
+    _print_all(listing.as_listed(context, added), as_json)
     if len(added) < len(wishes):
         context.tell(f"{len(wishes) - len(added)} of its {len(wishes)} tasks had been added before.")
 
@@ -121,10 +121,7 @@ def wait(context: Context, timeout_seconds: float | None, as_json: bool) -> None
         row = bar.add_task("")
 
         def show(counts: dict[TaskState, int]) -> None:
-            total, words = (
-                sum(counts.values()),
-                ", ".join(f"{count} {state}" for state, count in counts.items() if count),
-            )
+            total, words = sum(counts.values()), tally(counts)
             bar.update(row, total=total, completed=total - counts["waiting"] - counts["running"], description=words)
 
         outcome, listed = listing.wait_for_tasks(context, timeout_seconds, show)
@@ -203,18 +200,18 @@ def retry(context: Context, task: str, as_json: bool) -> None:
 
 
 def _print_one(context: Context, task: Task, as_json: bool) -> None:
-    printed = listing.printed_tasks(context, TaskStore(context.root).read(), [task])[0]
+    [printed] = listing.as_listed(context, [task])
     if as_json:
         print_json(printed)
     else:
-        print_text(f"{task.task_id}  {task.name}  {task.state}  {one_line(task.reason or '')}".rstrip())
+        print_text(f"{task.task_id}  {printed.label}  {task.state}  {one_line(printed.reason or '')}".rstrip())
 
 
 def _print_all(listed: list[PrintedTask], as_json: bool) -> None:
     if as_json:
         print_json(listed)
     elif listed:
-        rows = ((one.task_id, one.name, one.state, one.job_id, one.pane, one.reason) for one in listed[:_SHOWN])
+        rows = ((one.task_id, one.label, one.state, one.job_id, one.pane, one.reason) for one in listed[:_SHOWN])
         print_table(("TASK", "NAME", "STATE", "JOB", "PANE", "REASON"), rows)
         if len(listed) > _SHOWN:
             print_text(f"… and {len(listed) - _SHOWN} more. --json has them all.")

@@ -83,7 +83,7 @@ class Row(Struct, frozen=True, kw_only=True):
     def advice(self) -> Action | None:
         """If one key can take it. A dialog has keys of its own."""
         action = self.need.action if self.need and not self.dialog else None
-        return action if action and action.name != "approve" and takes_one_key(action) else None
+        return action if action and takes_one_key(action) else None
 
     @property
     def unread(self) -> bool:

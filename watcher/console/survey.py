@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct, structs
 
 from policy.jobs import Job
-from policy.tasks import tally
+from policy.tasks import counts, tally
 from shadow.attempts import Key
 from shadow.labels import review_queue
 from watcher.console.rows import Row, host_rows, in_order, local_rows, review_row
@@ -64,7 +64,7 @@ class PaneSurvey:
             return rows, ""
         if all(task.state == "done" for task in queue.latest):
             return rows, ""
-        return with_tasks(self._context, rows, queue), tally(queue.latest) + ", paused" * queue.paused
+        return with_tasks(self._context, rows, queue), tally(counts(queue.latest)) + ", paused" * queue.paused
 
     def _with_what_keys_act_on(self, row: Row, job: Job | None) -> Row:
         context = self._context

@@ -15,7 +15,6 @@ from watcher.mcp.grants import Grants
 from watcher.mcp.results import Result
 from watcher.operations.queue import adding, listing
 from watcher.operations.queue.listing import PrintedTask
-from watcher.registry.tasks import TaskStore
 from watcher.text import one_line
 
 _LISTED = 60
@@ -87,7 +86,7 @@ class QueueTools:
             ),
         )
         added = adding.add(call.context, [wish], for_worker=True)
-        return call.noted(Added.of(listing.printed_tasks(call.context, TaskStore(call.context.root).read(), added)[0]))
+        return call.noted(Added.of(listing.as_listed(call.context, added)[0]))
 
     def queue_wait(self, request: Request, seconds: WaitSeconds = None) -> Tasks:
         """Wait until the queue's tasks have ended, or none can go on. With `seconds` 0, this only lists them."""

@@ -56,7 +56,10 @@ def _report_stamp(job: Job) -> str | None:
 
 
 def takes_one_key(action: Action) -> bool:
-    """It changes something, nothing must be done by hand first, and it has no word to fill in."""
+    """It changes something, nothing must be done by hand first, and it has no word to fill in.
+
+    A dialog is never answered this way, but only beside its whole text.
+    """
     return action.name in _TAKERS and not action.first and (action.name != "retry_elsewhere" or bool(action.pane))
 
 
@@ -115,11 +118,6 @@ def _accept(context: Context, job: Job, _action: Action, shown: Shown) -> str:
     return f"Job {job.job_id} is {accept(context, shown).status}."
 
 
-def _approve(context: Context, _job: Job, action: Action, _shown: Shown) -> str:
-    assert action.pane and action.dialog_id
-    return f"Approved in {action.pane}: {answers.answer(context, action.pane, 'approved', action.dialog_id).option}"
-
-
 def _cancel(context: Context, _job: Job, _action: Action, shown: Shown) -> str:
     return cancellation_in_words(cancel(context, shown))
 
@@ -169,7 +167,6 @@ def _vouch(context: Context, job: Job, _action: Action, shown: Shown) -> str:
 
 _TAKERS: Mapping[ActionName, Callable[[Context, Job, Action, Shown], str]] = {
     "accept": _accept,
-    "approve": _approve,
     "cancel": _cancel,
     "complete": _complete,
     "recheck": _recheck,

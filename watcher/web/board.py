@@ -42,8 +42,7 @@ class Advice(Struct, frozen=True):
 
     @classmethod
     def of(cls, sentence: str, command: str, action: Action | None) -> "Advice":
-        # A dialog is answered only beside its whole text.
-        taps = action is not None and advice.takes_one_key(action) and action.name != "approve"
+        taps = action is not None and advice.takes_one_key(action)
         return cls(printable(sentence), printable(command), action if taps else None)
 
 
@@ -194,5 +193,4 @@ def _task_card(task: PrintedTask, needy_jobs: set[str]) -> TaskCard:
     need = None if task.job_id in needy_jobs else task.needs_person
     reason = need.sentence if need else task.reason
     command = printable(need.command) if need else None
-    name = one_line(task.summary, 60) if task.name == task.task_id else printable(task.name)
-    return TaskCard(task.task_id, name, task.state, task.job_id, reason and one_line(reason, 500), command)
+    return TaskCard(task.task_id, task.label, task.state, task.job_id, reason and one_line(reason, 500), command)

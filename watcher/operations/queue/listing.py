@@ -16,10 +16,12 @@ from watcher.operations.daemon import ensure_watcher
 from watcher.operations.watcher_health import why_stalled
 from watcher.registry.state import read_snapshot
 from watcher.registry.tasks import TaskStore
+from watcher.text import one_line
 
 Outcome = Literal["done", "failed", "needs_person", "timeout"]
 EXIT_CODES: dict[Outcome, int] = {"done": 0, "failed": 1, "needs_person": 4, "timeout": 124}
 
+_LABEL_CHARS = 30
 _POLL_SECONDS = 0.1
 _STUCK_SECONDS = 2.5
 """The watcher's word lags a tick, and the operator may just have done what was needed."""
@@ -49,11 +51,20 @@ class PrintedTask(Struct, frozen=True):
     started_at: float | None
     ended_at: float | None
 
+    @property
+    def label(self) -> str:
+        """Its name, or if it was given none, the start of its prompt."""
+        return one_line(self.summary, _LABEL_CHARS) if self.name == self.task_id else self.name
+
 
 def list_tasks(context: Context, everything: bool = False) -> list[PrintedTask]:
     """In order. By default, the latest batch."""
     queue = TaskStore(context.root).read()
     return printed_tasks(context, queue, list(queue.tasks) if everything else queue.latest)
+
+
+def as_listed(context: Context, wanted: list[Task]) -> list[PrintedTask]:
+    return printed_tasks(context, TaskStore(context.root).read(), wanted)
 
 
 def printed_tasks(context: Context, queue: Queue, wanted: list[Task]) -> list[PrintedTask]:
