@@ -3,11 +3,15 @@
 import glob
 import os
 import re
+from contextlib import suppress
 from functools import partial
 
 from policy.sightings import Background, Happening
 from watcher.agents.builtin.claude.transcript import Transcript
 from watcher.agents.records.jsonlines import Followed, changed_since, refresh_all, stamp
+from watcher.files import open_regular
+
+_OPENING_BYTES = 2**18
 
 
 class SessionFiles:
@@ -19,16 +23,20 @@ class SessionFiles:
         project = re.sub(r"[^a-zA-Z0-9]", "-", cwd)
         self.main = Followed(os.path.join(self._projects, project, f"{self.id}.jsonl"), self._new_ledger)
         self._children: dict[str, Followed[Transcript]] = {}
+        self._opens_with_a_plan = False
 
     def locate(self) -> None:
         """A long path is shortened in the project's name, and a resumed session may come from another project."""
         if stamp(self.main.path) is None:
             for path in glob.glob(os.path.join(glob.escape(self._projects), "*", f"{self.id}.jsonl"))[:1]:
                 self.main = Followed(path, self._new_ledger)
+        with suppress(OSError), open_regular(self.main.path) as file:
+            self._opens_with_a_plan = b'"planContent"' in file.read(_OPENING_BYTES)
 
     def refresh(self, nonce: str | None) -> bool:
         """A job's prompt, or the plan made from it, may be any number of turns back. Else only the latest matter."""
-        changed = self.main.refresh(back_to=(nonce, '"planContent"') if nonce else ())
+        back_to = None if self._opens_with_a_plan else (nonce,) if nonce else ()
+        changed = self.main.refresh(back_to)
         if self.main.ledger.turn_open or self.main.ledger.pending_subagents:
             changed |= refresh_all(self._children.values())
         return changed
