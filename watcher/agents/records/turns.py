@@ -65,7 +65,11 @@ class Turns:
     def trail_by(self, lag_seconds: float) -> None:
         """The latest line reached the file this late, so the turn's end may be on its way for some time yet."""
         is_plausible = 0 < lag_seconds < _LONGEST_LAG_SECONDS
-        self._grace_seconds = OPEN_TURN_SECONDS + (3 * lag_seconds if is_plausible else 0)
+        self.bear_silence(OPEN_TURN_SECONDS + (3 * lag_seconds if is_plausible else 0))
+
+    def bear_silence(self, seconds: float) -> None:
+        """An open turn counts as work for this long after its latest line."""
+        self._grace_seconds = seconds
 
     def call_ran(self, asked_at: float, at: float) -> None:
         """A call that ran got past any dialog that it raised."""

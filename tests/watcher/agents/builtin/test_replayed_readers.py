@@ -186,6 +186,14 @@ def test_an_open_turn_counts_as_work_only_for_a_while(agent, tmp_path):
     eventually(lambda: reader.read(Clues(pane.title)).status is None)
 
 
+@pytest.mark.parametrize(("age_seconds", "status"), [(3 * OPEN_TURN_SECONDS, "working"), (LONG_AGO, None)])
+def test_an_opencode_prompt_whose_turn_is_slow_to_start_counts_as_work_for_longer(age_seconds, status, tmp_path):
+    pane = Pane("opencode", tmp_path, "stalled", age_seconds)
+    pane.sql("DELETE FROM message WHERE time_created = (SELECT max(time_created) FROM message)")
+    signals = pane.read()
+    assert (kinds(signals)[-1], signals.status) == ("prompt", status)
+
+
 @pytest.mark.parametrize("agent", ["opencode", "qwen"])
 def test_the_turn_ends_while_a_sub_agent_runs(agent, tmp_path):
     pane = Pane(agent, tmp_path, "subagent")

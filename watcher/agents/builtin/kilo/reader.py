@@ -3,7 +3,7 @@
 from watcher.agents.builtin.opencode.reader import Brand, OpenCodeReader
 from watcher.agents.records.reader import AgentProcess, Reader
 
-_KILO = Brand("Kilo", home_title="Kilo CLI", session_title="Kilo CLI | ", lag_seconds=10)
+_KILO = Brand("Kilo", home_title="Kilo CLI", session_title="Kilo CLI | ")
 
 
 def open_reader(process: AgentProcess) -> Reader:

@@ -7,13 +7,15 @@ from watcher.agents.records.turns import Turns
 _REFUSALS = ("The user rejected permission", "The user dismissed this question")
 _GOES_ON = ("tool-calls", "unknown", None)
 _REREAD_MESSAGES = 4
+_START_SECONDS = 35.0
+"""A prompt is stored before its turn starts, and till then the screen looks idle. From then on it looks busy."""
 
 
 class Chat:
     """Rows change in place while a turn runs, so the unfinished ones and the last few are read again."""
 
-    def __init__(self, session_id: str, since: float, lag_seconds: float = 0) -> None:
-        self.session_id, self._lag_seconds = session_id, lag_seconds
+    def __init__(self, session_id: str, since: float) -> None:
+        self.session_id = session_id
         self.turns = Turns()
         self.in_flight: Message | None = None
         """The reply that OpenCode is working on."""
@@ -29,13 +31,14 @@ class Chat:
         self._messages = kept | store.messages(self.session_id, self._reread_from)
         self._version = version
         self.turns, self.in_flight = Turns(), None
-        self.turns.trail_by(self._lag_seconds)
         for name, (message, parts) in self._messages.items():
             if message.role == "user":
                 self._take_prompt(message, parts)
             else:
                 self._take_reply(name, message, parts)
         latest = [message for message, _ in self._messages.values()][-_REREAD_MESSAGES:]
+        if latest and latest[-1].role == "user":
+            self.turns.bear_silence(_START_SECONDS)
         if len(latest) == _REREAD_MESSAGES:
             # Less a fraction of a millisecond, so that rounding cannot leave the row out.
             self._reread_from = (min(latest[0].time.created, (self.in_flight or latest[0]).time.created) - 0.5) / 1000

@@ -31,8 +31,6 @@ class Brand(Struct, frozen=True):
     home_title: str
     """Shown on the start page, and for a session that has no title yet."""
     session_title: str
-    lag_seconds: float = 0
-    """How long it may take over the next step of a turn, with nothing to show for it."""
 
 
 _OPENCODE = Brand("OpenCode", home_title="OpenCode", session_title="OC | ")
@@ -122,7 +120,7 @@ class OpenCodeReader:
 
     def _follow(self, store: Store, session_id: str) -> Chat:
         if self._chat is None or self._chat.session_id != session_id:
-            self._chat = Chat(session_id, self._since, self._brand.lag_seconds)
+            self._chat = Chat(session_id, self._since)
         self._chat.refresh(store)
         return self._chat
 
