@@ -14,12 +14,11 @@ from fixtures.agents.launch import prepared
 from fixtures.model.server import ScriptedModel
 from fixtures.model.steps import FOOTER, Say, Shell, Stall
 from policy.blockers import same_occurrence
-from policy.sightings import Dialog
 from tests.bed import PANEWATCH, until
 from tests.person import LIGHT
 
 WORKSPACE = "작업 it's here"
-FOOTER_WORDS = ("report-final", "reportfinalize", "eventcompleted", "brief.md", "/panewatch")
+FOOTER_WORDS = ("report-final", "report finalize", "event completed", "brief.md", "/panewatch")
 
 
 def on(*kinds):
@@ -33,13 +32,22 @@ def real_agent(bed, name, under_run=True, workspace=WORKSPACE, start=True, look=
         bed.attach(LIGHT)
     with ScriptedModel() as model, prepared(name, model.url, workspace, look, release) as launch:
         agent = RealAgent(bed, model, launch, under_run)
-        if (name == "gemini" or launch.needs_setup) and under_run:  # no flag can allow the footer's steps
+        if launch.needs_setup and under_run:
             agent.set_up(name)
         yield agent.start() if start else agent
 
 
+def squeezed(text):
+    """An agent wraps and spaces what it draws."""
+    return "".join(text.split())
+
+
+def mentions(dialog, words):
+    return squeezed(words) in squeezed(dialog.text)
+
+
 def is_footers(dialog):
-    return any(words in "".join(dialog.text.split()) for words in FOOTER_WORDS)
+    return any(mentions(dialog, words) for words in FOOTER_WORDS)
 
 
 class RealAgent:
@@ -47,6 +55,7 @@ class RealAgent:
         self.bed, self.model, self.launch, self.under_run = bed, model, launch, under_run
         self.workspace = launch.workspace
         self.pane = self.job_id = None
+        self.footer_asks = launch.footer_asks
 
     def start(self):
         shell = self.launch.shell(MAM_ROOT=str(self.bed.root.path), MAM_AUTOSTART="0")
@@ -80,7 +89,7 @@ class RealAgent:
         def draft():
             return self.look().reading.draft
 
-        until(lambda: text in (draft() or "") if text else draft() == "", self.screen)
+        until(lambda: squeezed(text) in squeezed(draft() or "") if text else draft() == "", self.screen)
 
     def await_dialog(self):
         """Until the watcher has recorded it."""
@@ -93,22 +102,32 @@ class RealAgent:
         waiting = [blocker.dialog for blocker in self.bed.job(self.job_id).blockers if not blocker.cleared_by]
         return dialog if dialog and any(same_occurrence(seen, dialog) for seen in waiting) else None
 
-    def past_footer(self, condition, asks=False):
+    def dialog_about(self, words):
+        """Until the watcher has recorded a dialog with these words."""
+        return self.past_footer(lambda: (dialog := self.recorded_dialog()) and mentions(dialog, words) and dialog)
+
+    def approve(self, words):
+        self.bed.run("approve", self.pane, "--dialog", self.dialog_about(words).id)
+
+    def cleared_by(self):
+        return [blocker.cleared_by for blocker in self.bed.job(self.job_id).blockers]
+
+    def past_footer(self, condition):
         """Wait for `condition`, and approve the footer's own steps on the way where they ask."""
 
         def met():
-            dialog = self.recorded_dialog() if asks or self.launch.footer_asks else None
+            dialog = self.recorded_dialog() if self.footer_asks and self.job_id else None
             if dialog and is_footers(dialog):
                 self.bed.run("approve", self.pane, "--dialog", dialog.id)
                 return None
-            found = condition()
-            return None if self.launch.footer_asks and isinstance(found, Dialog) and is_footers(found) else found
+            return condition()
 
-        def why():
-            seen = f"{self.look().sighting.dialog}\n{self.bed.job(self.job_id).blockers}"
-            return f"{self.bed.run('explain', self.job_id).stdout}\n{seen}\n{self.screen()}"
+        return until(met, self._story, seconds=90)
 
-        return until(met, why, seconds=90)
+    def _story(self):
+        job = self.job_id and f"{self.bed.run('explain', self.job_id).stdout}\n{self.bed.job(self.job_id).blockers}"
+        view = self.look()
+        return f"{job}\n{view.sighting}\n{self.screen()}" if view else job
 
     def press(self, *keys):
         self.bed.tmux("send-keys", "-t", self.pane, *keys)
@@ -132,13 +151,23 @@ class RealAgent:
         return self.job_id
 
     def reach(self, stall):
-        until(stall.reached.is_set, self.screen)
+        self.past_footer(stall.reached.is_set)
+
+    def await_holds(self, **holds):
+        """At least these. A turn that fails at once may never be seen at work, which leaves the anchor holding too."""
+        self.past_footer(lambda: holds.items() <= (self.bed.holds(self.job_id) or {}).items())
+
+    def await_advice(self, verb):
+        """A need lapses, or says to wait, while the agent redraws."""
+
+        def advised():
+            need = self.bed.job(self.job_id).needs_person
+            return need and need.command.startswith(f"panewatch {verb} ") and need
+
+        return self.past_footer(advised)
 
     def await_completion(self, by="inferred"):
-        def why():
-            return f"completed: {self.bed.run('explain', self.job_id).stdout}\n{self.screen()}"
-
-        until(lambda: self.bed.job(self.job_id).status == "completed", why)
+        self.past_footer(lambda: self.bed.job(self.job_id).status == "completed")
         assert self.bed.job(self.job_id).completed_by == by
 
     def kill(self):
@@ -164,7 +193,7 @@ class RealAgent:
 
 
 def approve_once_and_complete(agent):
-    """The path that every agent must pass. The watcher must be committing."""
+    """The watcher must be committing."""
     bed, first, last = agent.bed, Stall(), Stall()
     job = agent.dispatch(first, Shell("touch approved.txt", ask=True), *FOOTER, last)
     with agent.sampled() as states:
@@ -183,8 +212,7 @@ def approve_once_and_complete(agent):
     agent.await_completion()
     assert (agent.workspace / "approved.txt").exists()
     # The watcher may read the agent's own record of our answer before `approve` has written it down.
-    cleared = [blocker.cleared_by for blocker in bed.job(job).blockers]
-    assert cleared in (["approved"], ["agent_record"]), bed.job(job).blockers
+    assert agent.cleared_by() in (["approved"], ["agent_record"]), bed.job(job).blockers
     assert "작업을 마쳤습니다" in bed.run("result", job).stdout
 
 
@@ -200,7 +228,7 @@ def change_session_and_retry(agent, command):
     job = agent.dispatch(Say("I will get to it."))
     agent.await_state("idle")
     agent.submit(command)
-    agent.bed.await_need(job, "attribution_broken")
+    assert agent.await_advice("retry").cause == "attribution_broken"
     agent.bed.run("retry", job)
     assert agent.bed.job(job).attempt_id == 2
     agent.await_state("idle")

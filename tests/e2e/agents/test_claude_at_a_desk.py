@@ -22,8 +22,6 @@ from tests.e2e.agents.real import on, real_agent
 
 pytestmark = pytest.mark.all_agents
 
-slow = pytest.mark.all_agents
-
 
 @contextmanager
 def claude(bed, *args, subscription=False, columns=None, **files):
@@ -61,7 +59,6 @@ def chat_keys(**bindings):
     return {"bindings": [{"context": "Chat", "bindings": bindings}]}
 
 
-@slow
 def test_a_name_as_wide_as_the_pane(bed):
     with claude(bed, "--name", "a session name of fifty-four characters, to fill a row", columns=56) as agent:
         agent.dispatch(*FOOTER)
@@ -86,7 +83,6 @@ def test_a_subscriptions_limit_is_waited_out_until_that_is_cancelled(bed):
         assert sighting_with(agent, "passing").setback == "error"
 
 
-@slow
 @pytest.mark.timeout(400)
 def test_a_limit_between_the_seal_and_the_last_words_is_waited_out_and_the_job_completes(bed):
     with claude(bed, subscription=True) as agent:
@@ -97,7 +93,6 @@ def test_a_limit_between_the_seal_and_the_last_words_is_waited_out_and_the_job_c
         assert [entry.kind for entry in agent.look().sighting.history] == ["prompt", "output", "finished"]
 
 
-@slow
 def test_the_menu_after_a_limit_of_days_is_claudes_own(bed):
     with claude(bed, subscription=True) as agent:
         agent.dispatch(subscription_limit(time.time() + 3 * 86400))
@@ -139,7 +134,6 @@ def test_menus_that_the_user_opens_in_mid_job_are_theirs(agent):
     assert_nobody_was_called(agent)
 
 
-@slow
 def test_a_side_question_while_a_command_runs_and_a_menu_opened_twice(bed):
     """Claude then says that it waits, as it does for a dialog of its own."""
     with claude(bed, "--allowedTools=Bash(sh wait)") as agent:
@@ -176,7 +170,6 @@ def test_a_dialog_below_what_the_user_has_scrolled_to(agent):
     agent.await_completion()
 
 
-@slow
 def test_enter_is_bound_to_a_new_line(bed):
     with claude(bed, keybindings=chat_keys(enter="chat:newline", **{"shift+enter": "chat:submit"})) as agent:
         agent.dispatch(*FOOTER)
@@ -187,7 +180,6 @@ def test_enter_is_bound_to_a_new_line(bed):
         assert agent.look().reading.draft == ""
 
 
-@slow
 def test_a_job_binds_to_the_background_session_that_the_pane_shows(bed):
     with claude(bed) as agent:
         first = agent.look().sighting.session.id
@@ -204,7 +196,6 @@ def test_a_job_binds_to_the_background_session_that_the_pane_shows(bed):
         assert bed.job(job).binding.session.id not in (None, first)
 
 
-@slow
 def test_the_conversation_moves_to_the_background_in_mid_job(bed):
     with claude(bed) as agent:
         stall = Stall()
@@ -220,7 +211,6 @@ def test_the_conversation_moves_to_the_background_in_mid_job(bed):
         follow_the_advice_to_complete(agent)
 
 
-@slow
 def test_a_plan_is_accepted_with_the_option_that_clears_the_context(bed):
     settings = {"showClearContextOnPlanAccept": True}
     with claude(bed, "--permission-mode", "plan", settings=settings) as agent:
@@ -239,6 +229,5 @@ def test_a_plan_is_accepted_with_the_option_that_clears_the_context(bed):
 
 def follow_the_advice_to_complete(agent):
     bed, job = agent.bed, agent.job_id
-    until(lambda: "panewatch complete" in bed.job(job).needs_person.command, lambda: bed.job(job).needs_person)
-    bed.sh(bed.job(job).needs_person.command)
+    bed.sh(agent.await_advice("complete").command)
     assert (bed.job(job).status, bed.job(job).attempt_id) == ("completed", 1)

@@ -52,7 +52,6 @@ def test_a_view_and_a_side_conversation_in_mid_job_are_the_users_own(agent):
     open_and_close_in_mid_job(agent, ["/status", "/side"])
 
 
-@pytest.mark.all_agents
 @on("codex", "plain-codex")
 def test_every_view_that_opens_in_mid_job_is_the_users_own(agent):
     open_and_close_in_mid_job(agent, [*VIEWS.split(), *KEYS.split(), "/side"])
@@ -75,7 +74,6 @@ def test_an_overload_passes_and_a_usage_limit_has_its_reset(agent):
     agent.await_state("idle")
 
 
-@pytest.mark.all_agents
 def test_a_job_completes_where_only_window_style_tells_the_colours(bed):
     bed.detach()
     bed.tmux("set", "-g", "window-style", "fg=#cccccc,bg=#1e1e1e")

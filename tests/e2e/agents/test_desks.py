@@ -7,7 +7,9 @@ import pytest
 from fixtures.agents.launch import LOOKS, agents, older_releases
 from fixtures.model.steps import FOOTER, Shell
 from tests.bed import until
-from tests.e2e.agents.real import real_agent
+from tests.e2e.agents.real import mentions, real_agent
+
+pytestmark = pytest.mark.all_agents
 
 
 def releases():
@@ -20,7 +22,7 @@ def approve_the_command(agent):
     bed = agent.bed
     dialog = agent.await_dialog()
     assert dialog.kind == "permission", agent.screen()
-    assert "touchapproved.txt" in "".join(dialog.text.split()), agent.screen()
+    assert mentions(dialog, "touch approved.txt"), agent.screen()
     assert not (agent.workspace / "approved.txt").exists()
     bed.run("approve", agent.pane, "--dialog", dialog.id)
     for _ in range(agent.launch.later_dialogs):
@@ -36,15 +38,13 @@ def do_the_main_job(agent):
     job = agent.dispatch(Shell("touch approved.txt", ask=True), *FOOTER)
     if agent.launch.asks:
         approve_the_command(agent)
-    agent.past_footer(lambda: not bed.job(job).active)
     agent.await_completion()
     assert (agent.workspace / "approved.txt").exists()
-    assert agent.launch.footer_asks or len(bed.job(job).blockers) == agent.launch.asks + agent.launch.later_dialogs
+    assert agent.footer_asks or len(bed.job(job).blockers) == agent.launch.asks + agent.launch.later_dialogs
     assert "작업을 마쳤습니다" in bed.run("result", job).stdout
     agent.await_draft("")
 
 
-@pytest.mark.all_agents
 @pytest.mark.parametrize("look", LOOKS)
 @pytest.mark.parametrize("name", agents())
 def test_the_main_job_in_another_look(bed, name, look):
@@ -52,7 +52,6 @@ def test_the_main_job_in_another_look(bed, name, look):
         do_the_main_job(agent)
 
 
-@pytest.mark.all_agents
 @pytest.mark.releases
 @pytest.mark.timeout(900)  # The first run installs it.
 @pytest.mark.parametrize(("name", "release"), releases())

@@ -9,30 +9,12 @@ from tests.e2e.agents.real import cancel_mid_turn, on, real_agent
 from watcher.operations.jobs.delivery import keyboard_for
 
 pytestmark = pytest.mark.all_agents
-HAVE_THEIR_OWN_TESTS = ("aider", "claude", "codex", "gemini", "opencode", "qwen")
+HAVE_THEIR_OWN_TESTS = ("aider", "claude", "codex")
 ALL = [name for name in agents() if name not in HAVE_THEIR_OWN_TESTS]
 ASKING = [name for name in agents(asking=True) if name in ALL]
+SET_UP = ("gemini", "kilo", "opencode", "qwen", "vibe")
+DENIAL_ENDS_THE_TURN = ("copilot", "gemini", "kilo", "opencode", "qwen")
 LONG_ANSWER = "\n\n".join(f"Paragraph {number} of a long answer." for number in range(40))
-
-
-def dialog_about(agent, words):
-    dialog = agent.past_footer(agent.recorded_dialog)
-    assert (dialog.kind, "".join(words.split()) in "".join(dialog.text.split())) == ("permission", True), dialog
-    return dialog
-
-
-def reach(agent, stall):
-    agent.past_footer(stall.reached.is_set)
-
-
-def complete(agent, by="inferred"):
-    agent.past_footer(lambda: not agent.bed.job(agent.job_id).active)
-    agent.await_completion(by)
-
-
-def await_holds(agent, **holds):
-    """A turn that fails at once may never be seen at work, which leaves the anchor holding too."""
-    agent.past_footer(lambda: holds.items() <= (agent.bed.holds(agent.job_id) or {}).items())
 
 
 @on(*ALL)
@@ -44,17 +26,18 @@ def test_a_job_is_never_idle_in_mid_turn_and_completes_with_its_last_words(agent
         until(lambda: first.reached.is_set() and len(states) >= 3, agent.screen)
         first.release.set()
         if agent.launch.asks:
-            dialog = dialog_about(agent, "touch approved.txt")
+            dialog = agent.dialog_about("touch approved.txt")
+            assert dialog.kind == "permission"
             bed.run("wait", job, code=4)
             assert not (agent.workspace / "approved.txt").exists()
             bed.run("approve", agent.pane, "--dialog", dialog.id)
-        reach(agent, last)
+        agent.reach(last)
         bed.await_holds(job, fresh_idle="working")
     last.release.set()
-    assert "working" in states and "idle" not in states
-    complete(agent)
+    assert set(states) == ({"working", "blocked"} if agent.launch.asks else {"working"})
+    agent.await_completion()
     assert (agent.workspace / "approved.txt").exists()
-    assert agent.launch.footer_asks or len(bed.job(job).blockers) == agent.launch.asks
+    assert agent.footer_asks or len(bed.job(job).blockers) == agent.launch.asks
     assert "작업을 마쳤습니다" in bed.run("result", job).stdout
     assert agent.look().signals.last_words.endswith("It is all in the report.")
 
@@ -64,7 +47,8 @@ def test_a_long_prompt_that_looks_like_a_command_arrives_whole(agent):
     lines = [f"줄 {number}: leave this line alone" for number in range(400)]
     prompt = "\n".join(["/not-a-command", *lines, agent.model.script(*FOOTER).prompt])
     agent.job_id = agent.bed.json("dispatch", agent.pane, "-", stdin=prompt)["job_id"]
-    complete(agent, by="worker")
+    agent.await_completion(by="worker")
+    assert agent.footer_asks or agent.cleared_by() == []
     assert any(lines[0] in (body := str(request.body)) and lines[-1] in body for request in agent.model.requests)
     agent.await_state("idle")
 
@@ -72,20 +56,22 @@ def test_a_long_prompt_that_looks_like_a_command_arrives_whole(agent):
 @on(*ASKING)
 def test_a_person_answers_in_the_pane_itself(agent):
     job = agent.dispatch(Shell("touch by-hand.txt", ask=True), *FOOTER)
-    dialog_about(agent, "touch by-hand.txt")
+    agent.dialog_about("touch by-hand.txt")
     for key in agent.look().reading.menu.approve.keys:
         agent.bed.ticks()
         agent.press(key)
     until(lambda: agent.bed.job(job).blockers[0].cleared_by, agent.screen)
-    complete(agent)
+    agent.await_completion()
     assert agent.bed.job(job).blockers[0].cleared_by == "agent_record"
 
 
 @on(*ASKING)
 def test_a_denial_after_the_seal_stops_the_command_and_voids_the_seal(agent):
     agent.dispatch(*FOOTER, Shell("touch denied.txt", ask=True))
-    agent.bed.run("deny", agent.pane, "--dialog", dialog_about(agent, "touch denied.txt").id)
-    await_holds(agent, report_finalized="seal_voided")
+    agent.bed.run("deny", agent.pane, "--dialog", agent.dialog_about("touch denied.txt").id)
+    agent.await_holds(report_finalized="seal_voided")
+    if agent.kind in DENIAL_ENDS_THE_TURN:
+        agent.bed.await_holds(agent.job_id, report_finalized="seal_voided", fresh_idle="turn_denied")
     agent.await_state("idle")
     assert not (agent.workspace / "denied.txt").exists()
 
@@ -94,17 +80,18 @@ def test_a_denial_after_the_seal_stops_the_command_and_voids_the_seal(agent):
 def test_an_interrupt_after_the_seal_holds(agent):
     stall = Stall()
     agent.dispatch(*FOOTER, Say("All done, it may seem.\n\n"), stall)
-    reach(agent, stall)
+    agent.reach(stall)
+    until(lambda: "it may seem" in agent.screen(), agent.screen)
     agent.bed.ticks()
     keyboard = keyboard_for(agent.bed.context, agent.bed.job(agent.job_id))
     keyboard.press(agent.look().agent.profile.keys.interrupt, lambda _: True)
-    await_holds(agent, report_finalized="seal_voided", fresh_idle="turn_interrupted")
+    agent.await_holds(report_finalized="seal_voided", fresh_idle="turn_interrupted")
 
 
 @on(*ALL)
 def test_an_api_error_after_the_seal_holds(agent):
     job = agent.dispatch(*FOOTER, Fail(400))
-    await_holds(agent, report_finalized="seal_voided", fresh_idle="turn_error")
+    agent.await_holds(report_finalized="seal_voided", fresh_idle="turn_error")
     agent.bed.run("wait", job, code=4)
     assert not agent.look().sighting.passing
 
@@ -112,13 +99,13 @@ def test_an_api_error_after_the_seal_holds(agent):
 @on(*ALL)
 def test_an_error_after_the_seal_that_is_retried_with_success_voids_nothing(agent):
     agent.dispatch(*FOOTER, Fail(500, once=True), Say("Recovered."))
-    complete(agent)
+    agent.await_completion()
 
 
 @on(*ALL)
 def test_an_agent_that_stops_short_of_its_report_is_nudged_once_and_completes(agent):
     job = agent.dispatch(Say("I will stop here."), EndTurn(), *FOOTER, flags=("--require", "report", "--mend", 1))
-    complete(agent)
+    agent.await_completion()
     assert len(agent.bed.job(job).mends) == 1
 
 
@@ -128,18 +115,24 @@ def test_cancel_interrupts_and_leaves_the_box_empty(agent):
 
 
 @pytest.mark.parametrize("name", ALL)
-def test_two_panes_started_plainly_in_one_folder_keep_their_own_jobs(bed, name):
+def test_two_panes_started_plainly_in_one_folder_keep_their_own_jobs_and_ask_until_set_up(bed, name):
     with real_agent(bed, name, under_run=False) as first:
+        if name in SET_UP:
+            first.set_up(name)
         second = first.neighbour()
+        first.footer_asks, second.footer_asks = True, name not in SET_UP
         bed.watch("--commit")
         stall = Stall()
-        held = second.dispatch(stall, *FOOTER)
+        held = second.dispatch(*FOOTER, stall)
         second.reach(stall)
         first.dispatch(*FOOTER)
-        first.past_footer(lambda: not bed.job(first.job_id).active, asks=True)
         first.await_completion()
-        assert bed.holds(held)["fresh_idle"] == "working"
+        assert bool(first.cleared_by()) == first.launch.asks
+        bed.await_holds(held, fresh_idle="working")
         stall.release.set()
-        second.past_footer(lambda: not bed.job(held).active, asks=True)
         second.await_completion()
         assert bed.job(held).session.id not in (None, bed.job(first.job_id).session.id)
+        if name in SET_UP:
+            assert second.cleared_by() == []
+            second.dispatch(Shell("touch other.txt", ask=True))
+            second.dialog_about("touch other.txt")

@@ -1,4 +1,4 @@
-"""What a real agent's model gets when we type, and what becomes of the ways in which models follow the footer."""
+"""What a real agent's model gets when we type."""
 
 import re
 
@@ -11,15 +11,8 @@ from watcher.operations.jobs import followup
 
 pytestmark = pytest.mark.all_agents
 
-OTHERS = ("gemini", "opencode", "qwen")
+WITH_TOOLS = ("claude", "codex", "gemini", "opencode", "qwen")
 POPUP_TEXTS = ("Use $API_TOKEN", "Have a look at @dep", "It is in C:\\temp\\", "Two things:\n\t$HOME\n  and @dep")
-
-
-def everywhere(*others):
-    """Claude Code and Codex, and the others in the longer run."""
-    usual = [pytest.param(kind, marks=pytest.mark.xdist_group(kind)) for kind in ("claude", "codex")]
-    slow = [pytest.param(kind, marks=[pytest.mark.xdist_group(kind), pytest.mark.all_agents]) for kind in others]
-    return pytest.mark.parametrize("agent", usual + slow, indirect=True)
 
 
 def await_heard(agent, text):
@@ -32,7 +25,7 @@ def await_heard(agent, text):
     agent.await_state("idle")
 
 
-@everywhere(*OTHERS, "aider")
+@on(*WITH_TOOLS, "aider")
 def test_say_of_a_text_whose_end_opens_a_popup_reaches_the_model_as_it_is(agent):
     # Gemini CLI would put this name for `@dep`, with no popup. Its popup finds the other by the letters alone.
     (agent.workspace / ("d-e-p.txt" if agent.kind == "gemini" else "dependencies.txt")).touch()
@@ -44,7 +37,7 @@ def test_say_of_a_text_whose_end_opens_a_popup_reaches_the_model_as_it_is(agent)
         assert latest.nonces == (agent.bed.job(job).binding.nonce,)
 
 
-@everywhere(*OTHERS, "aider")
+@on(*WITH_TOOLS, "aider")
 def test_a_pane_with_no_job_takes_a_prompt_that_its_record_confirms(agent):
     context = agent.bed.context
     script = agent.model.script(Say("Heard."))
@@ -54,7 +47,7 @@ def test_a_pane_with_no_job_takes_a_prompt_that_its_record_confirms(agent):
     until(lambda: agent.look().signals.last_words == "Heard.", lambda: agent.look().signals)
 
 
-@everywhere(*OTHERS)
+@on(*WITH_TOOLS)
 def test_a_follow_up_after_the_seal_tells_the_model_to_seal_again(agent):
     (agent.workspace / "wanted").unlink(missing_ok=True)
     job = agent.dispatch(*FOOTER, flags=("--require", "command:test -e wanted"))
@@ -73,7 +66,6 @@ def test_a_job_is_asked_for_in_the_users_own_words_outside_the_paste(agent):
     assert re.search(r"Here is my request\. Please carry it out:\s+<pasted_content", prompt)
 
 
-@pytest.mark.all_agents
 @on("gemini")
 def test_say_fails_when_the_agent_rewrites_the_text(agent):
     (agent.workspace / "lockfile.txt").write_text("Not what was meant.\n")
