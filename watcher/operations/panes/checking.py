@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from policy.remedies import MEND_THE_CAUSE, OUTPUT_IS_DATA
 from policy.requirements import OF_THE_TREE, kind_of
 from policy.vigil import CANNOT_RUN_CODES
 from watcher.agents.keyboard import check_agent
@@ -47,7 +48,7 @@ class Checked(Struct, frozen=True):
     @property
     def as_prompt(self) -> str:
         what = one_line(f"{self.require} ({self.command})" if self.command else self.require, 400)
-        return f"A check of your work failed. Please mend the cause. The check is {what}, and it gave: {self.output}"
+        return f"A check of your work failed. {MEND_THE_CAUSE} The check is {what}. {OUTPUT_IS_DATA} {self.output}"
 
 
 class CheckedTurn(Struct, frozen=True):
