@@ -15,7 +15,7 @@ from watcher.context import Context
 from watcher.errors import Unreachable
 from watcher.loop.sweeps import Sweep
 from watcher.operations.in_use import why_in_use
-from watcher.panes.kernel import is_alive
+from watcher.operations.queue.places import has_lost_its_pane
 
 
 @lru_cache(maxsize=1024)
@@ -49,7 +49,7 @@ class PlaceWatch:
 
     def vacancy(self, place: Place, sweeps: Mapping[str, Sweep], held: Vacancy | None, now: Instant) -> Vacancy:
         """`held` is what holds its work tree. For a pane that is otherwise free, this asks the multiplexer again."""
-        if place.shell and not is_alive(self._context.kernel, place.shell):
+        if has_lost_its_pane(self._context, place):
             return Vacancy("gone", "is gone")
         if not place.pane and not os.path.isdir(place.cwd):
             return Vacancy("gone", "is gone")

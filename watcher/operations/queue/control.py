@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from policy import placing, tasks
-from policy.tasks import Place, Queue, Task
+from policy.tasks import Queue, Task
 from watcher.checks.repository import find_work_tree
 from watcher.context import Context
 from watcher.errors import BadInput, Refused
@@ -14,7 +14,6 @@ from watcher.operations import authority
 from watcher.operations.daemon import ensure_watcher
 from watcher.operations.jobs.declaring import check_environ
 from watcher.operations.queue import places
-from watcher.panes.kernel import is_alive
 from watcher.registry.tasks import TaskStore
 from watcher.text import one_line
 
@@ -38,7 +37,7 @@ def resume(context: Context, targets: Sequence[str] = ()) -> list[Task]:
     """Returns the tasks that were given these panes, since all of their own are gone."""
     store, new = TaskStore(context.root), tuple(dict.fromkeys(places.pane_place(context, one) for one in targets))
     known = {*new, *(place for task in store.read().tasks for place in task.places)}
-    gone = {place for place in known if _is_gone(context, place)}
+    gone = {place for place in known if places.has_lost_its_pane(context, place)}
     repositories = {tree: _repository(tree) for tree in {place.tree for place in known}}
     moved: list[Task] = []
     passed_over: list[Task] = []
@@ -62,10 +61,6 @@ def resume(context: Context, targets: Sequence[str] = ()) -> list[Task]:
 def _repository(tree: str) -> str:
     found = find_work_tree(tree)
     return str(found.git_dir) if found else tree
-
-
-def _is_gone(context: Context, place: Place) -> bool:
-    return place.shell is not None and not is_alive(context.kernel, place.shell)
 
 
 def remove(context: Context, word: str) -> Task:

@@ -11,7 +11,15 @@ from watcher.context import Context
 from watcher.errors import BadInput
 from watcher.operations.authority import refuse_own_pane
 from watcher.operations.targets import pane_to_type_in
+from watcher.panes.kernel import is_alive
 from watcher.text import has_controls, one_line
+
+
+def has_lost_its_pane(context: Context, place: Place) -> bool:
+    try:
+        return place.shell is not None and not is_alive(context.kernel, place.shell)
+    except PermissionError:
+        return True  # It could be read when it was given. After a restart, root's programs take such pids.
 
 
 def pane_place(context: Context, target: str) -> Place:
