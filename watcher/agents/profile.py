@@ -34,6 +34,8 @@ class Keys(Section, frozen=True):
     interrupt: tuple[str, ...] = ("Escape",)
     clear: tuple[str, ...] = ("C-u",)
     """Sent repeatedly until our own text has left the input box."""
+    deaf_seconds: Annotated[float, Meta(ge=0, le=5)] = 0.0
+    """A new dialog ignores keys for this long, so an answer waits as long."""
 
 
 class Input(Section, frozen=True):

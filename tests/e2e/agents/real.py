@@ -91,14 +91,18 @@ class RealAgent:
 
         until(lambda: squeezed(text) in squeezed(draft() or "") if text else draft() == "", self.screen)
 
+    def drawn_dialog(self):
+        """A dialog's first frames may lack its options."""
+        dialog = self.look().sighting.dialog
+        return dialog if dialog and dialog.options else None
+
     def await_dialog(self):
         """Until the watcher has recorded it."""
-        until(lambda: self.bed.job(self.job_id).blocked_reason and self.look().sighting.dialog, self.screen)
-        return self.look().sighting.dialog
+        return until(lambda: self.bed.job(self.job_id).blocked_reason and self.drawn_dialog(), self.screen)
 
     def recorded_dialog(self):
         """The dialog on screen, if the watcher has recorded it as open."""
-        dialog = self.look().sighting.dialog
+        dialog = self.drawn_dialog()
         waiting = [blocker.dialog for blocker in self.bed.job(self.job_id).blockers if not blocker.cleared_by]
         return dialog if dialog and any(same_occurrence(seen, dialog) for seen in waiting) else None
 
@@ -229,6 +233,12 @@ def change_session_and_retry(agent, command):
     agent.await_state("idle")
     agent.submit(command)
     assert agent.await_advice("retry").cause == "attribution_broken"
-    agent.bed.run("retry", job)
+
+    def retried():
+        """Copilot is idle for a moment, and then busy while it loads the new session."""
+        done = agent.bed.run("retry", job, code=None)
+        return "the agent's state is working" not in done.stderr and done
+
+    assert until(retried, agent.screen).returncode == 0
     assert agent.bed.job(job).attempt_id == 2
     agent.await_state("idle")

@@ -7,6 +7,7 @@ from fixtures.model.steps import FOOTER, EndTurn, Fail, Say, Shell, Stall
 from tests.bed import until
 from tests.e2e.agents.real import cancel_mid_turn, on, real_agent
 from watcher.operations.jobs.delivery import keyboard_for
+from watcher.operations.panes import answers
 
 pytestmark = pytest.mark.all_agents
 HAVE_THEIR_OWN_TESTS = ("aider", "claude", "codex")
@@ -63,6 +64,15 @@ def test_a_person_answers_in_the_pane_itself(agent):
     until(lambda: agent.bed.job(job).blockers[0].cleared_by, agent.screen)
     agent.await_completion()
     assert agent.bed.job(job).blockers[0].cleared_by == "agent_record"
+
+
+@on(*ASKING)
+def test_a_dialog_is_approved_the_moment_that_it_is_drawn(agent):
+    agent.submit(agent.model.script(Shell("touch at-once.txt", ask=True)).prompt)
+    until(lambda: (menu := agent.look().reading.menu) and menu.approve and menu.deny, agent.screen)
+    answers.answer(agent.bed.context, agent.pane, "approved")
+    until((agent.workspace / "at-once.txt").exists, agent.screen)
+    agent.await_state("idle")
 
 
 @on(*ASKING)
@@ -127,7 +137,8 @@ def test_two_panes_started_plainly_in_one_folder_keep_their_own_jobs_and_ask_unt
         second.reach(stall)
         first.dispatch(*FOOTER)
         first.await_completion()
-        assert bool(first.cleared_by()) == first.launch.asks
+        if name != "kilo":  # which can take up the new rules with no restart
+            assert bool(first.cleared_by()) == first.launch.asks
         bed.await_holds(held, fresh_idle="working")
         stall.release.set()
         second.await_completion()

@@ -192,7 +192,9 @@ def _by_label(menu: Menu, wanted: str) -> Option:
 def _choose(context: Context, view: View, dialog: Dialog, choice: Option, job: Job | None) -> Dialog | None:
     """Press the option's keys and see the dialog go. Returns the dialog that is on screen then, if any."""
     generation, observer, pane_id = view.sighting.generation, context.observer(), view.pane.id
-    assert generation is not None
+    assert generation is not None and view.agent is not None
+    if deaf_seconds := view.agent.profile.keys.deaf_seconds:
+        context.clock.sleep(deaf_seconds)
     nonce, pressed = job.binding.nonce if job else None, 0
 
     def unchanged(view: View) -> bool:
