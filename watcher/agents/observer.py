@@ -37,7 +37,7 @@ class Observer:
     ) -> None:
         self.backend = backend
         self.stillness: Stillness | None = None
-        """With it, a server that has no job and has done nothing is asked only every few seconds."""
+        """With it, a server that has done nothing, and has no job near its end, is asked only every few seconds."""
         self._panes: list[Pane] = []
         self._kernel, self._clock, self._profiles = kernel, clock, profiles
         self._retired, self._open_reader, self._launches = retired, open_reader, launches
@@ -52,8 +52,16 @@ class Observer:
     def sweep(self, nonces: Mapping[str, str]) -> dict[str, View]:
         """Every pane. `nonces` has those of the panes' jobs. Raises Unreachable."""
         now = self._clock.now()
+        last_views = {pane: self._trackers[pane].last_view for pane in nonces if pane in self._trackers}
+        if _all_busy(nonces, last_views) and self._is_still(now):
+            views = self._sweep(nonces, now, is_still=True)
+            # A job's rest counts only if the server has just answered.
+            if _all_busy(nonces, views):
+                return views
+        return self._sweep(nonces, now, is_still=False)
+
+    def _sweep(self, nonces: Mapping[str, str], now: Instant, is_still: bool) -> dict[str, View]:
         retired = self._retired.ids()
-        is_still = not nonces and self._is_still(now)
         panes, screens = (self._panes, {}) if is_still else self._survey()
         changed = {pane.id for pane in panes if self._changed(pane, retired)}
         if is_full := now.awake >= self._full_sweep_due:
@@ -172,6 +180,10 @@ class Observer:
             tracker = Tracker(self._kernel, self._profiles, self._open_reader, self._launches.variables, pane)
             self._trackers[pane.id] = tracker
         return tracker
+
+
+def _all_busy(pane_ids: Collection[str], views: Mapping[str, View | None]) -> bool:
+    return all((view := views.get(pane)) and view.sighting.state in ("working", "blocked") for pane in pane_ids)
 
 
 @contextmanager

@@ -88,7 +88,7 @@ def test_a_server_with_no_counters_is_never_still():
     assert not (stillness.holds() or stillness.is_silent)
 
 
-def test_a_still_server_is_asked_for_a_job_after_a_doze_and_for_a_dialog_with_no_record(bed, agent):
+def test_a_still_server_is_asked_for_a_job_at_rest_after_a_doze_and_for_a_dialog_with_no_record(bed, agent):
     class Counted(Stillness):
         surveys = 0
 
@@ -104,8 +104,18 @@ def test_a_still_server_is_asked_for_a_job_after_a_doze_and_for_a_dialog_with_no
         observer.sweep(nonces)
         return stillness.surveys > before
 
+    job = {agent.pane: "pw-0123456789ab"}
     until(lambda: not asks({}))
-    assert asks({agent.pane: "pw-0123456789ab"})
+    assert asks(job)
+    agent.record("busy")
+    until(lambda: not asks(job))
+    agent.record("idle")
+
+    def first_rest():
+        before = stillness.surveys
+        return observer.sweep(job)[agent.pane].sighting.state == "idle" and [stillness.surveys - before]
+
+    assert until(first_rest) == [1]
     until(lambda: not asks({}))
     until(lambda: asks({}))
     until(lambda: not asks({}))
