@@ -166,6 +166,15 @@ def test_a_prompt_that_two_sessions_took_names_neither(robo):
     assert robo.read().session.id is None
 
 
+def test_a_new_session_is_noticed_long_after_the_last_change_to_the_jobs(robo, monkeypatch):
+    robo.prompt()
+    assert robo.read().session.id == "one"
+    robo.write("start", session="two")
+    later = time.time() + 60
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert robo.read().session.reason == "session_ambiguous"
+
+
 def test_the_id_from_run_holds_until_another_session_is_written(tmp_path):
     robo = Robo(tmp_path, launch_uuid="one")
     robo.prompt("typed")

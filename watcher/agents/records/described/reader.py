@@ -31,7 +31,7 @@ class DescribedReader:
         self._since = process.writes_since
         self._watched = [self._places.listing(log.claim or log.file)]
         self._seen: tuple[Clues, list[Stamp | None]] | None = None
-        self._unsettled_until = 0.0
+        self._unsettled_until = self._searched_at = 0.0
         self._files: dict[str, Followed[Transcript]] = {}
         self._tied: str | None = None
         """The path of the session in which the process was last known to be."""
@@ -51,8 +51,11 @@ class DescribedReader:
         if seen != self._seen:
             self._seen, self._unsettled_until = seen, now + _SETTLE_SECONDS
         changed = self._file is not None and self._file.refresh()
-        moved = now < self._unsettled_until or self._awaits_nonce or (changed and not self._log.claim)
+        # A new session's file may appear at any time with no other sign, and a job must not stay tied to the old one.
+        is_due = clues.nonce is not None and abs(now - self._searched_at) >= _SETTLE_SECONDS
+        moved = now < self._unsettled_until or self._awaits_nonce or ((changed or is_due) and not self._log.claim)
         if moved:
+            self._searched_at = now
             self._follow_claim(self._log.claim) if self._log.claim else self._follow_prompt(clues)
         if (file := self._file) and (moved or changed or now >= self._expires_at):
             file.refresh()
