@@ -1,5 +1,6 @@
 """The operator's requests, through the production operations."""
 
+from policy.requirements import to_verify
 from policy.terms import Terms
 from tests.simulator.deeds import DEEDS
 from tests.simulator.machine import PANE
@@ -54,7 +55,8 @@ COMMANDS |= {"dispatch": dispatch, "vouch": vouch}
 _answer("approve", "approved")
 _answer("deny", "denied")
 _on_job("accept", endings.accept)
-_on_job("recheck", lambda context, job: rechecking.await_round(context, job, "all"))
+# As `recheck` does once it has started a watcher. It refuses a job with no check.
+_on_job("recheck", lambda context, job: to_verify(job.require) and rechecking.await_round(context, job, "all"))
 _on_job("cancel", endings.cancel)
 _on_job("finalize", endings.finalize)
 _on_job("complete", lambda context, job: endings.complete(context, job, "read it"))

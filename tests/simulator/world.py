@@ -15,7 +15,7 @@ from policy.vigil import Timing
 from shadow.journal import decoded
 from tests.simulator.agents import BoxedAgent, TitleAgent
 from tests.simulator.machine import ADDRESS, Clock, Kernel, Multiplexer
-from tests.simulator.referee import Intent, Referee
+from tests.simulator.referee import Intent, Referee, Violation
 from tests.simulator.truth import IDLE_SECONDS, QUIET_SECONDS
 from tests.simulator.workspace import Workspace, open_site
 from watcher.agents.catalog import load_profiles
@@ -33,6 +33,7 @@ _PROFILES = {name: p for name, p in load_profiles(Path(__file__).parent).items()
 MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
 SHORTEST_SLEEP_SECONDS = 0.5
 """Every sleep overshoots to this, as on a loaded machine. It keeps histories cheap."""
+_LONGEST_COMMAND_SECONDS = 900
 
 
 class Setup(msgspec.Struct, frozen=True):
@@ -82,6 +83,7 @@ class World:
         self.channel_up, self.checks_hang_until, self._errands = True, 0.0, []
         self.workspace = Workspace()
         self.last_event, self.last_refusal, self._sessions = None, None, 0
+        self._command_began = self.clock.awake
         self._due, self._ticking, self._took_last_look = 0.0, False, False
         self.start_agent()
         self.start_watcher()
@@ -160,6 +162,7 @@ class World:
 
     def command(self, name, operation, question=None):
         """Run an operation as a process of its own would. False if it was refused, failed or was killed."""
+        self._command_began = self.clock.awake
         with self._as(Intent(name, question)):
             try:
                 operation(self.context())
@@ -185,6 +188,8 @@ class World:
             deed(self)
 
     def _command_sleeps(self, seconds):
+        if not self._ticking and self.clock.awake - self._command_began > _LONGEST_COMMAND_SECONDS:
+            raise Violation(f"`{self.referee.intent.command}` does not end")
         self.race("mid_command")
         self.run(max(seconds, SHORTEST_SLEEP_SECONDS))
 
