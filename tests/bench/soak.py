@@ -73,7 +73,7 @@ def measure():
                 samples.append(
                     (megabytes(watcher.pid), watcher.num_threads(), watcher.num_fds(), megabytes(site.process.pid))
                 )
-    done = f"{len(samples)} jobs, {len(night.merged())} tasks with a check, {night.nudges.total()} nudges"
+        done = f"{len(samples)} jobs, {len(night.merged())} tasks with a check, {night.nudges.total()} nudges"
     rows, fifth = [Row(f"a soak of {minutes:g} minutes", done)], len(samples) // 5
     for (name, slack), values in zip(SLACK.items(), zip(*samples, strict=True), strict=True):
         early, late = median(values[fifth : 2 * fifth]), median(values[-fifth:])
