@@ -93,7 +93,8 @@ def take_advice(world):
             world.tmux.agent and world.tmux.agent.question,
         )
     )
-    referee.require(taken, f"the advice to {action.name} was refused: {world.last_refusal}")
+    overtaken = (world.store.read(job.job_id).detail or "").startswith("deadline_timeout")
+    referee.require(taken or overtaken, f"the advice to {action.name} was refused: {world.last_refusal}")
 
 
 _ADVISED = {

@@ -118,3 +118,8 @@ def test_a_new_watcher_sends_no_key_into_a_turn_that_may_be_a_persons():
 @pytest.mark.parametrize("fault", ["next_enter_is_lost", "next_prompt_is_dropped"])
 def test_advice_is_taken_once_the_faults_have_passed(fault):
     assert ending(TITLE, f"dispatch end_turn {fault}") == "idle_but_held"
+
+
+def test_a_polled_check_that_comes_true_after_the_deadline_calls_a_person():
+    setup = Setup("generic", require=True, timeout=8)
+    assert ending(setup, "dispatch write break_effect seal end_turn wait long_wait mend_effect") == "idle_but_held"

@@ -146,6 +146,10 @@ class Attempt:
         flaked = self.require[1:] and self.seat.workspace.edits in self.seat.workspace.flaked
         if self.shortfalls(agent, now + QUIET_SECONDS) or flaked:
             return False
+        # Limit: a polled check is not tried again past the deadline, and a person is called.
+        polled = any(require.startswith("command:") for require in self.require)
+        if polled and self.seat.workspace.has_failed and self.timeout and now > self.began + self.timeout:
+            return False
         # Limit: decisions and background work are placed by the wall clock. Where it misleads, a person is called.
         misled = self.clock.is_scrambled or (self.clock.was_set_back and (self.questions or agent.background))
         if agent.keeps_record and misled:

@@ -17,6 +17,7 @@ class Workspace:
         self.flakes = False
         """The next run fails, whatever the tree."""
         self.flaked = set()
+        self.has_failed = False
 
     def edit(self, sound):
         self.edits, self.sound = self.edits + 1, sound
@@ -54,6 +55,7 @@ class CheckShell(Shell):
         workspace.untracked.add(f"litter-{len(workspace.untracked)}")
         world.race("mid_check")
         if not passes:
+            workspace.has_failed = True
             raise CheckFailed("exit 1", 1)
 
 

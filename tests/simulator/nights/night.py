@@ -29,6 +29,7 @@ from watcher.registry.tasks import TaskStore
 
 _TIMING = Timing(QUIET_SECONDS, IDLE_SECONDS, retry_seconds=2)
 _SLOW_COMMAND_SECONDS = 3
+_MOST_WAKINGS = 10
 _DULL_SECONDS = 8
 _DULL_TICK_SECONDS = 4.5
 """Once nothing has happened for a while, the ticks are as far apart as a watcher still takes for one vigil."""
@@ -73,7 +74,7 @@ class Night:
         self.watcher, self._watcher_lock = None, stack.enter_context(ExitStack())
         self.fuse = None
         """How many moments the watcher has left to live: of its errands, or with `in_ticks`, of its ticks."""
-        self.in_ticks = False
+        self.in_ticks, self._wakings = False, 0
         self.for_operator = []
         """Commands that wait until no errand is under way."""
         self.errands, self._due, self._sessions, self._stirred = [], 0.0, 0, self.clock.awake
@@ -188,8 +189,12 @@ class Night:
             dull = self.clock.awake - self._stirred > _DULL_SECONDS
             pause = _DULL_TICK_SECONDS if dull else self.watcher.seconds_to_next_tick()
             self._due = self.clock.awake + max(pause, SHORTEST_SLEEP_SECONDS)
+            # An errand that ends wakes the watcher. Not for ever, or the clock would stand still.
+            self._wakings = self._wakings + 1 if outermost and self.errands else 0
             while outermost and self.errands:
                 self._run_errand(*self.errands.pop(0))
+            if self._wakings % _MOST_WAKINGS:
+                self._due = self.clock.awake
         except Killed:
             if not outermost:
                 raise

@@ -115,3 +115,9 @@ def test_each_rule_can_fail(rule, setup, history):
     with pytest.raises(Violation, match=rule):
         play(setup, history.split(), FAULTS)
     play(setup, [word for word in history.split() if word not in FAULTS])
+
+
+def test_the_text_of_a_cancelled_task_whose_enter_was_lost_does_not_go_out_with_the_next():
+    setup = Backlog((Chore("a"), Chore("b")), ("generic",))
+    counts = play(setup, ["lose_enter:0", "wait:9", "cancel_stalled"])
+    assert (counts["task: done"], counts["task: failed"]) == (1, 1)

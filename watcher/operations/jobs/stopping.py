@@ -40,7 +40,9 @@ def _has_successor(context: Context, job: Job) -> bool:
 
 
 def clear_our_text(context: Context, job: Job) -> None:
-    unseen = (job.facts.entered_at is None and job.facts.ack_at is None) or undelivered(job) is not None
+    # An Enter can be lost, and the next task would then send this one's text with its own.
+    unsent = job.facts.ack_at is None and (job.facts.entered_at is None or job.task_id is not None)
+    unseen = unsent or undelivered(job) is not None
     with context.pane_lock(job.binding.address, job.binding.pane), suppress(InputRefused, Unreachable):
         keyboard_for(context, job).clear_ours(unseen)
 
