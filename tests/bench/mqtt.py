@@ -6,12 +6,12 @@ from statistics import median
 
 from msgspec.structs import replace
 
+from policy.pacing import TICK_SECONDS
 from policy.requests import Notice
 from tests.bed import make_bed, until
 from tests.bench.table import Row
 from tests.broker import Mosquitto, summary_of
 from watcher.clock import timestamp
-from watcher.loop.tick import TICK_SECONDS
 from watcher.registry import notifications
 
 BACKLOG = 1000
