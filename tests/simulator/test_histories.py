@@ -123,3 +123,8 @@ def test_advice_is_taken_once_the_faults_have_passed(fault):
 def test_a_polled_check_that_comes_true_after_the_deadline_calls_a_person():
     setup = Setup("generic", require=True, timeout=8)
     assert ending(setup, "dispatch write break_effect seal end_turn wait long_wait mend_effect") == "idle_but_held"
+
+
+def test_an_approval_that_lapses_before_its_commit_still_shapes_the_advice():
+    history = "dispatch before_commit:spool_progress write seal end_turn wait wait wait resume_agent"
+    assert play(TITLE_DUE, history.split())["advice taken: complete"] == 1

@@ -62,8 +62,11 @@ class Follower:
         job = self.prover.collect(self._arrears.pay(job, sighting, files), recording(context))
         if spool_problem is None and self.assessor.has_nothing_new(job, sighting, files):
             return job
+        before = self.assessor.last
         assessment = self.assessor.assess(job, sighting, files, spool_problem, self._arrears.recording(sighting, files))
         job, need = assessment.job, None
+        if before and before.verdict.approved and _has_lapsed_unrecorded(job, assessment):
+            return self._record_approval(job)
         if assessment.raced or not job.active:
             return job
         to_commit = assessment.verdict.approved and settings.commits_for(job)
@@ -116,9 +119,12 @@ class Follower:
         job, problem = drain(context, assessment.job, EVENTS_PER_TICK)
         if assessment.verdict.approved and not assessment.raced and problem is None:
             return context.engine.submit(job.job_id, commit_request(assessment, "watcher")).job
-        if job.active and not job.was_approved and not assessment.verdict.approved:
-            return submit_if_current(context, job, observation(job, facts=Facts(approved=True)))
-        return job
+        return self._record_approval(job) if _has_lapsed_unrecorded(job, assessment) else job
+
+    def _record_approval(self, job: Job) -> Job:
+        """So that no later advice redoes the work. It is true of the attempt at any version."""
+        request = replace(observation(job, facts=Facts(approved=True)), expected_version=None)
+        return submit_if_current(self._context, job, request)
 
     def _call_person(self, job: Job, assessment: Assessment, sighting: Sighting, remedy: Remedy | None) -> Job:
         evidence, verdict = assessment.evidence, assessment.verdict
@@ -171,3 +177,7 @@ class Follower:
             with storage("write", self._context.root.shadow.path):
                 self._shadow.close(self.job, last.evidence, last.verdict, cut_short)
         return True
+
+
+def _has_lapsed_unrecorded(job: Job, after_approval: Assessment) -> bool:
+    return job.active and not job.was_approved and not after_approval.verdict.approved
