@@ -19,6 +19,7 @@ from watcher.context import Context
 from watcher.errors import Refused
 from watcher.files import LockBusy, locked
 from watcher.loop.alerting import Alerting
+from watcher.loop.allocator import share_one_heap
 from watcher.loop.errands import await_errands, start_thread
 from watcher.loop.heralds import Heralds
 from watcher.loop.labels import Labels
@@ -86,6 +87,7 @@ class Service:
 
     def run(self, on_start: Callable[[], None]) -> None:
         """`on_start` is called once this watcher is the root's only one."""
+        share_one_heap()
         context, config = self._context, self._config
         context.profiles  # noqa: B018 - a bad profile must stop the start, not each tick
         with ExitStack() as stack:
