@@ -6,12 +6,13 @@ from statistics import median
 import msgspec
 
 from tests.bed import make_bed
-from tests.bench import waiting_tasks
 from tests.bench.crowd import cpu_percent, crowd
-from tests.bench.table import Row
+from tests.bench.table import Row, spread
 
 FINISHED = 10_000
-ROUNDS = 5
+CPU_ROUNDS = 5
+TIMED_ROUNDS = 15
+"""A start is short, and is seen by polling, so it takes more rounds to tell it from noise."""
 
 
 def fill(bed, like):
@@ -20,19 +21,33 @@ def fill(bed, like):
         (bed.root.jobs / f"{job.job_id}.json").write_bytes(msgspec.json.encode(job))
 
 
-def one_round(bed, agent):
+def tick_cpu(agent):
+    watcher = agent.bed.watch(quiet=15)
+    agent.bed.ticks(4)
+    cpu = cpu_percent([watcher.pid], 10)
+    watcher.terminate()
+    watcher.wait()
+    return cpu
+
+
+def start_and_dispatch(agent):
     began = time.perf_counter()
-    watcher = bed.watch(quiet=15)
+    watcher = agent.bed.watch(quiet=15)
     start = time.perf_counter() - began
-    bed.ticks(4)
-    tick = cpu_percent([watcher.pid], 10)
+    agent.bed.ticks(1)
     began = time.perf_counter()
     job = agent.dispatch()
     dispatch = time.perf_counter() - began
-    bed.run("cancel", job)
+    agent.bed.run("cancel", job)
     watcher.terminate()
     watcher.wait()
-    return tick, dispatch, start
+    return start, dispatch
+
+
+def row(name, pairs):
+    growths = [with_jobs / without - 1 for without, with_jobs in pairs]
+    result = f"{spread(growths, '{:+.0%}')} on an empty root"
+    return Row(f"10,000 finished jobs: {name}", result, "+20%", median(growths) <= 0.2)
 
 
 def measure():
@@ -42,10 +57,7 @@ def measure():
             crowd(bed, 100)
             agents.append(bed.puppet())
         fill(full, full.job(full.context.engine.live.ids()[0]))
-        rounds = [[one_round(agent.bed, agent) for agent in agents] for _ in range(ROUNDS)]
-    rows = []
-    for index, name in enumerate(("a tick's CPU", "`dispatch`", "the watcher's start")):
-        without, with_jobs = (median(pair[side][index] for pair in rounds) for side in (0, 1))
-        growth = with_jobs / without - 1
-        rows.append(Row(f"10,000 finished jobs: {name}", f"{growth:+.0%} on an empty root", "+20%", growth <= 0.2))
-    return rows + waiting_tasks.measure()
+        ticks = [[tick_cpu(agent) for agent in agents] for _ in range(CPU_ROUNDS)]
+        rounds = [[start_and_dispatch(agent) for agent in agents] for _ in range(TIMED_ROUNDS)]
+    starts, dispatches = zip(*(zip(*pair, strict=True) for pair in rounds), strict=True)
+    return [row("a tick's CPU", ticks), row("`dispatch`", dispatches), row("the watcher's start", starts)]
