@@ -136,7 +136,8 @@ async def test_a_task_is_added_waits_with_its_reason_and_then_a_pending_mend_say
     agent = bed.puppet()
     agent.dispatch("--mend", 1)
     async with Seat(bed.context) as seat:
-        await seat.sees("X cancel")
+        # Until the watcher has seen the pane, the job has a row of its own, which takes no text.
+        await seat.sees("✓✓✗✗✓✓", "X cancel")
         await seat.press("t", *"Add a [b]y")
         await seat.act("enter")
         await seat.sees("is queued for", "tasks: 1 waiting", "(task)")
