@@ -128,3 +128,8 @@ def test_a_polled_check_that_comes_true_after_the_deadline_calls_a_person():
 def test_an_approval_that_lapses_before_its_commit_still_shapes_the_advice():
     history = "dispatch before_commit:spool_progress write seal end_turn wait wait wait resume_agent"
     assert play(TITLE_DUE, history.split())["advice taken: complete"] == 1
+
+
+def test_a_dialog_that_only_the_last_look_saw_is_a_blocker():
+    asked = "next_turn_is_instant dispatch before_last_look:prompt_that_asks tick wait wait"
+    assert ending(TITLE, f"{asked} allow_in_pane seal_bare end_turn") == "blocked"

@@ -17,7 +17,7 @@ class Question:
     asked: float
     decided: float | None = None
     seen: bool = False
-    """By a tick of the watcher. Limit: a dialog that came and went between two looks leaves nothing to hold on."""
+    """By the watcher. Limit: a dialog that came and went between two looks leaves nothing to hold on."""
     seen_after_ack: bool = False
     seen_gone: bool = False
     accounted_for: bool = False
@@ -87,7 +87,7 @@ class Attempt:
 
     def sampled(self, agent, now):
         """The watcher ticks, and finds this agent in the pane; None if it can see none."""
-        shown = agent.shown if agent is self.agent and agent.session == self.session else None
+        shown = self._shown_by(agent)
         samples, self._stamp_seen = self._idle_samples, self.stamped
         if shown != "idle" or (samples and now - samples[-1] > _LONGEST_GAP_SECONDS):
             samples.clear()
@@ -99,6 +99,14 @@ class Attempt:
         if shown == "working" and self._seen_resting and self.spoiled:
             self.spoiling_shows = True
         self.seen_working += shown == "working" and agent.attempt is self
+        self.looked_at(agent)
+
+    def _shown_by(self, agent):
+        return agent.shown if agent is self.agent and agent.session == self.session else None
+
+    def looked_at(self, agent):
+        """By a tick, or by the last look before a commit: either sees a dialog."""
+        shown = self._shown_by(agent)
         for question in self.questions if shown else ():
             question.seen |= question is agent.question
             question.seen_after_ack |= question is agent.question and (self.entered or self.stamped)

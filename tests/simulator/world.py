@@ -197,6 +197,8 @@ class World:
         if self._ticking and not self._took_last_look:
             self._took_last_look = True
             self.race("before_last_look")
+            if attempt := self.referee.current:
+                attempt.looked_at(self.tmux.in_front if self.tmux.reachable else None)
 
     def _judge(self, evidence):
         verdict = self._parts.judge(evidence)

@@ -184,8 +184,8 @@ class NightReferee(Referee):
             return hanging
         called = self.called_for() if running or waiting else set()
         held, open_ids = {task.place.tree for task in running}, {task.task_id for task in (*waiting, *running)}
-        # One call speaks for all the tasks that are stranded at that time.
-        stranded = set(queue.told) if any(task.task_id in called for task in queue.tasks) else set()
+        # One call speaks for all the tasks that are stranded at that time, also once the one that it names is removed.
+        stranded = set(queue.told) if called - self._jobs.keys() else set()
         return [task for task in running if called.isdisjoint((task.task_id, task.job_id))] + [
             task
             for task in waiting

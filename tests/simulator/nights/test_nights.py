@@ -121,3 +121,8 @@ def test_the_text_of_a_cancelled_task_whose_enter_was_lost_does_not_go_out_with_
     setup = Backlog((Chore("a"), Chore("b")), ("generic",))
     counts = play(setup, ["lose_enter:0", "wait:9", "cancel_stalled"])
     assert (counts["task: done"], counts["task: failed"]) == (1, 1)
+
+
+def test_the_call_for_stranded_tasks_stands_when_the_one_that_it_names_is_removed():
+    counts = play(Backlog((Chore("a"), Chore("b"))), ["close_pane:0", "wait:6", "remove:a"])
+    assert counts["task: waiting"] == 1
