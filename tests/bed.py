@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import libtmux
+import psutil
 
 from tests.person import DARK, Person
 from tests.waiting import PATIENCE_SECONDS, until
@@ -77,6 +78,9 @@ class Bed:
     def kill(self, pid):
         os.kill(pid, signal.SIGKILL)
         until(lambda: self.context.kernel.state(pid) is None)
+        # Its main thread can be a zombie while another still holds its files and locks.
+        with suppress(psutil.NoSuchProcess):
+            until(lambda: psutil.Process(pid).num_threads() <= 1)
 
     @contextmanager
     def frozen(self, pid):

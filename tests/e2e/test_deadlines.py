@@ -59,7 +59,7 @@ def test_a_sealed_job_waits_in_shadow_the_user_types_a_follow_up_and_the_deadlin
     bed.await_need(job, "awaits_accept")
     bed.type(agent.pane, "One more thing")
     until(lambda: agent.state == "working")
-    watcher.kill()
+    bed.kill(watcher.pid)
     bed.watch()
     outlast(bed, job)
     assert bed.job(job).status == "running"
@@ -73,7 +73,7 @@ def test_the_watcher_restarts_after_the_deadline_of_a_finished_job(bed):
     agent.finish(job)
     watcher = bed.watch()
     bed.await_need(job, "awaits_accept")
-    watcher.kill()
+    bed.kill(watcher.pid)
     bed.watch()
     bed.await_holds(job)
     bed.ticks()

@@ -46,7 +46,7 @@ def test_a_person_answers_in_the_pane_itself(bed):
     bed.type(agent.pane, "y")
     until(lambda: agent.answers)
     agent.finish(job)
-    watcher.kill()
+    bed.kill(watcher.pid)
     bed.watch("--commit")
     bed.await_holds(job, no_blocker="blocker_unresolved")
     command = bed.json("wait", job, code=4)["needs_person"]["command"]

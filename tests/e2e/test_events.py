@@ -107,7 +107,7 @@ def test_the_workers_error_lies_in_the_spool_when_the_gate_passes(bed, committer
         spooled(agent.work_dir(job), "error")
         if committer == "accept":
             bed.run("accept", job, code=3)
-        watcher.kill()
+        bed.kill(watcher.pid)
     bed.watch("--commit")
     assert bed.await_status(job, "error").completed_by is None
 

@@ -40,7 +40,7 @@ def test_git_push_passes_only_when_the_remote_holds_the_commit(bed):
     git(bed.folder, "clone", "-b", "other", remote, clone)
     git(clone, "commit", "--allow-empty", "-m", "on top")
     git(clone, "push", "origin", "other:main")
-    watcher.kill()
+    bed.kill(watcher.pid)
     bed.watch("--commit")
     bed.await_status(job, "completed")
 
