@@ -86,6 +86,11 @@ def may_interrupt(job: Job, sighting: Sighting) -> bool:
     return (sighting.state == "working" or sighting.question is not None) and is_own_turn(job, sighting)
 
 
+def shows_unrecorded_dialog(job: Job, sighting: Sighting) -> bool:
+    """An interrupt would close it, and the gate would never learn of it."""
+    return job.active and sighting.question is not None and not blockers.is_known(job.blockers, sighting.question)
+
+
 def has_passed(job: Job, now: Instant) -> bool:
     # However short the timeout, a dispatch gets the time to type its prompt and see it taken.
     if job.status == "pending" and now.since(job.binding.dispatched) < job.binding.traits.ack_seconds:

@@ -133,3 +133,7 @@ def test_an_approval_that_lapses_before_its_commit_still_shapes_the_advice():
 def test_a_dialog_that_only_the_last_look_saw_is_a_blocker():
     asked = "next_turn_is_instant dispatch before_last_look:prompt_that_asks tick wait wait"
     assert ending(TITLE, f"{asked} allow_in_pane seal_bare end_turn") == "blocked"
+
+
+def test_a_deadlines_interrupt_does_not_close_a_dialog_before_it_is_a_blocker():
+    assert ending(TITLE_DUE, "dispatch before_last_look:ask write await_deadline operator_seals") == "blocked"

@@ -5,6 +5,7 @@ from contextlib import suppress
 from policy import deadlines
 from policy.jobs import Job
 from policy.remedies import undelivered
+from watcher.agents.tracker import View
 from watcher.context import Context
 from watcher.errors import Unreachable
 from watcher.judging import presence
@@ -19,13 +20,17 @@ _CANCEL_SPACING_SECONDS = 4.0
 
 def interrupt(context: Context, job: Job, lock_seconds: float) -> bool:
     """Press the profile's interrupt key, only in the bound generation and session. False if it was withheld."""
+
+    def allowed(view: View) -> bool:
+        return deadlines.may_interrupt(job, view.sighting) and not deadlines.shows_unrecorded_dialog(job, view.sighting)
+
     keyboard = keyboard_for(context, job)
     with context.pane_lock(job.binding.address, job.binding.pane, lock_seconds), suppress(InputRefused):
         view, agent = keyboard.look()
-        if deadlines.may_interrupt(job, view.sighting) and not _has_successor(context, job):
+        if allowed(view) and not _has_successor(context, job):
             place = {"job_id": job.job_id, "attempt_id": job.attempt_id, "pane": job.binding.pane}
             context.engine.audit.record("interrupt", **place, source=context.source)
-            keyboard.press(agent.profile.keys.interrupt, lambda view: deadlines.may_interrupt(job, view.sighting))
+            keyboard.press(agent.profile.keys.interrupt, allowed)
             return True
     return False
 
