@@ -12,14 +12,14 @@ from threading import Event
 
 from msgspec import Struct
 
+from policy.secrets import secrets_in
 from watcher.checks import CHECK_VARIABLE
 from watcher.checks.failures import Abandoned, CheckFailed
+from watcher.checks.output import kept_output, last_lines
+from watcher.checks.own_tree import for_own_tree
 from watcher.files import LockBusy, locked, make_private
-from watcher.text import printable, strip_escapes
 
 MAX_OUTPUT_BYTES = 64 << 20
-TAIL_LINES = 60
-_TAIL_BYTES = 6000
 _TERM_SECONDS = 2.0
 _POLL_SECONDS = 0.02
 # It reads a pipe of ours, so it goes on only if we die without ending the command ourselves.
@@ -61,40 +61,40 @@ class Shell:
     ) -> None:
         """Raises CheckFailed. `more` has variables for it to fall back on."""
         make_private(log.parent)
+        command, environ = for_own_tree(command, cwd, {**more, **self.environ})
         with self.holding(*(f"check-slot-{number}" for number in range(self.limits.max_checks))):
-            output = os.open(log, os.O_RDWR | os.O_CREAT | os.O_TRUNC, 0o600)
-            try:
-                self._run(("/bin/sh", "-c", command), cwd, output, timeout_seconds, more, str(log))
-            finally:
-                os.close(output)
+            self._run(("/bin/sh", "-c", command), cwd, environ, timeout_seconds, log)
 
     def output_of(self, argv: Sequence[str], cwd: str, more: Mapping[str, str]) -> str:
-        with tempfile.TemporaryFile() as output:
-            self._run(argv, cwd, output.fileno(), None, more, None)
-            return os.pread(output.fileno(), MAX_OUTPUT_BYTES, 0).decode(errors="replace")
+        """As it was printed, so never to be stored or shown. Raises CheckFailed."""
+        return self._run(argv, cwd, {**more, **self.environ}, None, None)
 
     def _run(
-        self,
-        argv: Sequence[str],
-        cwd: str,
-        output: int,
-        seconds: float | None,
-        more: Mapping[str, str],
-        log: str | None,
-    ) -> None:
-        environ, nothing = {**more, **self.environ, "GIT_TERMINAL_PROMPT": "0", CHECK_VARIABLE: "1"}, subprocess.DEVNULL
-        try:
-            process = subprocess.Popen(
-                argv, cwd=cwd, env=environ, stdin=nothing, stdout=output, stderr=output, start_new_session=True
-            )
-        except OSError as error:
-            raise CheckFailed(f"it cannot be started: {error}", exit_code=126) from error
-        with _ended_with_us(process):
-            ending = self._await(process, output, seconds or self.limits.timeout_seconds)
-        if ending:
-            tail = _tail(output)
-            said = f"{ending}:{chr(10) if chr(10) in tail else ' '}{tail}" if tail else ending
-            raise CheckFailed(said, process.returncode, log)
+        self, argv: Sequence[str], cwd: str, environ: Mapping[str, str], seconds: float | None, log: Path | None
+    ) -> str:
+        environ, nothing = {**environ, "GIT_TERMINAL_PROMPT": "0", CHECK_VARIABLE: "1"}, subprocess.DEVNULL
+        # The file has no name, so its secrets are gone even if we are killed.
+        with tempfile.TemporaryFile(dir=log and log.parent) as file:
+            output = file.fileno()
+            try:
+                process = subprocess.Popen(
+                    argv, cwd=cwd, env=environ, stdin=nothing, stdout=output, stderr=output, start_new_session=True
+                )
+            except OSError as error:
+                raise CheckFailed(f"it cannot be started: {error}", exit_code=126) from error
+            try:
+                with _ended_with_us(process):
+                    ending = self._await(process, output, seconds or self.limits.timeout_seconds)
+            finally:
+                kept = kept_output(output, secrets_in(environ))
+                if log:
+                    log.touch(0o600)
+                    log.write_text(kept, encoding="utf-8")
+            if ending:
+                tail = last_lines(kept)
+                said = f"{ending}:{chr(10) if chr(10) in tail else ' '}{tail}" if tail else ending
+                raise CheckFailed(said, process.returncode, str(log) if log else None)
+            return "" if log else os.pread(output, MAX_OUTPUT_BYTES, 0).decode(errors="replace")
 
     def _await(self, process: "subprocess.Popen[bytes]", output: int, seconds: float) -> str | None:
         """How it failed, if it did."""
@@ -134,11 +134,3 @@ def _end_group(process: "subprocess.Popen[bytes]") -> None:
             time.sleep(_POLL_SECONDS)
         os.killpg(process.pid, signal.SIGKILL)
     process.wait()
-
-
-def _tail(output: int) -> str:
-    start = max(os.fstat(output).st_size - _TAIL_BYTES, 0)
-    text = strip_escapes(os.pread(output, _TAIL_BYTES, start).decode(errors="replace"))
-    # A progress bar draws its line again and again.
-    lines = [line.rstrip().rpartition("\r")[2] for line in text.rstrip().split("\n")]
-    return printable("\n".join(lines[1 if start and len(lines) > 1 else 0 :][-TAIL_LINES:])).strip("\n")
