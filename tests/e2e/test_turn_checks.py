@@ -7,6 +7,7 @@ import pytest
 
 from tests.bed import until
 from tests.e2e.test_unread_turns import row_of, take_turn, watched
+from tests.repos import commit, repository, write
 from watcher.errors import Refused
 from watcher.operations.panes import turns
 
@@ -96,9 +97,35 @@ def test_after_turn_runs_only_for_a_change_and_its_alert_waits_for_it(bed):
     assert "exit 1" in bed.run("explain", agent.pane).stdout
     assert [call["cause"] for call in bed.json("digest")["needs_you"]] == ["check_failed"]
     take_turn(bed, agent)
-    assert alert(3)["check"] is None and len(lines(runs)) == 2
+    assert alert(3)["check"] == "failed" and len(lines(runs)) == 3
+    gate.unlink()
     turn_that_writes("ok")
+    take_turn(bed, agent)
+    gate.touch()
     assert alert(4)["check"] == row_of(bed, agent)["turn"]["check"] == "passed"
+    take_turn(bed, agent)
+    assert alert(5)["check"] is None and len(lines(runs)) == 5
+
+
+def test_a_failure_outlasts_other_changes_and_a_restart_until_it_is_mended_or_committed(bed):
+    repo = repository(bed.workspace, {"tests/a": "real", "app": ""})
+    trust(bed, repo, 'after_turn = ["keep:tests/**", "check:test ! -e broken"]\n')
+    agent = bed.puppet()
+    watcher = bed.watch()
+
+    def check_after(files):
+        write(repo, files)
+        take_turn(bed, agent)
+        return until(lambda: {"passed", "failed"} & {(watched(bed, agent)["turn"] or {}).get("check")}).pop()
+
+    take_turn(bed, agent)
+    assert [check_after({"tests/a": ""}), check_after({"app": "more"})] == ["failed", "failed"]
+    commit(repo)
+    assert [check_after({}), check_after({"broken": ""})] == ["passed", "failed"]
+    watcher.terminate()
+    watcher.wait()
+    bed.watch()
+    assert check_after({}) == "failed"
 
 
 def test_a_check_that_hangs_is_ended_and_says_so_in_a_project_that_was_trusted_later(bed):

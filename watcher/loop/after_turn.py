@@ -25,14 +25,19 @@ _CLOSE_SECONDS = 3.0
 class _TurnCheck:
     """Notes the tree for the next turn to be compared with; and with `checks`, runs them if it has changed."""
 
-    def __init__(self, context: Context, pane: str, agent: Agent, earlier: "_TurnCheck | None", checks: bool) -> None:
+    def __init__(
+        self, context: Context, pane: str, agent: Agent, earlier: "_TurnCheck | None", checks: bool, unproven: bool
+    ) -> None:
         self._root, self._warn, self._logs = context.root, context.tell, checking.logs_of(context, pane)
         self._cwd, self._earlier, self._checks = folder_of(context, agent), earlier, checks
         # Some systems hide another process's environment.
         self.shell = new_shell(context, check_environ(context, agent.process.environ or context.caller_environ))
         self.start: Start | None = None
-        self.litter_if_dropped: set[str] | None = None
-        """What was litter when its checks began. None unless they were cut short."""
+        """What the next turn is compared with."""
+        self.unproven = unproven
+        """Checks failed or were cut short, so they run after each turn until they pass."""
+        self.failed_on: str | None = None
+        """HEAD, when they last failed."""
         self.outcome: tuple[CheckState | None, str | None] = None, None
         self.thread = Thread(target=self._run, name="after_turn", daemon=True)
         self.thread.start()
@@ -41,7 +46,8 @@ class _TurnCheck:
         before = None
         if earlier := self._earlier:
             earlier.thread.join()
-            before, self.litter_if_dropped, self._earlier = earlier.start, earlier.litter_if_dropped, None
+            before, self._earlier = earlier.start, None
+            self.unproven, self.failed_on = earlier.unproven, earlier.failed_on
         try:
             project = trusted_project(self._root, self._cwd, self._warn)
             if project and project.after_turn:
@@ -51,6 +57,7 @@ class _TurnCheck:
         except Exception as error:  # noqa: BLE001 - or the turn would be `running` for ever
             why = str(error) if isinstance(error, PanewatchError) else repr(error)
             self._warn(f"the after_turn checks in {self._cwd} could not run: {why}")
+            self.unproven = True
             self.outcome = "failed", f"The checks after your turn could not run: {why}"
 
     def _follow(self, project: Project, before: Start | None) -> None:
@@ -65,20 +72,27 @@ class _TurnCheck:
                 self.start = checking.start_point(self._root, self._cwd, self.shell, require)
             except TreeUnreadable as error:
                 self._warn(f"what a turn changes cannot be told, so each is checked: {error}")
-        old_litter, self.litter_if_dropped = self.litter_if_dropped, None
-        if not self._checks:
-            return
+        if self._checks:
+            self._check(project, before, self.start)
+
+    def _check(self, project: Project, before: Start | None, now: Start | None) -> None:
+        require, head = project.after_turn, now.snapshot.head if now else None
+        # A commit after a failure accepts the change. Else `keep:` could never pass again.
+        if self.unproven and self.failed_on not in (None, head):
+            before = None
         commands = named_commands(project, require, self._cwd)
-        site = Site(self._root, self._cwd, self.shell, self._logs, before or self.start, commands)
-        if before and self.start:
+        site = Site(self._root, self._cwd, self.shell, self._logs, before or now, commands)
+        if before and now:
             site.look()
-            # A file that the agent made before a dropped check had ended passes for that check's litter.
-            if not site.changes and (old_litter is None or site.litter <= old_litter):
+            if not site.changes and not self.unproven:
                 return
-        self.outcome, self.litter_if_dropped = ("running", None), set(site.litter)
-        results = checking.run_checks(site, require if before else checking.without_comparisons(require))
-        self.litter_if_dropped = None
+        self.outcome, self.unproven, self.start = ("running", None), True, before or now
+        results = checking.run_checks(site, require if site.changes else checking.without_comparisons(require))
         failure = next((one.as_prompt for one in results if one.result == "failed"), None)
+        if failure:
+            self.failed_on = head
+        else:
+            self.unproven, self.failed_on, self.start = False, None, now
         self.outcome = "failed" if failure else "passed" if results else None, failure
 
 
@@ -145,7 +159,8 @@ class AfterTurn:
 
     def _begin(self, pane: str, agent: Agent, checks: bool) -> None:
         if self._trusted_at is not None:
-            self._latest[pane] = _TurnCheck(self._context, pane, agent, self._latest.get(pane), checks)
+            earlier, unproven = self._latest.get(pane), pane in self._turns.left_unproven
+            self._latest[pane] = _TurnCheck(self._context, pane, agent, earlier, checks, unproven)
             if checks:
                 self._awaited[pane] = None
 

@@ -18,6 +18,8 @@ class LastTurns:
         self._stored, self._warn = TurnNotes(context.root, context.address), context.tell
         self._notes = {pane: note for pane in self._stored.noted() if (note := self._stored.read(pane))}
         self._unread = self._stored.unread()
+        self.left_unproven = {pane for pane, note in self._notes.items() if note.check in ("running", "failed")}
+        """The panes whose checks had not passed when the last watcher ended."""
         for pane, note in list(self._notes.items()):
             if note.check == "running":  # its watcher is gone
                 self.note_check(pane, None)
