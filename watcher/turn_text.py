@@ -3,7 +3,10 @@
 import time
 
 from policy.last_turn import LastTurn
+from watcher.text import printable
 
+LAST_WORDS_CHARS = 1000
+"""In a row. `result PANE` has more."""
 _SETBACKS = {
     "error": "stopped on an error",
     "usage_limit": "usage limit",
@@ -25,6 +28,11 @@ def turn_facts(turn: LastTurn) -> list[str]:
 def turn_summary(turn: LastTurn) -> str:
     words = closing_words(turn.last_words, _WORDS_CHARS) if turn.last_words else None
     return ": ".join(filter(None, (", ".join(turn_facts(turn)), words)))
+
+
+def shortened_words(said: str | None) -> str | None:
+    words = (said or "").strip().replace("\r\n", "\n")
+    return printable(words if len(words) <= LAST_WORDS_CHARS else f"…{words[1 - LAST_WORDS_CHARS :]}") or None
 
 
 def closing_words(text: str, limit: int) -> str:

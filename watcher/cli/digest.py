@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from textwrap import indent
 from typing import get_args
 
 import click
@@ -9,7 +10,7 @@ import click
 from policy.jobs import Status
 from policy.tasks import TaskState, tally
 from watcher.cli.options import Duration, json_option, pass_context
-from watcher.cli.output import print_json, print_table, print_text
+from watcher.cli.output import agents_words, print_json, print_table, print_text
 from watcher.context import Context
 from watcher.operations.queue.listing import PrintedTask
 from watcher.operations.review import digest as operation
@@ -47,7 +48,8 @@ def digest(context: Context, seconds: float, as_json: bool) -> None:
     for call in found.needs_you:
         names = call.pane, call.task_id and f"task {call.task_id}", call.job_id and f"job {call.job_id}"
         who = ", ".join(filter(None, (*names, "unread" * (call.cause == "unread"))))
-        print_text(f"  {who}: {one_line(call.sentence, 300)}\n    {one_line(call.command, 2000)}")
+        said = f"{indent(agents_words(call.last_words), '    ')}\n" if call.last_words else ""
+        print_text(f"  {who}: {one_line(call.sentence, 300)}\n{said}    {one_line(call.command, 2000)}")
 
 
 def _print_jobs(jobs: list[operation.JobLine]) -> None:

@@ -4,7 +4,7 @@ import click
 
 from watcher.cli.completion import complete_job
 from watcher.cli.options import json_option, pass_context
-from watcher.cli.output import STYLES, console, print_json
+from watcher.cli.output import STYLES, agents_words, console, print_json
 from watcher.cli.turns import explain_pane
 from watcher.context import Context
 from watcher.operations.jobs import explain as explaining
@@ -63,6 +63,8 @@ def print_checklist(explanation: explaining.Explanation) -> None:
         out.print(checklist)
         for line in _proof_lines(explanation):
             out.print(line, soft_wrap=True)
+        if explanation.last_words:
+            out.print(agents_words(explanation.last_words), soft_wrap=True)
         out.print(one_line(explanation.advice, _SENTENCE_CHARS))
         # Never wrapped, so that it can be copied.
         out.print(Text.assemble("Next: ", (one_line(explanation.next, _SENTENCE_CHARS), "bold")), soft_wrap=True)

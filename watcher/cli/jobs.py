@@ -14,6 +14,7 @@ from watcher.clock import timestamp
 from watcher.context import Context
 from watcher.errors import BadInput
 from watcher.operations.jobs import records, work
+from watcher.operations.jobs.last_words import last_words
 from watcher.operations.jobs.printed import printed
 from watcher.operations.panes import turns
 from watcher.text import brief_duration, one_line
@@ -85,6 +86,7 @@ def show(context: Context, job_id: str, as_json: bool) -> None:
         "completed by": job.completed_by,
         "detail": job.detail,
         "blocked": job.blocked_reason,
+        "agent said": need and last_words(context, job),
         "needs": need and f"{need.sentence} Next: {need.command}",
         "prompt": job.summary,
         "type": None if job.type == "direct" else f"{job.type}, iteration {job.iteration}{budget}",

@@ -50,6 +50,10 @@ def quoted(text: str) -> str:
     return "\n".join(f"  │ {line}" for line in text.splitlines())
 
 
+def agents_words(words: str) -> str:
+    return f"The agent said:\n{quoted(words)}"
+
+
 def console() -> "Console":
     from rich.console import Console
 

@@ -10,9 +10,10 @@ from policy.tasks import Task, TaskState, tally
 from policy.terms import Terms
 from watcher.cli.completion import complete_pane
 from watcher.cli.options import Duration, json_option, pass_context, prompt_text
-from watcher.cli.output import print_json, print_table, print_text
+from watcher.cli.output import agents_words, print_json, print_table, print_text
 from watcher.cli.terms import terms_options
 from watcher.context import Context
+from watcher.operations.jobs.last_words import last_words
 from watcher.operations.queue import adding, backlog, control, listing
 from watcher.operations.queue.listing import PrintedTask
 from watcher.registry.tasks import TaskStore
@@ -74,7 +75,7 @@ def load(context: Context, file: str, as_json: bool) -> None:
     path = os.path.realpath(file)
     wishes = backlog.read_backlog(path)
     added = adding.add(context, wishes, source=path)
-    _print_all(listing.as_listed(context, added), as_json)
+    _print_all(context, listing.as_listed(context, added), as_json)
     if len(added) < len(wishes):
         context.tell(f"{len(wishes) - len(added)} of its {len(wishes)} tasks had been added before.")
 
@@ -91,7 +92,7 @@ def list_(context: Context, everything: bool, as_json: bool) -> None:
       panewatch queue list
     """
     listed = listing.list_tasks(context, everything)
-    _print_all(listed, as_json)
+    _print_all(context, listed, as_json)
     if not listed and not as_json:
         context.tell("the queue is empty. Add a task with `panewatch queue add`.")
 
@@ -125,7 +126,7 @@ def wait(context: Context, timeout_seconds: float | None, as_json: bool) -> None
             bar.update(row, total=total, completed=total - counts["waiting"] - counts["running"], description=words)
 
         outcome, listed = listing.wait_for_tasks(context, timeout_seconds, show)
-    _print_all(listed, as_json)
+    _print_all(context, listed, as_json)
     if outcome == "needs_person":
         paused = TaskStore(context.root).read().paused
         context.tell(f"no task can go on without a person.{' Next: panewatch queue resume' * paused}")
@@ -207,7 +208,7 @@ def _print_one(context: Context, task: Task, as_json: bool) -> None:
         print_text(f"{task.task_id}  {printed.label}  {task.state}  {one_line(printed.reason or '')}".rstrip())
 
 
-def _print_all(listed: list[PrintedTask], as_json: bool) -> None:
+def _print_all(context: Context, listed: list[PrintedTask], as_json: bool) -> None:
     if as_json:
         print_json(listed)
     elif listed:
@@ -215,5 +216,7 @@ def _print_all(listed: list[PrintedTask], as_json: bool) -> None:
         print_table(("TASK", "NAME", "STATE", "JOB", "PANE", "REASON"), rows)
         if len(listed) > _SHOWN:
             print_text(f"… and {len(listed) - _SHOWN} more. --json has them all.")
-        for command in dict.fromkeys(one.needs_person.command for one in listed if one.needs_person):
+        for command, job_id in {one.needs_person.command: one.job_id for one in listed if one.needs_person}.items():
+            if job_id and (words := last_words(context, context.engine.store.read(job_id))):
+                print_text(agents_words(words))
             print_text(f"Next: {command}")

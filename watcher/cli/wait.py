@@ -9,7 +9,7 @@ import click
 from policy.jobs import Job
 from watcher.cli.completion import complete_job, complete_pane
 from watcher.cli.options import Duration, json_option, pass_context
-from watcher.cli.output import print_job, print_json, print_text
+from watcher.cli.output import agents_words, print_job, print_json, print_text
 from watcher.context import Context
 from watcher.errors import BadInput
 from watcher.operations.daemon import ensure_watcher
@@ -95,12 +95,17 @@ def wait_and_exit(
     results = waiting.wait(context, jobs, until, timeout_seconds)
     exit_code = waiting.exit_code(results)
     if as_json:
-        described = [printed(one.job).with_fields(outcome=one.outcome, needs_person=one.need) for one in results]
+        described = [
+            printed(one.job).with_fields(outcome=one.outcome, needs_person=one.need, last_words=one.last_words)
+            for one in results
+        ]
         print_json(described[0] if len(jobs) == 1 else described)
     for one in results:
         job_id = one.job.job_id
         if not as_json:
             print_job(one.job, as_json=False)
+        if one.last_words:
+            click.echo(agents_words(one.last_words), err=True)
         if one.need:
             context.tell(f"job {job_id} needs a person. {one.need.sentence} Next: {one.need.command}")
         elif one.outcome == "timeout" and exit_code == waiting.EXIT_CODES["timeout"]:

@@ -210,7 +210,8 @@ class Tools(QueueTools):
 
     def _state(self, waited: waiting.Waited) -> JobState:
         need = waited.need
-        return JobState.of(printed(waited.job), need, self._step(need.action) if need and need.action else None)
+        step = self._step(need.action) if need and need.action else None
+        return JobState.of(printed(waited.job), need, step, waited.last_words)
 
     def _step(self, action: Action) -> str:
         """Says whether the caller has the advised action as a tool."""

@@ -15,6 +15,7 @@ from policy.sightings import APPROVABLE, Dialog
 from watcher.context import Context
 from watcher.errors import PanewatchError
 from watcher.operations import advice
+from watcher.operations.jobs.last_words import last_words
 from watcher.operations.jobs.work import in_words, work_of
 from watcher.operations.overview import Overview, OverviewReader
 from watcher.operations.panes.jump import unread_longest, waiting_longest
@@ -39,11 +40,12 @@ class Advice(Struct, frozen=True):
     command: str
     action: Action | None
     """None unless one tap can do it."""
+    last_words: str | None
 
     @classmethod
-    def of(cls, sentence: str, command: str, action: Action | None) -> "Advice":
+    def of(cls, sentence: str, command: str, action: Action | None, words: str | None) -> "Advice":
         taps = action is not None and advice.takes_one_key(action)
-        return cls(printable(sentence), printable(command), action if taps else None)
+        return cls(printable(sentence), printable(command), action if taps else None, words)
 
 
 class JobCard(Struct, frozen=True):
@@ -104,6 +106,7 @@ class Surveyor:
         self._good_until = 0.0
         self._overview = OverviewReader(self._context, "the buttons are off")
         self._task_cards: list[TaskCard] = []
+        self._words: dict[str, tuple[int, str | None]] = {}
         self._tasks_read_at: Instant | None = None
 
     def board(self) -> tuple[Board, str]:
@@ -123,6 +126,7 @@ class Surveyor:
 
     def _board_of(self, seen: Overview) -> Board:
         snapshot, rows, jobs, states = seen.snapshot, seen.panes, seen.jobs, seen.states
+        self._words = {job_id: said for job_id, said in self._words.items() if job_id in jobs}
         unplaced = {job_id: self._job_card(job, states.get(job_id)) for job_id, job in jobs.items()}
         asking, unread = waiting_longest(rows, ()), unread_longest(rows)
         groups: dict[str, Group] = {row.pane: "unread" for row in unread}
@@ -156,8 +160,15 @@ class Surveyor:
         if need is None:
             return card
         shown = self._overview.shown_of(job)
-        advised, work = Advice.of(need.sentence, need.command, need.action), work_of(self._context, job)
+        advised = Advice.of(need.sentence, need.command, need.action, self._last_words(job))
+        work = work_of(self._context, job)
         return msgspec.structs.replace(card, advice=advised, shown=ShownJob.of(shown), changed=work and in_words(work))
+
+    def _last_words(self, job: Job) -> str | None:
+        """Each costs a look at the pane, so they are kept while the job stays as it is."""
+        if self._words.get(job.job_id, (None,))[0] != job.version:
+            self._words[job.job_id] = job.version, last_words(self._context, job)
+        return self._words[job.job_id][1]
 
 
 def _pane_card(row: PaneRow, group: Group, job: JobCard | None) -> Card:

@@ -49,7 +49,7 @@ def job_details(context: Context, prefix: str) -> JobDetails:
         status=told.status,
         active=job.active,
         approved=told.verdict == "candidate_approved",
-        advice=Advice.of(told.advice, told.next, told.action),
+        advice=Advice.of(told.advice, told.next, told.action, told.last_words),
         needs_person=told.needs_person is not None,
         checklist=[Line(name, found.result, printable(found.sentence)) for name, found in told.conditions.items()],
         checks=[Line(printable(one.require), one.result, printable(check_in_words(one))) for one in work.checks],

@@ -142,7 +142,7 @@ def outgoing(event: Mapping[str, object], host: str, share_text: bool) -> dict[s
 
 def sight(snapshot: Snapshot, jobs: Iterable[Job], share_text: bool) -> Sight:
     active = [job for job in jobs if job.active]
-    needs = [need for job in active if (need := _job_need(job, share_text))]
+    needs = [need for job in active if (need := _job_need(job, snapshot, share_text))]
     if snapshot.queue and snapshot.queue.needs:
         needs.append(Need("queue", None, "cannot_start", None, Action("list_tasks").command, None))
     called = {need.job_id for need in needs}
@@ -175,10 +175,12 @@ def _active_job(job: Job, snapshot: Snapshot, share_text: bool) -> ActiveJob:
     return ActiveJob(job.job_id, job.attempt_id, job.status, job.binding.pane, holds, summary)
 
 
-def _job_need(job: Job, share_text: bool) -> Need | None:
+def _job_need(job: Job, snapshot: Snapshot, share_text: bool) -> Need | None:
     if (need := job.needs_person) is None:
         return None
-    text = need.sentence if share_text else None
+    words = next((row.turn.last_words for row in snapshot.panes if row.job_id == job.job_id and row.turn), None)
+    said = f"The agent said: “{closing_words(words, _WORDS_CHARS)}” " if words else ""
+    text = said + need.sentence if share_text else None
     # The remedy for a held job can quote a check's output.
     act = need.command if share_text or need.cause not in ("idle_but_held", "mends_spent") else None
     return Need(job.binding.pane, job.job_id, need.cause, text, f"panewatch explain {job.job_id}", act)

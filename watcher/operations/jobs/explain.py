@@ -18,6 +18,7 @@ from watcher.context import Context
 from watcher.errors import StorageError
 from watcher.judging import presence
 from watcher.judging.assessment import Assessment, assess_now, imagining, recording
+from watcher.operations.jobs.last_words import last_words
 from watcher.operations.jobs.work import PrintedCheck, checks_of, work_of
 from watcher.operations.watcher_health import why_stalled
 from watcher.registry.state import Snapshot
@@ -40,12 +41,15 @@ class Explanation(Struct, frozen=True, kw_only=True):
     """None while the job goes on by itself, and once it has ended."""
     work: Work | None = None
     checks: tuple[PrintedCheck, ...] = ()
+    last_words: str | None = None
+    """The agent's, while the job needs a person."""
 
 
 def explain(context: Context, job: Job) -> Explanation:
     explanation = _explain(context, job)
     job = context.engine.store.read(job.job_id)
-    return replace(explanation, work=work_of(context, job), checks=checks_of(job))
+    words = last_words(context, job) if explanation.needs_person else None
+    return replace(explanation, last_words=words, work=work_of(context, job), checks=checks_of(job))
 
 
 def _explain(context: Context, job: Job) -> Explanation:

@@ -34,6 +34,7 @@ class Waited(Struct, frozen=True):
     job: Job
     outcome: Outcome
     need: Need | None = None
+    last_words: str | None = None
 
 
 def wait(
@@ -99,4 +100,5 @@ def _check(context: Context, job: Job, until: Until, look: bool) -> Waited:
         return Waited(job, "approved")
     if need is None:
         return Waited(job, "timeout")
-    return Waited(job, "blocked" if until == "blocked" and need.cause == "blocked" else "needs_person", need)
+    outcome: Outcome = "blocked" if until == "blocked" and need.cause == "blocked" else "needs_person"
+    return Waited(job, outcome, need, explanation.last_words)

@@ -19,13 +19,11 @@ from watcher.operations.panes.notes import with_note
 from watcher.registry.state import PaneRow, read_snapshot
 from watcher.registry.turn_notes import TurnNote, TurnNotes
 from watcher.text import one_line, printable
+from watcher.turn_text import shortened_words
 
 if TYPE_CHECKING:
     from watcher.agents.discovery import Agent
     from watcher.agents.tracker import View
-
-LAST_WORDS_CHARS = 1000
-"""In a row. `result PANE` has more."""
 
 
 def jobs_by_pane(jobs: Iterable[Job], address: str) -> dict[str, Job]:
@@ -81,10 +79,8 @@ def describe_turn(view: "View", note: TurnNote | None, marked_unread: bool) -> L
     turn = last_turn.latest(note.turn if note else None, sighting)
     if turn is None:
         return None
-    words = ((view.signals and view.signals.last_words) or "").strip().replace("\r\n", "\n")
-    if len(words) > LAST_WORDS_CHARS:
-        words = f"…{words[1 - LAST_WORDS_CHARS :]}"
-    described = LastTurn(turn.ended_at, sighting.setback, sighting.resets_at, printable(words) or None)
+    words = shortened_words(view.signals.last_words if view.signals else None)
+    described = LastTurn(turn.ended_at, sighting.setback, sighting.resets_at, words)
     return replace(described, unread=marked_unread, check=note.check) if note and note.turn == turn else described
 
 

@@ -12,6 +12,7 @@ from policy.jobs import Job, Status
 from watcher.context import Context
 from watcher.errors import NoServer, Unreachable
 from watcher.operations.jobs import records, work
+from watcher.operations.jobs.last_words import last_words
 from watcher.operations.panes.jump import unread_longest, waiting_longest
 from watcher.operations.panes.listing import list_panes
 from watcher.operations.queue.listing import PrintedTask, list_tasks
@@ -53,6 +54,7 @@ class Summons(Struct, frozen=True):
     sentence: str
     command: str
     task_id: str | None = None
+    last_words: str | None = None
 
 
 class Digest(Struct, frozen=True):
@@ -74,7 +76,7 @@ def digest(context: Context, seconds: float) -> Digest:
     ]
     lines = [_job_line(context, job, now.wall) for job in jobs]
     tasks = [task for task in list_tasks(context, everything=True) if (task.ended_at or now.wall) >= since]
-    return Digest(since, lines, tasks, agents, [*_task_calls(tasks, jobs), *_calls(jobs, _panes(context))])
+    return Digest(since, lines, tasks, agents, [*_task_calls(tasks, jobs), *_calls(context, jobs, _panes(context))])
 
 
 def _job_line(context: Context, job: Job, wall: float) -> JobLine:
@@ -103,12 +105,13 @@ def _task_calls(tasks: list[PrintedTask], jobs: list[Job]) -> Iterator[Summons]:
             yield Summons(task.pane, task.job_id, need.cause, need.sentence, need.command, task.task_id)
 
 
-def _calls(jobs: list[Job], rows: list[PaneRow]) -> Iterator[Summons]:
+def _calls(context: Context, jobs: list[Job], rows: list[PaneRow]) -> Iterator[Summons]:
     called = set()
     for job in jobs:
         if job.active and (need := job.needs_person):
             called.add(job.job_id)
-            yield Summons(job.binding.pane, job.job_id, need.cause, need.sentence, need.command)
+            words = last_words(context, job)
+            yield Summons(job.binding.pane, job.job_id, need.cause, need.sentence, need.command, last_words=words)
     rows = [row for row in rows if row.job_id not in called]
     for row in waiting_longest(rows, ()):
         need = dialog_waits(row.pane, row.dialog) if row.dialog else None

@@ -89,11 +89,17 @@ function heldParts({ advice, shown, changed }) {
   const readFirst = () => h("a", { class: "back", href: linkTo("job", shown.job_id) }, "Read the report, to seal it");
   const next = advice.action?.name === "seal" ? readFirst : () => adviceOf(advice, shown);
   return box("held", "div", { class: "stack" }, [
+    lastWordsOf(advice),
     part("why", advice.sentence, () => sentence(advice.sentence, { class: "why" })),
     changed && part("changed", changed, () => h("p", { class: "hint" }, `Changed: ${changed}`)),
     part("advice", [advice.command, advice.action, shown], next),
   ]);
 }
+
+/** They stand above the advice, since what that sends may answer a question. */
+export const lastWordsOf = ({ last_words: words }) =>
+  words &&
+  part("said", words, () => h("div", {}, h("p", { class: "hint" }, "The agent said:"), h("blockquote", {}, words)));
 
 export function adviceOf({ action, command }, shown) {
   if (!action) return h("p", { class: "hint" }, "At a terminal: ", h("code", {}, command));

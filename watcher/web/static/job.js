@@ -2,7 +2,7 @@
 
 import { jobButton } from "./acts.js";
 import { get } from "./api.js";
-import { adviceOf, fullCard, nameOf } from "./cards.js";
+import { adviceOf, lastWordsOf, fullCard, nameOf } from "./cards.js";
 import { box, h, linkTo, part, sentence, title, troublePart } from "./dom.js";
 import { Reading } from "./feed.js";
 
@@ -68,6 +68,7 @@ function summary(job, card) {
       ),
     ),
     part("task", job.summary, () => h("blockquote", {}, job.summary)),
+    lastWordsOf(advice),
     part("why", advice.sentence, () => sentence(advice.sentence, { class: "why" })),
     job.needs_person && !hasOwnButton && part("advice", [advice, shown], () => adviceOf(advice, shown)),
   ]);
