@@ -135,6 +135,10 @@ class Ledger:
             else:
                 self._early_labels[key] = line.label
             return
+        if attempt and attempt.dispatched_at != line.evidence.binding.dispatched.wall:
+            # Its id was used again after `prune`. The old job keeps its count, under a name that no job can have.
+            attempt.job_id += f"@{attempt.dispatched_at:.0f}"
+            self.attempts[attempt.job_id, attempt.attempt_id], attempt = attempt, None
         if attempt is None:
             attempt = self.attempts[key] = Attempt(
                 job_id=line.job_id,

@@ -49,6 +49,15 @@ def test_every_attempt_is_counted_once_and_none_without_ground_truth_as_right(jo
     assert (stats.agents["codex"].agreed, stats.agents["claude"].agreed) == (3, 4)
 
 
+def test_an_id_that_is_used_again_after_prune_is_another_attempt(journal):
+    Story(journal).approved().end("completed").close()
+    again = Story(journal)
+    again.job = replace(again.job, binding=replace(again.job.binding, dispatched=again.now.after(0.5)))
+    again.approved().end("error").close()
+    stats = summarise(attempts_in(journal))
+    assert (stats.agreed, stats.false_approvals) == (1, 1)
+
+
 def test_commit_is_recommended_from_59_checked_approvals_with_no_false_one(journal):
     Story(journal, "0000000a").approved().end("completed").close()
     Story(journal, "0000000b").approved().end("completed", "operator").close()
