@@ -83,6 +83,10 @@ def is_own_turn(job: Job, sighting: Sighting) -> bool:
 def may_interrupt(job: Job, sighting: Sighting) -> bool:
     if job.facts.settled or job.facts.ack_at is None or not in_bound_session(job, sighting):
         return False
+    if sighting.state == "idle":  # the key cancels a wake-up that the attempt has set
+        wakeups = (work for work in sighting.background if work.kind == "wakeup" and not work.repeats)
+        ours = any((work.started_at or 0) >= job.binding.dispatched.wall for work in wakeups)
+        return ours and since_own_prompt(job, sighting) is not None
     return (sighting.state == "working" or sighting.question is not None) and is_own_turn(job, sighting)
 
 

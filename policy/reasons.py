@@ -41,8 +41,11 @@ IdleHold = Literal[
     "compacting",
     "background_shell",
     "background_subagent",
+    "wakeup_pending",
     "idle_too_short",
 ]
+COMES_BACK: tuple[IdleHold, ...] = ("background_subagent", "wakeup_pending")
+"""The agent looks idle, but will go on by itself."""
 BlockerHold = Literal["dialog_open", "blocker_unresolved"]
 CheckHold = Literal["no_evidence", "check_waiting", "check_running", "check_failed", "tree_changing", "tree_unreadable"]
 Hold = Literal[

@@ -13,7 +13,7 @@ from policy.actions import Action
 from policy.evidence import Evidence, own_background
 from policy.instants import Instant
 from policy.jobs import Job, Mend, MendKind, Need, Pause
-from policy.reasons import SealHold
+from policy.reasons import COMES_BACK, SealHold
 from policy.requirements import POLLED, kind_of
 from policy.sightings import Sighting
 from policy.verdicts import Finding, Verdict
@@ -73,7 +73,7 @@ def mend(job: Job, sighting: Sighting, evidence: Evidence, verdict: Verdict) -> 
         return call
     if sighting.state == "working" and sighting.resets_at:
         return WaitUntil("usage_limit", sighting.resets_at, "The agent waits out a usage limit, and goes on by itself.")
-    if vigil.idle is None or "background_subagent" in verdict.reasons or "no_blocker" in verdict.holds:
+    if vigil.idle is None or verdict.conditions["fresh_idle"].reason in COMES_BACK or "no_blocker" in verdict.holds:
         return None
     hold = next(filter(None, (row(job, sighting, evidence, verdict) for row in TABLE)), None)
     if hold is None or deadlines.overdue(job, now):

@@ -10,6 +10,8 @@ from policy.attribution import Generation, Handover, Session
 PaneState = Literal["idle", "working", "blocked", "exited", "unknown"]
 Setback = Literal["error", "usage_limit", "interrupted", "denied"]
 SETBACKS: tuple[Setback, ...] = ("error", "usage_limit", "interrupted", "denied")
+ErrorCause = Literal["billing", "sign_in", "context_full"]
+"""Errors of the API that only a person can get past."""
 DialogKind = Literal["permission", "question", "plan", "trust", "picker", "unknown"]
 """`picker` is a menu that the user opened; `unknown` is a menu that no rule names."""
 APPROVABLE: tuple[DialogKind, ...] = ("permission", "plan")
@@ -51,15 +53,22 @@ class Happening(Struct, frozen=True, omit_defaults=True):
     """For an `error`: the API's trouble passes by itself (5xx, overload, a lost stream, a 429 that is no quota)."""
     resets_at: float | None = None
     """For a `usage_limit`: when it lifts, in wall time."""
+    cause: ErrorCause | None = None
+    """For an `error`, where it is known."""
 
 
-class Background(Struct, frozen=True):
+class Background(Struct, frozen=True, omit_defaults=True):
     """Work that outlives the turn that started it."""
 
-    kind: Literal["shell", "subagent"]
+    kind: Literal["shell", "subagent", "wakeup"]
+    """A `wakeup` is a turn that the agent has scheduled for itself."""
     name: str
     started_at: float | None = None
     """Wall time. Work with no known start is taken to be the current attempt's."""
+    due_at: float | None = None
+    """When a `wakeup` comes, if that is known."""
+    repeats: bool = False
+    """That `wakeup` comes again and again until it is cancelled."""
 
 
 class Sighting(Struct, frozen=True, omit_defaults=True):
@@ -84,6 +93,8 @@ class Sighting(Struct, frozen=True, omit_defaults=True):
     """When a usage limit lifts: that setback's, or one that a `working` agent is waiting out by itself."""
     cwd: str | None = None
     """The folder of an agent that has taken the bound one's place."""
+    error_cause: ErrorCause | None = None
+    """Of that setback, where it is known."""
 
     @property
     def question(self) -> Dialog | None:
@@ -97,4 +108,6 @@ class Sighting(Struct, frozen=True, omit_defaults=True):
     def _from_last_prompt(self) -> "Sighting":
         history = self.history or ()
         start = max((index for index, entry in enumerate(history) if entry.kind == "prompt"), default=0)
-        return replace(self, history=history[start:]) if start else self
+        began = history[start].at if history else 0
+        background = tuple(work for work in self.background if work.kind != "wakeup" or (work.started_at or 0) >= began)
+        return replace(self, history=self.history and history[start:], background=background)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from policy.attribution import Generation, Session
 from policy.sightings import SETBACKS, Dialog, Happening, PaneState, Setback, Sighting
+from watcher.agents.records.api_errors import error_cause
 from watcher.agents.records.reader import Signals
 from watcher.agents.records.reset_times import reset_time
 from watcher.agents.screen.screens import Menu, Reading
@@ -33,7 +34,7 @@ def fuse(
     endings = (*(signals.history or ())[-1:], signals.failure)
     ending = next((entry for entry in endings if entry and entry.kind == setback), None)
     if ending is None and setback is not None and setback == reading.setback:
-        ending = Happening(setback, 0, passing=reading.passing, resets_at=signals.resets_at or shown_reset)
+        ending = _shown_ending(reading, setback, signals.resets_at or shown_reset)
     if state == "working" and signals.resets_at is not None:
         detail = time.strftime(
             "It waits for a usage limit to lift, at %H:%M on %d %b.", time.localtime(signals.resets_at)
@@ -46,7 +47,8 @@ def fuse(
         session=signals.session or (Session(launch_uuid, "launch") if launch_uuid else _NO_SESSION),
         background=reading.background if signals.background is None else signals.background,
         dialog=_dialog(menu, signals, generation, retired) if menu else None,
-        setback=setback,
+        setback="error" if ending and ending.cause else setback,
+        error_cause=ending.cause if ending else None,
         passing=bool(ending and ending.passing),
         resets_at=ending.resets_at if ending else signals.resets_at or _reset_in_dialog(reading, signals),
         compacting=reading.compacting or signals.compacting,
@@ -82,6 +84,12 @@ def _setback(reading: Reading, signals: Signals) -> Setback | None:
     # The record has the API's whole answer, so it knows better than the screen which kind of error it was.
     shown = None if signals.failure and reading.setback in ("error", "usage_limit") else reading.setback
     return next((setback for setback in SETBACKS if setback == last), None) or shown or signals.unfinished
+
+
+def _shown_ending(reading: Reading, setback: Setback, resets_at: float | None) -> Happening:
+    if resets_at is None and (cause := error_cause(None, reading.error_words or reading.limit_words)):
+        return Happening("error", 0, cause=cause)
+    return Happening(setback, 0, passing=reading.passing, resets_at=resets_at)
 
 
 def _reset_in_dialog(reading: Reading, signals: Signals) -> float | None:

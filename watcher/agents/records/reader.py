@@ -85,6 +85,10 @@ class Signals(Struct, frozen=True):
     """What sends a prompt, if the user has given Enter another meaning. Empty when no key that we can press does."""
     status_file: str | None = None
     """A file that changes whenever `status` does. Watching it wakes the watcher early."""
+    record_is_off: bool = False
+    """The user has switched off the record of prompts, so a job must be followed by the screen and `status`."""
+    cwd: str | None = None
+    """Where the session works, if the pane's process only shows it, and so may stand in any folder."""
     problem: str | None = None
     """Why the records cannot be trusted, such as a changed format. The pane is then never `idle`."""
 

@@ -3,6 +3,7 @@
 from policy.sightings import Background
 from watcher.agents.profile import Profile, ScreenRules, SetbackRule, StateRule
 from watcher.agents.screen.menus import read_menu
+from watcher.agents.screen.patterns import before_first
 from watcher.agents.screen.regions import Regions
 from watcher.agents.screen.screens import Reading, Screen
 
@@ -30,12 +31,20 @@ def classify(profile: Profile, screen: Screen) -> Reading:
         compacting=rule.state == "working" and any(map(regions.meet, rules.compacting.values())),
         passing=bool(setback and setback.kind == "error" and setback.passing),
         limit_words=_named_words(setback, regions) if setback and setback.kind == "usage_limit" else "",
+        error_words=_error_words(setback, regions) if setback and setback.kind == "error" else "",
     )
 
 
 def _named_words(rule: SetbackRule, regions: Regions) -> str:
     """Without the frame's edge, which stands between the rows of a wrapped sentence."""
     return " ".join(word for name in regions.named(rule) for word in name.split() if word not in _EDGES)
+
+
+def _error_words(rule: SetbackRule, regions: Regions) -> str:
+    """From where the rule matches, since a prompt or an answer above that may speak of anything."""
+    texts = ((pattern, regions.text(region) or "") for region, pattern in rule.when.items())
+    words = " ".join(text.removeprefix(before_first(pattern, text) or "") for pattern, text in texts)
+    return " ".join(word for word in words.split() if word not in _EDGES)
 
 
 def _rank(pair: tuple[str, StateRule]) -> tuple[int, bool]:

@@ -54,3 +54,5 @@ class Reading(Struct, frozen=True):
     """That setback is an error that passes by itself."""
     limit_words: str = ""
     """That setback is a usage limit, announced in these words."""
+    error_words: str = ""
+    """That setback is an error, announced in these words."""

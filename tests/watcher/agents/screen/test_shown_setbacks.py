@@ -70,6 +70,24 @@ def test_an_error_passes_only_if_its_words_say_so(agent):
     assert ending(f"{PASSING[agent]} Your credit balance is too low.") == ("error", False)
 
 
+@pytest.mark.parametrize("agent", PASSING)
+def test_an_error_that_needs_a_person_comes_with_its_cause(agent):
+    def cause(words):
+        return sighting_of(reading_of(agent, f"{RECORDED[agent]} {words}")).error_cause
+
+    assert [cause(words) for words in ("", "No credits.", "Invalid API key.", "Prompt is too long.")] == [
+        None,
+        "billing",
+        "sign_in",
+        "context_full",
+    ]
+
+
+def test_an_account_with_no_money_is_no_usage_limit():
+    sighting = sighting_of(reading_of("codex", "Quota exceeded. Check your plan and billing details."))
+    assert (sighting.setback, sighting.error_cause) == ("error", "billing")
+
+
 def test_only_the_last_of_aiders_tries_counts():
     assert not reading_of("aider", f"{PASSING['aider']}\nRetrying in 0.2 seconds...\n{RECORDED['aider']}").passing
 

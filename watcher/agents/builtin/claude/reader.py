@@ -9,7 +9,15 @@ from policy.sightings import Background, Happening
 from watcher.agents.builtin.claude.keybindings import Keybindings
 from watcher.agents.builtin.claude.menus import asks_nothing
 from watcher.agents.builtin.claude.session import SessionFiles
-from watcher.agents.builtin.claude.status import Status, StatusFiles, lists_sessions, on_display
+from watcher.agents.builtin.claude.status import (
+    NO_FILE,
+    Status,
+    StatusFiles,
+    attached,
+    lists_sessions,
+    on_display,
+    viewer_args,
+)
 from watcher.agents.builtin.claude.transcript import Transcript
 from watcher.agents.records.history import with_decisions
 from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
@@ -17,8 +25,11 @@ from watcher.agents.records.shells import Shells
 
 FLUSH_SECONDS = 1.0
 """The transcript is written in batches, so it may trail the status file by this long."""
+_NOTICE_SECONDS = 15.0
+"""A notice above the box stays for a while, even through another turn."""
 _IN_BACKGROUND = Session(None, "native", "in_background")
 _NOT_IDENTIFIED = "Claude Code moved its conversation to the background, and the pane's title names no one session"
+_NOT_ATTACHED = "it cannot be told which background session Claude Code shows here. Run `claude attach` with its id"
 
 
 def open_reader(process: AgentProcess) -> Reader:
@@ -35,12 +46,19 @@ class _ClaudeReader:
         self._status: Status | None = None
         """The one that `_signals` was last made from."""
         self._session: SessionFiles | None = None
-        self._kernel = process.kernel
+        self._kernel, self._pid, self._argv = process.kernel, process.id.pid, process.argv
+        self._record_is_off = environ.get("CLAUDE_CODE_SKIP_PROMPT_HISTORY", "").lower() in ("1", "true", "yes", "on")
+        self._wakeups: tuple[Background, ...] = ()
+        self._escaped_at = 0.0
         self._shells = Shells(self._kernel)
         self._settled = True
         self._signals = Signals()
 
     def read(self, clues: Clues) -> Signals:
+        if clues.screen_rule == "transcript_off" and not self._record_is_off:
+            self._record_is_off, self._status = True, None
+        if clues.screen_rule == "wakeup_cancelled" and time.time() - self._escaped_at > _NOTICE_SECONDS:
+            self._escaped_at = time.time()
         signals = self._read(clues.title, clues.nonce)
         if signals is not self._signals and signals != self._signals:
             self._signals = signals
@@ -48,13 +66,15 @@ class _ClaudeReader:
 
     def _read(self, title: str, nonce: str | None) -> Signals:
         own = self._files.own()
+        if own == NO_FILE and viewer_args(self._argv):
+            return self._read_attached(title, nonce)
         if isinstance(own, str):
             self._status = None
             return Signals(session=Session(None, "native", "no_status_file"), problem=own)
         if own.parked_job_id is None:
             return self._follow(own, own, nonce)
         sessions = self._files.in_background()
-        if shown := on_display(own, sessions, title):
+        if shown := on_display(own.parked_job_id, sessions, title):
             return self._follow(shown, own, nonce)
         self._status = None
         moved = next((session for session in sessions if session.job_id == own.parked_job_id), None)
@@ -64,7 +84,18 @@ class _ClaudeReader:
             return Signals(session=session, handover=handover, status="blocked", asks_nothing=True)
         return Signals(session=_IN_BACKGROUND, problem=_NOT_IDENTIFIED)
 
-    def _follow(self, status: Status, own: Status, nonce: str | None) -> Signals:
+    def _read_attached(self, title: str, nonce: str | None) -> Signals:
+        # Left makes `claude attach` into `claude agents`, in the same process.
+        details = self._kernel.details(self._pid)
+        args = viewer_args(details.argv) if details else ()
+        if args and (shown := attached(args, self._files.in_background(), title)):
+            return self._follow(shown, None, nonce)
+        self._status = None
+        if lists_sessions(title):
+            return Signals(session=_IN_BACKGROUND, status="blocked", asks_nothing=True)
+        return Signals(session=_IN_BACKGROUND, problem=_NOT_ATTACHED)
+
+    def _follow(self, status: Status, own: Status | None, nonce: str | None) -> Signals:
         changed, self._status = status is not self._status, status
         if self._session is None or self._session.id != status.session_id:
             started_at = status.started_at / 1000
@@ -73,6 +104,8 @@ class _ClaudeReader:
         if changed or not self._settled:
             session.locate()
         changed |= session.refresh(nonce) | self._shells.prune() | self._keybindings.refresh()
+        wakeups = self._pending_wakeups(status, session.main.ledger)
+        changed, self._wakeups = changed or wakeups != self._wakeups, wakeups
         if changed or not self._settled:
             limit = session.main.ledger.limit
             moments = (status.since, limit.at) if limit else (status.since,)
@@ -80,18 +113,24 @@ class _ClaudeReader:
             return self._interpret(status, own, session)
         return self._signals
 
-    def _interpret(self, status: Status, own: Status, session: SessionFiles) -> Signals:
+    def _pending_wakeups(self, status: Status, transcript: Transcript) -> tuple[Background, ...]:
+        now = time.time()
+        transcript.wakeups.escaped(self._escaped_at)
+        idle_since = status.since if status.resting else now
+        return transcript.wakeups.pending(status.started_at / 1000, idle_since, now, status.status != "idle")
+
+    def _interpret(self, status: Status, own: Status | None, session: SessionFiles) -> Signals:
         transcript = session.main.ledger
-        unrecorded = status.prompted_at is not None and not session.main.exists and self._settled
+        missing = status.prompted_at is not None and not session.main.exists and self._settled
         waited_out = _waited_out(status, transcript)
         # An answered dialog lingers on screen, and the command that opened a menu is written down a moment late.
         in_flux = not self._settled and (status.status != "waiting" or status.waiting_for == "dialog open")
         return Signals(
             session=Session(status.session_id, "native"),
-            handover=_handover(status, own, transcript),
+            handover=_handover(status, own or status, transcript),
             status=self._state(status, transcript),
             background=self._background(status, session),
-            history=None if unrecorded else self._history(status, session),
+            history=None if missing or self._record_is_off else self._history(status, session),
             resets_at=waited_out.resets_at if waited_out else None,
             last_prompt=transcript.last_prompt,
             last_words=transcript.last_words,
@@ -100,6 +139,8 @@ class _ClaudeReader:
             redrawing=in_flux,
             shared_daemon=status is not own,
             submit_keys=self._keybindings.submit_keys,
+            record_is_off=self._record_is_off,
+            cwd=None if status is own else status.cwd,
             problem=session.main.problem,
             status_file=self._files.path_of(status.pid),
         )
@@ -113,7 +154,7 @@ class _ClaudeReader:
         shells = self._shells.running
         if status.status == "shell" and not shells:
             shells = (Background("shell", "a background command"),)
-        return (*shells, *subagents)
+        return (*shells, *subagents, *self._wakeups)
 
     def _state(self, status: Status, transcript: Transcript) -> Literal["idle", "working", "blocked"]:
         if status.status == "waiting":

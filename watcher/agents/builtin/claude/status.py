@@ -2,6 +2,7 @@
 
 import glob
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -111,12 +112,29 @@ def lists_sessions(title: str) -> bool:
     return title.endswith("claude agents")
 
 
-def on_display(own: Status, sessions: list[Status], title: str) -> Status | None:
+def viewer_args(argv: Sequence[str]) -> Sequence[str]:
+    """From `attach` or `agents` on, for a process that has no session of its own and only shows background ones."""
+    return next((argv[index:] for index, word in enumerate(argv) if word in ("attach", "agents")), ())
+
+
+def attached(args: Sequence[str], sessions: list[Status], title: str) -> Status | None:
+    """`claude attach` sets no title at first, so the title may be left from another session."""
+    if args[0] == "agents":
+        return on_display(None, sessions, title)
+    wanted = next((word for word in args[1:] if not word.startswith("-")), "")
+    watched = [session for session in sessions if not session.unwatched]
+    by_id = [session for session in watched if wanted.startswith(str(session.job_id))]
+    by_name = [session for session in watched if wanted.lower() in f"{session.job_id} {session.name}".lower()]
+    shown = by_id or by_name
+    return shown[0] if len(shown) == 1 else None
+
+
+def on_display(parked_job_id: str | None, sessions: list[Status], title: str) -> Status | None:
     """The background session that this pane shows, if only one can be. A session's name is the pane's title."""
 
     def fits(session: Status) -> bool:
         if title.endswith(_UNNAMED):
-            return session.job_id == own.parked_job_id
+            return session.job_id == parked_job_id
         return session.name in (title, title.partition(" ")[2])
 
     shown = [session for session in sessions if not session.unwatched and fits(session)]

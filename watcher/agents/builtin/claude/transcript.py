@@ -8,6 +8,7 @@ from msgspec import Raw, Struct
 
 from policy.sightings import Background, Happening, Setback
 from watcher.agents.builtin.claude.failures import Failure
+from watcher.agents.builtin.claude.wakeups import Wakeups
 from watcher.agents.records.history import History
 from watcher.agents.records.reader import LAST_WORDS_CHARS
 
@@ -33,6 +34,7 @@ class _Block(Struct):
     type: str
     text: str = ""
     id: str = ""
+    name: str = ""
     tool_use_id: str = ""
 
 
@@ -88,6 +90,8 @@ class _Event(_Shape):
     content: str | list[_Block] = ""
     tool_use_id: str = ""
     pending_background_agent_count: int = 0
+    task_id: str = ""
+    cron_kind: str = ""
 
 
 class _Attachment(_Shape):
@@ -129,6 +133,9 @@ class Transcript:
         """When each unfinished tool call began to run."""
         self.requested_calls: dict[str, float] = {}
         """When the model asked for each unfinished one. Its dialog, if any, came later."""
+        self._tools: dict[str, str] = {}
+        """Which tool each unfinished call is for."""
+        self.wakeups = Wakeups()
 
     def take(self, line: bytes) -> bool:
         match _decode_kind(line).type:
@@ -153,6 +160,7 @@ class Transcript:
         if text.startswith("<command-"):
             self._command_at = at
         if row.origin is None and text.startswith("[Request interrupted by user"):
+            self.wakeups.escaped(at)
             self._end_turn(None if self._last_kind() == "denied" else "interrupted", at)
         elif _typed_by_person(row, text):
             self._prompted(text, at)
@@ -184,6 +192,7 @@ class Transcript:
             self.history.add(Happening("allowed", decided_at, asked_at=asked_at))
         elif asked_at and not decision and not row.tool_denial_kind and row.predates(_NAMES_APPROVALS):
             self.history.add(Happening("allowed", at, asked_at=asked_at))
+        self.wakeups.note_result(self._tools.pop(call_id, ""), row.tool_use_result, at)
         if launch := _launch(row.tool_use_result):
             self.subagents[launch.agent_id] = Background("subagent", launch.description, at)
 
@@ -198,6 +207,7 @@ class Transcript:
         self.last_words = _text(content).strip()[-LAST_WORDS_CHARS:] or self.last_words
         if not isinstance(content, str):
             self.requested_calls |= {block.id: at for block in content if block.type == "tool_use"}
+            self._tools |= {block.id: block.name for block in content if block.type == "tool_use"}
 
     def _failed(self, failure: Happening) -> None:
         if failure.kind == "usage_limit":
@@ -226,12 +236,15 @@ class Transcript:
             self.pending_subagents = row.pending_background_agent_count
             if not self.pending_subagents:
                 self.subagents.clear()
+        elif row.subtype == "scheduled_task_fire":
+            self.wakeups.fired(row.task_id, row.cron_kind)
         elif row.subtype == "local_command":
             self._command_at = at
         elif row.subtype == "informational":
             self._notice(_text(row.content), at)
         elif row.operation == "enqueue" and (ended := _TASK_ENDED.match(_text(row.content))):
             self.subagents.pop(ended[1], None)
+            self.wakeups.end(ended[1])
             self.pending_subagents = 0  # Claude wakes to read it, and counts again at that turn's end
         elif row.tool_use_id and not row.subtype:
             self.running_calls[row.tool_use_id] = at
@@ -249,6 +262,7 @@ class Transcript:
         self.turn_open, self.turn_ended_at = False, at
         self.running_calls.clear()
         self.requested_calls.clear()
+        self._tools.clear()
 
     def _last_kind(self) -> str | None:
         return self.history.last.kind if self.history.last else None

@@ -4,10 +4,16 @@ import re
 
 from msgspec import Struct
 
-from policy.sightings import Happening
+from policy.sightings import ErrorCause, Happening
+from watcher.agents.records.api_errors import error_cause
 from watcher.agents.records.reset_times import reset_time
 
 _PASSING = ("rate_limit_exceeded", "server_overloaded", "internal_server_error")
+_CAUSES: dict[str, ErrorCause] = {
+    "spend_limit_exceeded": "billing",
+    "unauthorized": "sign_in",
+    "context_window_exceeded": "context_full",
+}
 _OF_THE_TRANSPORT = (
     "http_connection_failed",
     "response_stream_connection_failed",
@@ -35,9 +41,12 @@ class RateLimits(Struct):
 
 
 def ending(error: TurnError, at: float, limits: RateLimits | None, zone: str | None) -> Happening:
-    if error.codex_error_info == "usage_limit_exceeded":
-        return Happening("usage_limit", at, resets_at=_reset(limits, at) or reset_time(error.message, at, zone))
-    return Happening("error", at, passing=_passes(error))
+    info = str(error.codex_error_info)
+    cause = next((cause for name, cause in _CAUSES.items() if name in info), None) or error_cause(None, error.message)
+    # Codex files an account with no money under this name too, and no waiting lifts that.
+    if info == "usage_limit_exceeded" and ((resets_at := _reset(limits, at)) or not cause):
+        return Happening("usage_limit", at, resets_at=resets_at or reset_time(error.message, at, zone))
+    return Happening("error", at, passing=not cause and _passes(error), cause=cause)
 
 
 def _reset(limits: RateLimits | None, at: float) -> float | None:

@@ -69,6 +69,24 @@ def test_each_kind_of_api_error(claude, text, fields, expected):
     assert (last.kind, last.passing, last.resets_at) == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "error", "cause"),
+    [
+        ("Credit balance is too low", "billing_error", "billing"),
+        ("API Error: Usage credits required for 1M context", "rate_limit", "billing"),
+        ("OAuth token revoked · Please run /login", "authentication_failed", "sign_in"),
+        ("Prompt is too long", "invalid_request", "context_full"),
+        ("Request too large (max 32MB). Run /compact", "invalid_request", "context_full"),
+        ("Prompt is too long · automatic compaction failed: Credit balance is too low", "invalid_request", "billing"),
+        ("There's an issue with the selected model", "model_not_found", None),
+    ],
+)
+def test_an_error_that_needs_a_person_comes_with_its_cause(claude, text, error, cause):
+    prompt(claude)
+    fail(claude, text, error=error)
+    assert claude.read().history[-1].cause == cause
+
+
 @pytest.mark.parametrize("notice_first", [False, True])
 def test_a_limit_that_is_waited_out_is_neither_a_setback_nor_a_prompt(claude, notice_first):
     prompt(claude)
