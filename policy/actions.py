@@ -8,6 +8,7 @@ from msgspec import Struct
 
 ActionName = Literal[
     "accept",
+    "accept_without",
     "answer",
     "approve",
     "audit",
@@ -35,6 +36,7 @@ Prerequisite = Literal["start_agent", "end_leftovers"]
 # A word in capitals is the person's to fill in.
 _COMMANDS: Mapping[ActionName, str] = {
     "accept": "accept {job_id}",
+    "accept_without": "accept {job_id} --without {without}",
     "answer": "answer {pane} OPTION --dialog {dialog_id}",
     "approve": "approve {pane} --dialog {dialog_id}",
     "audit": "audit --job {job_id}",
@@ -67,6 +69,8 @@ class Action(Struct, frozen=True, omit_defaults=True):
     text: str | None = None
     """What to say to the agent, or the reason for an override."""
     work_dir: str | None = None
+    without: str | None = None
+    """The failed requirement to excuse."""
     first: tuple[Prerequisite, ...] = ()
     """What the person must see to by hand before this can work. The advice's sentence says so too."""
 
@@ -78,5 +82,6 @@ class Action(Struct, frozen=True, omit_defaults=True):
             dialog_id=self.dialog_id,
             text=quote(self.text or ""),
             work_dir=quote(self.work_dir or ""),
+            without=quote(self.without or ""),
         )
         return f"panewatch {words}"

@@ -12,6 +12,7 @@ from policy.evidence import Evidence, in_bound_process
 from policy.jobs import Job, Need
 from policy.reasons import Cause, Reason, SealHold, TurnHold
 from policy.reports import Problem
+from policy.requirements import POLLED, kind_of
 from policy.sightings import APPROVABLE, Dialog, Sighting
 from policy.verdicts import Finding, Verdict
 from policy.vigil import Timing, Vigil
@@ -42,6 +43,7 @@ _RESEAL: set[Reason] = {
     "other_attempt",
 }
 _CAUTIONS: dict[ActionName, str] = {
+    "accept_without": "Have the agent mend it, with `panewatch say`. Or, if you want the work as it is, excuse that.",
     "seal": "Read it, and seal it only if it is whole.",
     "recheck": "That is yours to mend, not the agent's. Then run the checks again.",
 }
@@ -250,6 +252,12 @@ def _idle_and_held(evidence: Evidence, verdict: Verdict) -> Need | None:
     return Need.of("idle_but_held", sentence.strip(), action, finding.reason)
 
 
+def _only_failure(evidence: Evidence) -> str | None:
+    """The one requirement that is known to fail. A polled one may yet come true by itself."""
+    failed = [check.require for check in evidence.vigil.checks if check.state == "failed"] if evidence.vigil else []
+    return failed[0] if len(failed) == 1 and kind_of(failed[0]) not in POLLED else None
+
+
 def in_brief(finding: Finding) -> str:
     """On one line. A check's output keeps its start, which names it, and its end, where a test says what failed."""
     words = " ".join(finding.sentence.split())
@@ -269,6 +277,8 @@ def past_hold(evidence: Evidence, finding: Finding) -> Action:
     cannot_run = evidence.vigil is not None and any(check.cannot_run for check in evidence.vigil.checks)
     if reason in ("tree_changing", "tree_unreadable") or (reason == "check_failed" and cannot_run):
         return Action("recheck", job_id)
+    if reason == "check_failed" and (require := _only_failure(evidence)):
+        return Action("accept_without", job_id, without=require)
     if reason in ("check_failed", "no_evidence"):
         return Action("say", job_id, text=f"{in_brief(finding).rstrip('.')}. Mend that, then seal your report again.")
     if reason in _RESEAL or reason in get_args(SealHold):

@@ -18,13 +18,29 @@ def observe(job: Job, request: Request, now: Instant) -> Job:
     mends, mend = job.mends, request.mend
     if mend:
         mends = (*(other for other in mends if other.at != mend.at or other.turn != mend.turn), mend)
+    job = _with_requirements(job, request)
     proof, pause = _proof(job.proof, request), request.pause or job.pause
     return replace(job, facts=facts, needs_person=need, proof=proof, mends=mends, pause=pause)
+
+
+def _with_requirements(job: Job, request: Request) -> Job:
+    """The last round was of other commands, so it counts no longer."""
+    if (new := request.requirements) is None:
+        return job
+    results = tuple(result for result in job.proof.findings.results if result.require in new.require)
+    proof = replace(job.proof, commands=new.commands, findings=replace(job.proof.findings, round=None, results=results))
+    return replace(job, require=new.require, of_project=new.of_project, proof=proof)
 
 
 def _proof(proof: Proof, request: Request) -> Proof:
     if request.findings is not None:
         proof = replace(proof, findings=request.findings)
+    if request.excuse is not UNSET:
+        proof = replace(proof, excuse=request.excuse)
+    if request.repeat == "all":
+        # Also those that the round will not reach must be run again before they count.
+        outdated = tuple(replace(result, seal="") for result in proof.findings.results)
+        proof = replace(proof, findings=replace(proof.findings, results=outdated))
     if request.repeat:
         repeat = "all" if proof.is_asked and proof.asked_to_repeat == "all" else request.repeat
         proof = replace(proof, asked=proof.asked + 1, asked_to_repeat=repeat, findings=replace(proof.findings, voids=0))
@@ -72,7 +88,11 @@ def end(job: Job, request: Request, now: Instant) -> Job:
 
 def complete(job: Job, request: Request, now: Instant) -> Job:
     by: Completer = "worker" if request.source == "worker" else "operator"
-    return replace(end(job, request, now), completed_by="inferred" if request.name == "inferred_completed" else by)
+    ended = end(job, request, now)
+    if request.name != "inferred_completed":
+        return replace(ended, completed_by=by)
+    excused = job.proof.excused and f"accepted without {', '.join(job.proof.excused)}, which failed"
+    return replace(ended, completed_by="inferred", detail=excused or ended.detail)
 
 
 def finalize(job: Job, request: Request, now: Instant) -> Job:
@@ -88,7 +108,7 @@ def renew(job: Job, request: Request, now: Instant) -> Job:
     report = job.report_sha256 or request.report_sha256
     past = PastAttempt(job.attempt_id, job.iteration, job.status, job.binding.work_dir, report)
     return replace(
-        job,
+        _with_requirements(job, request),
         attempt_id=job.attempt_id + 1,
         iteration=job.iteration if job.active else request.iteration,
         summary=request.summary or job.summary,

@@ -144,11 +144,11 @@ def side_effects(evidence: Evidence) -> Finding:
         return finding
     if not set(required) <= {check.require for check in checks}:
         return unknown("check_waiting", "The checks start once the report is sealed and the agent is at rest.")
-    if running := [check for check in checks if check.state != "passed"]:
+    if running := [check for check in checks if check.state not in ("passed", "excused")]:
         return unknown("check_running", f"{running[0].require} is being checked. {running[0].output}".strip())
-    return passed(
-        "verified", " ".join(filter(None, (f"Verified: {', '.join(required)}.", *(c.output for c in checks))))
-    )
+    verified = ", ".join(check.require for check in checks if check.state == "passed")
+    said = (verified and f"Verified: {verified}.", *(check.output for check in checks))
+    return passed("verified", " ".join(filter(None, said)))
 
 
 def _failure(check: Check) -> Finding | None:

@@ -165,6 +165,10 @@ class Job(Struct, frozen=True, kw_only=True):
     max_iterations: int | None = None
     finalized: bool = False
     require: tuple[str, ...] = ()
+    of_project: tuple[str, ...] = ()
+    """Those of `require` that only the project's file asks for."""
+    without: tuple[str, ...] = ()
+    """What the operator left out of the project's list with `--without`."""
     allow_background: bool = False
     timeout_seconds: float | None = None
     created_at: float

@@ -20,12 +20,20 @@ class StartPoint(Struct, frozen=True):
 
 
 class NamedCommand(Struct, frozen=True):
-    """One of the project's checks, as it was trusted at dispatch."""
+    """One of the project's checks, as it was trusted when the attempt began or was last rechecked."""
 
     name: str
     run: str
     folder: str
     timeout_seconds: float | None = None
+
+
+class Requirements(Struct, frozen=True):
+    """What a job is held to, once the project's list and its own are put together."""
+
+    require: tuple[str, ...]
+    of_project: tuple[str, ...]
+    commands: tuple[NamedCommand, ...]
 
 
 class CheckResult(Struct, frozen=True, omit_defaults=True):
@@ -43,6 +51,17 @@ class CheckResult(Struct, frozen=True, omit_defaults=True):
     exit_code: int | None = None
     log: str | None = None
     """The file with all of its output."""
+
+
+class Excuse(Struct, frozen=True):
+    """The operator's `accept --without`. It covers one requirement's failure, on the work that they saw."""
+
+    require: str
+    seal: str
+    tree: str | None
+
+    def covers(self, result: CheckResult) -> bool:
+        return not result.passed and (result.require, result.seal, result.tree) == (self.require, self.seal, self.tree)
 
 
 class Round(Struct, frozen=True, omit_defaults=True):
@@ -91,6 +110,15 @@ class Proof(Struct, frozen=True, omit_defaults=True):
     asked: int = 0
     """Counts the requests of `accept` and `recheck` for a round."""
     asked_to_repeat: Repeat = "polled"
+    excuse: Excuse | None = None
+
+    def excuses(self, result: CheckResult) -> bool:
+        return self.excuse is not None and self.excuse.covers(result)
+
+    @property
+    def excused(self) -> tuple[str, ...]:
+        """The requirements that have failed, and are excused."""
+        return tuple(result.require for result in self.findings.results if self.excuses(result))
 
     @property
     def is_asked(self) -> bool:

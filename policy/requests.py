@@ -6,7 +6,7 @@ from msgspec import UNSET, Struct, UnsetType
 
 from policy.blockers import Answer
 from policy.jobs import Binding, Facts, Job, Mend, Need, Pause, Source, Status
-from policy.proof import Findings, Proof, Repeat
+from policy.proof import Excuse, Findings, Proof, Repeat, Requirements
 from policy.sightings import Dialog
 from policy.verdicts import Verdict
 
@@ -83,6 +83,10 @@ class Request(Struct, frozen=True):
     carries_status: bool = False
     proof: Proof | None = None
     """Of the next attempt."""
+    requirements: Requirements | None = None
+    """From now on."""
+    excuse: Excuse | UnsetType | None = UNSET
+    """None takes it back."""
     findings: Findings | None = None
     repeat: Repeat | None = None
     """Asks the watcher for a round of checks."""

@@ -160,11 +160,16 @@ def checks(job: Job, files: ReportFiles, vigil: Vigil) -> tuple[Check, ...]:
         return tuple(
             Check(require, "running", waiting) for require in sorted(required, key=lambda r: r != last.running)
         )
-    results = (findings.result(require) for require in last.reached)
-    return tuple(_check(result, job, files) for result in results if result)
+    results = [result for require in last.reached if (result := findings.result(require))]
+    # Found past a failure that was excused for a time. So excusing that one again would not help.
+    later = (result for result in findings.results if result.require not in last.reached and not result.passed)
+    results += [result for result in later if (result.seal, result.tree) == (last.seal, last.tree)]
+    return tuple(_check(result, job, files) for result in results)
 
 
 def _check(result: CheckResult, job: Job, files: ReportFiles) -> Check:
+    if job.proof.excuses(result):
+        return Check(result.require, "excused", f"{result.require} failed, and the operator excused it.")
     if not result.passed:
         return Check(result.require, "failed", result.output, result.exit_code, result.log)
     claims = (

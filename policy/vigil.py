@@ -25,7 +25,7 @@ class Timing(Struct, frozen=True):
 
 class Check(Struct, frozen=True):
     require: str
-    state: Literal["running", "passed", "failed", "unsettled", "untold"]
+    state: Literal["running", "passed", "failed", "excused", "unsettled", "untold"]
     """`unsettled`: the work tree keeps changing under the checks. `untold`: it or their environment is unreadable."""
     output: str = ""
     """Why it did not pass, or a remark on a pass."""

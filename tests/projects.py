@@ -16,13 +16,22 @@ def trust(root, top):
     keep_copy(root, find_work_tree(str(top)), (top / ".panewatch.toml").read_text())
 
 
-def as_person(bed, cwd, *args, code=0):
-    """Run `panewatch` in a new window with no terminal for input. Whoever runs the tests may be an agent."""
+def start_as_person(bed, cwd, *argv):
+    """In a new window with no terminal for input, since whoever runs the tests may be an agent. Returns the wait."""
     folder = Path(tempfile.mkdtemp(dir=bed.folder))
-    command = shlex.join([PANEWATCH, *args])
+    command = shlex.join(map(str, argv))
     script = f"{command} </dev/null >{folder}/out 2>{folder}/err; echo $? >{folder}/new; mv {folder}/new {folder}/code"
     bed.backend.open_window(["/bin/sh", "-c", script], os.fspath(cwd))
-    until((folder / "code").exists)
-    out, err, returned = ((folder / name).read_text() for name in ("out", "err", "code"))
-    assert int(returned) == code and "unexpected" not in err, (returned, out, err)
-    return subprocess.CompletedProcess(args, code, out, err)
+
+    def wait():
+        until((folder / "code").exists)
+        out, err, returned = ((folder / name).read_text() for name in ("out", "err", "code"))
+        return subprocess.CompletedProcess(argv, int(returned), out, err)
+
+    return wait
+
+
+def as_person(bed, cwd, *args, code=0):
+    done = start_as_person(bed, cwd, PANEWATCH, *args)()
+    assert done.returncode == code and "unexpected" not in done.stderr, done
+    return done

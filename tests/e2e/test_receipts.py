@@ -12,7 +12,7 @@ SHOWN = "+new [bold]\ufffd[2J한글"
 
 @at_console
 async def test_a_person_who_labels_an_attempt_sees_its_diff_as_text(bed):
-    repository(bed.workspace, FILES)
+    trust(bed.root, repository(bed.workspace, FILES))
     bed.watch("--commit")
     puppet = bed.puppet()
     job = puppet.dispatch("--require", "check:true")
@@ -45,11 +45,14 @@ def test_a_lead_may_require_what_runs_no_command_of_its_own_and_gets_the_receipt
     with lead_of(bed, "--max-wait", "4") as lead:
         asked = {"pane": puppet.pane, "prompt": "Go."}
         assert "--allow-checks" in lead.refusal("dispatch", **asked, require=["changes", "check:touch ran"])
+        assert "panewatch trust" in lead.refusal("dispatch", **asked)
+        assert "panewatch trust" in lead.refusal("queue_add", prompt="Go.", on=[puppet.pane])
+        git(bed.workspace, "checkout", ".panewatch.toml")
+        assert "without" in lead.refusal("dispatch", **asked, without=["all"])
         assert "no trusted check" in lead.refusal("dispatch", **asked, require=["own"])
         assert puppet.received == ""
         require = ["changes", "commit", "keep:tests/**", "test"]
         sent = lead.call("dispatch", **asked, require=require)
-        assert "trusted copy stays in force" in " ".join(sent["notes"])
         (bed.workspace / "a.txt").write_text("new\n")
         git(bed.workspace, "commit", "-m", "Mend", "a.txt")
         puppet.finish(job := sent["job_id"])

@@ -1,11 +1,11 @@
 """The review loop of the docs, between two puppets."""
 
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from tests.bed import PANEWATCH, until
+from tests.projects import start_as_person
 from watcher.operations.jobs.records import active_jobs
 
 SCRIPT = Path(__file__).parents[2] / "docs" / "review-loop.sh"
@@ -21,17 +21,15 @@ SCRIPT = Path(__file__).parents[2] / "docs" / "review-loop.sh"
 def test_the_review_loop(bed, mode, reviews, code, status):
     bed.watch(mode, quiet=0.1)
     author, reviewer = bed.puppet(), bed.puppet()
-    env = bed.env | {"PATH": f"{Path(PANEWATCH).parent}:{bed.env['PATH']}"}
-    argv = ["sh", SCRIPT, author.pane, reviewer.pane, "Add retries"]
-    loop = subprocess.Popen(argv, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True)
-    bed.stack.callback(loop.kill)
+    path = f"PATH={Path(PANEWATCH).parent}:{bed.env['PATH']}"
+    wait = start_as_person(bed, bed.folder, "env", path, "sh", SCRIPT, author.pane, reviewer.pane, "Add retries")
     for number, review in enumerate(reviews, 1):
         for agent, report in ((author, f"Draft {number}"), (reviewer, review)):
             until(lambda agent=agent, number=number: len(agent.prompts) == number)
             [job] = active_jobs(bed.context)
             agent.finish(job.job_id, report)
-    output = loop.communicate()[0]
-    assert (loop.returncode, output) == (code, "" if code else "Draft 2\n")
+    loop = wait()
+    assert (loop.returncode, loop.stdout) == (code, "" if code else "Draft 2\n")
     assert "no tests" in author.prompts[1] and "Draft 2" in reviewer.prompts[1]
     assert [(job["status"], job["iteration"]) for job in bed.json("jobs")] == [
         (status, len(reviews)),

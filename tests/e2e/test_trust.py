@@ -68,12 +68,11 @@ def test_a_job_is_held_to_what_init_proposed_and_its_own_tests_cannot_trust_a_we
     makefile = f"test:\n\t! {PANEWATCH} trust --yes\n"
     top = repository(bed.workspace, {"Makefile": makefile, "a_test.go": "", "lib/b_test.go": ""})
     as_person(bed, top, "init", "--yes")
-    (top / ".panewatch.toml").write_text('[checks]\ntest = "true"\n')
     bed.watch("--commit")
     puppet = bed.puppet()
-    sent = bed.run("dispatch", puppet.pane, "Go.", "--json")
-    job = json.loads(sent.stdout)["job_id"]
-    assert "stays in force" in sent.stderr and bed.job(job).require == ("changes", "keep:**/*_test.go", "test")
+    job = puppet.dispatch()
+    (top / ".panewatch.toml").write_text('[checks]\ntest = "true"\n')
+    assert bed.job(job).require == ("changes", "keep:**/*_test.go", "test")
     (top / "a_test.go").write_text("weakened")
     puppet.finish(job)
     bed.await_holds(job, side_effects="check_failed")

@@ -16,12 +16,21 @@ from msgspec import Struct
 from policy.jobs import FORMAT
 from watcher.checks.project_file import FILE_NAME, NamedCheck, Project, parse_project, read_text
 from watcher.checks.repository import WorkTree, find_work_tree
-from watcher.errors import BadInput, StorageError
+from watcher.errors import BadInput, Refused, StorageError
 from watcher.files import read_regular, storage, write_whole
 from watcher.registry.formats import why_too_new
 from watcher.registry.root import Root
 
-__all__ = ["NamedCheck", "Project", "drop_copy", "keep_copy", "trusted_project", "trusted_text"]
+__all__ = [
+    "NamedCheck",
+    "Project",
+    "drop_copy",
+    "keep_copy",
+    "refuse_lost_trust",
+    "refuse_untrusted",
+    "trusted_project",
+    "trusted_text",
+]
 
 _MARK_FILE = "panewatch-id"
 _MARK_BYTES = 16
@@ -32,6 +41,8 @@ class _Copy(Struct, frozen=True):
     git_dir: str
     mark: str
     text: str
+    earlier: tuple[str, ...] = ()
+    """The hashes of the versions that were trusted before this one."""
 
 
 def trusted_project(root: Root, cwd: str, warn: Callable[[str], None]) -> Project | None:
@@ -51,7 +62,58 @@ def trusted_project(root: Root, cwd: str, warn: Callable[[str], None]) -> Projec
     return parse_project(trusted, tree.top)
 
 
+def refuse_untrusted(root: Root, cwd: str) -> None:
+    """Before work is added, which would otherwise be done without the checks that the file asks for."""
+    tree = find_work_tree(cwd)
+    copy = _read_copy(root, tree) if tree else None
+    if copy is None and (why := _misplaced(cwd, tree)):
+        raise Refused(f"no work was added: {why}")
+    if tree is None:
+        return
+    try:
+        text = read_text(path := tree.top / FILE_NAME)
+        if text is None or (copy and (text == copy.text or _hash(text) in copy.earlier)):
+            return
+        parse_project(text, tree.top)
+    except BadInput as error:
+        step = "" if "panewatch trust" in str(error) else " Then run `panewatch trust`."
+        raise Refused(f"no work was added: {error}{step}") from error
+    why = "has changed since it was trusted" if copy else "is not trusted"
+    moved = "" if copy or _mark(tree) is None else " A repository that was moved or renamed must be trusted again."
+    raise Refused(f"no work was added: {path} {why}.{moved} Run `panewatch trust` in {tree.top}.")
+
+
+def refuse_lost_trust(root: Root, cwd: str) -> None:
+    """Before a waiting task starts: its repository's mark has been removed, or a clone has taken its place."""
+    tree = find_work_tree(cwd)
+    had_copy = tree and _copy_path(root, tree).exists() and os.path.lexists(tree.top / FILE_NAME)
+    if tree and had_copy and _read_copy(root, tree) is None:
+        raise Refused(f"{tree.top / FILE_NAME} is no longer trusted. Run `panewatch trust` there")
+
+
+def _misplaced(cwd: str, tree: WorkTree | None) -> str | None:
+    """A file that is meant for this folder, but that `trust` would not find."""
+    for folder in (start := Path(os.path.realpath(cwd)), *start.parents):
+        if tree and folder == tree.top:
+            break
+        if not os.path.lexists(path := folder / FILE_NAME):
+            continue
+        if os.path.lexists(folder / ".git"):
+            step = "If that was moved or renamed, run `git worktree repair` in it, then `panewatch trust`."
+            return f"{path} cannot be trusted, since its repository is not found. {step}"
+        if tree and not os.path.lexists(tree.top / FILE_NAME):
+            return f"{path} counts only at the top of the work tree. Move it to {tree.top}, then run `panewatch trust`."
+        if not tree and folder == start:
+            return f"{path} counts only in a git work tree. Run `git init` there, then `panewatch trust`."
+    return None
+
+
 def trusted_text(root: Root, tree: WorkTree) -> str | None:
+    copy = _read_copy(root, tree)
+    return copy.text if copy else None
+
+
+def _read_copy(root: Root, tree: WorkTree) -> _Copy | None:
     path = _copy_path(root, tree)
     try:
         if why := why_too_new(data := path.read_bytes(), path):
@@ -62,20 +124,26 @@ def trusted_text(root: Root, tree: WorkTree) -> str | None:
     except (OSError, ValueError, msgspec.DecodeError) as error:
         advice = f"Remove it, then run `panewatch trust` in {tree.top}."
         raise StorageError(f"cannot read the trusted copy {path}: {error}. {advice}") from error
-    return copy.text if copy.mark == _mark(tree) else None
+    return copy if copy.mark == _mark(tree) else None
 
 
 def keep_copy(root: Root, tree: WorkTree, text: str) -> None:
+    last = _read_copy(root, tree)
+    earlier = tuple(dict.fromkeys((*last.earlier, _hash(last.text)))) if last else ()
     if (mark := _mark(tree)) is None:
         mark = os.urandom(_MARK_BYTES).hex()
         write_whole(tree.git_dir / _MARK_FILE, bytes(mark, "ascii"))
     shown_dir = os.fsencode(tree.git_dir).decode(errors="replace")
-    write_whole(_copy_path(root, tree), msgspec.json.encode(_Copy(FORMAT, shown_dir, mark, text)))
+    write_whole(_copy_path(root, tree), msgspec.json.encode(_Copy(FORMAT, shown_dir, mark, text, earlier)))
 
 
 def drop_copy(root: Root, tree: WorkTree) -> None:
     with storage("remove", path := _copy_path(root, tree)):
         path.unlink(missing_ok=True)
+
+
+def _hash(text: str) -> str:
+    return blake3(text.encode()).hexdigest()
 
 
 def _difference(path: Path, trusted: str) -> str | None:
@@ -88,7 +156,7 @@ def _difference(path: Path, trusted: str) -> str | None:
         parse_project(text, path.parent)
     except BadInput as error:
         return str(error)
-    return f"{path} has changed since it was trusted. To use it, run `panewatch trust` there."
+    return f"{path} differs from the version that was trusted last. To use it, run `panewatch trust` there."
 
 
 def _copy_path(root: Root, tree: WorkTree) -> Path:

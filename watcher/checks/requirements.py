@@ -43,6 +43,14 @@ def parse_requirement(text: str) -> Requirement:
     return Requirement(text if target else kind, kind, target)
 
 
+def spelled(text: str) -> str:
+    """As a job's list has it. What is no requirement stays as it is, and so is found in no list."""
+    try:
+        return parse_requirement(text).text
+    except BadInput:
+        return text
+
+
 def side_effects(require: tuple[str, ...]) -> list[Requirement]:
     return [parse_requirement(text) for text in requirements.to_verify(require)]
 

@@ -39,6 +39,7 @@ def _summarise(line: dict[str, Any]) -> str:
         f"{line.get('before')} -> {line.get('after')}" if moved else None,
         line.get("reason") or line.get("cleared_by"),
         line.get("option") and f"chose {line['option']!r} ({line.get('outcome', 'about to')})",
+        line.get("without") and one_line(f"without {', '.join(line['without'])}"),
         line.get("over_unresolved_blocker") and "over an unresolved blocker",
         one_line(str(line.get("detail") or line.get("dialog") or "")),
     )

@@ -8,7 +8,8 @@ from watcher.cli.completion import complete_job
 from watcher.cli.options import job_argument, json_option, pass_context
 from watcher.cli.output import print_job, print_json
 from watcher.context import Context
-from watcher.errors import PanewatchError
+from watcher.errors import BadInput, PanewatchError
+from watcher.operations.authority import refuse_agents
 from watcher.operations.jobs import endings
 from watcher.operations.jobs.printed import printed
 from watcher.operations.jobs.records import find_job
@@ -16,9 +17,10 @@ from watcher.operations.jobs.records import find_job
 
 @click.command()
 @job_argument
+@click.option("--without", multiple=True, metavar="NAME", help="Excuse one failed requirement. An agent cannot.")
 @json_option
 @pass_context
-def accept(context: Context, job_id: str, as_json: bool) -> None:
+def accept(context: Context, job_id: str, without: tuple[str, ...], as_json: bool) -> None:
     """Complete a job that the gate approves.
 
     The pane is observed and the report hashed once more. If a condition no longer passes, it exits 3.
@@ -26,8 +28,14 @@ def accept(context: Context, job_id: str, as_json: bool) -> None:
     \b
     Example:
       panewatch accept 3fa9c21e
+      panewatch accept 3fa9c21e --without lint
     """
-    print_job(endings.accept(context, find_job(context, job_id)), as_json)
+    job = find_job(context, job_id)
+    if len(without) > 1:
+        raise BadInput("--without excuses one requirement. For more, use `panewatch complete --reason`.")
+    if without:
+        refuse_agents(context, "accept --without")
+    print_job(endings.accept_without(context, job, without[0]) if without else endings.accept(context, job), as_json)
 
 
 @click.command()

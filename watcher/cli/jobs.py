@@ -91,6 +91,7 @@ def show(context: Context, job_id: str, as_json: bool) -> None:
         "prompt": job.summary,
         "type": None if job.type == "direct" else f"{job.type}, iteration {job.iteration}{budget}",
         "requires": ", ".join(job.require),
+        "without": ", ".join(job.without),
         "changed": changed and work.in_words(changed),
         "checks": "\n".join(map(work.check_in_words, checks)),
         "agent": f"{job.binding.agent} in {job.binding.pane}, pid {job.binding.generation.agent.pid}",

@@ -11,7 +11,7 @@ from policy.terms import Terms
 from watcher.cli.completion import complete_pane
 from watcher.cli.options import Duration, json_option, pass_context, prompt_text
 from watcher.cli.output import agents_words, print_json, print_table, print_text
-from watcher.cli.terms import terms_options
+from watcher.cli.terms import terms_options, without_option
 from watcher.context import Context
 from watcher.operations.jobs.last_words import last_words
 from watcher.operations.queue import adding, backlog, control, listing
@@ -60,9 +60,10 @@ def add(context: Context, prompt: str, terms: Terms, as_json: bool, **wish: Any)
 
 @queue.command()
 @click.argument("file", type=click.Path())
+@without_option
 @json_option
 @pass_context
-def load(context: Context, file: str, as_json: bool) -> None:
+def load(context: Context, file: str, without: tuple[str, ...], as_json: bool) -> None:
     """Add the tasks of a TOML file: all of them, or none.
 
     The flags of `add` are its keys, at the top for all and in each [[task]] with its name and prompt. Loading it
@@ -73,7 +74,7 @@ def load(context: Context, file: str, as_json: bool) -> None:
       panewatch queue load backlog.toml
     """
     path = os.path.realpath(file)
-    wishes = backlog.read_backlog(path)
+    wishes = backlog.read_backlog(path, without)
     added = adding.add(context, wishes, source=path)
     _print_all(context, listing.as_listed(context, added), as_json)
     if len(added) < len(wishes):

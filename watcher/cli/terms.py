@@ -13,6 +13,13 @@ from watcher.cli.options import Duration
 
 MAX_COUNT = 1_000_000
 
+without_option = click.option(
+    "--without",
+    multiple=True,
+    metavar="NAME",
+    help="Leave out one of the project's requirements, or `all` for its whole file. An agent cannot use this.",
+)
+
 
 def terms_options(command: Callable[..., None]) -> Callable[..., None]:
     """Hands the command one argument, `terms`."""
@@ -35,8 +42,9 @@ def terms_options(command: Callable[..., None]) -> Callable[..., None]:
         "--require",
         multiple=True,
         metavar="CHECK",
-        help=f"One of: {FORMS}. Then only the gate completes the job. Default: the project's `require`.",
+        help=f"Besides the project's `require`. One of: {FORMS}. With any, only the gate completes the job.",
     )
+    @without_option
     @click.option(
         "--allow-background", is_flag=True, help="Background work that the job leaves running does not hold it."
     )

@@ -66,7 +66,8 @@ def _take_advice(context: Context, row: Row) -> str:
 def advice_in_brief(row: Row) -> str:
     """What `y` would do."""
     name = row.advice.name if row.advice else "say"
-    return {"say": "send it", "retry_elsewhere": "retry", "vouch": "was answered"}.get(name, name)
+    briefs = {"say": "send it", "retry_elsewhere": "retry", "vouch": "was answered", "accept_without": "excuse, accept"}
+    return briefs.get(name, name)
 
 
 def _label(word: Label, context: Context, row: Row) -> str:

@@ -56,7 +56,7 @@ class Inspector:
             verdict, (report, work) = Verdict(decisive.conditions), self._outcome_of(row, decisive)
         elif row.job_id and advised == "seal":
             report = read_unsealed(context.engine.store.read(row.job_id).binding.work_dir)
-        elif judged and ((row.verdict and row.verdict.approved) or advised == "complete"):
+        elif judged and ((row.verdict and row.verdict.approved) or advised in ("complete", "accept_without")):
             report, work = self._outcome_of(row, judged[-1])
         elif row.job_id and not row.verdict and not row.reviewed:
             verdict = Verdict(explain(context, context.engine.store.read(row.job_id)).conditions)

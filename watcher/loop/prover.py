@@ -65,6 +65,8 @@ class Prover:
         findings = (
             findings if job.proof.asked == flight.plan.job.proof.asked else msgspec.structs.replace(findings, voids=0)
         )
+        if (job.require, job.proof.commands) != (flight.plan.job.require, flight.plan.job.proof.commands):
+            findings = msgspec.structs.replace(job.proof.findings, litter=findings.litter)  # it runs the old commands
         if findings != job.proof.findings:
             decision = submit(job, observation(job, findings=findings))
             if decision.outcome != "accepted":

@@ -18,7 +18,7 @@ Require = Annotated[
         max_length=dispatch.MAX_REQUIREMENTS,
         description="`report`, `changes`, `commit`, `keep:GLOB` (files to leave as they are), `file:PATH`, or the "
         "name of a check in .panewatch.toml; if the user allows checks, `check:CMD`, `command:CMD`, `http:URL`, "
-        "`git-push`. With any, only the gate completes the job. Default: the project's own list, which these replace.",
+        "`git-push`. With any, only the gate completes the job. They add to the project's own list.",
     ),
 ]
 Prompt = Annotated[str, Field(description="The whole task. The worker sees nothing of your conversation.")]

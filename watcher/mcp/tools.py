@@ -146,6 +146,7 @@ class Tools(QueueTools):
         report = Report(job_id=job.job_id, attempt_id=attempt_id, page=page, pages=pages, text=text)
         report.work = Work.model_validate(done.work, from_attributes=True) if done.work else None
         report.checks = [Check.of(check) for check in done.checks]
+        report.without = list(job.without)
         return call.noted(report)
 
     def say(self, request: Request, job_id: JobId, text: str) -> Changed:
@@ -217,6 +218,8 @@ class Tools(QueueTools):
         """Says whether the caller has the advised action as a tool."""
         if action.name in offered(self._grants):
             return f"Call {action.name}, as in: {action.command}"
+        if action.name == "accept_without":
+            return f"Call say, to have the worker mend it. Only the user can excuse it, with: {action.command}"
         return f"This is for the user to decide and run, so tell them: {action.command}"
 
 

@@ -118,6 +118,12 @@ def _accept(context: Context, job: Job, _action: Action, shown: Shown) -> str:
     return f"Job {job.job_id} is {accept(context, shown).status}."
 
 
+def _accept_without(context: Context, job: Job, action: Action, shown: Shown) -> str:
+    unchanged = partial(_with_the_work_shown, context, shown)
+    ended = endings.accept_without(context, unchanged(), action.without or "", unchanged)
+    return f"Job {job.job_id} is {ended.status}{f': {ended.detail}' if ended.detail else ''}."
+
+
 def _cancel(context: Context, _job: Job, _action: Action, shown: Shown) -> str:
     return cancellation_in_words(cancel(context, shown))
 
@@ -167,6 +173,7 @@ def _vouch(context: Context, job: Job, _action: Action, shown: Shown) -> str:
 
 _TAKERS: Mapping[ActionName, Callable[[Context, Job, Action, Shown], str]] = {
     "accept": _accept,
+    "accept_without": _accept_without,
     "cancel": _cancel,
     "complete": _complete,
     "recheck": _recheck,

@@ -2,6 +2,7 @@
 
 import os
 import pwd
+from collections.abc import Iterable
 from functools import cache, cached_property
 from typing import Any
 
@@ -56,6 +57,7 @@ class Audit:
             before=before.status,
             after=after.status,
             version=after.version,
+            **without_field(after.proof.excused if accepted and after.status == "completed" else ()),
             **{name: value for name, value in notes.items() if value},
         )
 
@@ -65,6 +67,11 @@ class WorkerAudit(Audit):
 
     def _emit(self, event: str, fields: dict[str, object]) -> None:
         self._journal.append(msgspec.json.encode({"format": FORMAT, "event": event, **fields}))
+
+
+def without_field(names: Iterable[str]) -> dict[str, list[str]]:
+    """For a line about work that goes without some requirements. Any other line has no such field."""
+    return {"without": listed} if (listed := list(dict.fromkeys(names))) else {}
 
 
 def _event(request: Request, decision: Decision) -> str:

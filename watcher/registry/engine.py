@@ -14,7 +14,7 @@ from watcher.clock import Clock, timestamp
 from watcher.errors import Refused, StorageError
 from watcher.files import LOCK_TIMEOUT_SECONDS, locked, write_whole
 from watcher.registry import agent_starts, archive, environments, notifications, overflow, seals
-from watcher.registry.audit import Audit
+from watcher.registry.audit import Audit, without_field
 from watcher.registry.keys import SigningKeys
 from watcher.registry.live import LiveIndex
 from watcher.registry.root import Root
@@ -44,7 +44,7 @@ class Engine:
                 raise Refused(f"job {job.job_id} exists already. See `panewatch show {job.job_id}`.")
             self._write(job)
         with self._auditing():
-            place = {"pane": job.binding.pane, "detail": job.summary}
+            place = {"pane": job.binding.pane, "detail": job.summary, **without_field(job.without)}
             self.audit.record("dispatched", job_id=job.job_id, attempt_id=job.attempt_id, source=source, **place)
 
     def submit(self, job_id: str, request: Request) -> Decision:

@@ -100,7 +100,7 @@ def test_a_new_repository_at_the_same_path_is_not_trusted_even_if_it_is_a_clone(
 @pytest.mark.parametrize(
     ("edit", "said"),
     [
-        (lambda path: path.write_text(FILE.replace("make test", "true")), "has changed"),
+        (lambda path: path.write_text(FILE.replace("make test", "true")), "differs from"),
         (lambda path: path.write_text(FILE.replace("2m", "soon")), "checks.lint.timeout"),
         (lambda path: path.write_bytes(FILE.encode("utf-16")), "not UTF-8"),
         (lambda path: path.write_text("#" * 70_000), "64 KB"),

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from policy.jobs import Job
 from policy.requests import Request
 from policy.terms import Terms
-from watcher.checks.requirements import parse_requirement
+from watcher.checks.requirements import parse_requirement, spelled
 from watcher.context import Context
 from watcher.errors import BadInput, Refused
 from watcher.judging import presence
@@ -29,7 +29,13 @@ def vetted_terms(terms: Terms) -> Terms:
         raise BadInput(f"a job takes at most {MAX_REQUIREMENTS} of --require. Put them in one command.")
     if terms.max_iterations is not None and terms.type == "direct":
         raise BadInput("--max-iterations is for jobs that repeat. Add --type loop or --type discuss.")
-    return replace(terms, require=required)
+    return replace(terms, require=required, without=tuple(dict.fromkeys(map(spelled, terms.without))))
+
+
+def refuse_agents_without(context: Context, *terms: Terms) -> None:
+    """Only the operator may leave one of the project's checks out."""
+    if any(one.without for one in terms):
+        authority.refuse_agents(context, "--without")
 
 
 def dispatch(
@@ -42,6 +48,7 @@ def dispatch(
     declarer: Declarer = "caller",
 ) -> Job:
     """The job is still `pending` afterwards if nothing shows that the agent took it."""
+    refuse_agents_without(context, terms)
     new_id, store = os.urandom(4).hex() if job_id is None else job_id.lower(), context.engine.store
     order = NewJob(new_id, clean_prompt(prompt), vetted_terms(terms), declarer)
     if not JOB_ID.fullmatch(new_id):

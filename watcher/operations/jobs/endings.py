@@ -3,15 +3,20 @@
 from collections.abc import Callable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from policy import rounds
 from policy.jobs import Job
+from policy.proof import Excuse
 from policy.requests import Request
+from policy.requirements import to_verify
+from watcher.checks.requirements import spelled
 from watcher.context import Context
 from watcher.errors import BadInput, Refused
 from watcher.judging import presence, receipts
 from watcher.judging.assessment import assess_now, commit_request, recording
 from watcher.operations import authority
+from watcher.operations.daemon import refuse_older_watcher
 from watcher.operations.jobs import records, stopping
 from watcher.operations.jobs.rechecking import await_round
 from watcher.text import one_line
@@ -33,6 +38,36 @@ def accept(context: Context, job: Job, after_checks: Callable[[], object] = lamb
     if job.active and rounds.has_rounds(job):
         job = _checked_afresh(context, job)
         after_checks()
+    return _commit(context, job)
+
+
+def accept_without(context: Context, job: Job, name: str, after_checks: Callable[[], object] = lambda: None) -> Job:
+    """As `accept`, with one requirement's failure excused. The caller vouches that a person asks for it."""
+    authority.refuse_own_job(context, job, "accept")
+    if (require := spelled(name)) not in (required := to_verify(job.require)):
+        known = f"Name one of: {', '.join(required)}" if required else "It has none, so leave that flag out"
+        raise BadInput(f"--without {one_line(name, 80)!r} is no requirement of job {job.job_id}. {known}.")
+    if not job.active:
+        return _commit(context, job)
+    refuse_older_watcher(context, "--without")
+    job = _checked_afresh(context, job)
+    after_checks()
+    failure = next((result for result in rounds.failures(job.proof.findings) if result.require == require), None)
+    if failure is None or not job.active:
+        return _commit(context, job)
+    about = {"job_id": job.job_id, "attempt_id": job.attempt_id, "source": context.source}
+    context.engine.audit.record("excuse", **about, without=[require])
+    excusing = Request("observed", "watcher", job.attempt_id, excuse=Excuse(require, failure.seal, failure.tree))
+    try:
+        # The round goes on past the failure now, to the requirements that it had not reached.
+        excused = records.accepted(context.engine.submit(job.job_id, excusing), "accept").job
+        return _commit(context, _checked_afresh(context, excused))
+    finally:
+        if (now := context.engine.store.read(job.job_id)).active and now.proof.excuse:
+            context.engine.submit(job.job_id, replace(excusing, excuse=None))
+
+
+def _commit(context: Context, job: Job) -> Job:
     for _ in range(_ACCEPT_TRIES):
         if not job.active:
             return records.submit(context, job, Request("inferred_completed", context.source, job.attempt_id)).job

@@ -76,6 +76,8 @@ class PrintedJob(Struct, frozen=True):
     max_iterations: int | None
     finalized: bool
     require: tuple[str, ...]
+    without: tuple[str, ...]
+    excused: tuple[str, ...]
     allow_background: bool
     timeout_seconds: float | None
     created_at: float
@@ -112,5 +114,6 @@ class PrintedJob(Struct, frozen=True):
 def printed(job: Job) -> PrintedJob:
     binding = job.binding
     shortcuts = {"pane": binding.pane, "agent": binding.agent, "work_dir": binding.work_dir}
-    fields = msgspec.structs.asdict(job) | shortcuts | {"deadline_at": job.deadline and job.deadline.wall}
+    derived = {"deadline_at": job.deadline and job.deadline.wall, "excused": job.proof.excused}
+    fields = msgspec.structs.asdict(job) | shortcuts | derived
     return msgspec.convert(fields, PrintedJob, from_attributes=True)

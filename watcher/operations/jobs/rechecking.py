@@ -2,14 +2,14 @@
 
 from policy import rounds
 from policy.jobs import Job
-from policy.proof import Repeat
+from policy.proof import Repeat, Requirements
 from policy.requests import Request
 from policy.requirements import to_verify
 from watcher.context import Context
 from watcher.errors import BadInput, Refused
 from watcher.operations import authority
 from watcher.operations.daemon import ensure_watcher, refuse_older_watcher
-from watcher.operations.jobs import records
+from watcher.operations.jobs import records, requiring
 from watcher.registry.state import read_snapshot
 
 _POLL_SECONDS = 0.03
@@ -18,7 +18,7 @@ _NOT_READY_SECONDS = 5.0
 
 
 def recheck(context: Context, job: Job) -> Job:
-    """Run every check again, whatever stands. The request waits in the record if they cannot run yet."""
+    """Run every check again, as it is trusted now. The request waits in the record if they cannot run yet."""
     authority.refuse_own_job(context, job, "recheck")
     if not job.active:
         raise Refused(f"job {job.job_id} has ended as {job.status}. `panewatch show {job.job_id}` lists its checks.")
@@ -27,12 +27,13 @@ def recheck(context: Context, job: Job) -> Job:
     refuse_older_watcher(context, "`recheck`")
     context.engine.audit.record("recheck", job_id=job.job_id, attempt_id=job.attempt_id, source=context.source)
     ensure_watcher(context)
-    return await_round(context, job, "all")
+    return await_round(context, job, "all", requiring.after_trust(context, job))
 
 
-def await_round(context: Context, job: Job, repeat: Repeat) -> Job:
+def await_round(context: Context, job: Job, repeat: Repeat, requirements: Requirements | None = None) -> Job:
     """Until it is over, or cannot run: with no watcher, no seal, or the agent at work."""
-    asked = context.engine.submit(job.job_id, Request("observed", "watcher", job.attempt_id, repeat=repeat))
+    request = Request("observed", "watcher", job.attempt_id, repeat=repeat, requirements=requirements)
+    asked = context.engine.submit(job.job_id, request)
     # The watcher may have completed it since it was read.
     job = records.accepted(asked, "recheck").job if asked.job.active else asked.job
     attempt_id, hopeful_at, told = job.attempt_id, context.clock.now(), None

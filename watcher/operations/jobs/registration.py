@@ -10,14 +10,12 @@ from msgspec.structs import replace
 
 from policy.attribution import same_session
 from policy.jobs import Binding, Job, Traits
-from policy.proof import Proof
 from policy.requests import Request
 from policy.requirements import POLLED, kind_of, to_verify
-from policy.terms import Terms, required
+from policy.terms import Terms
 from policy.transitions import decide
 from watcher.agents.discovery import Agent
 from watcher.agents.tracker import View
-from watcher.checks.project import trusted_project
 from watcher.checks.site import tree_key
 from watcher.context import Context
 from watcher.errors import Refused
@@ -25,7 +23,7 @@ from watcher.files import locked
 from watcher.judging import presence
 from watcher.operations.authority import session_variable
 from watcher.operations.daemon import refuse_older_watcher
-from watcher.operations.jobs import declaring, records
+from watcher.operations.jobs import declaring, records, requiring
 from watcher.registry import agent_starts, archive, environments, workfolder
 from watcher.text import has_controls, one_line
 
@@ -75,11 +73,12 @@ def register(context: Context, order: Order, address: str, view: View, agent: Ag
         return job
     binding = _bind(context, address, view, agent, order.job_id, order.request.attempt_id + 1)
     job = context.engine.store.read(order.job_id)
-    request = replace(order.request, binding=binding, proof=_next_proof(context, job, binding))
+    request = _with_proof(context, job, replace(order.request, binding=binding), binding.cwd)
     with _dispatch_lock(context):
         refuse_if_taken(context, view, order.job_id)
         job = presence.drain(context, context.engine.store.read(order.job_id))[0]
-        environ = None if job.active and job.proof.declared else _environ(context, order.declarer, agent)
+        is_kept = job.active and job.proof.declared and to_verify(job.require)
+        environ = None if is_kept else _environ(context, order.declarer, agent)
         _prepare(context, as_renewed(context, job, request), agent, order.prompt, environ)
         return records.submit(context, presence.drain(context, job)[0], request).job
 
@@ -92,16 +91,17 @@ def _dispatch_lock(context: Context) -> AbstractContextManager[None]:
 
 def _new_job(context: Context, order: NewJob, binding: Binding, agent: Agent) -> Job:
     terms, cwd = order.terms, binding.cwd
-    project = trusted_project(context.root, cwd, context.tell)
-    require = required(terms, project.require if project else (), order.task_id is not None)
-    commands = declaring.named_commands(project, require, cwd)
+    wanted = (requiring.for_task if order.task_id else requiring.for_new_work)(context, terms, cwd)
+    require = wanted.require
+    if terms.without:
+        refuse_older_watcher(context, "--without")
     if terms.mend_budget or terms.unattended:
         refuse_older_watcher(context, "--mend or --unattended")
     if newer := [text for text in to_verify(require) if kind_of(text) not in POLLED]:
         refuse_older_watcher(context, f"--require {one_line(newer[0], 60)}")
     if "commit" in require and agent.profile.input.commit_warning:
         context.tell(agent.profile.input.commit_warning)
-    proof = declaring.fresh_proof(context, (order.job_id, 1), require, cwd, commands, order.failed)
+    proof = declaring.fresh_proof(context, (order.job_id, 1), require, cwd, wanted.commands, order.failed)
     binding = replace(binding, dispatched=context.clock.now())
     return Job(
         job_id=order.job_id,
@@ -109,6 +109,8 @@ def _new_job(context: Context, order: NewJob, binding: Binding, agent: Agent) ->
         type=terms.type,
         max_iterations=terms.max_iterations,
         require=require,
+        of_project=wanted.of_project,
+        without=terms.without,
         allow_background=terms.allow_background,
         timeout_seconds=terms.timeout_seconds,
         created_at=binding.dispatched.wall,
@@ -121,15 +123,14 @@ def _new_job(context: Context, order: NewJob, binding: Binding, agent: Agent) ->
     )
 
 
-def _next_proof(context: Context, job: Job, binding: Binding) -> Proof:
-    cwd, commands = binding.cwd, job.proof.commands
-    same_tree = tree_key(cwd) == tree_key(job.binding.cwd)
-    if job.active and same_tree:
-        return declaring.carried_proof(job)
-    if not same_tree:
-        commands = declaring.named_commands(trusted_project(context.root, cwd, context.tell), job.require, cwd)
-    failed = None if job.status == "completed" else job
-    return declaring.fresh_proof(context, (job.job_id, job.attempt_id + 1), job.require, cwd, commands, failed)
+def _with_proof(context: Context, job: Job, request: Request, cwd: str) -> Request:
+    if job.active and tree_key(cwd) == tree_key(job.binding.cwd):
+        proof, newer = declaring.carried_proof(job), requiring.after_trust(context, job)
+        return replace(request, proof=replace(proof, commands=newer.commands) if newer else proof, requirements=newer)
+    wanted, failed = requiring.for_new_start(context, job, cwd), None if job.status == "completed" else job
+    attempt = job.job_id, job.attempt_id + 1
+    proof = declaring.fresh_proof(context, attempt, wanted.require, cwd, wanted.commands, failed)
+    return replace(request, proof=proof, requirements=wanted)
 
 
 def _environ(context: Context, declarer: Declarer, agent: Agent) -> dict[str, str]:

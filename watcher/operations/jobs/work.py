@@ -21,6 +21,7 @@ class PrintedCheck(Struct, frozen=True):
     failures: int
     log: str | None = None
     """The file with the whole output of a failure."""
+    excused: bool = False
 
 
 class Diff(Struct, frozen=True):
@@ -39,7 +40,9 @@ def checks_of(job: Job) -> tuple[PrintedCheck, ...]:
         result, running = findings.result(require), job.active and findings.round and findings.round.running == require
         if result and not running:
             state: Literal["passed", "failed"] = "passed" if result.passed else "failed"
-            listed.append(PrintedCheck(require, state, result.seconds, result.failures, result.log))
+            listed.append(
+                PrintedCheck(require, state, result.seconds, result.failures, result.log, job.proof.excuses(result))
+            )
         else:
             listed.append(
                 PrintedCheck(require, "running" if running else "waiting", None, result.failures if result else 0)
@@ -87,6 +90,6 @@ def in_words(work: Work) -> str:
 def check_in_words(check: PrintedCheck) -> str:
     took = f" in {check.seconds:.1f} s" if check.seconds else ""
     earlier = check.failures - (check.result == "failed")
-    return f"{check.require}: {check.result}{took}" + (
+    return f"{check.require}: {check.result}{took}{', excused' * check.excused}" + (
         f", after {earlier} failure{'s' * (earlier > 1)}" if earlier else ""
     )

@@ -30,7 +30,7 @@ def propose(top: Path) -> str:
     tests = [name for name in checks if name.startswith("test")]
     kept = [f"keep:{glob}" for glob in _test_globs(names)]
     lines = [
-        "# What a job must show, if it gives no --require. After an edit, run `panewatch trust`.",
+        "# What every job must show. --require adds to it. After an edit, run `panewatch trust`.",
         *(["# keep: holds a job that changes or removes one of these files. New files are allowed."] if kept else []),
         f"require = {json.dumps(['changes', *kept, *tests])}",
         *(["# To run the tests after each turn that you type by hand too, take the next line in."] if tests else []),

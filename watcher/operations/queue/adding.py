@@ -15,16 +15,16 @@ from policy.requirements import OF_THE_TREE, kind_of
 from policy.tasks import MAX_TASKS, Place, Queue, Task
 from policy.terms import Terms, is_committed
 from watcher.checks.git import find_top
-from watcher.checks.project import trusted_project
 from watcher.checks.requirements import MAX_REQUIREMENT_CHARS
 from watcher.context import Context
 from watcher.errors import BadInput, PanewatchError
 from watcher.operations.daemon import ensure_watcher, refuse_older_watcher
-from watcher.operations.jobs import declaring
-from watcher.operations.jobs.dispatch import vetted_terms
+from watcher.operations.jobs import declaring, requiring
+from watcher.operations.jobs.dispatch import refuse_agents_without, vetted_terms
 from watcher.operations.jobs.footer import clean_prompt
 from watcher.operations.jobs.registration import summary_of
 from watcher.operations.queue import places
+from watcher.registry.audit import without_field
 from watcher.registry.state import read_snapshot
 from watcher.registry.tasks import TaskStore
 from watcher.text import has_controls, one_line
@@ -49,6 +49,7 @@ class Wish(Struct, frozen=True, kw_only=True):
 
 def add(context: Context, wishes: Sequence[Wish], source: str | None = None, for_worker: bool = False) -> list[Task]:
     """With `source`, a backlog file, a name that it has added before is passed over. It starts a watcher."""
+    refuse_agents_without(context, *(wish.terms for wish in wishes))
     store, declaration = TaskStore(context.root), os.urandom(6).hex()
     wishes = _new_of(wishes, source, store.read())
     drafts = list(_drafts(context, wishes, source, declaration, for_worker))
@@ -61,7 +62,8 @@ def add(context: Context, wishes: Sequence[Wish], source: str | None = None, for
         queue = store.update(lambda queue: tasks.add(queue, _linked(drafts, queue, source), now))
     added = [task for task in queue.tasks if task.declaration == declaration]
     detail = f"{len(added)} from {source}" if source else f"{added[0].name}: {added[0].summary}"
-    context.engine.audit.record("queued", task_id=added[0].task_id, source=context.source, detail=detail)
+    without = without_field(name for task in added for name in task.terms.without)
+    context.engine.audit.record("queued", task_id=added[0].task_id, source=context.source, detail=detail, **without)
     _start_watcher(context, queue, added)
     return added
 
@@ -87,7 +89,7 @@ def _drafts(
             terms = vetted_terms(wish.terms)
             where = tuple(dict.fromkeys(map(pane, wish.on) if wish.on else map(folder, wish.cwd or (".",))))
             for place in where:
-                fits(terms.require, place)
+                fits(terms, place)
             yield Task(
                 task_id=task_id,
                 name=wish.name or task_id,
@@ -133,9 +135,9 @@ def _check_form(wish: Wish) -> None:
             )
 
 
-def _check_fit(context: Context, require: tuple[str, ...], place: Place) -> None:
+def _check_fit(context: Context, terms: Terms, place: Place) -> None:
     """So that a mistake is found now, and not in the night."""
-    declaring.named_commands(trusted_project(context.root, place.cwd, context.tell), require, place.cwd)
+    require = requiring.for_new_work(context, terms, place.cwd).require
     needing = [text for text in require if kind_of(text) in OF_THE_TREE]
     if needing and find_top(place.cwd) is None:
         raise BadInput(f"{needing[0]} needs a git work tree, and {place.cwd} is in none. Run `git init` there.")

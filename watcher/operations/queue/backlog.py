@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from policy.jobs import JobType
 from policy.tasks import MAX_TASKS
@@ -31,6 +32,7 @@ class _Flags(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     before: str | None = None
     then: str | None = None
     require: _Words = ()
+    without: _Words = ()
     type: JobType = "direct"
     max_iterations: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
     timeout: str | float = DEFAULT_TIMEOUT_SECONDS
@@ -44,7 +46,8 @@ class _Task(_Flags, frozen=True, kw_only=True):
     prompt: str
 
 
-def read_backlog(path: str) -> list[Wish]:
+def read_backlog(path: str, without: tuple[str, ...] = ()) -> list[Wish]:
+    """`without` is added to each task's own."""
     try:
         text = read_regular(Path(path), MAX_BACKLOG_BYTES).decode("utf-8-sig")
     except OSError as error:
@@ -53,7 +56,8 @@ def read_backlog(path: str) -> list[Wish]:
         ) from error
     except UnicodeError as error:
         raise BadInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    return parse_backlog(text, path)
+    wishes = parse_backlog(text, path)
+    return [replace(wish, terms=replace(wish.terms, without=(*wish.terms.without, *without))) for wish in wishes]
 
 
 def parse_backlog(text: str, path: str) -> list[Wish]:
@@ -102,6 +106,7 @@ def _wish(task: _Task, folder: str) -> Wish:
         max_iterations=task.max_iterations,
         timeout_seconds=_timeout(task),
         require=_listed(task.require),
+        without=_listed(task.without),
         allow_background=task.allow_background,
         mend=task.mend,
         unattended=task.unattended,

@@ -20,11 +20,13 @@ class AttemptWork(Struct, frozen=True):
     """The record keeps only the latest attempt's."""
     diff: str = ""
     caveat: str | None = None
+    without: tuple[str, ...] = ()
 
     @property
     def summary(self) -> list[str]:
         changed = [f"Changed: {in_words(self.work)}"] if self.work else []
-        return [*changed, *(f"Checked: {check_in_words(check)}" for check in self.checks)]
+        left_out = [f"Dispatched without: {', '.join(self.without)}"] if self.without else []
+        return [*changed, *(f"Checked: {check_in_words(check)}" for check in self.checks), *left_out]
 
 
 def find_work(context: Context, job_id: str, attempt_id: int, judged: Judged | None = None) -> AttemptWork:
@@ -40,7 +42,7 @@ def read_work(context: Context, job: Job, attempt_id: int, judged: Judged | None
     if is_latest:
         work_of(context, job)  # takes the receipt of a job that ended with no watcher
     if (receipt := read_receipt(context.root, job.job_id, attempt_id)) is None:
-        return AttemptWork(checks=checks)
+        return AttemptWork(checks=checks, without=job.without)
     found = diff(context, job, attempt_id)
     caveats, patch = [found.caveat], found.patch[:EXCERPT_BYTES]
     if judged and judged.approved and receipt.seal not in (None, judged.evidence.files.seal):
@@ -49,4 +51,4 @@ def read_work(context: Context, job: Job, attempt_id: int, judged: Judged | None
         command = f"panewatch diff {job.job_id} --attempt {attempt_id}"
         caveats.append(f"Only the first {EXCERPT_BYTES >> 10} KB are shown. `{command}` has the rest.")
     text = patch.decode(errors="replace").replace("\r\n", "\n")
-    return AttemptWork(found.work, checks, text, " ".join(filter(None, caveats)) or None)
+    return AttemptWork(found.work, checks, text, " ".join(filter(None, caveats)) or None, job.without)

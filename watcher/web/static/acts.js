@@ -10,6 +10,10 @@ const SLOW_MS = 1500;
 
 const ADVICE = {
   accept: { label: "Accept" },
+  accept_without: {
+    label: "Accept without this check",
+    question: "Complete this job although that check failed? All its other checks must still pass.",
+  },
   cancel: { label: "Cancel job", question: "Cancel this job? Its agent is interrupted." },
   complete: { label: "Complete anyway", question: "Call this job completed on your word, without the gate?" },
   recheck: { label: "Run the checks again" },
