@@ -9,9 +9,11 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from watcher.checks.git import Git
+from watcher.checks.git import Git, alternates
+from watcher.checks.history import new_commits
 from watcher.checks.site import Site
-from watcher.checks.tree import NESTED_REPOSITORY, Changes, Entry, fingerprint
+from watcher.checks.start import Start
+from watcher.checks.tree import NESTED_REPOSITORY, Changes, Tree, TreeState, by_repository, fingerprint
 from watcher.files import make_private, storage, write_whole
 from watcher.registry.root import Root
 
@@ -73,19 +75,19 @@ def take_receipt(root: Root, job_id: str | None, site: Site, seal: str | None) -
         site.look(Path(scratch))
         tree, start, now = site.compared()
         git = tree.git()
-        submodules = [Git(f"{tree.top}/{path}", start.environ) for path in tree.submodules(git)]
         stores = [str(objects_of(root, job_id))] if job_id else []
-        stores += [_objects(one) for one in (git, *submodules)]
-        trees = [_tree_of(git, scratch, side, site.changes) for side in (0, 1)]
-        quoted = ('"' + store.replace("\\", "\\\\").replace('"', '\\"') + '"' for store in stores)
-        reading = {"GIT_OBJECT_DIRECTORY": scratch, "GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(quoted)}
+        stores += [_objects(tree.git(folder)) for folder in now.heads]
+        reading = {"GIT_OBJECT_DIRECTORY": scratch} | alternates(stores)
+        changes = _files_of(site.changes, now)
+        hidden = _secret(tree, changes, now) | _lost(git, changes, reading)
+        trees = [_tree_of(git, scratch, side, changes, hidden) for side in (0, 1)]
         compare = "-c", f"core.bigFileThreshold={_BIG_FILE}", "diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv"
         counts = [row.split("\t") for row in git.line(*compare, "--numstat", *trees, **reading).split("\n") if row]
         git.run(*compare, "--patch", f"--output={scratch}/diff", *trees, **reading)
         with open(f"{scratch}/diff", "rb") as file:
             diff = file.read(MAX_DIFF_BYTES + 1)
     first, cut = start.snapshot.head, len(diff) > MAX_DIFF_BYTES
-    commits = int(git.line("rev-list", "--count", now.head, *([f"^{first}"] if first else []))) if now.head else 0
+    commits = _count_commits(tree, start, now)
     work = Work(first, now.head, commits, len(counts), _total(r[0] for r in counts), _total(r[1] for r in counts), cut)
     return Receipt(work, seal, fingerprint(site.changes)), diff[: diff.rfind(b"\n") + 1] if cut else diff
 
@@ -102,11 +104,40 @@ def _objects(git: Git) -> str:
     return os.path.join(git.top, git.line("rev-parse", "--git-path", "objects"))
 
 
-def _tree_of(git: Git, scratch: str, side: int, changes: Changes) -> str:
+def _count_commits(tree: Tree, start: Start, now: TreeState) -> int:
+    first = start.snapshot.head
+    if not start.history and now.head:
+        return int(tree.git().line("rev-list", "--count", now.head, *([f"^{first}"] if first else [])))
+    moved = [folder for folder in start.history if now.heads.get(folder) not in (None, start.snapshot.heads[folder])]
+    return sum(len(new_commits(tree.git(folder), now.heads[folder], start.history[folder])) for folder in moved)
+
+
+def _files_of(changes: Changes, now: TreeState) -> Changes:
+    """A repository inside the tree is shown by its files, where any changed."""
+    opened = {folder[:-1] for folder in now.inner if any(path.startswith(folder) for path in changes)}
+    return {path: change for path, change in changes.items() if path not in opened and NESTED_REPOSITORY not in change}
+
+
+def _secret(tree: Tree, changes: Changes, now: TreeState) -> set[str]:
+    grouped = by_repository(changes, now).items()
+    return {folder + path for folder, paths in grouped for path in tree.git(folder).secret(paths)}
+
+
+def _lost(git: Git, changes: Changes, reading: dict[str, str]) -> set[str]:
+    """The files of which a version is gone, as after a prune."""
+    blobs = [(path, one.split()[1]) for path, change in changes.items() for one in change if one and one[:2] != "16"]
+    present = git.sizes({blob for _, blob in blobs}, **reading)
+    return {path for path, blob in blobs if blob not in present}
+
+
+def _tree_of(git: Git, scratch: str, side: int, changes: Changes, hidden: set[str]) -> str:
     """A tree of the changed files alone. With the repository's store in reach, git would touch the objects there."""
-    entries: dict[str, Entry] = {path: change[side] for path, change in changes.items()}
-    rows = "".join(f"{entry}\t{path}\0" for path, entry in entries.items() if entry not in (None, NESTED_REPOSITORY))
-    ours = {"GIT_INDEX_FILE": f"{scratch}/index-{side}", "GIT_OBJECT_DIRECTORY": scratch}
+    ours = {"GIT_INDEX_FILE": f"{scratch}/index-{side}", "GIT_OBJECT_DIRECTORY": scratch} | alternates(())
+    # With its NUL, a hidden file is named as a binary one is.
+    stand_in = git.line("hash-object", "-w", "--stdin", stdin=f"\0{('old', 'new')[side]} content, not shown\n", **ours)
+    entries = {path: entry for path, change in changes.items() if (entry := change[side])}
+    entries |= {path: f"{entries[path].split()[0]} {stand_in}" for path in hidden & entries.keys()}
+    rows = "".join(f"{entry}\t{path}\0" for path, entry in entries.items())
     git.run("update-index", "-z", "--index-info", stdin=rows, **ours)
     return git.line("write-tree", "--missing-ok", **ours)
 

@@ -14,6 +14,7 @@ from policy.requirements import OF_THE_TREE
 from watcher.checks.failures import CheckFailed
 from watcher.checks.git import TreeUnreadable, find_top
 from watcher.checks.litter import LitterLedger
+from watcher.checks.own_work import unfinished_work
 from watcher.checks.requirements import KINDS, parse_requirement
 from watcher.checks.shell import Shell
 from watcher.checks.start import Start
@@ -56,7 +57,7 @@ class Site:
         """`logs` is the start of each output file's path. `fallback_environ` is for the polled kinds."""
         self.cwd, self.shell, self.start, self.fallback_environ = cwd, shell, start, fallback_environ
         self.commands, self.litter = {command.name: command for command in commands}, set(litter)
-        self.tree = Tree(start.top, start.environ, root.path) if start else None
+        self.tree = Tree(start.top, start.environ, root.path, start.saved) if start else None
         self.changes: Changes = {}
         """From the start point to the latest look, litter aside."""
         self.moved_to: str | None = None
@@ -91,6 +92,13 @@ class Site:
         if self.tree is None or self.start is None or self._seen is None:
             raise TreeUnreadable("it has no start point to be compared with.")
         return self.tree, self.start, self._seen.without(self.litter)
+
+    def unfinished(self) -> str | None:
+        """What git work is half done, and what to do about it. Raises TreeUnreadable."""
+        if self.tree is None or self.start is None:
+            return None
+        now = self._seen.without(self.litter) if self._seen else TreeState(None, {}, frozenset())
+        return unfinished_work(self.tree, self.start, now)
 
     def verify(self, require: str, claim: str = "") -> Trial:
         """`claim` is the seal's evidence for it. Raises Abandoned and TreeUnreadable."""

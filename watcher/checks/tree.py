@@ -1,7 +1,7 @@
 """The content of a git work tree: its HEAD, and the files that differ from that.
 
 It costs one `git status`, and a hash of each file that this lists. Two snapshots are compared by content, so to commit,
-amend or stage a file does not change the tree.
+amend or stage a file does not change the tree. Submodules and other repositories inside the tree are part of it.
 """
 
 import os
@@ -14,13 +14,17 @@ from blake3 import blake3
 from msgspec import Struct
 
 from watcher.checks.git import Git, TreeUnreadable
+from watcher.checks.hashing import hash_files, hash_unfiltered
+from watcher.checks.index import overlooking_nothing, read_index
+from watcher.checks.repository import find_work_tree
 from watcher.text import printable
 
 MAX_UNCOMMITTED_FILES = 10_000
 MAX_UNCOMMITTED_BYTES = 512 << 20
 NESTED_REPOSITORY = "040000 nested"
+"""The entry of an untracked repository, whose path ends in a slash."""
 _ABSENT_MODE = "000000"
-_MAX_SUBMODULE_DEPTH = 4
+_MAX_DEPTH = 4
 
 Entry = str | None
 """A file's mode and object id, or None if there is no such file."""
@@ -33,12 +37,28 @@ class TreeState(Struct, frozen=True):
     dirty: Changes
     """From HEAD to the disk."""
     untracked: frozenset[str]
+    inner: dict[str, str | None] = {}
+    """The HEAD of each repository inside, by its folder with a slash at the end."""
+    unfiltered: dict[str, str] = {}
+    """The files whose filter is not trusted, as they lie on disk. Git's word on whether they are dirty may be wrong."""
+
+    @property
+    def heads(self) -> dict[str, str | None]:
+        return {"": self.head} | self.inner
+
+    @property
+    def unread(self) -> tuple[str, ...]:
+        """The nested repositories that were not looked into, of whose files nothing can be said."""
+        return tuple(path for path in self.dirty if path.endswith("/") and path not in self.inner)
 
     def without(self, litter: Collection[str]) -> "TreeState":
         """A file that has since been added to git is litter no more."""
         dropped = {path for path in self.untracked if printable(path) in litter}
+        folders = tuple(path for path in dropped if path.endswith("/"))
+        dropped |= {path for path in self.dirty if path.startswith(folders)}
         dirty = {path: change for path, change in self.dirty.items() if path not in dropped}
-        return TreeState(self.head, dirty, self.untracked - dropped)
+        inner = {folder: head for folder, head in self.inner.items() if not folder.startswith(folders)}
+        return TreeState(self.head, dirty, self.untracked - dropped, inner, self.unfiltered)
 
 
 def fingerprint(changes: Changes) -> str:
@@ -51,44 +71,61 @@ def differing(one: Changes, other: Changes) -> set[str]:
 
 
 class Tree:
-    def __init__(self, top: str, environ: Mapping[str, str], own_folder: Path) -> None:
-        """`own_folder` is the registry root, which is no part of the work even if it lies in the tree."""
-        self.top, self._environ, self._own_folder = top, environ, own_folder
+    def __init__(self, top: str, environ: Mapping[str, str], own_folder: Path, saved: str | None = None) -> None:
+        """`own_folder` is the registry root, which is no part of the work even if it lies in the tree.
 
-    def git(self) -> Git:
-        return Git(self.top, self._environ)
+        `saved` is the folder with the objects of a start point, which the repository may have lost since.
+        """
+        self.top, self.environ, self._own_folder, self._saved = top, environ, own_folder, saved
+
+    def git(self, folder: str = "") -> Git:
+        """For this repository, or for the one inside it at `folder`."""
+        top, stores = f"{self.top}/{folder}".rstrip("/"), [self._saved] if self._saved else []
+        return Git(top, self.environ, {}, stores)
 
     def snapshot(self, objects: Path | None = None, depth: int = 0) -> TreeState:
         """With `objects`, the uncommitted files are also stored in that folder, for a later diff."""
         git = self.git()
-        head, listed, untracked = self._status(git)
-        on_disk = [path for path, (_, mode) in listed.items() if mode != _ABSENT_MODE and not path.endswith("/")]
-        hashed = self._hash(git, on_disk, objects)
+        index = read_index(git)
+        with tempfile.TemporaryDirectory(prefix="panewatch-") as scratch:
+            head, listed, untracked = self._status(git, overlooking_nothing(git, index, scratch))
+            on_disk = {path: old for path, (old, mode) in listed.items() if mode != _ABSENT_MODE and path[-1] != "/"}
+            self._refuse_too_many(on_disk)
+            hashed = hash_files(git, on_disk, scratch, objects)
         dirty: Changes = {}
         for path, (in_head, mode) in listed.items():
             entry = NESTED_REPOSITORY if path.endswith("/") else hashed.get(path)
-            # Git knows whether this file system keeps modes. Our empty index does not.
+            # Git knows whether this file system keeps modes. Our own index does not.
             entry = f"{mode} {entry.split()[1]}" if entry and mode else entry
             if entry != in_head:
                 dirty[path] = in_head, entry
-        for path in self.submodules(git) if depth < _MAX_SUBMODULE_DEPTH else ():
-            inner = Tree(f"{self.top}/{path}", self._environ, self._own_folder).snapshot(objects, depth + 1)
-            dirty |= {f"{path}/{name}": change for name, change in inner.dirty.items()}
-            untracked |= {f"{path}/{name}" for name in inner.untracked}
-        return TreeState(head, dirty, frozenset(untracked))
+        inner, unfiltered = dict[str, str | None](), hash_unfiltered(git)
+        folders = {f"{path}/" for path in index.gitlinks} | {path for path in listed if path.endswith("/")}
+        for folder in sorted(filter(self._holds_repository, folders)) if depth < _MAX_DEPTH else ():
+            try:
+                state = Tree(f"{self.top}/{folder[:-1]}", self.environ, self._own_folder).snapshot(objects, depth + 1)
+            except TreeUnreadable:
+                if folder in listed:
+                    continue  # an untracked one may be anybody's
+                raise
+            dirty |= {folder + name: change for name, change in state.dirty.items()}
+            untracked |= {folder + name for name in state.untracked}
+            inner |= {folder + name: commit for name, commit in state.heads.items()}
+            unfiltered |= {folder + name: entry for name, entry in state.unfiltered.items()}
+        return TreeState(head, dirty, frozenset(untracked), inner, unfiltered)
 
-    def _status(self, git: Git) -> tuple[str | None, dict[str, tuple[Entry, str]], set[str]]:
+    def _status(self, git: Git, environ: dict[str, str]) -> tuple[str | None, dict[str, tuple[Entry, str]], set[str]]:
         """HEAD; each listed path's entry in HEAD and its mode on disk; and those that are untracked."""
         head, listed, untracked = None, dict[str, tuple[Entry, str]](), set()
         # Left to itself, git would look into submodules under their own config.
         flags = "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty"
-        for row in git.words("status", "--porcelain=v2", "-z", *flags):
+        for row in git.words("status", "--porcelain=v2", "-z", *flags, **environ):
             match row.split(" ", {"1": 8, "u": 10, "?": 1}.get(row[0], 2)):
                 case ["#", "branch.oid", commit] if commit != "(initial)":
                     head = commit
                 case ["1", _, _, mode, _, on_disk, blob, _, path] | ["u", _, _, _, mode, _, on_disk, _, blob, _, path]:
                     listed[path] = _entry(mode, blob), on_disk
-                case ["?", path] if not self._is_ours(path):
+                case ["?", path] if not self._is_ours(path) and not self._is_other_work_tree(path):
                     if path not in listed:
                         untracked.add(path)
                     listed[path] = listed.get(path, (None, ""))[0], ""
@@ -97,59 +134,78 @@ class Tree:
     def _is_ours(self, path: str) -> bool:
         return "/.mam/work/" in f"/{path}" or f"{self.top}/{path}".startswith(f"{self._own_folder}/")
 
-    def _hash(self, git: Git, paths: list[str], objects: Path | None) -> dict[str, str]:
-        """As `git add` would, but into an index and an object store of our own."""
-        if not paths:
-            return {}
+    def _is_other_work_tree(self, path: str) -> bool:
+        """Of this repository. What happens there is another agent's work."""
+        other = find_work_tree(f"{self.top}/{path}") if path.endswith("/") else None
+        return other is not None and (ours := find_work_tree(self.top)) is not None and ours.git_dir == other.git_dir
+
+    def _holds_repository(self, folder: str) -> bool:
+        path = f"{self.top}/{folder[:-1]}"
+        return os.path.realpath(path) == path and os.path.exists(f"{path}/.git")
+
+    def _refuse_too_many(self, paths: Collection[str]) -> None:
         if len(paths) > MAX_UNCOMMITTED_FILES or sum(map(self._size, paths)) > MAX_UNCOMMITTED_BYTES:
             raise TreeUnreadable(
                 f"{self.top} has over {MAX_UNCOMMITTED_FILES} files or {MAX_UNCOMMITTED_BYTES >> 20} MB that are "
                 "changed or untracked. Commit them, or add them to .gitignore."
             )
-        with tempfile.TemporaryDirectory(prefix="panewatch-") as scratch:
-            ours = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_OBJECT_DIRECTORY": str(objects or scratch)}
-            flags = "--add", "--remove", *(() if objects else ("--info-only",))
-            git.run("update-index", *flags, "-z", "--stdin", stdin="".join(f"{path}\0" for path in paths), **ours)
-            rows = [row.split("\t", 1) for row in git.words("ls-files", "--stage", "-z", **ours)]
-        return {path: entry.rpartition(" ")[0] for entry, path in rows}
 
     def _size(self, path: str) -> int:
         with suppress(OSError):
             return os.lstat(f"{self.top}/{path}").st_size
         return 0
 
-    def submodules(self, git: Git) -> list[str]:
-        """Those that are checked out."""
-        if not os.path.isfile(f"{self.top}/.gitmodules"):
-            return []
-        settings = (row.partition("\n") for row in git.words("config", "--file", ".gitmodules", "--list", "-z"))
-        paths = [os.path.normpath(value) for key, _, value in settings if key.endswith(".path")]
-        inside = [path for path in paths if os.path.realpath(f"{self.top}/{path}") == f"{self.top}/{path}"]
-        return [path for path in inside if os.path.exists(f"{self.top}/{path}/.git")]
+    def committed(self, before: TreeState, after: TreeState) -> Changes:
+        """What differs between the commits of two snapshots."""
+        changes = self._between("", before.head, after.head)
+        for folder, head in after.inner.items():
+            is_new = folder in after.dirty and folder not in before.dirty and folder not in before.inner
+            if folder in before.inner or is_new:
+                changes |= self._between(folder, before.inner.get(folder), head)
+        return changes
 
-    def committed(self, before: str | None, after: str | None) -> Changes:
-        """What differs between two commits."""
+    def _between(self, folder: str, before: str | None, after: str | None) -> Changes:
         if before == after:
             return {}
-        git = self.git()
+        git = self.git(folder)
         nothing = git.line("hash-object", "-t", "tree", "--stdin") if None in (before, after) else ""
         fields = git.words("diff-tree", "-r", "-z", "--no-renames", before or nothing, after or nothing)
         rows = ((row[1:].split(), path) for row, path in zip(fields[::2], fields[1::2], strict=True))
-        return {path: (_entry(row[0], row[2]), _entry(row[1], row[3])) for row, path in rows}
+        return {folder + path: (_entry(row[0], row[2]), _entry(row[1], row[3])) for row, path in rows}
 
     def changes(self, before: TreeState, after: TreeState) -> Changes:
-        committed, changes = self.committed(before.head, after.head), {}
+        committed, changes = self.committed(before, after), {}
+        unread = before.unread + after.unread
         for path in {*committed, *before.dirty, *after.dirty}:
             unmoved = (before.dirty.get(path) or after.dirty.get(path) or (None,))[0]
             old, new = committed.get(path, (unmoved, unmoved))
             old, new = before.dirty.get(path, (old, old))[1], after.dirty.get(path, (new, new))[1]
-            if old != new:
+            if old != new and not path.startswith(unread):
                 changes[path] = old, new
-        return changes
+        for path in before.unfiltered.keys() & after.unfiltered.keys():
+            changes[path] = before.unfiltered[path], after.unfiltered[path]
+        for folder in before.inner.keys() & after.inner.keys() & before.dirty.keys():
+            # To add a nested repository to this one is to stage it.
+            changes |= dict.fromkeys((folder, folder[:-1]), (None, None))
+        return {path: (old, new) for path, (old, new) in changes.items() if old != new}
 
-    def entries_in(self, commit: str | None) -> dict[str, str]:
-        rows = (row.split("\t", 1) for row in self.git().words("ls-tree", "-r", "-z", commit)) if commit else iter(())
-        return {path: " ".join(entry.split()[::2]) for entry, path in rows}
+    def entries_in(self, snapshot: TreeState) -> dict[str, str]:
+        """What its commits hold."""
+        entries = {}
+        for folder, commit in snapshot.heads.items():
+            for row in self.git(folder).words("ls-tree", "-r", "-z", commit) if commit else ():
+                entry, path = row.split("\t", 1)
+                entries[folder + path] = " ".join(entry.split()[::2])
+        return entries
+
+
+def by_repository(paths: Collection[str], snapshot: TreeState) -> dict[str, list[str]]:
+    """By the folder of the innermost repository, each path as that one names it."""
+    grouped: dict[str, list[str]] = {}
+    for path in paths:
+        folder = max((folder for folder in snapshot.heads if path.startswith(folder) and path != folder), key=len)
+        grouped.setdefault(folder, []).append(path.removeprefix(folder))
+    return grouped
 
 
 def _entry(mode: str, blob: str) -> Entry:

@@ -5,15 +5,10 @@ import os
 import pytest
 
 from tests.repos import commit, git, repository, write
-from watcher.checks import start as starts
+from tests.sites import begin, why_not
 from watcher.checks import tree as trees
 from watcher.checks.git import TreeUnreadable
-from watcher.checks.receipt import objects_of, take_receipt
-from watcher.checks.shell import Limits, Shell
-from watcher.checks.site import Site
-from watcher.checks.tree import Tree
 from watcher.errors import BadInput
-from watcher.registry.root import Root
 
 FILES = {"app.py": "one\n", "tests/test 한글.py": "assert real\n", ".gitignore": "ignored\n"}
 
@@ -21,24 +16,6 @@ FILES = {"app.py": "one\n", "tests/test 한글.py": "assert real\n", ".gitignore
 @pytest.fixture
 def repo(tmp_path):
     return repository(tmp_path / "저장소 a:b", FILES)
-
-
-def begin(top, keep=None, cwd=None):
-    root, environ = Root(top.parent / "root"), starts.git_environ(os.environ)
-    tree = Tree(str(top), environ, root.path)
-    snapshot = tree.snapshot(objects_of(root, "job"))
-    kept = {keep: starts.kept_files(tree, snapshot, keep, str(cwd or top))} if keep else {}
-    starts.save(root.path / "start", starts.Start(str(top), environ, snapshot, kept))
-    shell = Shell(root.locks, os.environ, Limits(60, 2))
-    site = Site(root, str(cwd or top), shell, root.proofs / "log", starts.load_start(root.path / "start"))
-    site.receipt = lambda: take_receipt(root, "job", site, None)
-    return site
-
-
-def why_not(site, require):
-    site.look()
-    failure = site.verify(require).failure
-    return failure and str(failure)
 
 
 def test_the_tree_is_its_content_whatever_is_staged_committed_or_amended(repo):

@@ -1,13 +1,17 @@
-"""`changes`: the work tree differs from the start point."""
+"""`changes`: the work tree differs from the start point, by the agent's own work."""
 
 from watcher.checks.failures import CheckFailed
 from watcher.checks.kinds import CheckSite, Kind
 
 
 def _verify(target: str, claim: str, site: CheckSite) -> None:
-    _, start, _ = site.compared()
+    from watcher.checks.own_work import has_own_change
+
+    tree, start, now = site.compared()
     if not site.changes:
         raise CheckFailed(f"no file in {start.top} differs from the start of the job")
+    if start.history and not has_own_change(tree, start, now, site.changes):
+        raise CheckFailed("files differ only by a stash, or by a move to a commit that existed before the job")
 
 
 KIND = Kind(

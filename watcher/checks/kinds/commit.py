@@ -3,14 +3,24 @@
 from watcher.checks.failures import CheckFailed, name_some
 from watcher.checks.kinds import CheckSite, Kind
 
+_UNTRUSTED_FILTER = ". If `git status` disagrees, a person must run `panewatch trust`, so that the git filter is run."
+
 
 def _verify(target: str, claim: str, site: CheckSite) -> None:
+    from watcher.checks.own_work import committed_paths
+
     tree, start, now = site.compared()
-    if now.head is None or not tree.committed(start.snapshot.head, now.head):
+    if not tree.committed(start.snapshot, now):
         raise CheckFailed("HEAD holds the same content as at the start of the job")
+    if start.history and not committed_paths(tree, start, now):
+        raise CheckFailed("HEAD has moved, but no commit that was made during the job changes a file")
     at_start = {path: on_disk for path, (_, on_disk) in start.snapshot.dirty.items()}
-    if left := [path for path, (_, on_disk) in now.dirty.items() if at_start.get(path, "") != on_disk]:
-        raise CheckFailed(f"this is not committed: {name_some(left)}")
+    left = {path for path, (_, on_disk) in now.dirty.items() if at_start.get(path, "") != on_disk}
+    left -= {path for path, _ in now.unfiltered.items() & start.snapshot.unfiltered.items()}
+    unread = start.snapshot.unread
+    if left := {path for path in left if not path.startswith(unread)}:
+        unsure = "" if left.isdisjoint(now.unfiltered) else _UNTRUSTED_FILTER
+        raise CheckFailed(f"this is not committed: {name_some(left)}{unsure}")
 
 
 KIND = Kind(

@@ -8,7 +8,7 @@ def _verify(glob: str, claim: str, site: CheckSite) -> None:
     from watcher.checks.start import disk_state
 
     tree, start, now = site.compared()
-    kept, in_head = start.kept[glob], tree.entries_in(now.head)
+    kept, in_head = start.kept[glob], tree.entries_in(now)
     if changed := [path for path, was in kept.items() if disk_state(f"{start.top}/{path}") != was.on_disk]:
         raise CheckFailed(f"this must stay as it was, but was changed or removed: {name_some(changed)}")
     if changed := [path for path, was in kept.items() if in_head.get(path) not in was.in_head]:
