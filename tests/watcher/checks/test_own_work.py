@@ -65,6 +65,16 @@ def test_a_pull_is_no_work_but_a_revert_is(tmp_path, repo, monkeypatch):
     assert (why_not(site, "changes"), why_not(site, "commit")) == (None, None)
 
 
+def test_git_push_does_not_pass_on_the_old_commit_while_the_work_is_uncommitted(tmp_path, repo):
+    git(tmp_path, "clone", repo, "clone")
+    site, head = begin(clone := tmp_path / "clone"), git(repo, "rev-parse", "HEAD")
+    site.look()
+    assert site.verify("git-push", head).failure is None
+    write(clone, {"app.py": "new\n"})
+    site.look()
+    assert "app.py" in str(site.verify("git-push", head).failure)
+
+
 def test_a_stash_holds_until_it_is_popped_and_stashing_the_users_edit_is_no_change(repo):
     write(repo, {"lib.py": "the user's\n"})
     site = begin(repo)

@@ -18,7 +18,14 @@ def results(checks):
 
 def test_a_first_run_only_misses_the_watcher_and_creates_nothing(bed):
     checks = examine(bed)
-    assert results(checks) == {"root": "ok", "watcher": "warn", "tmux": "ok", "agents": "ok", "alerts by message": "ok"}
+    assert results(checks) == {
+        "root": "ok",
+        "git": "ok",
+        "watcher": "warn",
+        "tmux": "ok",
+        "agents": "ok",
+        "alerts by message": "ok",
+    }
     assert "panewatch watch" in checks["watcher"]["mend"] and not bed.root.path.exists()
 
 
@@ -52,7 +59,14 @@ def test_one_fault_hides_no_other(bed):
     bed.root.jobs.mkdir()
     (bed.root.jobs / "0123abcd.json").write_text("{")
     checks = examine(bed, env={"PATH": "/nowhere"}, code=1)
-    assert results(checks) == {"root": "warn", "jobs": "fail", "config": "fail", "watcher": "warn", "tmux": "fail"}
+    assert results(checks) == {
+        "root": "warn",
+        "jobs": "fail",
+        "config": "fail",
+        "git": "warn",
+        "watcher": "warn",
+        "tmux": "fail",
+    }
     assert "chmod 700" in checks["root"]["mend"] and "Install tmux" in checks["tmux"]["detail"]
 
 

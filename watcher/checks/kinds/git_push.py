@@ -2,7 +2,7 @@
 
 import re
 
-from watcher.checks.failures import CheckFailed
+from watcher.checks.failures import CheckFailed, name_some
 from watcher.checks.kinds import CheckSite, Kind
 from watcher.errors import BadInput
 
@@ -27,6 +27,8 @@ def _verify(target: str, claim: str, site: CheckSite) -> None:
     commit = claim.lower()
     if not _COMMIT.fullmatch(commit):
         raise CheckFailed("what the seal names is not a full commit id")
+    if site.changes:
+        _refuse_uncommitted_work(commit, site)
     remote, _, branch = target.partition("/")
     remote = remote or _push_remote(site)
     refs = f"refs/heads/{branch or '*'}"
@@ -34,6 +36,13 @@ def _verify(target: str, claim: str, site: CheckSite) -> None:
     tips = {row[0] for row in listing if len(row) == 2 and (not branch or row[1] == refs)}
     if commit not in tips and not (tips and _is_behind(site, commit, remote, tips)):
         raise CheckFailed(f"{remote}{f'/{branch}' if branch else ''} does not hold commit {commit[:12]}")
+
+
+def _refuse_uncommitted_work(commit: str, site: CheckSite) -> None:
+    """The remote may well hold the commit that the job started from."""
+    _, start, now = site.compared()
+    if commit == start.snapshot.head and (left := site.changes.keys() & now.dirty.keys()):
+        raise CheckFailed(f"no commit was made, so this cannot have been pushed: {name_some(left)}")
 
 
 def _push_remote(site: CheckSite) -> str:

@@ -13,6 +13,7 @@ from watcher.agents.tracker import View
 from watcher.agents.versions import is_untested, release_note, running_version
 from watcher.alerts import sinks
 from watcher.alerts.alert import Alert, trial, with_link
+from watcher.checks.git import TreeUnreadable, git_version
 from watcher.clock import timestamp
 from watcher.config import Config
 from watcher.context import Context
@@ -36,7 +37,7 @@ def examine(context: Context, test_alert: bool = False) -> list[Diagnosis]:
     except PanewatchError as error:
         config = None
         checks.append(Diagnosis("config", "fail", str(error)))
-    checks += [_watcher(context), *_panes(context)]
+    checks += [_git(context), _watcher(context), *_panes(context)]
     if config:
         checks += [*_sinks(context, config, test_alert), *_broker(context)]
         checks += check_page(context)
@@ -66,6 +67,13 @@ def _records(context: Context) -> list[Diagnosis]:
     except PanewatchError as error:
         problems.append(str(error))
     return [Diagnosis("jobs", "fail", problem) for problem in problems]
+
+
+def _git(context: Context) -> Diagnosis:
+    try:
+        return Diagnosis("git", "ok", git_version(context.caller_environ))
+    except TreeUnreadable as error:
+        return Diagnosis("git", "warn", str(error), "Until then no job has a diff, `changes`, `commit` or `keep:`.")
 
 
 def _watcher(context: Context) -> Diagnosis:

@@ -118,7 +118,7 @@ def start_point(root: Root, cwd: str, shell: Shell, require: tuple[str, ...]) ->
     for glob in (one.target for one in side_effects(require) if one.kind == "keep"):
         with suppress(BadInput):  # `_checked` says so
             kept[glob] = starts.kept_files(tree, clean, glob, cwd)
-    return starts.Start(top, environ, clean, kept)
+    return starts.take(tree, clean, kept)
 
 
 def run_checks(site: Site, require: tuple[str, ...]) -> list[Checked]:
