@@ -6,19 +6,20 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from watcher.checks.history import History, changed_by, new_commits
+from watcher.checks.project_file import FILE_NAME
 from watcher.checks.start import Start
 from watcher.checks.tree import Changes, Tree, TreeState
 from watcher.checks.unfinished import CLOCK_TICK_SECONDS, Unfinished, changed_at, new_stash, why_unfinished
 
 
 def committed_paths(tree: Tree, start: Start, now: TreeState) -> set[str]:
-    """What the commits made since the start have changed."""
+    """What the commits made since the start have changed. The project's file is the operator's, and is no work."""
     paths = set[str]()
     for folder, head in now.heads.items():
         if folder in start.history and head != start.snapshot.heads.get(folder):
             git = tree.git(folder)
             paths.update(folder + path for path in changed_by(git, new_commits(git, head, start.history[folder])))
-    return paths
+    return paths - {FILE_NAME}
 
 
 def has_own_change(tree: Tree, start: Start, now: TreeState, changes: Changes) -> bool:
@@ -27,7 +28,7 @@ def has_own_change(tree: Tree, start: Start, now: TreeState, changes: Changes) -
     # To commit what lay there already is no change.
     if any(path in changes or path not in was_dirty for path in committed_paths(tree, start, now)):
         return True
-    edited = changes.keys() & now.dirty.keys()
+    edited = (changes.keys() & now.dirty.keys()) - {FILE_NAME}
     if any(head != now.heads.get(folder, head) for folder, head in start.snapshot.heads.items()):
         # Another commit may not ignore a file that this one did.
         return any(changed_at(Path(tree.top, path)) >= began - CLOCK_TICK_SECONDS for path in edited)

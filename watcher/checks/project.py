@@ -26,6 +26,7 @@ __all__ = [
     "Project",
     "drop_copy",
     "keep_copy",
+    "moved_text",
     "refuse_lost_trust",
     "refuse_untrusted",
     "trusted_project",
@@ -66,7 +67,7 @@ def refuse_untrusted(root: Root, cwd: str) -> None:
     """Before work is added, which would otherwise be done without the checks that the file asks for."""
     tree = find_work_tree(cwd)
     copy = _read_copy(root, tree) if tree else None
-    if copy is None and (why := _misplaced(cwd, tree)):
+    if copy is None and (why := _misplaced(cwd, tree) or (tree and _untrusted_elsewhere(root, tree))):
         raise Refused(f"no work was added: {why}")
     if tree is None:
         return
@@ -79,7 +80,11 @@ def refuse_untrusted(root: Root, cwd: str) -> None:
         step = "" if "panewatch trust" in str(error) else " Then run `panewatch trust`."
         raise Refused(f"no work was added: {error}{step}") from error
     why = "has changed since it was trusted" if copy else "is not trusted"
-    moved = "" if copy or _mark(tree) is None else " A repository that was moved or renamed must be trusted again."
+    moved = (
+        ""
+        if copy or not _moved_copies(root, tree)
+        else " A repository that was moved or renamed must be trusted again."
+    )
     raise Refused(f"no work was added: {path} {why}.{moved} Run `panewatch trust` in {tree.top}.")
 
 
@@ -108,6 +113,36 @@ def _misplaced(cwd: str, tree: WorkTree | None) -> str | None:
     return None
 
 
+def _untrusted_elsewhere(root: Root, tree: WorkTree) -> str | None:
+    """For a work tree that lacks the file, where a trusted copy would apply all the same."""
+    if os.path.lexists(tree.top / FILE_NAME):
+        return None
+    main = tree.git_dir.parent
+    if tree.listed and tree.git_dir.name == ".git" and os.path.lexists(main / FILE_NAME):
+        return f"{main / FILE_NAME} is not trusted, and is for this work tree too. Run `panewatch trust` in {main}."
+    if _moved_copies(root, tree):
+        return (
+            f"the repository of {tree.top} was moved or renamed since it was trusted. "
+            f"Put its {FILE_NAME} back if you still want it. Then run `panewatch trust` there."
+        )
+    return None
+
+
+def _moved_copies(root: Root, tree: WorkTree) -> dict[Path, _Copy]:
+    """Those that were kept for this repository while it had another path. They count for nothing."""
+    mark, found = _mark(tree), {}
+    for path in sorted(root.projects.glob("*.json")) if mark and tree.listed else ():
+        with suppress(OSError, ValueError, msgspec.DecodeError):
+            copy = msgspec.json.decode(path.read_bytes(), type=_Copy)
+            if copy.mark == mark and not os.path.lexists(Path(copy.git_dir, _MARK_FILE)):
+                found[path] = copy
+    return found
+
+
+def moved_text(root: Root, tree: WorkTree) -> str | None:
+    return next((copy.text for copy in _moved_copies(root, tree).values()), None)
+
+
 def trusted_text(root: Root, tree: WorkTree) -> str | None:
     copy = _read_copy(root, tree)
     return copy.text if copy else None
@@ -128,18 +163,25 @@ def _read_copy(root: Root, tree: WorkTree) -> _Copy | None:
 
 
 def keep_copy(root: Root, tree: WorkTree, text: str) -> None:
-    last = _read_copy(root, tree)
-    earlier = tuple(dict.fromkeys((*last.earlier, _hash(last.text)))) if last else ()
+    moved = _moved_copies(root, tree)
+    copies = filter(None, (*moved.values(), _read_copy(root, tree)))
+    earlier = tuple(dict.fromkeys(one for copy in copies for one in (*copy.earlier, _hash(copy.text))))
     if (mark := _mark(tree)) is None:
         mark = os.urandom(_MARK_BYTES).hex()
         write_whole(tree.git_dir / _MARK_FILE, bytes(mark, "ascii"))
     shown_dir = os.fsencode(tree.git_dir).decode(errors="replace")
     write_whole(_copy_path(root, tree), msgspec.json.encode(_Copy(FORMAT, shown_dir, mark, text, earlier)))
+    _remove(*(path for path in moved if path != _copy_path(root, tree)))
 
 
 def drop_copy(root: Root, tree: WorkTree) -> None:
-    with storage("remove", path := _copy_path(root, tree)):
-        path.unlink(missing_ok=True)
+    _remove(_copy_path(root, tree), *_moved_copies(root, tree))
+
+
+def _remove(*paths: Path) -> None:
+    for path in paths:
+        with storage("remove", path):
+            path.unlink(missing_ok=True)
 
 
 def _hash(text: str) -> str:

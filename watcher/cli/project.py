@@ -10,7 +10,14 @@ from watcher.cli.consent import agrees, show, yes_option
 from watcher.cli.options import json_option, pass_context
 from watcher.cli.output import print_json
 from watcher.context import Context
-from watcher.operations.projects.trust import Offer, grant, offer_file, offer_proposal, write_proposal
+from watcher.operations.projects.trust import (
+    Offer,
+    grant,
+    offer_file,
+    offer_proposal,
+    update_running_jobs,
+    write_proposal,
+)
 from watcher.text import printable
 
 WARNING = (
@@ -90,6 +97,8 @@ def _warn_and_ask(question: str, yes: bool, warning: str) -> bool:
 
 
 def _conclude(context: Context, offer: Offer, agreed: bool, as_json: bool) -> None:
+    if agreed:
+        update_running_jobs(context, offer)
     if as_json:
         project = offer.parsed(offer.text if agreed else offer.trusted)
         fields = {name: getattr(project, name, None) for name in ("require", "after_turn", "checks")}

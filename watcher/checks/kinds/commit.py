@@ -8,10 +8,13 @@ _UNTRUSTED_FILTER = ". If `git status` disagrees, a person must run `panewatch t
 
 def _verify(target: str, claim: str, site: CheckSite) -> None:
     from watcher.checks.own_work import committed_paths
+    from watcher.checks.project_file import FILE_NAME
 
     tree, start, now = site.compared()
-    if not tree.committed(start.snapshot, now):
+    if not (committed := tree.committed(start.snapshot, now)):
         raise CheckFailed("HEAD holds the same content as at the start of the job")
+    if committed.keys() == {FILE_NAME}:
+        raise CheckFailed(f"only {FILE_NAME} was committed, and that file is no part of the work")
     if start.history and not committed_paths(tree, start, now):
         raise CheckFailed("HEAD has moved, but no commit that was made during the job changes a file")
     at_start = {path: on_disk for path, (_, on_disk) in start.snapshot.dirty.items()}

@@ -10,6 +10,7 @@ from watcher.errors import BadInput, Refused
 from watcher.operations import authority
 from watcher.operations.daemon import ensure_watcher, refuse_older_watcher
 from watcher.operations.jobs import records, requiring
+from watcher.operations.projects.trusted_edit import add_to_start_point
 from watcher.registry.state import read_snapshot
 
 _POLL_SECONDS = 0.03
@@ -27,7 +28,9 @@ def recheck(context: Context, job: Job) -> Job:
     refuse_older_watcher(context, "`recheck`")
     context.engine.audit.record("recheck", job_id=job.job_id, attempt_id=job.attempt_id, source=context.source)
     ensure_watcher(context)
-    return await_round(context, job, "all", requiring.after_trust(context, job))
+    if newer := requiring.after_trust(context, job):
+        add_to_start_point(context, job)  # the edit may have been trusted in another work tree, and merged since
+    return await_round(context, job, "all", newer)
 
 
 def await_round(context: Context, job: Job, repeat: Repeat, requirements: Requirements | None = None) -> Job:

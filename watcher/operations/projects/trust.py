@@ -4,15 +4,18 @@ import os
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from watcher.checks.project import drop_copy, keep_copy, trusted_text
+from watcher.checks.project import drop_copy, keep_copy, moved_text, trusted_text
 from watcher.checks.project_file import FILE_NAME, Project, parse_project, read_text
 from watcher.checks.repository import WorkTree, find_work_tree
 from watcher.context import Context
 from watcher.errors import BadInput
 from watcher.files import storage
 from watcher.operations.authority import refuse_agents
+from watcher.operations.jobs.records import active_jobs
 from watcher.operations.projects.proposal import propose
+from watcher.operations.projects.trusted_edit import add_to_start_point
 from watcher.text import printable
 
 
@@ -36,6 +39,8 @@ def offer_file(context: Context, cwd: str) -> Offer:
     refuse_agents(context, "trust")
     tree = _work_tree(cwd)
     offer = Offer(tree, read_text(tree.top / FILE_NAME), trusted_text(context.root, tree))
+    if offer.text is None and offer.trusted is None:
+        offer = replace(offer, trusted=moved_text(context.root, tree))
     if offer.parsed(offer.text) is None and offer.trusted is None:
         raise BadInput(f"there is no {offer.path}. `panewatch init` proposes one.")
     return offer
@@ -62,6 +67,12 @@ def grant(context: Context, offer: Offer) -> None:
         drop_copy(context.root, offer.tree)
     else:
         keep_copy(context.root, offer.tree, offer.text)
+
+
+def update_running_jobs(context: Context, offer: Offer) -> None:
+    """Also when that version was trusted already, since it may have come into a job's work tree only now."""
+    for job in active_jobs(context):
+        add_to_start_point(context, job, offer.tree.git_dir)
 
 
 def _work_tree(cwd: str) -> WorkTree:
