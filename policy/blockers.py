@@ -102,7 +102,8 @@ def summary(dialog: Dialog) -> str:
     """A long dialog keeps its end, where the question is."""
     words = " ".join(dialog.text.split())
     words = words if len(words) <= SUMMARY_CHARS else f"…{words[-SUMMARY_CHARS:]}"
-    return f"{dialog.kind}: {words}" if words else dialog.kind
+    kind = f"{dialog.kind}, shown only in part" if dialog.cut else dialog.kind
+    return f"{kind}: {words}" if words else kind
 
 
 def clear(blockers: tuple[Blocker, ...], answer: Answer, now: float) -> tuple[Blocker, ...]:

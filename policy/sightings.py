@@ -30,6 +30,10 @@ class Dialog(Struct, frozen=True):
     """How many identical dialogs came and went before this one."""
     mark_is_shared: bool = False
     """The next dialog may have the same mark."""
+    cut: bool = False
+    """`text` may be only a part of what is asked, and the rest cannot be had."""
+    descriptions: tuple[str, ...] = ()
+    """One for each of `options`, or none if no option has any."""
 
     @property
     def asks(self) -> bool:

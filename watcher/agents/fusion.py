@@ -13,7 +13,7 @@ from watcher.agents.records.reset_times import reset_time
 from watcher.agents.screen.screens import Menu, Reading
 from watcher.text import printable
 
-MAX_DIALOG_CHARS = 4000
+MAX_DIALOG_CHARS = 100_000
 _LIMIT_RULE = "usage_limit"
 """The id of a profile's rule for a dialog that announces one."""
 _NO_SESSION = Session(None, "none", "it has no session id of its own, and `panewatch run` did not start it")
@@ -111,11 +111,14 @@ def _menu(reading: Reading, signals: Signals) -> Menu | None:
 
 def _dialog(menu: Menu, signals: Signals, generation: Generation, retired: frozenset[str]) -> Dialog:
     options, mark = tuple(printable(option.label) for option in menu.options), signals.dialog_mark
-    # Without white space, so that wrapping it anew makes no new dialog.
-    content = "".join(f"{generation}|{mark}|{menu.kind}|{menu.text}|{options}".split()).encode(errors="replace")
+    # Wrapping or scrolling it makes no new dialog, but another call whose visible part is the same does.
+    asked = menu.call or menu.text
+    content = "".join(f"{generation}|{mark}|{menu.kind}|{asked}|{options}".split()).encode(errors="replace")
     repeat = 0
     while (dialog_id := blake3(content + str(repeat).encode()).hexdigest(6)) in retired:
         repeat += 1
-    cut = "[The start of this dialog is not shown here.]\n" if len(menu.text) > MAX_DIALOG_CHARS else ""
-    text = cut + printable(menu.text[-MAX_DIALOG_CHARS:])
-    return Dialog(dialog_id, menu.kind, text, options, mark, repeat, signals.mark_is_shared)
+    text = printable(menu.text[-MAX_DIALOG_CHARS:])
+    cut = menu.kind != "picker" and (menu.cut or len(menu.text) > MAX_DIALOG_CHARS)
+    described = tuple(printable(option.description) for option in menu.options)
+    descriptions = described if any(described) else ()
+    return Dialog(dialog_id, menu.kind, text, options, mark, repeat, signals.mark_is_shared, cut, descriptions)

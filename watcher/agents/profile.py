@@ -85,6 +85,8 @@ class RowRule(Section, frozen=True):
     """Of the HTTP response, for an error."""
     id: str | None = None
     """Pairs a dialog with its decision, and background work with its end."""
+    call: tuple[str, ...] = ()
+    """For `asked`: paths to all that the dialog is about, which completes one that the screen cuts."""
     goes_on: bool = False
     """For `denied`: the turn does not end with it."""
     enabled: bool = True
@@ -185,6 +187,8 @@ class DialogShape(Section, frozen=True):
     """A pattern for options that stand side by side on one row, with the selected one highlighted."""
     new_session: str | None = None
     """A pattern for the label of an option that makes the agent leave its session."""
+    cut: str | None = None
+    """A pattern for a sign, from the dialog's top down, that the agent may not be showing all of it."""
     ticks: str | None = None
     """A pattern for whatever changes while the dialog waits. It is left out of the text."""
     wraps_flush: bool = False
@@ -205,7 +209,7 @@ class StateRule(Condition, frozen=True, kw_only=True):
     kind: DialogKind = "unknown"
     choose: Literal["number", "arrows"] = "arrows"
     descriptions: bool = False
-    """Each option has a description beside or below it, which is not part of its label."""
+    """Each option has a description beside or below it, which is kept apart from its label."""
     approve: str | None = None
     """A pattern for the label that means "yes, this once"."""
     deny: str | None = None

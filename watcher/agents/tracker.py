@@ -15,11 +15,13 @@ from watcher.agents.foreground import Noted
 from watcher.agents.fusion import fuse
 from watcher.agents.profile import Profile
 from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
+from watcher.agents.records.tool_calls import ListsCalls, ToolCall
 from watcher.agents.screen.classifier import classify
 from watcher.agents.screen.patterns import found
 from watcher.agents.screen.screens import Cursor, Reading, Screen
 from watcher.agents.shown_limit import ShownLimit
 from watcher.agents.versions import release_note, running_version
+from watcher.agents.whole_dialog import completed
 from watcher.panes.backend import Pane
 from watcher.panes.kernel import Kernel
 
@@ -72,6 +74,7 @@ class Tracker:
         self._view: View | None = None
         self._clues: Clues | None = None
         self._retired = frozenset[str]()
+        self._calls: tuple[ToolCall, ...] | None = ()
         self._limit = ShownLimit()
         self._versioned: tuple[Agent, str | None] | None = None
 
@@ -161,12 +164,16 @@ class Tracker:
         if silent and signals.status == "working" and reading.state == "idle" and not signals.background:
             signals = replace(signals, status=None, problem="it says working, but the pane has long been idle")
         same = last and last.pane is self.pane and last.reading is reading and last.signals is signals
-        if last and same and retired is self._retired:
+        calls = self._open_calls() if reading.menu and reading.menu.cut and not signals.problem else ()
+        if last and same and retired is self._retired and calls == self._calls:
             return last
         overruled = signals.status == "idle" and reading.rule in agent.profile.records.overrules
         believed = replace(reading, state="unknown", rule=None) if overruled else reading
-        if signals.redrawing:  # still `blocked`, so nothing is typed, but not yet a dialog to record or answer
+        if signals.redrawing or calls is None:
+            # Still `blocked`, so nothing is typed, but not yet a dialog to record or answer.
             believed = replace(believed, menu=None)
+        elif calls and believed.menu:
+            believed = replace(believed, menu=completed(believed.menu, calls))
         reset = self._limit.resets_at(reading, self.pane.activity or wall, agent.process.environ.get("TZ"))
         sighting = fuse(believed, signals, self._generation, agent.launch_uuid, retired, reset)
         if sighting.reason == "no_rule" and (note := release_note(agent.profile, self._version(agent))):
@@ -174,7 +181,7 @@ class Tracker:
         if sighting.reason == "no_rule" and agent.profile.name == GENERIC:
             detail = f"No rule knows this screen: its title states nothing, and it is {_UNKNOWN_AGENT}"
             sighting = replace(sighting, detail=detail)
-        self._retired = retired
+        self._retired, self._calls = retired, calls
         self._view = View(self.pane, sighting, agent.profile.name, agent, screen, reading, signals)
         return self._view
 
@@ -194,6 +201,12 @@ class Tracker:
             return self._reader.read(clues) if self._reader else _NO_SIGNALS
         except Exception as error:  # noqa: BLE001 - a private format may change in any way, and costs one pane only
             return Signals(session=_UNREADABLE, problem=repr(error))
+
+    def _open_calls(self) -> tuple[ToolCall, ...] | None:
+        try:
+            return self._reader.open_calls() if isinstance(self._reader, ListsCalls) else ()
+        except Exception:  # noqa: BLE001 - as above, and the dialog then stays cut
+            return ()
 
     def _without_agent(self) -> View:
         pane, occupant, away = self.pane, self.occupant, self._away

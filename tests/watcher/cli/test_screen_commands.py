@@ -112,5 +112,5 @@ def test_classify_shows_the_dialog_and_the_draft_that_it_read(panewatch):
     first, second = map(
         json.loads, panewatch("classify", "--agent", "claude", "--json", dialog, draft).stdout.splitlines()
     )
-    assert first["dialog"]["options"][0] == {"label": "Yes", "keys": ["1"]}
+    assert first["dialog"]["options"][0] == {"label": "Yes", "keys": ["1"], "description": ""}
     assert f"| {second['draft']}" in panewatch("classify", "--agent", "claude", draft).stdout

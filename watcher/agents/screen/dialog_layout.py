@@ -14,7 +14,6 @@ _SCROLL_MARKS = "↑↓▲▼"
 _NUMBER = re.compile(r"\[?(\d{1,3})[.\]] +")
 _BUTTON = re.compile(r"\S+(?: \S+)*")
 _HINT_ROWS = 4
-_UNFRAMED_TEXT_ROWS = 12
 
 
 class Item(NamedTuple):
@@ -29,6 +28,8 @@ class DialogLayout(NamedTuple):
     text: str
     items: list[Item]
     hint: str
+    top: int | None
+    """The row on which it starts, if that is in sight."""
     sideways: bool = False
     lacks_options: bool = False
     """The numbering goes on below what was read as the list."""
@@ -66,19 +67,21 @@ def find_dialog(shape: DialogShape, grid: Grid) -> DialogLayout | None:
     hint = " ".join(row.text for row in rows[end:] if row.text)
     last_number = items[-1].number if items else None
     lacks_options = last_number is not None and any(_number(row) == last_number + 1 for row in rows[end:])
-    text = asked_text(shape, grid.rows[:start], framed=bool(items))
-    return DialogLayout(text, items, hint, buttons is not None, lacks_options)
+    above = grid.rows[:start]
+    return DialogLayout(
+        asked_text(shape, above), items, hint, top_row(shape, above), buttons is not None, lacks_options
+    )
 
 
-def asked_text(shape: DialogShape, rows: list[str], framed: bool = False) -> str:
+def asked_text(shape: DialogShape, rows: list[str]) -> str:
     """The text at the end of these rows. A frame with no top in sight began above the screen."""
-    top = _top(shape, rows)
+    top = top_row(shape, rows)
     lines = [" " * (len(row) - len(row.lstrip(_FRAME))) + row.strip(_FRAME) for row in rows[top or 0 :]]
     lines = [kept for line in lines if line.strip() and (kept := without_first(shape.ticks, line).rstrip())]
-    return dedent("\n".join(lines if framed or top is not None else lines[-_UNFRAMED_TEXT_ROWS:]))
+    return dedent("\n".join(lines))
 
 
-def _top(shape: DialogShape, rows: list[str]) -> int | None:
+def top_row(shape: DialogShape, rows: list[str]) -> int | None:
     text = "\n".join(rows).rstrip()
     return next((row for pattern in shape.tops if (row := last_row(pattern, text)) is not None), None)
 
@@ -94,7 +97,7 @@ def _list(shape: DialogShape, grid: Grid, rows: list[_Row]) -> _List | None:
     """The list around the last selection mark; where the agent draws none, around the last numbered row."""
     candidates = (i for i in reversed(range(len(rows))) if (rows[i].marked if shape.marks else _number(rows[i])))
     anchor = next(candidates, None)
-    if anchor is None or (_top(shape, grid.rows[anchor + 1 :]) is not None and not _number(rows[anchor])):
+    if anchor is None or (top_row(shape, grid.rows[anchor + 1 :]) is not None and not _number(rows[anchor])):
         return None
     if _number(rows[anchor]):
         heads = [*reversed(_numbered(shape, rows, anchor, -1)), anchor, *_numbered(shape, rows, anchor, 1)]

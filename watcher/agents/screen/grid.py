@@ -30,6 +30,8 @@ class Grid:
         kept = capture[-_MAX_CAPTURE_CHARS:].rstrip("\n").split("\n")[-MAX_ROWS:]
         self.styled = "\x1b[" in capture
         self.rows_dropped = capture.rstrip("\n").count("\n") + 1 - len(kept)
+        self.height = capture.count("\n") - self.rows_dropped
+        """The empty rows at the bottom included, if the capture has them."""
         self._raw = kept
         self.rows = _trimmed(row[:MAX_ROW_CHARS] for row in _plain("\n".join(kept)).split("\n"))
 

@@ -2,7 +2,8 @@
 
 from policy.sightings import APPROVABLE
 from watcher.agents.profile import DialogShape, StateRule
-from watcher.agents.screen.dialog_layout import DialogLayout, Item, asked_text
+from watcher.agents.screen.dialog_layout import DialogLayout, Item, asked_text, top_row
+from watcher.agents.screen.grid import MAX_ROW_CHARS
 from watcher.agents.screen.patterns import found, without_first
 from watcher.agents.screen.regions import Regions
 from watcher.agents.screen.screens import Menu, Option
@@ -13,17 +14,37 @@ _RIGHT_MARGIN = 2
 def read_menu(rule: StateRule, shape: DialogShape, regions: Regions) -> Menu:
     layout, rows = regions.dialog, regions.grid.rows
     options = tuple(Option(label, keys) for label, keys in rule.options.items())
-    given_text = rule.text or "\n".join(regions.named(rule))
+    named = (row.strip() for name in regions.named_as_drawn(rule) for row in name.splitlines())
+    given_text = rule.text or "\n".join(filter(None, named))
     if layout and not options and not given_text:
         width = max(map(len, rows))
         options = tuple(
-            Option(without_first(shape.ticks, _label(item, rule, width)), _keys(layout, position, rule))
+            _option(item, _label(item, rule, width), _keys(layout, position, rule), shape)
             for position, item in enumerate(layout.items)
         )
     text = given_text or (layout.text if layout else asked_text(shape, rows))
     approve = _only(rule.approve, options) if rule.kind in APPROVABLE else None
     deny = _only(rule.deny, options) or (Option("Cancel", rule.deny_keys) if rule.deny_keys else None)
-    return Menu(rule.kind, text, options, approve, deny)
+    cut = rule.kind not in ("picker", "trust") and not rule.text and _is_cut(shape, regions)
+    return Menu(rule.kind, text, options, approve, deny, cut)
+
+
+def _is_cut(shape: DialogShape, regions: Regions) -> bool:
+    """The agent shows a sign of it, or the dialog fills the pane and so may have begun above it."""
+    rows = regions.grid.rows
+    top = regions.dialog.top if regions.dialog else top_row(shape, rows)
+    drawn = rows[top or 0 :]
+    if found(shape.cut, "\n".join(drawn)) or any(len(row) >= MAX_ROW_CHARS for row in drawn):
+        return True
+    return top is None and regions.is_full
+
+
+def _option(item: Item, label: str, keys: tuple[str, ...], shape: DialogShape) -> Option:
+    """The description is what is left of the option's words. Beside a wrapped label, the two alternate."""
+    words = " ".join(item.lines).split()
+    for word in label.split():
+        words.remove(word)
+    return Option(without_first(shape.ticks, label), keys, without_first(shape.ticks, " ".join(words)))
 
 
 def _only(pattern: str | None, options: tuple[Option, ...]) -> Option | None:

@@ -10,6 +10,7 @@ from watcher.agents.screen.patterns import before_first, found, last_row, names
 from watcher.agents.screen.screens import Cursor, Screen
 
 _TAIL_ROWS = 6
+_LOWEST_PANE_ROWS = 12
 _SIDEBAR_FOOT_ROWS = 2
 _OF_A_DIALOG = ("dialog", "options", "hint")
 
@@ -24,7 +25,7 @@ class Regions:
         if head := before_first(rules.sidebar, "\n".join(grid.rows[-_SIDEBAR_FOOT_ROWS:])):
             grid.cut_at(cells(head.rpartition("\n")[2]))
         self.box = find_box(rules.box, rules.dialog, grid, screen.cursor) if rules.box else None
-        self._shape = rules.dialog
+        self._shape, self._cursor = rules.dialog, screen.cursor
         tail = [row for row in grid.rows if row][-_TAIL_ROWS:]
         self._text: dict[Region, str] = {
             "title": screen.title[:MAX_ROW_CHARS].strip(),
@@ -46,6 +47,13 @@ class Regions:
         """The dearest part to find, so it is looked for only when a rule asks."""
         return None if self.box else find_dialog(self._shape, self.grid)
 
+    @property
+    def is_full(self) -> bool:
+        """Text reaches the pane's bottom, so earlier rows may have scrolled away."""
+        if self._cursor is None:  # nor, then, need the capture have the pane's empty rows
+            return len(self.grid.rows) >= max(self.grid.height, _LOWEST_PANE_ROWS) - 1
+        return max(len(self.grid.rows), self._cursor.y - self.grid.rows_dropped) >= self.grid.height - 1
+
     def text(self, region: Region) -> str | None:
         if region in _OF_A_DIALOG and region not in self._text and self.dialog:
             self._text["dialog"] = " ".join(self.dialog.text.split())
@@ -66,8 +74,10 @@ class Regions:
 
     def named(self, condition: Condition) -> list[str]:
         """What the groups called `name` hold, for a condition that is met."""
-        groups = (name for region, pattern in condition.when.items() for name in names(pattern, self._text[region]))
-        return [" ".join(name.split()) for name in groups]
+        return [" ".join(name.split()) for name in self.named_as_drawn(condition)]
+
+    def named_as_drawn(self, condition: Condition) -> list[str]:
+        return [name for region, pattern in condition.when.items() for name in names(pattern, self._text[region])]
 
 
 def _cursor_words(cursor: Cursor, grid: Grid, box: InputBox | None) -> str:

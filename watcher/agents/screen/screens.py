@@ -24,6 +24,7 @@ class Option(Struct, frozen=True):
     label: str
     keys: tuple[str, ...]
     """The tmux key names that choose this option from the screen as it is now; none if the screen cannot tell."""
+    description: str = ""
 
 
 class Menu(Struct, frozen=True):
@@ -36,6 +37,10 @@ class Menu(Struct, frozen=True):
     approve: Option | None = None
     """The option whose label means "yes, this once", if one is on screen."""
     deny: Option | None = None
+    cut: bool = False
+    """The screen may not show all that is asked."""
+    call: str | None = None
+    """The part of `text` that was taken from the agent's record."""
 
 
 class Reading(Struct, frozen=True):

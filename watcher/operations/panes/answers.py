@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from policy import blockers
+from policy.approvals import can_be_chosen
 from policy.blockers import Answer
 from policy.jobs import Job
 from policy.requests import Request
@@ -24,6 +25,7 @@ from watcher.operations.targets import pane_to_type_in
 CONFIRM_SECONDS = 5.0
 _POLL_SECONDS = 0.05
 _REPLY_SECONDS = 3.0
+_ARROWS = ("Up", "Down", "Left", "Right")
 
 How = Literal["approved", "denied", "answered"]
 _COMMANDS: dict[How, str] = {"approved": "approve", "denied": "deny", "answered": "answer"}
@@ -73,6 +75,11 @@ def answer(
             view, agent = check_agent(view, pane_id)
             dialog, menu = _dialog_of(view, dialog_id)
             choice = _choice(menu, how, option, pane_id)
+            if choice != menu.deny and ((dialog.cut and how == "approved") or not can_be_chosen(dialog, choice.label)):
+                raise Refused(
+                    f"nothing was sent: only a part of the dialog in {pane_id} can be read, so it cannot be approved "
+                    f"from here. Read and answer it in the pane (`panewatch jump {pane_id}`), or deny it."
+                )
         except PanewatchError as error:
             context.engine.audit.record("refused", **subject, outcome="refused", reason="not_sent", detail=str(error))
             raise
@@ -195,6 +202,7 @@ def _choose(context: Context, view: View, dialog: Dialog, choice: Option, job: J
     assert generation is not None and view.agent is not None
     if deaf_seconds := view.agent.profile.keys.deaf_seconds:
         context.clock.sleep(deaf_seconds)
+    rule = view.agent.profile.screen.rules.get(view.reading.rule or "") if view.reading else None
     nonce, pressed = job.binding.nonce if job else None, 0
 
     def unchanged(view: View) -> bool:
@@ -207,13 +215,30 @@ def _choose(context: Context, view: View, dialog: Dialog, choice: Option, job: J
         return now == dialog and isinstance(menu, Menu) and choice in (*menu.options, menu.approve, menu.deny)
 
     try:
-        Keyboard(observer, context.clock, pane_id, generation, nonce).press(choice.keys, unchanged)
+        keyboard, keys = Keyboard(observer, context.clock, pane_id, generation, nonce), choice.keys
+        while keys[0] in _ARROWS and len(keys) > 1 and not (rule and rule.options):
+            keyboard.press(keys[:1], unchanged)
+            _await_selection(context, keyboard, choice.label, keys := keys[1:])
+        keyboard.press(keys, unchanged)
         return _await_going(context, pane_id, nonce, dialog)
     except Unreachable:
         # The keys may have landed, and what shows now may be the same question asked again.
         if pressed:
             context.retired.add(dialog.id)
         raise
+
+
+def _await_selection(context: Context, keyboard: Keyboard, label: str, keys_left: tuple[str, ...]) -> None:
+    """After an arrow that was lost, Enter would choose another option. No key is ever sent twice."""
+    began = context.clock.now()
+    while True:
+        view, _ = keyboard.look()
+        options = view.reading.menu.options if view.reading and view.reading.menu else ()
+        if any((option.label, option.keys) == (label, keys_left) for option in options):
+            return
+        if context.clock.now().since(began) > CONFIRM_SECONDS:
+            raise Refused(f"nothing was chosen: the selection in {view.pane.id} did not move to {label!r}. Try again.")
+        context.clock.sleep(_POLL_SECONDS)
 
 
 def _end_denial(context: Context, pane_id: str, showing: Dialog) -> Dialog | None:

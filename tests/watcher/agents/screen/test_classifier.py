@@ -90,13 +90,11 @@ def test_a_dialog_wraps_in_a_narrow_pane_or_its_top_is_off_screen():
             assert classify(PROFILES[shot.agent], Screen("\n".join(rows[top:]))).state == "blocked", (shot, top)
 
 
-def test_wrapped_labels_are_joined_and_descriptions_left_out():
+def test_wrapped_labels_are_joined_and_descriptions_kept_apart():
+    long = "Rewrite the whole storage layer in one go and migrate afterwards"
     for agent in ("claude", "codex"):
         options = one(f"{agent}/blocked__question_wrapped__45x20").reading().menu.options
-        assert options[:2] == (
-            Option("Rewrite the whole storage layer in one go and migrate afterwards", ("1",)),
-            Option("Keep both", ("2",)),
-        )
+        assert options[:2] == (Option(long, ("1",), f"Choose {long}"), Option("Keep both", ("2",), "Choose Keep both"))
 
 
 @pytest.mark.parametrize("agent", ["claude", "gemini", "qwen"])
@@ -190,11 +188,10 @@ def test_a_generic_agents_title_is_its_state(state):
     assert classify(PROFILES["generic"], Screen(f"agent:{state}", f"not agent:{state}")).state == "unknown"
 
 
-def test_a_generic_agents_last_lines_are_its_dialog():
+def test_a_generic_agents_screen_is_its_dialog():
     log = "".join(f"step {number}\n" for number in range(40))
     menu = classify(PROFILES["generic"], Screen(f"{log}Deploy? [y/n]\n\n\n", "agent:blocked")).menu
-    assert menu.text.endswith("step 39\nDeploy? [y/n]")
-    assert "step 0\n" not in menu.text
+    assert (menu.text, menu.cut) == (f"{log}Deploy? [y/n]", False)
     assert (menu.kind, menu.approve.keys, menu.deny.keys) == ("permission", ("y", "Enter"), ("n", "Enter"))
 
 

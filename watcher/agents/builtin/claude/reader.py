@@ -6,6 +6,7 @@ from typing import Literal
 
 from policy.attribution import Handover, Session
 from policy.sightings import Background, Happening
+from watcher.agents.builtin.claude.calls import WaitingCalls
 from watcher.agents.builtin.claude.keybindings import Keybindings
 from watcher.agents.builtin.claude.menus import asks_nothing
 from watcher.agents.builtin.claude.session import SessionFiles
@@ -22,6 +23,7 @@ from watcher.agents.builtin.claude.transcript import Transcript
 from watcher.agents.records.history import with_decisions
 from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
 from watcher.agents.records.shells import Shells
+from watcher.agents.records.tool_calls import ToolCall
 
 FLUSH_SECONDS = 1.0
 """The transcript is written in batches, so it may trail the status file by this long."""
@@ -52,6 +54,7 @@ class _ClaudeReader:
         self._escaped_at = 0.0
         self._shells = Shells(self._kernel)
         self._settled = True
+        self._waiting = WaitingCalls()
         self._signals = Signals()
 
     def read(self, clues: Clues) -> Signals:
@@ -63,6 +66,12 @@ class _ClaudeReader:
         if signals is not self._signals and signals != self._signals:
             self._signals = signals
         return self._signals
+
+    def open_calls(self) -> tuple[ToolCall, ...] | None:
+        status, session = self._status, self._session
+        if status is None or session is None:
+            return ()
+        return self._waiting.of(session.main.path, status.started_at / 1000) or (() if self._settled else None)
 
     def _read(self, title: str, nonce: str | None) -> Signals:
         own = self._files.own()

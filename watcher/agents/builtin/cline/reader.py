@@ -14,6 +14,7 @@ from watcher.agents.builtin.cline.session import SessionFiles
 from watcher.agents.records.jsonlines import changed_since
 from watcher.agents.records.neighbours import copies, group_of
 from watcher.agents.records.reader import NONCE, AgentProcess, Clues, Reader, Signals
+from watcher.agents.records.tool_calls import ToolCall
 from watcher.agents.records.turns import unnamed
 
 _START_TITLE = "Cline"
@@ -60,6 +61,11 @@ class _ClineReader:
         if (signals := self._interpret(title)) != self._signals:
             self._signals = signals
         return self._signals
+
+    def open_calls(self) -> tuple[ToolCall, ...]:
+        """A sub-agent's calls are not seen, so while one may be at work the dialog could be about anything."""
+        calls = self._session.open_calls() if self._session else ()
+        return () if any(call.tool.startswith(("spawn_", "team_")) for call in calls) else calls
 
     def _interpret(self, title: str) -> Signals:
         session = self._session

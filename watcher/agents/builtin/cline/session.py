@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from watcher.agents.records.api_errors import api_failure
 from watcher.agents.records.documents import Document
 from watcher.agents.records.reader import Signals
+from watcher.agents.records.tool_calls import ToolCall
 from watcher.agents.records.turns import Turns, redrawn_at
 
 _TYPED = re.compile(r"<(user_input|user_command)\b[^>]*>(.*)</\1>", re.DOTALL)
@@ -30,6 +31,8 @@ class _Part(Struct):
     type: str
     text: str = ""
     id: str = ""
+    name: str = ""
+    input: object = None
     tool_use_id: str = ""
     is_error: bool = False
     content: Raw = Raw()
@@ -96,6 +99,17 @@ class SessionFiles:
     @property
     def _messages(self) -> list[_Message]:
         return self._chat.value.messages if self._chat.value else []
+
+    def open_calls(self) -> tuple[ToolCall, ...]:
+        calls: dict[str, ToolCall] = {}
+        for message in self._messages:
+            calls = {} if message.role == "assistant" or message.typed is not None else calls
+            for part in message.parts:
+                calls.pop(part.tool_use_id, None)
+                if part.type == "tool_use":
+                    arguments = part.input if isinstance(part.input, dict) else {"input": part.input}
+                    calls[part.id] = ToolCall(part.name, arguments)
+        return tuple(calls.values())
 
     def signals(self, since: float, zone: str | None, titled: str, is_recorded: bool) -> Signals:
         """A prompt is written only with the first reply. Until then there is its start in the title, `titled`."""

@@ -7,9 +7,11 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from policy.attribution import Session
+from watcher.agents.builtin.codex.calls import WaitingCalls
 from watcher.agents.builtin.codex.session import CodexSession
 from watcher.agents.builtin.codex.threads import ThreadFinder, held_locks, names_another
 from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
+from watcher.agents.records.tool_calls import ToolCall
 
 LONGEST_START_SECONDS = 60.0
 SWITCH_SECONDS = 1.0
@@ -51,6 +53,7 @@ class _CodexReader:
         self._finder = ThreadFinder(self._home)
         self._inputs: object = None
         self._session: CodexSession | None = None
+        self._waiting = WaitingCalls()
         self._locks_seen: object = None
         self._left_at: float | None = None
         self._set_shared("--no-daemon" not in process.argv)
@@ -81,6 +84,10 @@ class _CodexReader:
             self._inputs = inputs
             self._signals = self._find(clues, young)
         return self._signals
+
+    def open_calls(self) -> tuple[ToolCall, ...]:
+        threads = (self._session.main, *self._session.children.values()) if self._session else ()
+        return self._waiting.of(thread.file.path for thread in threads)
 
     def _is_switching(self, clues: Clues) -> bool:
         """The title can name a side conversation a moment before the screen shows it, and a moment after."""

@@ -11,6 +11,7 @@ from msgspec import Struct, field
 from policy.sightings import Happening
 from watcher.agents.records.api_errors import api_failure
 from watcher.agents.records.shells import NamedShells
+from watcher.agents.records.tool_calls import ToolCall, unless_delegating
 from watcher.agents.records.turns import Turns
 from watcher.panes.kernel import Kernel
 
@@ -39,15 +40,12 @@ class _Part(Struct, rename="camel"):
     function_response: _Result | None = None
 
 
-class _Arguments(Struct):
-    command: object = None
-
-
 class _Call(Struct):
     id: str
     status: Literal["validating", "scheduled", "awaiting_approval", "executing", "success", "error", "cancelled"]
     timestamp: datetime
-    args: _Arguments = field(default_factory=_Arguments)
+    name: str = ""
+    args: dict[str, object] = {}
     result: tuple[_Part, ...] | _Part | str | None = None
 
     @property
@@ -92,8 +90,13 @@ class Chat:
         self._prompts: deque[tuple[float, str]] = deque(maxlen=_REMEMBERED)
         self._reply_id: str | None = None
         self._calls_over: set[str] = set()
+        self._calls: dict[str, _Call] = {}
         self._reloaded = False
         self._held: tuple[_Line, float] | None = None
+
+    def open_calls(self) -> tuple[ToolCall, ...]:
+        calls = self._calls.values() if self.turns.pending_request else ()
+        return unless_delegating(ToolCall(call.name, call.args) for call in calls if call.id not in self._calls_over)
 
     def has_prompt(self, text: str, earliest: float, latest: float) -> bool:
         return any(earliest <= at <= latest and opening == text[:_OPENING_CHARACTERS] for at, opening in self._prompts)
@@ -154,12 +157,13 @@ class Chat:
         if not isinstance(row.content, str) and row.id != self._reply_id:
             return  # filler that keeps the roles alternating; the model's own replies are plain text
         if row.id != self._reply_id:
-            self._reply_id, self._calls_over = row.id, set()
+            self._reply_id, self._calls_over, self._calls = row.id, set(), {}
             self.turns.output(at)
             self.turns.reply(at)
         if isinstance(row.content, str):
             self.turns.said(row.content)
         for call in row.tool_calls:
+            self._calls[call.id] = call
             if call.id not in self._calls_over:
                 self._take_call(call, asked_at=at)
         if row.tool_calls:
@@ -175,9 +179,9 @@ class Chat:
                 self.turns.fail("interrupted", at)
         elif call.status in ("success", "error"):
             self.turns.call_ran(asked_at, at)
-            if call.args.command is not None:
+            if (command := call.args.get("command")) is not None:
                 for pid in re.findall(r"\d{1,9}", " ".join(_BACKGROUND_PIDS.findall(str(call.outcome.output)))):
-                    self.shells.add(int(pid), str(call.args.command), at)
+                    self.shells.add(int(pid), str(command), at)
         else:
             self.turns.go_on(at)
             return

@@ -12,6 +12,7 @@ from watcher.agents.builtin.gemini.chat import Chat
 from watcher.agents.builtin.gemini.session import RECORD_SECONDS, ProjectRecords
 from watcher.agents.records.jsonlines import Followed, Stamp, stamp
 from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
+from watcher.agents.records.tool_calls import ToolCall
 from watcher.agents.records.turns import unnamed, unreadable
 
 _UNNAMED = unnamed("session_ambiguous")
@@ -58,6 +59,9 @@ class _GeminiReader:
             if signals != self._signals:
                 self._signals = signals
         return self._signals
+
+    def open_calls(self) -> tuple[ToolCall, ...]:
+        return self._chat.ledger.open_calls() if self._chat else ()
 
     def _relocate(self, nonce: str | None, now: float, changed_at: float) -> None:
         for patience in (0.05, 0.05, 0):

@@ -16,6 +16,7 @@ from watcher.agents.builtin.opencode.runs import shared_log
 from watcher.agents.builtin.opencode.store import Listed, Store
 from watcher.agents.records.jsonlines import Stamp, stamp
 from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
+from watcher.agents.records.tool_calls import ToolCall
 from watcher.agents.records.turns import OPEN_TURN_SECONDS, redrawn_at, unnamed, unreadable
 
 _UNTITLED = re.compile(r"(New|Child) session - \d{4}-")
@@ -75,6 +76,13 @@ class OpenCodeReader:
         if signals != self._signals:
             self._signals = signals
         return self._signals
+
+    def open_calls(self) -> tuple[ToolCall, ...]:
+        session = self._signals.session
+        if session is None or session.id is None:
+            return ()
+        with contextlib.closing(Store(self._database)) as store:
+            return store.open_calls(session.id, self._since)
 
     def _interpret(self, store: Store, clues: Clues) -> Signals:
         title = clues.title.strip()

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct, field
 
 from watcher.agents.records.reader import LAST_WORDS_CHARS
+from watcher.agents.records.tool_calls import ToolCall
 
 _BUSY_SECONDS = 0.2
 
@@ -131,6 +132,21 @@ class Store:
             part = msgspec.convert(dict(zip(Part.__struct_fields__, row, strict=True)), Part)
             found[part.message][1].append(part)
         return found
+
+    def open_calls(self, session_id: str, since: float) -> tuple[ToolCall, ...]:
+        """Of the session and its sub-agents, less the calls that started those."""
+        rows = self._connection.execute(
+            """WITH RECURSIVE family(id) AS
+                   (SELECT ? UNION SELECT s.id FROM session s JOIN family f ON s.parent_id = f.id)
+               SELECT json_extract(p.data, '$.tool'), json_extract(p.data, '$.state.input')
+               FROM family f CROSS JOIN part p ON p.message_id =
+                   (SELECT id FROM message WHERE session_id = f.id AND time_created >= ?
+                        AND json_extract(data, '$.role') = 'assistant' ORDER BY time_created DESC, id DESC LIMIT 1)
+               WHERE json_extract(p.data, '$.state.status') = 'running' AND json_extract(p.data, '$.tool') != 'task'
+               ORDER BY p.id""",
+            (session_id, since * 1000),
+        )
+        return tuple(ToolCall(tool, msgspec.json.decode(data, type=dict[str, object])) for tool, data in rows)
 
     def _sessions(self, condition: str, *values: object) -> list[Listed]:
         rows = self._connection.execute(f"SELECT id, title, parent_id FROM session WHERE {condition}", values)

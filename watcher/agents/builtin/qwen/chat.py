@@ -10,6 +10,7 @@ from msgspec import Struct, field
 from policy.sightings import Background, Happening
 from watcher.agents.records.api_errors import api_failure
 from watcher.agents.records.shells import NamedShells
+from watcher.agents.records.tool_calls import ToolCall, unless_delegating
 from watcher.agents.records.turns import Turns
 from watcher.panes.kernel import Kernel
 
@@ -20,16 +21,10 @@ _TASK_STARTED = re.compile(r"(Background agent launched successfully|Monitor sta
 _TASK_ENDED = re.compile(r"<task-id>([^<]+)</task-id>(?:\s*<[\w-]+>[^<]*</[\w-]+>){0,4}?\s*<status>(?!running)")
 
 
-class _Arguments(Struct):
-    command: object = None
-    description: object = None
-    task_id: object = None
-
-
 class _Call(Struct):
     id: str = ""
     name: str = ""
-    args: _Arguments = field(default_factory=_Arguments)
+    args: dict[str, object] = {}
 
 
 class _Outcome(Struct):
@@ -99,6 +94,11 @@ class Chat:
     @property
     def background(self) -> tuple[Background, ...]:
         return (*self.shells.running, *(task for name, task in self._tasks.items() if name not in self._ended))
+
+    def open_calls(self) -> tuple[ToolCall, ...]:
+        if any(work.kind == "subagent" for work in self.background):
+            return ()
+        return unless_delegating(ToolCall(call.name, call.args) for call in self._calls.values())
 
     def take(self, line: bytes) -> bool:
         row = _decode(line)
@@ -172,12 +172,14 @@ class Chat:
         if not isinstance(output, str):
             return
         if call.name == "task_stop":
-            self._ended.add(str(call.args.task_id))
-        elif call.name == "send_message" and (name := str(call.args.task_id)) in self._ended & self._tasks.keys():
+            self._ended.add(str(call.args.get("task_id")))
+        elif (
+            call.name == "send_message" and (name := str(call.args.get("task_id"))) in self._ended & self._tasks.keys()
+        ):
             self._ended.remove(name)  # a finished sub-agent is woken
             self._tasks[name] = msgspec.structs.replace(self._tasks[name], started_at=at)
         elif call.name == "run_shell_command" and (shell := _SHELL_STARTED.match(output[:4096])):
-            self.shells.add(int(shell[1]), str(call.args.command), at)
+            self.shells.add(int(shell[1]), str(call.args.get("command")), at)
         elif call.name in ("agent", "monitor") and (task := _TASK_STARTED.match(output)):
-            name = str(call.args.description or call.args.command or task[2])
+            name = str(call.args.get("description") or call.args.get("command") or task[2])
             self._tasks[task[2]] = Background("subagent" if call.name == "agent" else "shell", name, at)

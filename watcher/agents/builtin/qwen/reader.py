@@ -14,6 +14,7 @@ from policy.attribution import Session
 from watcher.agents.builtin.qwen.chat import Chat
 from watcher.agents.records.jsonlines import Followed, Stamp, stamp
 from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
+from watcher.agents.records.tool_calls import ToolCall
 from watcher.agents.records.turns import unreadable
 
 _NO_FILE = Signals(
@@ -69,6 +70,9 @@ class _QwenReader:
             if signals != self._signals:
                 self._signals = signals
         return self._signals
+
+    def open_calls(self) -> tuple[ToolCall, ...]:
+        return self._chat.ledger.open_calls() if self._chat else ()
 
     def _locate(self) -> None:
         """The file is named for the innermost of the launcher's processes. A nested Qwen is in another group."""

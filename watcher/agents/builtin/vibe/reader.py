@@ -17,6 +17,7 @@ from watcher.agents.records.api_errors import api_failure
 from watcher.agents.records.documents import UnreadableDocumentError, load
 from watcher.agents.records.jsonlines import Stamp, changed_at, stamp
 from watcher.agents.records.reader import WORK_NAME_CHARS, AgentProcess, Clues, Reader, Signals
+from watcher.agents.records.tool_calls import ToolCall
 from watcher.agents.records.turns import Turns, redrawn_at
 
 _NO_LEASE = Signals(session=Session(None, "native", "no_status_file"), problem="Vibe has no session open for this pane")
@@ -59,6 +60,10 @@ class _VibeReader:
         if (moved or changed or now >= self._again_at) and (signals := self._interpret()) != self._signals:
             self._signals = signals
         return self._signals
+
+    def open_calls(self) -> tuple[ToolCall, ...]:
+        states = (store.journal.ledger for store in self._stores.values() if store.journal)
+        return tuple(call for state in states if _is_at_work(state, self._since) for call in state.open_calls())
 
     def _path(self, session_id: str) -> str:
         return os.path.join(self._folder, "unified", session_id)

@@ -9,6 +9,7 @@ from msgspec import Meta, Raw, Struct, field
 
 from watcher.agents.records.documents import Document, UnreadableDocumentError, load
 from watcher.agents.records.jsonlines import Followed
+from watcher.agents.records.tool_calls import ToolCall
 
 Name = Annotated[str, Meta(pattern=r"^[\w-]+$")]
 
@@ -74,7 +75,21 @@ class _Change(Struct):
     state: _Envelope | None = None
 
 
+class _Effect(Struct, rename="camel"):
+    tool_name: str
+    input: dict[str, object]
+
+
+class _Request(Struct):
+    effect: _Effect
+
+
+class _Routing(Struct):
+    detail: _Request
+
+
 class _Payload(Struct):
+    routing: Raw = Raw(b"null")
     delta: list[_Change] = []
     callback_id: str = ""
     state: str = "pending"
@@ -114,7 +129,13 @@ class State:
         self.entries = {entry.id: entry for entry in entries}
         self.turn = turn
         self.asked = [callback.callback_id for callback in runtime.callbacks if callback.state == "pending"]
+        self._routings = {callback.callback_id: callback.routing for callback in runtime.callbacks}
         self.processes = {process.process_id: process for process in runtime.processes}
+
+    def open_calls(self) -> list[ToolCall]:
+        """Raises `msgspec.DecodeError` if anything but a tool call waits for an answer."""
+        effects = (msgspec.json.decode(self._routings[name], type=_Routing).detail.effect for name in self.asked)
+        return [ToolCall(effect.tool_name, effect.input) for effect in effects]
 
     def take(self, line: bytes) -> None:
         row = msgspec.json.decode(line, type=_Line)
@@ -124,6 +145,7 @@ class State:
         if payload.callback_id:
             others = [name for name in self.asked if name != payload.callback_id]
             self.asked = [*others, payload.callback_id] if row.type == "callback_registered" else others
+            self._routings = {name: self._routings.get(name, payload.routing) for name in self.asked}
         if payload.process:
             self.processes[payload.process.process_id] = payload.process
         for change in payload.delta:

@@ -17,6 +17,7 @@ from watcher.agents.records.described.transcript import Transcript
 from watcher.agents.records.jsonlines import Followed, Stamp, changed_at, changed_since, stamp
 from watcher.agents.records.neighbours import copies, group_of
 from watcher.agents.records.reader import AgentProcess, Clues, Signals
+from watcher.agents.records.tool_calls import ToolCall
 from watcher.agents.records.turns import unnamed, unreadable
 
 _NO_PROMPT, _AMBIGUOUS = unnamed("no_prompt_yet"), unnamed("session_ambiguous")
@@ -66,6 +67,9 @@ class DescribedReader:
             if signals != self._signals:
                 self._signals = signals
         return self._signals
+
+    def open_calls(self) -> tuple[ToolCall, ...]:
+        return self._file.ledger.open_calls() if self._file else ()
 
     def _follow_claim(self, template: str) -> None:
         """Of several sessions that the process holds, it is in the one that it last opened or was prompted in."""

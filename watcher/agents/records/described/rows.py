@@ -34,6 +34,17 @@ def text_at(path: str | None, row: object) -> str:
     return "\n".join(map(str, _values(path.split("."), row))) if path else ""
 
 
+def parts_at(paths: Iterable[str], row: object) -> dict[str, object]:
+    """What stands at each path, by its last name. An object gives its own fields."""
+    parts: dict[str, object] = {}
+    for path in paths:
+        value = row
+        for key in path.split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        parts |= value if isinstance(value, dict) else {key: value}
+    return parts
+
+
 def time_at(path: str, row: object) -> float:
     value = next(_values(path.split("."), row), None)
     if isinstance(value, int | float):

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from policy.sightings import Background, Happening
 from watcher.agents.profile import Log, RowRule
 from watcher.agents.records.api_errors import api_failure
-from watcher.agents.records.described.rows import rule_for, text_at, time_at
+from watcher.agents.records.described.rows import parts_at, rule_for, text_at, time_at
 from watcher.agents.records.reader import NONCE, WORK_NAME_CHARS, Signals
+from watcher.agents.records.tool_calls import ToolCall
 from watcher.agents.records.turns import Turns, redrawn_at
 
 _decode = msgspec.json.Decoder(dict[str, object]).decode
@@ -23,6 +24,7 @@ class Transcript:
         self._turns = Turns()
         self._asked: list[str] = []
         """The ids of the open dialogs, oldest first."""
+        self._calls: dict[str, ToolCall] = {}
         self._decided_at = 0.0
         self._compacting = False
         self._work: dict[str, Background] = {}
@@ -37,7 +39,14 @@ class Transcript:
         text, name = text_at(rule.text, row), text_at(rule.id, row)
         self._follow_turn(rule, text, text_at(rule.status, row), at)
         self._follow_pairs(rule, text, name, at)
+        if rule.means == "asked":
+            self._calls = {asked: self._calls[asked] for asked in self._asked[:-1]}
+            self._calls[name] = ToolCall("", parts_at(rule.call, row))
         return rule.means == "prompt"
+
+    def open_calls(self) -> tuple[ToolCall, ...]:
+        calls = tuple(self._calls[name] for name in self._asked)
+        return calls if all(call.values for call in calls) else ()
 
     def _follow_turn(self, rule: RowRule, text: str, status: str, at: float) -> None:
         turns = self._turns
