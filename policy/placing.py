@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from policy.actions import Action
 from policy.jobs import Need
-from policy.tasks import Place, Queue, QueueNotice, Task, TaskState, tell
+from policy.reasons import Cause
+from policy.tasks import Place, Queue, QueueNotice, Task, TaskState, left_by, tell
 
 _NAMED = 3
 
@@ -70,22 +71,25 @@ def ready(queue: Queue) -> Iterator[Task]:
 
 def vacancy_for(task: Task, place: Place, queue: Queue, vacancies: Vacancies) -> Vacancy:
     vacancy, soil = vacancies.get(place, Vacancy("busy", "has not been looked at yet")), queue.soiled.get(place.tree)
-    if (
-        soil
-        and (task.before or "") in soil.survived
-        and task.failed_job_id not in soil.job_ids
-        and vacancy.state != "gone"
-    ):
+    if vacancy.state == "gone":
+        return vacancy
+    if (job := queue.stopping.get(place.tree)) and vacancy.state != "stuck":
+        return Vacancy("held" if job.told else "busy", not_stopped(job.job_id, job.why))
+    if soil and (task.before or "") in soil.survived and not (task.then_only or left_by(queue, task, place.tree)):
         return Vacancy("held", f"has a failed task's changes in {place.tree}: commit, stash or remove them")
     return vacancy
+
+
+def not_stopped(job_id: str, why: str) -> str:
+    return f"is in the work tree of job {job_id}, which is not confirmed stopped: {why}"
 
 
 def plan(queue: Queue, vacancies: Vacancies) -> Plan:
     """Each ready task takes the first of its places that is free. A work tree takes one task."""
     starts, stranded, taken, hopeful = [], [], set[str](), False
     for task in () if queue.paused else ready(queue):
-        states = [vacancy_for(task, place, queue, vacancies).state for place in task.places]
-        free = (place for place, state in zip(task.places, states, strict=True) if state == "free")
+        states = [vacancy_for(task, place, queue, vacancies).state for place in task.wanted_places]
+        free = (place for place, state in zip(task.wanted_places, states, strict=True) if state == "free")
         if place := next((place for place in free if place.tree not in taken), None):
             starts.append((task, place))
             taken.add(place.tree)
@@ -102,7 +106,8 @@ def call_for_stranded(queue: Queue, stranded: Sequence[Task], vacancies: Vacanci
     if first is None:
         return queue
     need, others = cannot_start(first, queue, vacancies), f" and {len(stranded) - 1} more" * (len(stranded) > 1)
-    title = f"task {first.name}{others} cannot start: {first.places[0].name} {vacancies[first.places[0]].why}"
+    place = first.wanted_places[0]
+    title = f"task {first.name}{others} cannot start: {place.name} {vacancies[place].why}"
     return tell(queue, QueueNotice("task_needs_person", title, first.task_id, None, need.sentence if need else None))
 
 
@@ -127,15 +132,27 @@ def new_places(
 
 def cannot_start(task: Task, queue: Queue, vacancies: Vacancies) -> Need | None:
     """For a task that is ready."""
-    found = {place: vacancy_for(task, place, queue, vacancies) for place in task.places}
+    found = {place: vacancy_for(task, place, queue, vacancies) for place in task.wanted_places}
     sentence = f"Task {task.name} cannot start: {_why(found)}."
     stuck = next((place for place, vacancy in found.items() if vacancy.state == "stuck" and place.pane), None)
-    look = Action("jump", pane=stuck.pane) if stuck else Action("give_panes" if task.places[0].pane else "list_tasks")
+    look = (
+        Action("jump", pane=stuck.pane)
+        if stuck
+        else Action("give_panes" if task.wanted_places[0].pane else "list_tasks")
+    )
     if all(vacancy.state in ("stuck", "gone") for vacancy in found.values()):
         return Need.of("cannot_start", sentence, look)
     soiled = any(vacancy is not vacancies.get(place) and vacancy.state == "held" for place, vacancy in found.items())
     hopeless = not any(vacancy.state in ("free", "busy") for vacancy in found.values())
-    return Need.of("tree_soiled", sentence, Action("list_tasks")) if soiled and hopeless else None
+    cause: Cause = "cannot_start" if any(place.tree in queue.stopping for place in found) else "tree_soiled"
+    return Need.of(cause, sentence, Action("list_tasks")) if soiled and hopeless else None
+
+
+def paused_itself(queue: Queue) -> Need | None:
+    if queue.paused_because is None:
+        return None
+    sentence = f"The queue is paused: {queue.paused_because}. Fix the cause, then run `panewatch queue resume`."
+    return Need.of("cannot_start", sentence, Action("list_tasks"))
 
 
 def waits_for(task: Task, queue: Queue, unfinished: Mapping[str, str], vacancies: Vacancies | None) -> str:
@@ -143,10 +160,10 @@ def waits_for(task: Task, queue: Queue, unfinished: Mapping[str, str], vacancies
     if names := [unfinished[task_id] for task_id in task.after if task_id in unfinished]:
         return f"waits for {', '.join(names[:_NAMED])}{' and others' * (len(names) > _NAMED)}"
     if queue.paused:
-        return "the queue is paused"
+        return f"the queue is paused: {queue.paused_because}" if queue.paused_because else "the queue is paused"
     if vacancies is None:
         return "no watcher is running"
-    found = {place: vacancy_for(task, place, queue, vacancies) for place in task.places}
+    found = {place: vacancy_for(task, place, queue, vacancies) for place in task.wanted_places}
     return "waits for its turn" if FREE in found.values() else _why(found)
 
 

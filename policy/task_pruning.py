@@ -21,7 +21,8 @@ def jobs_in_use(queue: Queue, pruned: Collection[str]) -> set[str | None]:
     gone = set(pruned)
     kept = [task for task in queue.tasks if task.task_id not in gone]
     soiling = (job_id for soil in queue.soiled.values() for job_id in soil.job_ids if queue.is_open)
-    return {*(task.job_id for task in kept), *(task.failed_job_id for task in kept), *soiling}
+    stopping = (one.job_id for one in queue.stopping.values())
+    return {*(task.job_id for task in kept), *(task.failed_job_id for task in kept), *soiling, *stopping}
 
 
 def prune(queue: Queue, planned: Collection[str], before: float) -> Queue:

@@ -8,9 +8,11 @@ from msgspec.structs import replace
 
 from policy.attribution import ProcessId
 from policy.jobs import FORMAT, Job, Need
+from policy.remedies import IN_USE_PATIENCE_SECONDS
 from policy.terms import Terms
 
 MAX_TASKS = 20_000
+MAX_FAILED_STARTS = 3
 
 TaskState = Literal["waiting", "running", "done", "failed", "skipped"]
 Step = Literal["prepare", "before", "deliver", "job", "then"]
@@ -66,6 +68,10 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Written down before delivery, so that no crash delivers it twice."""
     failed_job_id: str | None = None
     """Of the try before `queue retry`."""
+    then_only: bool = False
+    """It was retried after its job had been completed, so it keeps that job and its place."""
+    rejected_tree: str | None = None
+    """The fingerprint of the tree on which the checks failed at such a retry."""
     prepared: tuple[str, ...] = ()
     """The trees in which its `--before` has run."""
     reason: str | None = None
@@ -76,6 +82,17 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def is_open(self) -> bool:
         return self.state in ("waiting", "running")
 
+    @property
+    def runs_command(self) -> bool:
+        return self.step in ("before", "then")
+
+    @property
+    def wanted_places(self) -> tuple[Place, ...]:
+        """To repeat its `--then`, it needs the tree that has its work, and no agent."""
+        if self.then_only and self.place:
+            return (Place(self.place.cwd, self.place.tree, self.place.address),)
+        return self.places
+
 
 class Soil(Struct, frozen=True):
     """What failed tasks have left in a work tree."""
@@ -83,6 +100,15 @@ class Soil(Struct, frozen=True):
     job_ids: tuple[str, ...]
     survived: tuple[str, ...] = ()
     """The `--before` commands that did not clear it away. The empty text stands for having none."""
+
+
+class Stopping(Struct, frozen=True):
+    """The job of a task that has ended undone. Until its agent is seen at rest, that may still write to the tree."""
+
+    job_id: str
+    since: float
+    why: str = "it has only just ended"
+    told: bool = False
 
 
 class QueueNotice(Struct, frozen=True):
@@ -106,9 +132,15 @@ class Queue(Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     version: int = 0
     paused: bool = False
+    failed_starts: int = 0
+    """How many tasks in a row have failed before their prompt was sent."""
+    paused_because: str | None = None
+    """Set if it paused by itself."""
     batch: int = 0
     tasks: tuple[Task, ...] = ()
     soiled: dict[str, Soil] = field(default_factory=dict)
+    stopping: dict[str, Stopping] = field(default_factory=dict)
+    """By work tree, as `soiled` is."""
     removed: tuple[Removed, ...] = ()
     unsent: tuple[QueueNotice, ...] = ()
     told: tuple[str, ...] = ()
@@ -137,16 +169,29 @@ def tell(queue: Queue, notice: QueueNotice) -> Queue:
 def add(queue: Queue, tasks: Sequence[Task], now: float) -> Queue:
     batch = queue.batch if queue.is_open else queue.batch + 1
     added = (replace(task, batch=batch) for task in tasks)
+    queue = queue if queue.is_open else replace(queue, failed_starts=0)
     return _skip_dependants(replace(queue, batch=batch, tasks=(*queue.tasks, *added)), now)
 
 
 def start(task: Task, place: Place, job_id: str, now: float) -> Task:
+    if task.then_only:
+        return replace(task, state="running", step="job", started_at=now)
     return replace(task, state="running", step="prepare", place=place, job_id=job_id, started_at=now, need=None)
 
 
 def wait_again(task: Task) -> Task:
     """Only if nothing was typed."""
     return replace(task, state="waiting", step=None, place=None, moved=False, job_id=None, started_at=None, need=None)
+
+
+def delivered(queue: Queue, task: Task) -> Queue:
+    return put(replace(queue, failed_starts=0), replace(task, step="job", need=None))
+
+
+def with_new_job(task: Task) -> Task:
+    """It waits to be given to an agent again."""
+    fresh = replace(wait_again(task), failed_job_id=task.job_id or task.failed_job_id, prepared=())
+    return replace(fresh, then_only=False, rejected_tree=None)
 
 
 def follow_job(task: Task, job: Job) -> Task:
@@ -173,14 +218,69 @@ def end(queue: Queue, task: Task, failure: tuple[str, str] | None, left_changes:
     else:
         queue = cleaned(tell(queue, QueueNotice("task_done", f"task {task.name} is done", task.task_id, pane)), tree)
     if left_changes and task.job_id:
-        earlier = queue.soiled[tree].job_ids if tree in queue.soiled else ()
-        queue = replace(queue, soiled=queue.soiled | {tree: Soil((*earlier, task.job_id))})
+        queue = _soiled(queue, tree, task.job_id)
     queue = _skip_dependants(queue, now)
+    if failure and task.step not in ("job", "then"):
+        queue = _failed_start(queue, task, *failure)
     return (
         queue
         if queue.is_open
         else tell(queue, QueueNotice("queue_dry", f"the queue has run dry: {tally(counts(queue.latest))}"))
     )
+
+
+def _failed_start(queue: Queue, task: Task, words: str, reason: str) -> Queue:
+    """So many in a row have a common cause, which would fail all the others too."""
+    queue = replace(queue, failed_starts=queue.failed_starts + 1)
+    if queue.failed_starts < MAX_FAILED_STARTS or queue.paused or not counts(queue.tasks)["waiting"]:
+        return queue
+    why = f"{queue.failed_starts} tasks in a row failed before their prompt was sent (task {task.name}: {words})"
+    detail = f"Fix the cause, then run `panewatch queue resume`. {reason}"
+    notice = QueueNotice("task_needs_person", f"the queue is paused: {why}", task.task_id, None, detail)
+    return tell(replace(queue, paused=True, paused_because=why), notice)
+
+
+def resumed(queue: Queue) -> Queue:
+    """A person who was called about a job that had not stopped now vouches for its tree."""
+    for tree, one in queue.stopping.items():
+        queue = stopped(queue, tree, one.job_id, left_changes=True) if one.told else queue
+    return replace(queue, paused=False, paused_because=None, failed_starts=0)
+
+
+def await_stop(queue: Queue, task: Task, now: float) -> Queue:
+    assert task.place is not None and task.job_id is not None
+    return replace(queue, stopping=queue.stopping | {task.place.tree: Stopping(task.job_id, now)})
+
+
+def not_stopped(queue: Queue, tree: str, why: str, now: float) -> Queue:
+    """A person is called once, when this has kept a task waiting for long."""
+    if (known := queue.stopping.get(tree)) is None:
+        return queue
+    overdue = not known.told and now - known.since >= IN_USE_PATIENCE_SECONDS
+    waiting = (task for task in queue.tasks if task.state == "waiting") if overdue else ()
+    task = next((task for task in waiting if any(place.tree == tree for place in task.wanted_places)), None)
+    if task:
+        title = f"task {task.name} cannot start: job {known.job_id} has not stopped"
+        detail = f"{tree}: {why}. Stop it. If it can do no harm, run `panewatch queue resume`."
+        queue = tell(queue, QueueNotice("task_needs_person", title, task.task_id, None, detail))
+    latest = replace(known, why=why, told=known.told or task is not None)
+    return queue if latest == known else replace(queue, stopping=queue.stopping | {tree: latest})
+
+
+def stopped(queue: Queue, tree: str, job_id: str, left_changes: bool) -> Queue:
+    queue = replace(queue, stopping={other: one for other, one in queue.stopping.items() if one.job_id != job_id})
+    return _soiled(queue, tree, job_id) if left_changes else queue
+
+
+def _soiled(queue: Queue, tree: str, job_id: str) -> Queue:
+    earlier = queue.soiled[tree].job_ids if tree in queue.soiled else ()
+    return replace(queue, soiled=queue.soiled | {tree: Soil(tuple(dict.fromkeys((*earlier, job_id))))})
+
+
+def left_by(queue: Queue, task: Task, tree: str) -> bool:
+    """The changes in that tree are from its own last try, and no other task has worked there since."""
+    own = task.job_id if task.then_only else task.failed_job_id
+    return tree in queue.soiled and own in queue.soiled[tree].job_ids
 
 
 def cleaned(queue: Queue, tree: str) -> Queue:
@@ -198,26 +298,39 @@ def turned_away(queue: Queue, task: Task, files: str) -> Queue:
     return put(replace(queue, soiled=soiled), wait_again(task))
 
 
-def retry(queue: Queue, task: Task, now: float) -> Queue:
-    """It gets a new job, and what it made skip waits again."""
+def retry(queue: Queue, task: Task, now: float, then_only: bool = False) -> Queue:
+    """What it made skip waits again too. `then_only` is for a task whose job was completed."""
     batch = queue.batch if queue.is_open or task.batch == queue.batch else queue.batch + 1
-    freed, skipped = {task.task_id}, [t for t in queue.tasks if t.state == "skipped" and not t.lacks]
+    return reopen(put(queue, replace(task, then_only=then_only)), {task.task_id}, batch, now)
+
+
+def reopen(queue: Queue, task_ids: Iterable[str], batch: int, now: float) -> Queue:
+    """These ended tasks wait again, and so do those that they made skip."""
+    freed, skipped = set(task_ids), [t for t in queue.tasks if t.state == "skipped" and not t.lacks]
     while more := {t.task_id for t in skipped if not freed.isdisjoint(t.after)} - freed:
         freed |= more
 
     def again(task: Task) -> Task:
-        failed_job_id = task.job_id or task.failed_job_id
-        fresh = replace(wait_again(task), batch=batch, failed_job_id=failed_job_id, prepared=(), lacks=None)
-        return replace(fresh, reason=None, ended_at=None)
+        fresh = task if task.then_only else with_new_job(task)
+        return replace(fresh, state="waiting", batch=batch, lacks=None, reason=None, ended_at=None)
 
     tasks = tuple(again(other) if other.task_id in freed else other for other in queue.tasks)
     return _skip_dependants(replace(queue, batch=batch, tasks=tasks), now)
+
+
+def may_remove(task: Task, job: Job | None) -> bool:
+    """Not while an agent has it, or is about to get it. A command that it runs is ended."""
+    if task.step == "job":
+        return job is not None and not job.active
+    return task.state != "running" or task.runs_command or (task.step == "deliver" and task.need is not None)
 
 
 def remove(queue: Queue, task: Task, now: float) -> Queue:
     if task.state != "done":
         marked = (replace(other, lacks=task.name) if task.task_id in other.after else other for other in queue.tasks)
         queue = replace(queue, tasks=tuple(marked))
+        if task.step in ("job", "then"):
+            queue = await_stop(queue, task, now)
         queue = _skip_dependants(
             put(queue, replace(task, state="skipped")), now, {task.task_id: f"{task.name} was removed"}
         )

@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from threading import Event
 
@@ -37,7 +37,16 @@ class Shell:
     def __init__(self, locks: Path, environ: Mapping[str, str], limits: Limits) -> None:
         self.environ, self.limits, self.abandoned = environ, limits, Event()
         self.waited_seconds = 0.0
-        self._locks = locks
+        self._locks, self._takes_slots = locks, True
+
+    @contextmanager
+    def outside_slots(self) -> Iterator[None]:
+        """For a command that is no check: it neither waits for one of the `max_checks` places, nor takes one."""
+        self._takes_slots = False
+        try:
+            yield
+        finally:
+            self._takes_slots = True
 
     @contextmanager
     def holding(self, *names: str) -> Iterator[None]:
@@ -62,7 +71,8 @@ class Shell:
         """Raises CheckFailed. `more` has variables for it to fall back on."""
         make_private(log.parent)
         command, environ = for_own_tree(command, cwd, {**more, **self.environ})
-        with self.holding(*(f"check-slot-{number}" for number in range(self.limits.max_checks))):
+        slots = (f"check-slot-{number}" for number in range(self.limits.max_checks))
+        with self.holding(*slots) if self._takes_slots else nullcontext():
             self._run(("/bin/sh", "-c", command), cwd, environ, timeout_seconds, log)
 
     def output_of(self, argv: Sequence[str], cwd: str, more: Mapping[str, str]) -> str:

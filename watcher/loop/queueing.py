@@ -14,20 +14,20 @@ from policy.jobs import Job, Need
 from policy.placing import FREE, Plan, QueueState, Vacancy
 from policy.tasks import Place, Queue, QueueNotice, Task
 from watcher.checks.failures import Abandoned
-from watcher.checks.shell import Shell
 from watcher.context import Context
 from watcher.errors import StorageError
 from watcher.files import LockBusy
 from watcher.loop.errands import Errand, Rebuffs, errand_context
 from watcher.loop.settings import Settings
 from watcher.loop.sweeps import Sweep
-from watcher.loop.vacancies import PlaceWatch, held_trees, tree_of
+from watcher.loop.vacancies import PlaceWatch, held_trees, tree_of, unstopped_trees
 from watcher.operations.jobs.delivery import was_never_sent
 from watcher.operations.queue import soil
 from watcher.operations.queue.running import TaskRun
 from watcher.registry.tasks import TaskStore
 
 _SOIL_SECONDS = 3.0
+_STOP_SECONDS = 1.0
 
 
 class Foreman:
@@ -43,9 +43,10 @@ class Foreman:
         """The places of the tasks that are ready."""
         self._counts = tasks.counts(())
         self._planned: tuple[Queue, dict[Place, Vacancy], Plan] | None = None
-        self._errands: dict[str, tuple[Errand, Shell]] = {}
+        self._errands: dict[str, tuple[Errand, TaskRun, Task]] = {}
         self._refused: dict[str, Rebuffs] = {}
-        self._soil_errand: tuple[Errand, Instant] | None = None
+        self._tree_errands: dict[str, tuple[Errand, Instant]] = {}
+        self._winds_down = False
         self.state: QueueState | None = None
 
     @property
@@ -63,7 +64,11 @@ class Foreman:
         if not self._queue.version:
             return
         self._places.begin_tick()
-        for task in self._running:
+        running = {task.task_id for task in self._running}
+        for task_id, (_, run, _) in self._errands.items():
+            if task_id not in running and self._queue.task(task_id) is None:
+                run.abandon()
+        for task in () if self._winds_down else self._running:
             try:
                 if task.task_id not in self._errands:
                     self._advance(task, sweeps, now)
@@ -72,16 +77,29 @@ class Foreman:
             except StorageError as error:
                 # One unreadable record must not stop the other tasks.
                 self._note_refusal(task.task_id, error, now)
-        held = held_trees(self._running, jobs) if self._wanted else {}
+        held = self._held_trees(jobs, sweeps) if self._wanted else {}
         vacancies = {place: self._places.vacancy(place, sweeps, held.get(place.tree), now) for place in self._wanted}
         plan = self._plan(vacancies, now)
-        self._look_at_soil(now)
+        self._look_at_trees(now)
         self._send_notices(now)
         self._publish(plan, vacancies, jobs)
 
     def abandon(self) -> None:
-        for _, shell in self._errands.values():
-            shell.abandoned.set()
+        for _, run, _ in self._errands.values():
+            run.abandon()
+
+    def wind_down(self) -> list[str]:
+        """Begin nothing more. Returns the names of the tasks whose `--before` or `--then` has yet to end."""
+        self._winds_down = True
+        for _, run, _ in self._errands.values():
+            run.abandon_unless_begun()
+        return [task.name for _, run, task in self._errands.values() if run.has_begun_command]
+
+    def _held_trees(self, jobs: Sequence[Job], sweeps: Mapping[str, Sweep]) -> dict[str, Vacancy]:
+        """A task that has ended, or was removed, holds its tree until its processes have ended too."""
+        held = held_trees([*(task for _, _, task in self._errands.values()), *self._running], jobs)
+        others = {place.tree for place in self._wanted} - held.keys()
+        return held | unstopped_trees(self._context, others, sweeps)
 
     def _take(self, queue: Queue) -> None:
         if queue is not self._queue:
@@ -89,7 +107,7 @@ class Foreman:
             self._queue, self._counts = queue, tasks.counts(queue.latest)
             self._running = [task for task in queue.tasks if task.state == "running"]
             ready = () if queue.paused else placing.ready(queue)
-            self._wanted = {place for places in {task.places for task in ready} for place in places}
+            self._wanted = {place for places in {task.wanted_places for task in ready} for place in places}
 
     def _update(self, change: Callable[[Queue], Queue]) -> None:
         self._take(self._store.update(change))
@@ -107,14 +125,14 @@ class Foreman:
         if self._planned is None or self._planned[0] is not queue or self._planned[1] != vacancies:
             self._planned = queue, vacancies, placing.plan(queue, vacancies)
         plan = self._planned[2]
-        if plan.starts:
+        if plan.starts and not self._winds_down:
             started = {
                 task.task_id: tasks.start(task, place, os.urandom(4).hex(), now.wall) for task, place in plan.starts
             }
             changed = replace(queue, tasks=tuple(started.get(task.task_id, task) for task in queue.tasks))
             self._update(lambda current: changed if current.version == queue.version else current)
             for task in self._running:
-                if task == started.get(task.task_id):
+                if task == started.get(task.task_id) and task.step == "prepare":
                     self._run(task, TaskRun.prepare)
         elif plan.has_news:
             called = placing.call_for_stranded(queue, plan.stranded, vacancies)
@@ -188,10 +206,10 @@ class Foreman:
         context = with_fields(errand_context(self._context), source="registry_cli")
         shell = self._settings.new_shell(self._context, {})
         run = TaskRun(context, task, shell, self._settings.open_site)
-        self._errands[task.task_id] = self._settings.start_errand(partial(step, run)), shell
+        self._errands[task.task_id] = self._settings.start_errand(partial(step, run)), run, task
 
     def _collect(self, now: Instant) -> None:
-        for task_id, (errand, _) in list(self._errands.items()):
+        for task_id, (errand, _, _) in list(self._errands.items()):
             if not errand.done():
                 continue
             del self._errands[task_id]
@@ -204,15 +222,25 @@ class Foreman:
         refused = self._refused[task_id] = Rebuffs.after(self._refused.get(task_id), error, now)
         self._context.tell(f"task {task_id} waits: {refused.why}.")
 
-    def _look_at_soil(self, now: Instant) -> None:
-        """Tasks wait for a person to clear a tree, and nothing else would tell us that they have."""
-        trees = {tree: left.job_ids for tree, left in self._queue.soiled.items() if left.survived}
-        last = self._soil_errand
-        if trees and self._wanted and (last is None or (last[0].done() and now.since(last[1]) >= _SOIL_SECONDS)):
-            self._soil_errand = (
-                self._settings.start_errand(partial(_free_clean_trees, errand_context(self._context), trees)),
-                now,
-            )
+    def _look_at_trees(self, now: Instant) -> None:
+        """Tasks wait for a job to stop, or for a person to clear a tree, and nothing else would tell us of that."""
+        queue, idle_seconds = self._queue, self._settings.timing.idle_seconds
+        looks = {
+            tree: (partial(soil.free_if_clean, job_ids=left.job_ids), _SOIL_SECONDS)
+            for tree, left in queue.soiled.items()
+            if left.survived and self._wanted
+        }
+        for tree, one in queue.stopping.items():
+            look = partial(soil.free_if_stopped, job_id=one.job_id, idle_seconds=idle_seconds)
+            looks[tree] = look, _STOP_SECONDS if self._wanted and not one.told else _SOIL_SECONDS
+        in_use = {task.place.tree for _, _, task in self._errands.values() if task.place}
+        for tree, (look, seconds) in looks.items():
+            last = self._tree_errands.get(tree)
+            if tree not in in_use and (last is None or (last[0].done() and now.since(last[1]) >= seconds)):
+                if last and (error := last[0].exception()):
+                    self._context.tell(f"tasks wait for {tree}: {error}")
+                errand = self._settings.start_errand(partial(look, errand_context(self._context), tree))
+                self._tree_errands[tree] = errand, now
 
     def _send_notices(self, now: Instant) -> None:
         if not (unsent := self._queue.unsent):
@@ -228,11 +256,7 @@ class Foreman:
         fresh = self._planned is not None and self._planned[0] is queue
         stuck = fresh and not going and bool(self._counts["waiting"] + self._counts["running"])
         soiled = sum(bool(left.survived) for left in queue.soiled.values()) if self._wanted else 0
-        needs = bool(plan.stranded) + soiled + sum(task.need is not None for task in self._running)
+        unstopped = sum(one.told for one in queue.stopping.values()) if self._wanted else 0
+        paused = bool(queue.paused_because and self._counts["waiting"])
+        needs = bool(plan.stranded) + soiled + unstopped + paused + sum(task.need is not None for task in self._running)
         self.state = QueueState(queue.version, self._counts, queue.paused, stuck, needs, tuple(vacancies.items()))
-
-
-def _free_clean_trees(context: Context, trees: Mapping[str, tuple[str, ...]]) -> None:
-    for tree, job_ids in trees.items():
-        if not soil.remaining(context, job_ids):
-            TaskStore(context.root).update(partial(tasks.cleaned, tree=tree))

@@ -66,7 +66,7 @@ class Service:
         self._uplink: Uplink | None = None
         # Unlike an Event, a SimpleQueue may be used from a signal handler.
         self._wakeups: SimpleQueue[None] = SimpleQueue()
-        self._stopping = self._woken = False
+        self._stopping = self._in_a_hurry = self._has_said_why = self._woken = False
         self._status_folders = frozenset[str]()
         self._changed_statuses: set[str] = set()
 
@@ -174,7 +174,7 @@ class Service:
         root = self._context.root
         lock_inode = root.watcher_lock.stat().st_ino
         heralds = Heralds(self._context.observer())
-        while not self._stopping:
+        while not self._stopping or self._awaits_commands(watcher):
             began, self._woken = time.monotonic(), False
             if self._uplink:
                 self._beside_tick(self._uplink.apply_requests)
@@ -195,8 +195,16 @@ class Service:
                 self._log.warn(f"{root.watcher_lock} was removed, so another watcher could start. This one stops.")
                 return
 
+    def _awaits_commands(self, watcher: Watcher) -> bool:
+        """The ticks go on meanwhile, so that `queue remove` can still end one."""
+        names = watcher.wind_down()
+        if names and not self._has_said_why:
+            self._has_said_why = True
+            self._log.warn(f"stopping once the --before or --then of {', '.join(names)} has ended. Ctrl-C ends it now.")
+        return bool(names) and not self._in_a_hurry
+
     def _rest(self, until: float, heralds: Heralds) -> None:
-        while not (self._woken or self._stopping):
+        while not self._woken:
             changed = [self._changed_statuses.pop() for _ in range(len(self._changed_statuses))]
             heralds.hear(changed, time.monotonic())
             if (seconds := min(until, heralds.tick_due) - time.monotonic()) <= 0:
@@ -217,8 +225,9 @@ class Service:
         for follower in watcher.followers.values():
             yield follower.job.binding.work_dir
 
-    def _stop(self, *_: object) -> None:
-        self._stopping = True
+    def _stop(self, number: int, _: object) -> None:
+        self._in_a_hurry = self._stopping and number == signal.SIGINT
+        self._stopping = self._woken = True
         self._wakeups.put(None)
 
 

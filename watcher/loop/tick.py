@@ -97,6 +97,10 @@ class Watcher:
         """No job is active, and no notification is unsent."""
         return not (self.followers or self._unsent or self._foreman.is_busy)
 
+    def wind_down(self) -> list[str]:
+        """Start no more of the queue's steps. Returns the names of the tasks whose command has yet to end."""
+        return self._foreman.wind_down()
+
     def close(self) -> None:
         self._foreman.abandon()
         self.after_turn.close()

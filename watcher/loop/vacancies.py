@@ -1,18 +1,21 @@
 """How each place of the queue stands: free, busy, or in a state that only a person can end."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 
 from policy.attention import UNKNOWN_PATIENCE_SECONDS
+from policy.deadlines import is_own_turn
+from policy.evidence import in_bound_process
 from policy.instants import Instant
 from policy.jobs import Job
-from policy.placing import FREE, Vacancy
+from policy.placing import FREE, Vacancy, not_stopped
 from policy.remedies import IN_USE_PATIENCE_SECONDS
 from policy.tasks import Place, Task
 from watcher.checks.git import find_top
 from watcher.context import Context
-from watcher.errors import Unreachable
+from watcher.errors import PanewatchError, Unreachable
 from watcher.loop.sweeps import Sweep
 from watcher.operations.in_use import why_in_use
 from watcher.operations.queue.places import has_lost_its_pane
@@ -35,6 +38,30 @@ def held_trees(running: Iterable[Task], jobs: Iterable[Job]) -> dict[str, Vacanc
             "held" if job.needs_person else "busy", why
         )
     return held
+
+
+def unstopped_trees(context: Context, trees: Collection[str], sweeps: Mapping[str, Sweep]) -> dict[str, Vacancy]:
+    """Those in which an agent is still in the turn of a job that was cancelled, or that it gave up."""
+    held = {}
+    for address, sweep in sweeps.items() if trees else ():
+        for pane, view in sweep.items() if isinstance(sweep, dict) else ():
+            seen = view.sighting
+            if (
+                view.agent
+                and seen.state in ("working", "blocked")
+                and (tree := tree_of(view.agent.process.cwd)) in trees
+            ):
+                job = _last_job(context, address, pane)
+                if job and job.status != "completed" and in_bound_process(job.binding, seen) and is_own_turn(job, seen):
+                    why = not_stopped(job.job_id, f"the agent's state is {seen.state}")
+                    held[tree] = Vacancy("stuck" if seen.question else "busy", why)
+    return held
+
+
+def _last_job(context: Context, address: str, pane: str) -> Job | None:
+    with suppress(OSError, ValueError, PanewatchError):
+        return context.engine.store.read(context.pane_file(context.root.state, address, pane).read_text())
+    return None
 
 
 class PlaceWatch:

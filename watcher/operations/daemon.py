@@ -10,12 +10,14 @@ from pathlib import Path
 
 import msgspec
 
+from policy.tasks import Task
 from watcher.context import Context, executable
 from watcher.errors import PanewatchError, Refused, StorageError
 from watcher.files import locked, storage, write_whole
 from watcher.panes.connect import ADDRESS_VARIABLE
 from watcher.registry.root import Root
 from watcher.registry.state import Snapshot, last_snapshot, read_snapshot, watcher_runs
+from watcher.registry.tasks import TaskStore
 
 _BROKER_NOTE = "last-broker"
 _HOW_TO_REPLACE = "Restart its service, or run `panewatch watch --stop` and start it again. No job is lost by that."
@@ -141,7 +143,7 @@ def last_broker(root: Root) -> str | None:
 
 def stop_watcher(context: Context) -> int | None:
     """The pid of the watcher that was stopped; None if none ran."""
-    root, pid = context.root, None
+    root, pid, store, told = context.root, None, TaskStore(context.root), set[str]()
     give_up = time.monotonic() + _STOP_SECONDS
     # Once we know which, we wait for that one, since another may take its place at once.
     while _holds_lock(root, pid) if pid else watcher_runs(root):
@@ -149,11 +151,23 @@ def stop_watcher(context: Context) -> int | None:
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGTERM)
                 os.kill(pid, signal.SIGCONT)  # It may have been suspended with Ctrl-Z.
+        for task in _in_commands(store) if read_snapshot(root, context.clock.now()) else ():
+            give_up = time.monotonic() + _STOP_SECONDS
+            if task.task_id not in told:
+                told.add(task.task_id)
+                how = f"`panewatch queue remove {task.task_id}` ends it"
+                context.tell(f"waiting for the --{task.step} of task {task.name} to end. {how}.")
         if time.monotonic() > give_up:
             which = f"process {pid}" if pid else f"the process that holds {root.watcher_lock}"
             raise PanewatchError(f"the watcher does not answer. End {which} with `kill -9`.")
         time.sleep(_POLL_SECONDS)
     return pid
+
+
+def _in_commands(store: TaskStore) -> list[Task]:
+    with suppress(StorageError):
+        return [task for task in store.read().tasks if task.runs_command]
+    return []
 
 
 def watcher_pid(root: Root) -> int | None:

@@ -73,10 +73,24 @@ def signed_out(night, seat, agent):
 
 @habit
 def gives_up(night, seat, agent):
+    _give_up(night, agent)
+    deeds.end_turn(seat)
+
+
+@habit
+def gives_up_and_goes_on(night, seat, agent):
+    _give_up(night, agent)
+    seat.turn = night.clock.awake + 8 * _STEP_SECONDS, ends_late
+
+
+def ends_late(night, seat, agent):
+    deeds.end_turn(seat)
+
+
+def _give_up(night, agent):
     attempt = agent.attempt
     attempt.last_word = attempt.last_word or "error"
     spool.leave(attempt.work_dir, signed_event(attempt.work_dir, "error", None, night.clock.wall)[1], night.clock.wall)
-    deeds.end_turn(seat)
 
 
 @habit

@@ -86,7 +86,7 @@ def retry(night, name):
     if name in tries and night.command("retry", lambda context: control.retry(context, name)):
         for task in night.tasks.read().tasks:
             if task.is_open and task.name in ended:
-                night.referee.added(tries[task.name].chore)
+                night.referee.retried(task.name)
         night.referee.forgive(name)
 
 

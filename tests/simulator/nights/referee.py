@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from shadow.journal import decoded
-from tests.simulator.nights.habits import begin_turn
+from tests.simulator.nights.habits import begin_turn, ends_late
 from tests.simulator.referee import Referee, Witness
 from watcher.checks.failures import Abandoned
 from watcher.errors import PanewatchError
@@ -48,6 +48,13 @@ class NightReferee(Referee):
         earlier = self.tries.get(chore.name)
         self.tries[chore.name] = Try(chore, earlier.habits if earlier else list(chore.habits))
 
+    def retried(self, name):
+        """Verified work may be kept, and then its `--then` may run once more."""
+        earlier = self.tries[name]
+        self.added(earlier.chore)
+        if earlier.attempt and self._jobs[earlier.attempt.job_id].status == "completed":
+            self.tries[name].attempt = earlier.attempt
+
     def forgive(self, name):
         """By its own retry, a task goes on without the dependencies that were removed."""
         one = self.tries[name]
@@ -71,7 +78,13 @@ class NightReferee(Referee):
         self.require(not one.chore.before or one.ran["before", job.binding.cwd], "a task began without its --before")
         others = (other for other in self._jobs.values() if other.active and other.job_id != job.job_id)
         self.require(all(other.binding.cwd != job.binding.cwd for other in others), "two tasks share a work tree")
+        self._alone_in(job.binding.cwd)
         one.attempt, self._by_attempt[attempt] = attempt, one
+
+    def _alone_in(self, cwd):
+        late = (seat for seat in self.world.seats if seat.turn and seat.turn[1] is ends_late and seat.tmux.agent)
+        writing = any(str(seat.folder) == cwd and seat.tmux.agent.state == "working" for seat in late)
+        self.require(not writing, "a task started beside an agent that had not stopped")
 
     @contextmanager
     def running(self, name, step, cwd):
@@ -82,6 +95,7 @@ class NightReferee(Referee):
         self.require(one.ran[step, cwd] == 1, f"a --{step} ran twice")
         busy = any(job.active and job.binding.cwd == cwd for job in self._jobs.values())
         self.require(not busy, f"a --{step} ran in the work tree of an active job")
+        self._alone_in(cwd)
         if step == "then":
             self.require(self._jobs[one.attempt.job_id].status == "completed", "a --then ran for an unfinished job")
             self.require(one.attempt.seat.workspace.sound, "a --then ran on a tree that was not verified")
@@ -183,7 +197,10 @@ class NightReferee(Referee):
         if hanging := [task for task in running if not (task.need or task.job_id in needy)]:
             return hanging
         called = self.called_for() if running or waiting else set()
+        if queue.paused_because and called - self._jobs.keys():
+            waiting = []
         held, open_ids = {task.place.tree for task in running}, {task.task_id for task in (*waiting, *running)}
+        held |= {tree for tree, one in queue.stopping.items() if one.told}
         # One call speaks for all the tasks that are stranded at that time, also once the one that it names is removed.
         stranded = set(queue.told) if called - self._jobs.keys() else set()
         return [task for task in running if called.isdisjoint((task.task_id, task.job_id))] + [
@@ -191,10 +208,12 @@ class NightReferee(Referee):
             for task in waiting
             if open_ids.isdisjoint(task.after)
             and task.task_id not in stranded
-            and not (any(place.tree in held for place in task.places) and not self._could_start(task, held))
+            and not (any(place.tree in held for place in task.wanted_places) and not self._could_start(task, held))
         ]
 
     def _could_start(self, task, held):
+        if task.then_only:
+            return False
         agents = (self.world.seat(place.pane).tmux.agent for place in task.places if place.tree not in held)
         return any(agent and agent.state == "idle" and not agent.box for agent in agents)
 

@@ -8,6 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from policy import tasks
+from tests.simulator.machine import ADDRESS
 from tests.simulator.nights.backlogs import draw_night
 from tests.simulator.nights.night import Backlog, Chore
 from tests.simulator.nights.play import play
@@ -16,6 +17,7 @@ from watcher.registry import environments
 
 A, B_AFTER_A = Chore("a"), Chore("b", on=(1,), after=("a",))
 TWO_PANES = ("boxed", "boxed")
+ONE_GOES_ON = Backlog((Chore("a", ("gives_up_and_goes_on",)), Chore("b", on=(1,))), TWO_PANES, one_tree=True)
 
 
 def one_task(agent, *habits, **more):
@@ -63,6 +65,16 @@ def test_a_prompt_that_lost_its_enter_does_not_go_out_with_the_next_task():
         assert play(setup, [f"kill_in_errand:{moment}", "wait:60"])["task: done"] >= 1
 
 
+def test_a_retry_after_a_failed_then_types_nothing():
+    counts = play(Backlog((Chore("a", then="fails"),)), ["wait:30", "retry:a"])
+    assert (counts["tasks delivered"], counts["--then run"]) == (1, 2)
+
+
+def test_a_broken_before_fails_three_tasks_and_no_more():
+    counts = play(Backlog(tuple(Chore(name, before="fails") for name in "abcde")), [])
+    assert (counts["task: failed"], counts["task: waiting"]) == (3, 2)
+
+
 # Each of these does to the registry, or to the watcher, what a faulty release would.
 
 
@@ -87,12 +99,18 @@ def _forget_mends(night, _):
     night.seats[0].tmux.agent.box = ""
 
 
+def _forget_stop(night, _):
+    night.tasks.update(lambda queue: replace(queue, stopping={}))
+    night.context().pane_file(night.root.state, ADDRESS, night.seats[0].pane).unlink(missing_ok=True)
+
+
 FAULTS = {
     "drop_task": _change_tasks(lambda found: found[:-1]),
     "forget_job": _forget_job,
     "forget_after": _change_tasks(lambda found: (replace(task, after=()) for task in found)),
     "call_it_done": _change_tasks(lambda found: (replace(task, state="done") for task in found)),
     "forget_mends": _forget_mends,
+    "forget_stop": _forget_stop,
     "miss_typing": lambda night, _: setattr(night.tmux, "typed_at", dict),
     "never_call": lambda night, _: setattr(night, "_run_errand", lambda errand, work: None),
 }
@@ -108,6 +126,7 @@ FAULTS = {
         ("a nudge was doubled", one_task("boxed", "stops_early"), "wait:4 lose_enter:0 wait:15 forget_mends wait:30"),
         ("a nudge was over the budget", one_task("boxed", *["stops_early"] * 2, mend=1), "wait:25 forget_mends wait:9"),
         ("a nudge followed a person's interrupt", one_task("generic", "is_interrupted"), "miss_typing"),
+        ("a task started beside an agent", ONE_GOES_ON, "wait:7 forget_stop"),
         ("a task neither ends nor calls a person", Backlog((A,)), "never_call"),
     ],
 )

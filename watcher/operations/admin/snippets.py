@@ -68,6 +68,8 @@ def systemd_unit(argv: Sequence[str], environment: Mapping[str, str]) -> str:
         *(f"Environment={_systemd_quote(setting)}" for setting in settings),
         "Restart=on-failure",
         "RestartSec=10",
+        # Otherwise a stop would also signal the `--then` that the watcher is waiting for.
+        "KillMode=mixed",
         "",
         "[Install]",
         "WantedBy=default.target",

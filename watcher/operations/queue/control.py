@@ -2,20 +2,26 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
 from policy import placing, tasks
+from policy.jobs import Job
 from policy.tasks import Queue, Task
 from watcher.checks.repository import find_work_tree
+from watcher.checks.site import tree_key
 from watcher.context import Context
 from watcher.errors import BadInput, Refused
+from watcher.files import LockBusy, locked
 from watcher.operations import authority
 from watcher.operations.daemon import ensure_watcher
 from watcher.operations.jobs.declaring import check_environ
 from watcher.operations.queue import places
 from watcher.registry.tasks import TaskStore
 from watcher.text import one_line
+
+_END_SECONDS = 10.0
 
 
 def find_task(queue: Queue, word: str) -> Task:
@@ -47,7 +53,7 @@ def resume(context: Context, targets: Sequence[str] = ()) -> list[Task]:
         moved[:] = [replace(task, places=fitting) for task, fitting in offered if fitting]
         passed_over[:] = [task for task, fitting in offered if task.is_open and not fitting]
         by_id = {task.task_id: task for task in moved}
-        return replace(queue, paused=False, tasks=tuple(by_id.get(task.task_id, task) for task in queue.tasks))
+        return tasks.resumed(replace(queue, tasks=tuple(by_id.get(task.task_id, task) for task in queue.tasks)))
 
     if store.update(change).is_open:
         ensure_watcher(context)
@@ -69,14 +75,29 @@ def remove(context: Context, word: str) -> Task:
 
     def change(queue: Queue) -> Queue:
         task = find_task(queue, asked.task_id)
-        if task.state == "running" and not (task.step == "deliver" and task.need):
+        if not tasks.may_remove(task, _job(context, task) if task.step == "job" else None):
             how = f"`panewatch cancel {task.job_id}` ends it" if task.step == "job" else "Try again in a moment"
             raise Refused(f"task {task.name} is running, so it was not removed. {how}.")
         return tasks.remove(queue, task, now)
 
     store.update(change)
     _audit(context, "task_removed", asked)
+    if asked.runs_command and asked.place:
+        # The watcher holds this lock until it has ended the command.
+        with suppress(LockBusy), locked(context.root.locks / f"tree-{tree_key(asked.place.cwd)}", _END_SECONDS):
+            context.tell(f"its --{asked.step} was ended. Check what it left in {asked.place.tree}.")
     return asked
+
+
+def _job(context: Context, task: Task) -> Job | None:
+    jobs = context.engine.store
+    return jobs.read(task.job_id) if task.job_id and jobs.exists(task.job_id) else None
+
+
+def only_then_is_left(context: Context, task: Task) -> bool:
+    """Of a failed task."""
+    job = _job(context, task)
+    return job is not None and job.status == "completed" and task.place is not None and os.path.isdir(task.place.cwd)
 
 
 def retry(context: Context, word: str) -> Task:
@@ -84,14 +105,15 @@ def retry(context: Context, word: str) -> Task:
     store, now, declaration = TaskStore(context.root), context.clock.now().wall, os.urandom(6).hex()
     queue = store.read()
     asked = find_task(queue, word)
-    if asked.job_id and context.engine.store.exists(asked.job_id):
-        authority.refuse_own_job(context, context.engine.store.read(asked.job_id), "queue retry")
-    freed = _freed(queue, _retried(queue, asked.task_id, now))
+    if job := _job(context, asked):
+        authority.refuse_own_job(context, job, "queue retry")
+    then_only = only_then_is_left(context, asked)
+    freed = _freed(queue, _retried(queue, asked.task_id, now, then_only))
     prompts = {owner: store.prompts(owner) for owner in {task.declaration for task in freed}}
     texts = {task.task_id: prompts[task.declaration][task.task_id] for task in freed}
 
     def change(queue: Queue) -> Queue:
-        after = _retried(queue, asked.task_id, now)
+        after = _retried(queue, asked.task_id, now, then_only)
         if {task.task_id for task in _freed(queue, after)} != texts.keys():
             raise Refused("the queue changed meanwhile. Look at `panewatch queue list`, then try again.")
         declared = (replace(task, declaration=declaration) if task.task_id in texts else task for task in after.tasks)
@@ -104,11 +126,11 @@ def retry(context: Context, word: str) -> Task:
     return find_task(queue, asked.task_id)
 
 
-def _retried(queue: Queue, task_id: str, now: float) -> Queue:
+def _retried(queue: Queue, task_id: str, now: float, then_only: bool) -> Queue:
     task = find_task(queue, task_id)
     if task.state not in ("failed", "skipped"):
         raise Refused(f"task {task.name} is {task.state}. Only one that has failed or was skipped can be retried.")
-    after = tasks.retry(queue, task, now)
+    after = tasks.retry(queue, task, now, then_only)
     if (again := find_task(after, task_id)).state == "skipped":
         raise Refused(f"task {task.name} cannot run, because {again.reason}. Retry that one.")
     return after

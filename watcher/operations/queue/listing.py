@@ -78,10 +78,11 @@ def printed_tasks(context: Context, queue: Queue, wanted: list[Task]) -> list[Pr
         if task.state == "waiting":
             reason = placing.waits_for(task, queue, unfinished, vacancies)
             is_ready = vacancies and not queue.paused and unfinished.keys().isdisjoint(task.after)
-            need = placing.cannot_start(task, queue, vacancies or {}) if is_ready else None
+            need = placing.cannot_start(task, queue, vacancies or {}) if is_ready else placing.paused_itself(queue)
         elif task.step:
             need, pane = need or (job.needs_person if job else None), job.binding.pane if job else pane
-            reason = need.sentence if need else _STEPS[task.step]
+            step = "then" if task.then_only else task.step
+            reason = need.sentence if need else _STEPS[step]
         # A job's id is written down before there is such a job.
         job_id = task.job_id if job or task.state != "running" else None
         listed.append(

@@ -1,7 +1,10 @@
 """The slow steps of a running task: prepare its tree, deliver it, and close it. The watcher runs them off its loop."""
 
 import os
+from collections.abc import Collection
 from contextlib import ExitStack, suppress
+from functools import partial
+from threading import Lock
 
 from blake3 import blake3
 from msgspec.structs import replace
@@ -9,11 +12,13 @@ from msgspec.structs import replace
 from policy import tasks
 from policy.jobs import Job
 from policy.remedies import undelivered
-from policy.tasks import Queue, Soil, Task
+from policy.requirements import POLLED, kind_of
+from policy.tasks import Queue, Soil, Step, Task
 from watcher.agents.confirmation import Unconfirmed
 from watcher.checks.failures import Abandoned, CheckFailed, name_some
 from watcher.checks.git import TreeUnreadable
 from watcher.checks.repository import find_work_tree
+from watcher.checks.round import RoundPlan, RoundRunner
 from watcher.checks.shell import Shell
 from watcher.checks.site import Site, tree_key
 from watcher.checks.start import Start, git_environ
@@ -25,6 +30,7 @@ from watcher.operations.jobs import delivery, stopping
 from watcher.operations.jobs.registration import Declarer, NewJob
 from watcher.operations.panes import spawn
 from watcher.operations.queue import soil
+from watcher.operations.queue.windows import close_window
 from watcher.registry.store import NoSuchJob
 from watcher.registry.tasks import TaskStore
 from watcher.text import printable
@@ -40,15 +46,30 @@ class TaskRun:
         assert task.place is not None and task.job_id is not None
         self._context, self._task, self._shell, self._open_site = context, task, shell, open_site
         self._place, self._job_id, self._store = task.place, task.job_id, TaskStore(context.root)
+        self.has_begun_command = False
+        self._beginning = Lock()
+
+    def abandon(self) -> None:
+        """From any thread. It ends a command that runs."""
+        self._shell.abandoned.set()
+
+    def abandon_unless_begun(self) -> None:
+        """From any thread. A `--before` or `--then` that has begun is never run twice, so it may finish."""
+        with self._beginning:
+            if not self.has_begun_command:
+                self.abandon()
 
     def prepare(self) -> None:
         task, tree = self._task, self._place.tree
         if not self._takes_environ():
             return
         try:
+            # Before the command too, which may edit a file that a person has cleared.
+            left = self._left_changes()
             if task.before and tree not in task.prepared:
                 self._run_before(task.before)
-            if left := self._others_changes():
+                left = self._left_changes(among=left)
+            if left and not tasks.left_by(self._store.read(), task, tree):
                 self._store.update(lambda queue: tasks.turned_away(queue, self._task, printable(name_some(left))))
                 return
             if task.spawn and self._place.pane is None:
@@ -79,19 +100,25 @@ class TaskRun:
         )
         with site.turn():
             site.note_untracked()
-            self._write(step="before")
-            site.run(command, timeout_seconds=_THEN_SECONDS)
+            self._run_command(site, "before", command)
         self._write(step="prepare", prepared=(*self._task.prepared, place.tree))
 
-    def _others_changes(self) -> list[str]:
-        """A task that is tried again may carry on from its own."""
+    def _run_command(self, site: Site, step: Step, command: str) -> None:
+        with self._beginning:
+            if self._shell.abandoned.is_set():
+                raise Abandoned
+            self.has_begun_command = True
+        self._write(step=step)
+        with self._shell.outside_slots():
+            site.run(command, timeout_seconds=_THEN_SECONDS)
+
+    def _left_changes(self, among: Collection[str] | None = None) -> list[str]:
+        """What failed tasks have left in the tree."""
         tree = self._place.tree
         job_ids = self._store.read().soiled.get(tree, Soil(())).job_ids
-        if not job_ids or self._task.failed_job_id in job_ids:
-            return []
-        left = soil.remaining(self._context, job_ids)
-        if not left:
-            self._store.update(lambda queue: tasks.cleaned(queue, tree))
+        left = [path for path in soil.remaining(self._context, job_ids) if among is None or path in among]
+        if job_ids and not left:
+            self._store.update(partial(tasks.cleaned, tree=tree))
         return left
 
     def _spawn(self) -> None:
@@ -137,7 +164,8 @@ class TaskRun:
             return
         except Unconfirmed as error:
             context.tell(str(error))
-        self._write(step="job", need=None)
+        self._task = replace(task, step="job", need=None)
+        self._store.update(partial(tasks.delivered, task=task))
 
     def close(self, job: Job) -> None:
         """Its job has ended."""
@@ -146,18 +174,16 @@ class TaskRun:
             ending = "was cancelled" if job.status == "cancelled" else "ended in an error"
             self.fail(f"its job {ending}", f"job {job.job_id} {ending}{f': {job.detail}' if job.detail else ''}")
             return
-        if self._task.then and not self._takes_environ():
-            return
         try:
-            if self._task.then:
-                self._run_then(job, self._task.then)
+            if (self._task.then or self._task.then_only) and not (self._takes_environ() and self._run_then(job)):
+                return
         except (CheckFailed, TreeUnreadable) as failure:
             self.fail("its --then failed", _with_log(f"--then failed: {failure}", failure))
             return
         self._end(None, left_changes=False)
         if self._task.spawn and not self._task.moved and job.binding.generation.shell == self._place.shell:
             with suppress(PanewatchError):
-                spawn.close_agent(self._context, job.binding.address, job.binding.pane, job.binding.generation)
+                close_window(self._context, job)
 
     def _clear_unsent_text(self, job: Job) -> None:
         """Where no input box shows it, it would go out with the next task's prompt."""
@@ -168,32 +194,73 @@ class TaskRun:
                 if view and not why_in_use(self._context, binding.address, view):
                     stopping.clear_our_text(self._context, job)
 
-    def _run_then(self, job: Job, command: str) -> None:
+    def _run_then(self, job: Job) -> bool:
+        """False if it was not run, and the task has failed or waits for an agent again."""
         site, repository = self._open_site(self._context, job, self._shell, {}), find_work_tree(job.binding.cwd)
         verified = job.proof.findings.round if job.completed_by == "inferred" else None
         with ExitStack() as stack:
             if repository:
                 stack.enter_context(self._shell.holding(f"then-{blake3(os.fsencode(repository.git_dir)).hexdigest(8)}"))
             stack.enter_context(site.turn())
-            if not (verified and verified.tree):
+            if self._task.then_only:
+                if not self._is_still_verified(job, site):
+                    return False
+            elif not (verified and verified.tree):
                 site.note_untracked()
             elif site.look() != verified.tree:
                 raise CheckFailed(f"it was not run, because {job.binding.cwd} has changed since the job was verified")
-            soil.note(self._context, job)
-            self._write(step="then")
-            site.run(command, timeout_seconds=_THEN_SECONDS)
+            if self._task.then:
+                soil.note(self._context, job)
+                self._run_command(site, "then", self._task.then)
+        return True
+
+    def _is_still_verified(self, job: Job, site: Site) -> bool:
+        """At a retry. If the work is gone, or still fails its checks, the task goes back to an agent."""
+        task, tree, verified = self._task, site.look(), job.proof.findings.round
+        if tree and verified and tree == verified.tree:
+            return True
+        untouched = tasks.left_by(self._store.read(), task, self._place.tree)
+        if (tree and tree == task.rejected_tree) or not soil.has_work_of(self._context, job, site, untouched):
+            self._store.update(partial(tasks.put, task=tasks.with_new_job(task)))
+            return False
+        if why := self._why_checks_fail(job, site):
+            self._task = replace(task, rejected_tree=site.look() if tree else None)
+            advice = "Fix that and retry it. A retry with no change gives the task to an agent again."
+            self.fail("its checks fail now", f"--then was not run, because {why}\n{advice}")
+        return why is None
+
+    def _why_checks_fail(self, job: Job, site: Site) -> str | None:
+        """The polled kinds are not about the tree, so they are not repeated."""
+        job = replace(job, require=tuple(text for text in job.require if kind_of(text) not in POLLED))
+        clock = self._context.clock
+        runner = RoundRunner(RoundPlan(job, self._task.task_id, clock.now(), {}, "all"), site, clock)
+        runner.run()
+        this = runner.findings.round
+        assert this is not None
+        if this.untold or this.changed:
+            return this.untold or f"files changed while the checks ran: {name_some(this.changed)}"
+        failed = (one for one in runner.findings.results if one.require in this.reached and not one.passed)
+        return next((f"{one.require} fails on the tree as it is now: {one.output}" for one in failed), None)
 
     def fail(self, words: str, reason: str) -> None:
         job = self._job(self._job_id)
         if job is None:
             self._task = replace(self._task, job_id=None)
-        self._end((words, printable(reason)), left_changes=job is not None and soil.note(self._context, job))
+        left_changes = job is not None and soil.note(self._context, job)
+        self._end((words, printable(reason)), left_changes, job is not None and job.completed_by != "inferred")
 
-    def _end(self, failure: tuple[str, str] | None, left_changes: bool) -> None:
+    def _end(self, failure: tuple[str, str] | None, left_changes: bool, may_go_on: bool = False) -> None:
+        """`may_go_on`: its job has ended, but its agent need not have."""
         task, now = self._task, self._context.clock.now().wall
-        self._store.update(
-            lambda queue: tasks.end(queue, task, failure, left_changes, now) if self._is_in(queue) else queue
-        )
+
+        def change(queue: Queue) -> Queue:
+            if not self._is_in(queue):
+                return queue
+            return tasks.end(
+                tasks.await_stop(queue, task, now) if may_go_on else queue, task, failure, left_changes, now
+            )
+
+        self._store.update(change)
         outcome, detail = ("task_failed", failure[0]) if failure else ("task_done", None)
         self._context.engine.audit.record(
             outcome, task_id=task.task_id, job_id=task.job_id, source="watcher", detail=detail

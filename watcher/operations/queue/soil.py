@@ -3,18 +3,23 @@
 import json
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct, convert, to_builtins
 
+from policy import tasks
 from policy.jobs import Job
 from watcher.checks.git import TreeUnreadable
 from watcher.checks.site import Site
 from watcher.checks.start import save
 from watcher.checks.tree import Entry
 from watcher.context import Context
+from watcher.judging import presence
 from watcher.judging.sites import job_site, new_shell
 from watcher.registry.store import NoSuchJob
+from watcher.registry.tasks import TaskStore
+from watcher.text import printable
 
 
 class _Left(Struct, frozen=True):
@@ -23,6 +28,10 @@ class _Left(Struct, frozen=True):
     later: dict[str, Entry]
     """Those of them that `--then` changed again. What else its rebase or merge brought in is the work of others."""
     uncommitted: list[str]
+
+    def is_in(self, site: Site, path: str) -> bool:
+        """That file is still as it was left."""
+        return path in site.changes and site.changes[path][1] in (self.files.get(path, ""), self.later.get(path, ""))
 
 
 def _path(context: Context, job_id: str) -> Path:
@@ -52,7 +61,7 @@ def note(context: Context, job: Job) -> bool:
     except TreeUnreadable:
         return True
     now, earlier = {path: after for path, (_, after) in site.changes.items()}, _noted(context, job.job_id)
-    files = earlier.files if earlier else now
+    files = earlier.files if earlier and job.status == "completed" else now
     later = {path: entry for path, entry in now.items() if files.get(path, entry) != entry}
     left = _Left(files, later, sorted(_uncommitted(site)))
     save(_path(context, job.job_id), {"format": 1, **to_builtins(left)})
@@ -60,7 +69,7 @@ def note(context: Context, job: Job) -> bool:
 
 
 def remaining(context: Context, job_ids: Iterable[str]) -> list[str]:
-    """The files that are still as those jobs left them. One that somebody has committed since is meant to stay."""
+    """What those jobs left, even if it has been edited since. What somebody has committed since is meant to stay."""
     found: list[str] = []
     for job_id in job_ids:
         try:
@@ -72,10 +81,43 @@ def remaining(context: Context, job_ids: Iterable[str]) -> list[str]:
         if (left := _noted(context, job_id)) is None:
             found += site.changes
             continue
-        kept = set(left.uncommitted) - _uncommitted(site)
-        found += [
-            path
-            for path, (_, now) in site.changes.items()
-            if path not in kept and now in (left.files.get(path, ""), left.later.get(path, ""))
-        ]
+        uncommitted = _uncommitted(site)
+        found += sorted(uncommitted & {*left.files, *left.uncommitted})
+        found += [path for path in site.changes.keys() - uncommitted - set(left.uncommitted) if left.is_in(site, path)]
     return found
+
+
+def has_work_of(context: Context, job: Job, site: Site, untouched: bool) -> bool:
+    """As of the site's latest look. Unless the tree is `untouched` by other tasks, an edit may be one of theirs."""
+    left = _noted(context, job.job_id)
+    if left is None or not left.files:
+        return left is not None or untouched or site.start is None
+    if untouched:
+        return not site.changes.keys().isdisjoint(left.files)
+    return all(left.is_in(site, path) for path in left.files)
+
+
+def free_if_clean(context: Context, tree: str, job_ids: Iterable[str]) -> None:
+    if not remaining(context, job_ids):
+        TaskStore(context.root).update(partial(tasks.cleaned, tree=tree))
+
+
+def free_if_stopped(context: Context, tree: str, job_id: str, idle_seconds: float) -> None:
+    """What the job has left is known only once it has stopped."""
+    store, jobs = TaskStore(context.root), context.engine.store
+    job = jobs.read(job_id) if jobs.exists(job_id) else None
+    why = job and _why_not_stopped(context, job)
+    if job and not why:
+        # One idle frame may be the blink between two steps of a turn.
+        context.clock.sleep(idle_seconds)
+        why = _why_not_stopped(context, job)
+    if why:
+        store.update(partial(tasks.not_stopped, tree=tree, why=printable(why), now=context.clock.now().wall))
+    else:
+        left_changes = job is not None and note(context, job)
+        store.update(partial(tasks.stopped, tree=tree, job_id=job_id, left_changes=left_changes))
+
+
+def _why_not_stopped(context: Context, job: Job) -> str | None:
+    sighting = presence.look(context, job)
+    return None if job.allow_background and sighting.state == "idle" else presence.not_stopped(context, job, sighting)
