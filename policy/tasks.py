@@ -267,8 +267,14 @@ def not_stopped(queue: Queue, tree: str, why: str, now: float) -> Queue:
     return queue if latest == known else replace(queue, stopping=queue.stopping | {tree: latest})
 
 
+def is_stopping(queue: Queue, tree: str, job_id: str) -> bool:
+    return tree in queue.stopping and queue.stopping[tree].job_id == job_id
+
+
 def stopped(queue: Queue, tree: str, job_id: str, left_changes: bool) -> Queue:
-    queue = replace(queue, stopping={other: one for other, one in queue.stopping.items() if one.job_id != job_id})
+    if not is_stopping(queue, tree, job_id):
+        return queue
+    queue = replace(queue, stopping={other: one for other, one in queue.stopping.items() if other != tree})
     return _soiled(queue, tree, job_id) if left_changes else queue
 
 

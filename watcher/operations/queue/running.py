@@ -26,7 +26,7 @@ from watcher.context import Context
 from watcher.errors import BadInput, PanewatchError, Refused, StorageError, Unreachable
 from watcher.judging.sites import OpenSite
 from watcher.operations.in_use import why_in_use
-from watcher.operations.jobs import delivery, stopping
+from watcher.operations.jobs import delivery, requiring, stopping
 from watcher.operations.jobs.registration import Declarer, NewJob
 from watcher.operations.panes import spawn
 from watcher.operations.queue import soil
@@ -216,7 +216,7 @@ class TaskRun:
 
     def _is_still_verified(self, job: Job, site: Site) -> bool:
         """At a retry. If the work is gone, or still fails its checks, the task goes back to an agent."""
-        task, tree, verified = self._task, site.look(), job.proof.findings.round
+        task, tree, verified = self._task, _state_of(site), job.proof.findings.round
         if tree and verified and tree == verified.tree:
             return True
         untouched = tasks.left_by(self._store.read(), task, self._place.tree)
@@ -224,21 +224,23 @@ class TaskRun:
             self._store.update(partial(tasks.put, task=tasks.with_new_job(task)))
             return False
         if why := self._why_checks_fail(job, site):
-            self._task = replace(task, rejected_tree=site.look() if tree else None)
+            self._task = replace(task, rejected_tree=tree and _state_of(site))
             advice = "Fix that and retry it. A retry with no change gives the task to an agent again."
             self.fail("its checks fail now", f"--then was not run, because {why}\n{advice}")
         return why is None
 
     def _why_checks_fail(self, job: Job, site: Site) -> str | None:
         """The polled kinds are not about the tree, so they are not repeated."""
+        if newer := requiring.after_trust(self._context, job):
+            job, site.commands = replace(job, require=newer.require), {one.name: one for one in newer.commands}
         job = replace(job, require=tuple(text for text in job.require if kind_of(text) not in POLLED))
         clock = self._context.clock
         runner = RoundRunner(RoundPlan(job, self._task.task_id, clock.now(), {}, "all"), site, clock)
         runner.run()
         this = runner.findings.round
         assert this is not None
-        if this.untold or this.changed:
-            return this.untold or f"files changed while the checks ran: {name_some(this.changed)}"
+        if this.untold or this.unfinished or this.changed:
+            return this.untold or this.unfinished or f"files changed while the checks ran: {name_some(this.changed)}"
         failed = (one for one in runner.findings.results if one.require in this.reached and not one.passed)
         return next((f"{one.require} fails on the tree as it is now: {one.output}" for one in failed), None)
 
@@ -279,6 +281,12 @@ class TaskRun:
         with suppress(NoSuchJob):
             return self._context.engine.store.read(job_id) if job_id else None
         return None
+
+
+def _state_of(site: Site) -> str | None:
+    """The tree's fingerprint, marked while a merge or the like is half done."""
+    fingerprint = site.look()
+    return fingerprint and f"{fingerprint}{' unfinished' * bool(site.unfinished())}"
 
 
 def _with_log(reason: str, failure: Exception) -> str:

@@ -105,6 +105,8 @@ def free_if_clean(context: Context, tree: str, job_ids: Iterable[str]) -> None:
 def free_if_stopped(context: Context, tree: str, job_id: str, idle_seconds: float) -> None:
     """What the job has left is known only once it has stopped."""
     store, jobs = TaskStore(context.root), context.engine.store
+    if not tasks.is_stopping(store.read(), tree, job_id):
+        return
     job = jobs.read(job_id) if jobs.exists(job_id) else None
     why = job and _why_not_stopped(context, job)
     if job and not why:
