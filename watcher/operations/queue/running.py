@@ -223,7 +223,7 @@ class TaskRun:
         if (tree and tree == task.rejected_tree) or not soil.has_work_of(self._context, job, site, untouched):
             self._store.update(partial(tasks.put, task=tasks.with_new_job(task)))
             return False
-        if why := self._why_checks_fail(job, site):
+        if why := (tree and site.unfinished()) or self._why_checks_fail(job, site):
             self._task = replace(task, rejected_tree=tree and _state_of(site))
             advice = "Fix that and retry it. A retry with no change gives the task to an agent again."
             self.fail("its checks fail now", f"--then was not run, because {why}\n{advice}")
@@ -239,8 +239,8 @@ class TaskRun:
         runner.run()
         this = runner.findings.round
         assert this is not None
-        if this.untold or this.unfinished or this.changed:
-            return this.untold or this.unfinished or f"files changed while the checks ran: {name_some(this.changed)}"
+        if this.untold or this.changed:
+            return this.untold or f"files changed while the checks ran: {name_some(this.changed)}"
         failed = (one for one in runner.findings.results if one.require in this.reached and not one.passed)
         return next((f"{one.require} fails on the tree as it is now: {one.output}" for one in failed), None)
 
