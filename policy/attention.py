@@ -10,10 +10,10 @@ from policy.actions import Action, ActionName, Prerequisite
 from policy.blockers import summary
 from policy.evidence import Evidence, in_bound_process
 from policy.jobs import Job, Need
-from policy.reasons import Cause, Reason, SealHold, TurnHold
+from policy.reasons import COMES_BACK, Cause, Reason, SealHold, TurnHold
 from policy.reports import Problem
 from policy.requirements import POLLED, kind_of
-from policy.sightings import APPROVABLE, Dialog, Sighting
+from policy.sightings import APPROVABLE, Dialog, ErrorCause, Sighting
 from policy.verdicts import Finding, Verdict
 from policy.vigil import Timing, Vigil
 
@@ -47,6 +47,14 @@ _CAUTIONS: dict[ActionName, str] = {
     "seal": "Read it, and seal it only if it is whole.",
     "recheck": "That is yours to mend, not the agent's. Then run the checks again.",
 }
+_PAST_ERRORS: dict[ErrorCause | None, str] = {
+    "billing": "Add credit or raise the limit with its provider. Then run {say}.",
+    "sign_in": "Sign in again in its pane (/login in most agents), then run {say}. "
+    "If it needs a new key, restart it with that key and run {retry}.",
+    "context_full": "Compact the conversation in its pane (/compact or /compress), then run {say}. "
+    "If that fails, start a new session there (/clear or /new) and run {retry}.",
+}
+_CARRY_ON = "Please carry on, then seal your report."
 _BRIEF_CHARS = 150
 
 
@@ -97,7 +105,7 @@ def dialog_waits(pane: str, dialog: Dialog) -> Need:
 def overrun(evidence: Evidence, verdict: Verdict) -> Need | None:
     """Past its deadline, a sealed attempt is neither interrupted nor timed out, so nothing else bounds its work."""
     finding = verdict.conditions["fresh_idle"]
-    if finding.reason not in ("working", "compacting", "background_subagent") or "attribution" in verdict.holds:
+    if finding.reason not in ("working", "compacting", *COMES_BACK) or "attribution" in verdict.holds:
         return None
     sentence = f"The deadline has passed. The report was sealed once, so no key is sent. {finding.sentence}"
     return Need.of("unconfirmed_stop", sentence, _look(evidence))
@@ -234,7 +242,7 @@ def _long_unknown(evidence: Evidence) -> Need | None:
 
 def _idle_and_held(evidence: Evidence, verdict: Verdict) -> Need | None:
     vigil = evidence.vigil
-    if vigil is None or vigil.idle is None or "background_subagent" in verdict.reasons:
+    if vigil is None or vigil.idle is None or verdict.conditions["fresh_idle"].reason in COMES_BACK:
         return None
     if evidence.facts.ack_at is None or evidence.now.since(vigil.idle.since) < patience_seconds(evidence.timing):
         return None
@@ -247,6 +255,10 @@ def _idle_and_held(evidence: Evidence, verdict: Verdict) -> Need | None:
         return Need.of("attribution_broken", sentence.strip(), action)
     # How the turn ended explains a missing report better than the reverse.
     finding = next((finding for finding in lasting if finding.reason in get_args(TurnHold)), lasting[0])
+    if finding.reason == "turn_error" and (steps := _PAST_ERRORS.get(evidence.sighting.error_cause)):
+        say, retry = Action("say", evidence.job_id, text=_CARRY_ON), Action("retry", evidence.job_id)
+        sentence = f"{finding.sentence} {steps.format(say=f'`{say.command}`', retry=f'`{retry.command}`')}"
+        return Need.of("idle_but_held", sentence, _look(evidence), finding.reason)
     action = past_hold(evidence, finding)
     sentence = f"The agent is idle, and the job is held. {in_brief(finding)} {_CAUTIONS.get(action.name, '')}"
     return Need.of("idle_but_held", sentence.strip(), action, finding.reason)
@@ -271,7 +283,9 @@ def past_hold(evidence: Evidence, finding: Finding) -> Action:
     if reason in _RESEAL and written:
         return Action("seal", work_dir=evidence.binding.work_dir)
     if reason in get_args(TurnHold):
-        return Action("say", job_id, text="Please carry on, then seal your report.")
+        return Action("say", job_id, text=_CARRY_ON)
+    if reason == "background_shell" and any(work.kind == "wakeup" for work in evidence.sighting.background):
+        return Action("say", job_id, text="Stop what you left running or scheduled, then seal your report again.")
     if reason == "background_shell":
         return Action("say", job_id, text="Stop your background shells, then seal your report again.")
     cannot_run = evidence.vigil is not None and any(check.cannot_run for check in evidence.vigil.checks)

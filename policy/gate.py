@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping
 from typing import cast
 
-from policy import blockers, reports
+from policy import blockers, reports, wakeups
 from policy.attribution import replaced_part, same_session
 from policy.evidence import Evidence, own_background
 from policy.reasons import TurnHold, Unseen
 from policy.requirements import POLLED, kind_of, to_verify
-from policy.sightings import Setback
+from policy.sightings import ErrorCause, Setback
 from policy.verdicts import ConditionName, Finding, Verdict, failed, passed, unknown
 from policy.vigil import MAX_GAP_SECONDS, Check
 
@@ -36,6 +36,11 @@ _SETBACKS = {
     "interrupted": "an interrupt",
     "denied": "a denial",
     "new_prompt": "a new prompt",
+}
+_ERRORS: Mapping[ErrorCause | None, str] = {
+    "billing": "a billing error: the agent's account is out of credit, or its plan does not cover this",
+    "sign_in": "a sign-in error: the agent's login or API key has expired, or was refused",
+    "context_full": "an error: the agent's context is full",
 }
 
 
@@ -102,17 +107,28 @@ def fresh_idle(evidence: Evidence) -> Finding:
         verb = "has" if sighting.state == "exited" else "is"
         return failed(sighting.state, f"The agent {verb} {sighting.state}.")
     if sighting.setback:
-        return failed(_BAD_ENDINGS[sighting.setback], f"The turn ended in {_SETBACKS[sighting.setback]}.")
-    if not evidence.allow_background and (alive := own_background(evidence.binding, sighting, evidence.now)):
-        work = min(alive, key=lambda work: work.kind != "subagent")
-        if work.kind == "subagent":
-            return failed("background_subagent", f"A background sub-agent is still running: {work.name}")
-        return failed("background_shell", f"A background shell is still running: {work.name}")
+        ending = _ERRORS.get(sighting.error_cause) or _SETBACKS[sighting.setback]
+        return failed(_BAD_ENDINGS[sighting.setback], f"The turn ended in {ending}.")
+    if finding := _background(evidence):
+        return finding
     if vigil is None:
         return unknown("no_watcher", "The agent is idle, but no watcher is sampling it.")
     if not vigil.rested(evidence.timing) or evidence.now.since(vigil.last) > MAX_GAP_SECONDS:
         return failed("idle_too_short", f"The agent must stay idle for {evidence.timing.idle_seconds:g} s.")
     return passed("idle", "The agent is idle, and has stayed so.")
+
+
+def _background(evidence: Evidence) -> Finding | None:
+    if wakeup := wakeups.awaited(evidence):
+        return failed("wakeup_pending", wakeups.sentence(wakeup, evidence.now.wall))
+    if not evidence.allow_background and (alive := own_background(evidence.binding, evidence.sighting, evidence.now)):
+        work = min(alive, key=lambda work: work.kind != "subagent")
+        if work.kind == "subagent":
+            return failed("background_subagent", f"A background sub-agent is still running: {work.name}")
+        if work.kind == "wakeup":
+            return failed("background_shell", f"The agent has not cancelled {work.name}, which would wake it again.")
+        return failed("background_shell", f"A background shell is still running: {work.name}")
+    return None
 
 
 def no_blocker(evidence: Evidence) -> Finding:

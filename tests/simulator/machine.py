@@ -97,6 +97,8 @@ class Kernel:
     def reads_lines(self, tty):
         return False
 
+    reprints_lines = reads_lines
+
 
 class Multiplexer:
     """`on_look` runs before one pane is read afresh; `on_input` hears of each paste and key before it lands."""

@@ -1,6 +1,7 @@
 """Whether a person is using a pane, so that nothing automatic may be typed there now."""
 
 from policy.remedies import TYPING_SECONDS
+from watcher.agents import drafts
 from watcher.agents.tracker import View
 from watcher.context import Context
 
@@ -9,8 +10,10 @@ def why_in_use(context: Context, address: str, view: View) -> str | None:
     """`view` must come from a look at that one pane. Raises Unreachable."""
     if view.pane.closed_to_input:
         return view.pane.closed_to_input
-    if view.reading and view.reading.draft:
+    if drafts.in_box(view):
         return "its input box holds a draft"
+    if (line := drafts.on_line(view, context.kernel)) and not drafts.is_ours(line):
+        return "its input line holds a draft"
     typed_at = context.observer(address).backend.typed_at().get(view.pane.id)
     # The multiplexer counts in whole seconds.
     typing = typed_at is not None and context.clock.now().wall - typed_at < TYPING_SECONDS + 1

@@ -58,6 +58,9 @@ class Kernel(Protocol):
         such as Python's, leave signals on.
         """
 
+    def reprints_lines(self, tty: str) -> bool:
+        """The terminal itself collects each line. It shows that line again at Ctrl-R, which its program never gets."""
+
 
 class SystemKernel:
     def state(self, pid: int) -> ProcessState | None:
@@ -112,9 +115,24 @@ class SystemKernel:
     def reads_lines(self, tty: str) -> bool:
         import termios
 
-        with suppress(OSError, termios.error), open(os.open(tty, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)) as file:
-            return bool(termios.tcgetattr(file)[3] & (termios.ICANON | termios.ISIG))
-        return False
+        return bool(_terminal_modes(tty)[0] & (termios.ICANON | termios.ISIG))
+
+    def reprints_lines(self, tty: str) -> bool:
+        import termios
+
+        needed = termios.ICANON | termios.IEXTEN | termios.ECHO | termios.ECHOCTL
+        modes, reprint_key = _terminal_modes(tty)
+        return modes & needed == needed and reprint_key == b"\x12"
+
+
+def _terminal_modes(tty: str) -> tuple[int, bytes]:
+    """Its local modes, and its key for reprinting a line."""
+    import termios
+
+    with suppress(OSError, termios.error), open(os.open(tty, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)) as file:
+        settings = termios.tcgetattr(file)
+        return settings[3], settings[6][termios.VREPRINT]
+    return 0, b""
 
 
 def is_alive(kernel: Kernel, process: ProcessId) -> bool:

@@ -55,6 +55,8 @@ class Kernels:
     def reads_lines(self, tty):
         return False
 
+    reprints_lines = reads_lines
+
 
 class Multiplexers:
     """`on_sent` runs once a paste or a key has landed."""

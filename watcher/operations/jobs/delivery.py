@@ -9,9 +9,10 @@ from policy import learning
 from policy.attribution import Generation
 from policy.jobs import Facts, Job
 from policy.requests import Request
+from watcher.agents import drafts
 from watcher.agents.confirmation import Unconfirmed, check_words, latest_prompt
 from watcher.agents.discovery import Agent
-from watcher.agents.keyboard import Keyboard, NotSubmitted, PaneBusy, check_agent, check_ready
+from watcher.agents.keyboard import Keyboard, NotSubmitted, PaneBusy, PaneUnclear, check_agent, check_ready
 from watcher.agents.tracker import View
 from watcher.context import Context
 from watcher.errors import PanewatchError, StorageError, Unreachable
@@ -59,6 +60,7 @@ def ready_pane(
                 view, agent = check_agent(observer.look(pane_id, nonce), pane_id)
                 vet(view, agent)
                 check_ready(view, agent)
+                _check_no_draft(context, address, view, nonce)
             except PaneBusy:
                 if seconds is None:
                     seconds = FINISHING_TURN_SECONDS if _just_ended(context, address, view) else WHEN_IDLE_SECONDS
@@ -68,6 +70,18 @@ def ready_pane(
                 yield view, agent
                 return
         context.clock.sleep(_IDLE_POLL_SECONDS)
+
+
+def _check_no_draft(context: Context, address: str, view: View, nonce: str | None) -> None:
+    """For a draft that no input box shows plainly. An unsent line of our own is erased."""
+    observer, generation = context.observer(address), view.sighting.generation
+    assert generation is not None
+    keyboard = Keyboard(observer, context.clock, view.pane.id, generation, nonce)
+    draft = drafts.make_sure(view, lambda: keyboard.look()[0], observer.backend, context.kernel, context.clock)
+    if draft and not drafts.is_ours(draft):
+        raise PaneUnclear(f"nothing was sent: the input line of {view.pane.id} holds a draft. Send or clear it first.")
+    if draft and view.agent and not view.agent.profile.input.has_box:
+        keyboard.clear_ours(unseen=True)
 
 
 def _just_ended(context: Context, address: str, view: View | None) -> bool:
@@ -131,6 +145,12 @@ def _type(context: Context, job: Job, view: View, agent: Agent, prompt: str) -> 
     engine = context.engine
     try:
         text = footer.job_text(job, prompt, agent.profile.input, takes_one_line(context, view, agent))
+        # Noting the start of a large work tree takes long enough for a person to begin a line.
+        line = (
+            "" if agent.profile.input.has_box else drafts.on_line(keyboard_for(context, job).look()[0], context.kernel)
+        )
+        if line and not drafts.is_ours(line):
+            raise InputRefused(f"nothing was sent: someone has begun to type in {view.pane.id}. Try again later.")
         pasted = Request("observed", "watcher", job.attempt_id, facts=Facts(pasted=True))
         keyboard_for(context, job).submit(
             text, lambda _: engine.store.read(job.job_id).active, lambda: engine.submit(job.job_id, pasted)

@@ -15,6 +15,7 @@ from policy.requirements import POLLED, kind_of, to_verify
 from policy.terms import Terms
 from policy.transitions import decide
 from watcher.agents.discovery import Agent
+from watcher.agents.folders import working_folder
 from watcher.agents.tracker import View
 from watcher.checks.site import tree_key
 from watcher.context import Context
@@ -165,9 +166,10 @@ def refuse_if_taken(context: Context, view: View, job_id: str) -> None:
 def _bind(context: Context, address: str, view: View, agent: Agent, job_id: str, attempt_id: int) -> Binding:
     generation, session, profile = view.sighting.generation, view.sighting.session, agent.profile
     assert generation is not None and session is not None
-    cwd = context.kernel.cwd(agent.process.id.pid)
+    cwd = working_folder(view, context.kernel)
     if cwd is None or has_controls(cwd) or "\n" in cwd or "\t" in cwd:
         raise Refused("the agent's folder cannot be read, or has control characters in its name. Start it in another.")
+    recorded = not (view.signals and view.signals.record_is_off)
     return Binding(
         address=address,
         pane=view.pane.id,
@@ -179,8 +181,8 @@ def _bind(context: Context, address: str, view: View, agent: Agent, job_id: str,
         nonce=f"pw-{os.urandom(6).hex()}",
         dispatched=context.clock.now(),
         traits=Traits(
-            records_prompts=profile.records.prompts,
-            records_decisions=profile.records.decisions,
+            records_prompts=profile.records.prompts and recorded,
+            records_decisions=profile.records.decisions and recorded,
             decision_lag_seconds=profile.records.decision_lag_seconds,
             ack_seconds=profile.input.ack_seconds,
             shared_daemon=bool(view.signals and view.signals.shared_daemon),
