@@ -7,6 +7,7 @@ from watcher.checks.project import Project, refuse_lost_trust, refuse_untrusted,
 from watcher.checks.site import tree_key
 from watcher.context import Context
 from watcher.errors import BadInput
+from watcher.operations.authority import refuse_agents
 from watcher.operations.jobs.declaring import named_commands
 from watcher.text import one_line
 
@@ -32,6 +33,8 @@ def for_task(context: Context, terms: Terms, cwd: str) -> Requirements:
 
 def for_new_start(context: Context, job: Job, cwd: str) -> Requirements:
     """For another iteration, or an attempt in another work tree. Both count as new work."""
+    if job.without:
+        refuse_agents(context, "--without")  # the operator left those checks out for other work
     terms = Terms(require=own_requirements(job), without=job.without, unattended=job.unattended)
     project = _project_for_new_work(context, terms, cwd)
     require = required(terms, project.require if project else (), job.task_id is not None)
