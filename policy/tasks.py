@@ -46,6 +46,8 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     lacks: str | None = None
     """The name of one that was removed undone. Only a retry of this very task goes on without it."""
     places: tuple[Place, ...]
+    where: str | None = None
+    """A digest of a backlog's keys for `places` and `spawn`, as they were written."""
     spawn: tuple[str, ...] = ()
     before: str | None = None
     then: str | None = None
@@ -126,6 +128,8 @@ class Removed(Struct, frozen=True):
     source: str
     name: str
     at: float
+    text: str | None = None
+    """A digest of its prompt. With another prompt, the name stands for a new task."""
 
 
 class Queue(Struct, frozen=True, kw_only=True):
@@ -331,7 +335,7 @@ def may_remove(task: Task, job: Job | None) -> bool:
     return task.state != "running" or task.runs_command or (task.step == "deliver" and task.need is not None)
 
 
-def remove(queue: Queue, task: Task, now: float) -> Queue:
+def remove(queue: Queue, task: Task, now: float, text: str | None = None) -> Queue:
     if task.state != "done":
         marked = (replace(other, lacks=task.name) if task.task_id in other.after else other for other in queue.tasks)
         queue = replace(queue, tasks=tuple(marked))
@@ -340,7 +344,7 @@ def remove(queue: Queue, task: Task, now: float) -> Queue:
         queue = _skip_dependants(
             put(queue, replace(task, state="skipped")), now, {task.task_id: f"{task.name} was removed"}
         )
-    removed = (*queue.removed, Removed(task.source, task.name, now)) if task.source else queue.removed
+    removed = (*queue.removed, Removed(task.source, task.name, now, text)) if task.source else queue.removed
     return replace(queue, removed=removed, tasks=tuple(other for other in queue.tasks if other.task_id != task.task_id))
 
 

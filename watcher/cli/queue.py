@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 import click
+from msgspec.structs import asdict
 
 from policy.tasks import Task, TaskState, tally
 from policy.terms import Terms
@@ -14,7 +15,7 @@ from watcher.cli.output import agents_words, print_json, print_table, print_text
 from watcher.cli.terms import terms_options, without_option
 from watcher.context import Context
 from watcher.operations.jobs.last_words import last_words
-from watcher.operations.queue import adding, backlog, control, listing
+from watcher.operations.queue import adding, backlog, control, listing, loading
 from watcher.operations.queue.listing import PrintedTask
 from watcher.registry.tasks import TaskStore
 from watcher.text import one_line
@@ -67,7 +68,7 @@ def load(context: Context, file: str, without: tuple[str, ...], as_json: bool) -
     """Add the tasks of a TOML file: all of them, or none.
 
     The flags of `add` are its keys, at the top for all and in each [[task]] with its name and prompt. Loading it
-    again adds only the names that are new.
+    again adds what is new, and applies your edits to the tasks that are waiting, failed or skipped.
 
     \b
     Example:
@@ -75,10 +76,15 @@ def load(context: Context, file: str, without: tuple[str, ...], as_json: bool) -
     """
     path = os.path.realpath(file)
     wishes = backlog.read_backlog(path, without)
-    added = adding.add(context, wishes, source=path)
-    _print_all(context, listing.as_listed(context, added), as_json)
-    if len(added) < len(wishes):
-        context.tell(f"{len(wishes) - len(added)} of its {len(wishes)} tasks had been added before.")
+    loaded = loading.load(context, wishes, path)
+    counts = {"added": len(loaded.added), "changed": len(loaded.changed), "left_alone": loaded.left_alone}
+    listed = listing.as_listed(context, loaded.added + loaded.changed)
+    if as_json:
+        changes = ["added"] * counts["added"] + ["changed"] * counts["changed"]
+        print_json([asdict(one) | {"change": how, "counts": counts} for one, how in zip(listed, changes, strict=True)])
+    else:
+        _print_all(context, listed, as_json)
+    context.tell(", ".join(f"{count} {what.replace('_', ' ')}" for what, count in counts.items()) + ".")
 
 
 @queue.command("list")
@@ -174,7 +180,7 @@ def resume(context: Context, on: tuple[str, ...], as_json: bool) -> None:
 @json_option
 @pass_context
 def remove(context: Context, task: str, as_json: bool) -> None:
-    """Remove a task. Those that wait for it are skipped.
+    """Remove a task, and end its --before or --then. Those that wait for it are skipped.
 
     \b
     Example:
@@ -192,7 +198,9 @@ def remove(context: Context, task: str, as_json: bool) -> None:
 @json_option
 @pass_context
 def retry(context: Context, task: str, as_json: bool) -> None:
-    """Give a failed task a new job, and free what it made skip.
+    """Try a failed task again, and free what it made skip.
+
+    If only its --then failed, only that runs again, after the checks if the work tree has changed.
 
     \b
     Example:

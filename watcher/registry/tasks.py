@@ -82,8 +82,11 @@ class TaskStore:
             yield
         finally:
             with suppress(StorageError):
-                if all(task.declaration != declaration for task in self.read().tasks):
+                declared = [task for task in self.read().tasks if task.declaration == declaration]
+                if not declared:
                     self._undeclare(declaration)
+                elif not any(task.is_open for task in declared):
+                    environments.remove(self._root, f"tasks-{declaration}")
 
     def _undeclare(self, declaration: str) -> None:
         environments.remove(self._root, f"tasks-{declaration}")

@@ -15,7 +15,7 @@ from policy.terms import DEFAULT_TIMEOUT_SECONDS, MAX_MENDS, Terms
 from watcher.config import parse_duration
 from watcher.errors import BadInput
 from watcher.files import read_regular
-from watcher.operations.queue.adding import Wish
+from watcher.operations.queue.drafting import Wish
 from watcher.text import one_line
 
 MAX_BACKLOG_BYTES = 16 << 20

@@ -8,16 +8,17 @@ from msgspec.structs import replace
 
 from policy import placing, tasks
 from policy.jobs import Job
+from policy.task_names import name_key
 from policy.tasks import Queue, Task
 from watcher.checks.repository import find_work_tree
 from watcher.checks.site import tree_key
 from watcher.context import Context
-from watcher.errors import BadInput, Refused
+from watcher.errors import BadInput, Refused, StorageError
 from watcher.files import LockBusy, locked
 from watcher.operations import authority
 from watcher.operations.daemon import ensure_watcher
 from watcher.operations.jobs.declaring import check_environ
-from watcher.operations.queue import places
+from watcher.operations.queue import drafting, places
 from watcher.registry.tasks import TaskStore
 from watcher.text import one_line
 
@@ -26,7 +27,10 @@ _END_SECONDS = 10.0
 
 def find_task(queue: Queue, word: str) -> Task:
     """By its id, or the latest with that name."""
-    task = queue.task(word.lower()) or next((task for task in reversed(queue.tasks) if task.name == word), None)
+    key = name_key(word)
+    task = queue.task(word.lower()) or next(
+        (task for task in reversed(queue.tasks) if name_key(task.name) == key), None
+    )
     if task is None:
         raise BadInput(f"there is no task {one_line(word, 70)!r}. `panewatch queue list --all` shows them.")
     return task
@@ -78,7 +82,7 @@ def remove(context: Context, word: str) -> Task:
         if not tasks.may_remove(task, _job(context, task) if task.step == "job" else None):
             how = f"`panewatch cancel {task.job_id}` ends it" if task.step == "job" else "Try again in a moment"
             raise Refused(f"task {task.name} is running, so it was not removed. {how}.")
-        return tasks.remove(queue, task, now)
+        return tasks.remove(queue, task, now, _text_of(store, task))
 
     store.update(change)
     _audit(context, "task_removed", asked)
@@ -89,13 +93,20 @@ def remove(context: Context, word: str) -> Task:
     return asked
 
 
+def _text_of(store: TaskStore, task: Task) -> str | None:
+    """Removing is the way out for a task whose prompt cannot be read."""
+    with suppress(StorageError, KeyError):
+        return drafting.digest(store.prompts(task.declaration)[task.task_id].strip())
+    return None
+
+
 def _job(context: Context, task: Task) -> Job | None:
     jobs = context.engine.store
     return jobs.read(task.job_id) if task.job_id and jobs.exists(task.job_id) else None
 
 
 def only_then_is_left(context: Context, task: Task) -> bool:
-    """Of a failed task."""
+    """Of a task that is not running."""
     job = _job(context, task)
     return job is not None and job.status == "completed" and task.place is not None and os.path.isdir(task.place.cwd)
 

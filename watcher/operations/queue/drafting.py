@@ -1,0 +1,195 @@
+"""Turning what is asked for into tasks, and refusing now what would fail in the night."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, partial
+from graphlib import CycleError, TopologicalSorter
+from itertools import count
+
+from blake3 import blake3
+from msgspec import Struct
+from msgspec.structs import replace
+
+from policy.requirements import OF_THE_TREE, kind_of
+from policy.task_names import is_name, name_key
+from policy.tasks import MAX_TASKS, Place, Queue, Task
+from policy.terms import Terms
+from watcher.checks.git import TreeUnreadable, find_top
+from watcher.checks.requirements import MAX_REQUIREMENT_CHARS, side_effects
+from watcher.checks.site import without_litter
+from watcher.checks.start import git_environ, kept_files
+from watcher.checks.tree import Tree
+from watcher.context import Context
+from watcher.errors import BadInput, PanewatchError, Refused
+from watcher.operations.jobs import requiring
+from watcher.operations.jobs.dispatch import vetted_terms
+from watcher.operations.jobs.footer import clean_prompt
+from watcher.operations.jobs.registration import summary_of
+from watcher.operations.queue import places
+from watcher.text import has_controls, one_line
+
+_MIN_TIMEOUT_SECONDS = 1
+_MAX_PLACES = 64
+
+
+class Wish(Struct, frozen=True, kw_only=True):
+    """A task as it is asked for."""
+
+    prompt: str
+    name: str | None = None
+    after: tuple[str, ...] = ()
+    on: tuple[str, ...] = ()
+    spawn: str | None = None
+    cwd: tuple[str, ...] = ()
+    before: str | None = None
+    then: str | None = None
+    terms: Terms = Terms()
+
+    @property
+    def where(self) -> str:
+        return digest(repr((self.on, self.spawn, [os.path.normpath(folder) for folder in self.cwd])))
+
+
+def digest(text: str) -> str:
+    return blake3(text.encode(errors="replace")).hexdigest(8)
+
+
+class Drafter:
+    def __init__(self, context: Context, declaration: str, source: str | None = None, for_worker: bool = False) -> None:
+        self._declaration, self._source, self._for_worker = declaration, source, for_worker
+        # A backlog names the same few panes and folders again and again.
+        self._pane = cache(partial(places.pane_place, context))
+        self._folder = cache(partial(places.folder_place, context))
+        self._command = cache(partial(places.spawn_command, context))
+        self._fits = cache(partial(_check_fit, context))
+        self._matches = cache(partial(_check_keep, context))
+        # An odd step visits every value before any comes again.
+        self._ids, self._now = count(int.from_bytes(os.urandom(4)), 0x9E3779B1), context.clock.now().wall
+
+    def draft(self, wish: Wish, bound: tuple[Place, ...] | None = None) -> Task:
+        """Its `after` is still as it was written. `bound` are its places, if it has them already."""
+        task_id = f"{next(self._ids) % 2**32:08x}"
+        with located(self._source, wish.name):
+            _check_form(wish)
+            terms = vetted_terms(wish.terms)
+            where = bound or (map(self._pane, wish.on) if wish.on else map(self._folder, wish.cwd or (".",)))
+            where = tuple(dict.fromkeys(where))
+            for place in where:
+                for glob in self._fits(terms, place):
+                    self._matches(glob, place, bool(wish.after))
+            return Task(
+                task_id=task_id,
+                name=wish.name or task_id,
+                summary=summary_of(clean_prompt(wish.prompt)),
+                after=wish.after,
+                places=where,
+                where=wish.where if self._source else None,
+                spawn=self._command(wish.spawn) if wish.spawn else (),
+                before=wish.before,
+                then=wish.then,
+                terms=terms,
+                declaration=self._declaration,
+                for_worker=self._for_worker,
+                source=self._source,
+                created_at=self._now,
+            )
+
+
+@contextmanager
+def located(source: str | None, name: str | None) -> Iterator[None]:
+    try:
+        yield
+    except PanewatchError as error:
+        if source is None:
+            raise
+        raise type(error)(f"{source}: task {one_line(name or '', 64)!r}: {error} Nothing was added.") from error
+
+
+def _check_form(wish: Wish) -> None:
+    if wish.name is not None and not is_name(wish.name):
+        raise BadInput(
+            f"{one_line(wish.name, 70)!r} is no name. Use up to 63 letters, digits, spaces and any of . + @ / - _"
+        )
+    if bool(wish.on) == bool(wish.spawn):
+        raise BadInput("a task needs either --on PANE or --spawn CMD, and not both. `panewatch panes` lists the panes.")
+    if (seconds := wish.terms.timeout_seconds) is not None and seconds < _MIN_TIMEOUT_SECONDS:
+        raise BadInput(f'a timeout of {seconds:g} would end the task at once. Give a time such as "2h", or "none".')
+    if wish.cwd and not wish.spawn:
+        raise BadInput("--cwd is for --spawn. A pane that is given with --on has its own folder.")
+    if len(wish.on) + len(wish.cwd) > _MAX_PLACES:
+        raise BadInput(f"a task takes at most {_MAX_PLACES} panes or folders.")
+    for flag, command in (("--before", wish.before), ("--then", wish.then)):
+        if command and (has_controls(command) or len(command) > MAX_REQUIREMENT_CHARS):
+            raise BadInput(
+                f"{flag} has control characters, or over {MAX_REQUIREMENT_CHARS} characters. Put it in a script."
+            )
+
+
+def _check_fit(context: Context, terms: Terms, place: Place) -> list[str]:
+    """So that a mistake is found now, and not in the night. Returns the globs of its `keep:`."""
+    require = requiring.for_new_work(context, terms, place.cwd).require
+    needing = [text for text in require if kind_of(text) in OF_THE_TREE]
+    if needing and find_top(place.cwd) is None:
+        raise BadInput(f"{needing[0]} needs a git work tree, and {place.cwd} is in none. Run `git init` there.")
+    return [one.target for one in side_effects(require) if one.kind == "keep"]
+
+
+def _check_keep(context: Context, glob: str, place: Place, waits: bool) -> None:
+    """The files may be the work of a task that this one `waits` for."""
+    tree = Tree(place.tree, git_environ(os.environ), context.root.path)
+    try:
+        kept_files(tree, without_litter(context.root, tree), glob, place.cwd)
+    except TreeUnreadable as error:
+        raise Refused(f"keep:{glob} needs a start point, but {error}") from error
+    except BadInput as error:
+        why = str(error).removeprefix("nothing was sent: ")
+        if not waits:
+            raise BadInput(why) from error
+        context.tell(f"a task will fail unless one that it waits for makes these files: {why}")
+
+
+def linked(drafts: Sequence[Task], queue: Queue, source: str | None) -> list[Task]:
+    """With `after` as ids. A name means the latest task that has it, and in a backlog, that file's own.
+
+    A draft with the id of one of the queue's tasks is an edit of that.
+    """
+    known = {task.task_id: task for task in queue.tasks}
+    new = [draft for draft in drafts if draft.task_id not in known]
+    if len(queue.tasks) + len(new) > MAX_TASKS:
+        raise BadInput(
+            f"the queue holds at most {MAX_TASKS} tasks. Nothing was added. `panewatch prune` removes old ones."
+        )
+    taken = {name_key(task.name) for task in queue.tasks if task.is_open} | known.keys()
+    for draft in new:
+        with located(source, draft.name):
+            if name_key(draft.name) in taken:
+                raise BadInput(f"another task is called {draft.name!r} already. Give this one another name.")
+    own = (task for task in queue.tasks if source and task.source == source)
+    ids = {word: task.task_id for task in (*queue.tasks, *own, *new) for word in (task.task_id, name_key(task.name))}
+    tasks = []
+    for draft in drafts:
+        earlier, words = known.get(draft.task_id), [name_key(word) for word in draft.after]
+        unknown = [word for word in words if word not in ids]
+        # An edit may go on naming tasks that have been pruned or removed since.
+        gone = [task_id for task_id in earlier.after if task_id not in known] if earlier else []
+        with located(source, draft.name):
+            if len(unknown) > len(gone):
+                raise BadInput(
+                    f"--after {one_line(unknown[-1], 70)!r} names no task. `panewatch queue list` shows them."
+                )
+        after = (*(ids[word] for word in words if word in ids), *gone[: len(unknown)])
+        lacks = earlier.lacks if earlier and name_key(earlier.lacks or "") in unknown else None
+        tasks.append(replace(draft, after=tuple(dict.fromkeys(after)), lacks=lacks))
+    return tasks
+
+
+def refuse_cycles(tasks: Sequence[Task], source: str | None) -> None:
+    try:
+        TopologicalSorter({task.task_id: task.after for task in tasks if task.state != "done"}).prepare()
+    except CycleError as error:
+        names = {task.task_id: task.name for task in tasks}
+        circle = one_line(" after ".join(names[task_id] for task_id in reversed(error.args[1])), 300)
+        raise BadInput(
+            f"{source or '--after'}: these wait for each other in a cycle: {circle}. Nothing was added."
+        ) from error
