@@ -96,6 +96,9 @@ def never_confirmed(job_id: str, files: str) -> Need:
 
 
 def dialog_waits(pane: str, dialog: Dialog) -> Need:
+    if dialog.cut:
+        sentence = f"A dialog waits ({summary(dialog)}). Read it in its pane."
+        return Need.of("blocked", sentence, Action("jump", pane=pane))
     action = Action("approve" if dialog.kind in APPROVABLE else "answer", pane=pane, dialog_id=dialog.id)
     if action.name == "answer" and not dialog.options:
         action = Action("jump", pane=pane)

@@ -1,5 +1,6 @@
 """What one look at a pane shows, once the screen and the agent's own record are fused."""
 
+from itertools import zip_longest
 from typing import Literal
 
 from msgspec import Struct
@@ -34,6 +35,10 @@ class Dialog(Struct, frozen=True):
     """`text` may be only a part of what is asked, and the rest cannot be had."""
     descriptions: tuple[str, ...] = ()
     """One for each of `options`, or none if no option has any."""
+
+    @property
+    def described_options(self) -> list[tuple[str, str]]:
+        return list(zip_longest(self.options, self.descriptions, fillvalue=""))
 
     @property
     def asks(self) -> bool:

@@ -36,7 +36,7 @@ def delay(agent, tail, output, chance):
     drawn = drawn_at(output, start)
     event = until(lambda: next((line for line in decoded(tail.read()) if line["event"] == "blocked"), None))
     assert (event["pane"], event["kind"]) == (agent.pane, "permission"), event
-    agent.press("Escape")
+    agent.press_in_dialog("Escape")
     agent.await_state("idle")
     return datetime.fromisoformat(event["timestamp"]).timestamp() - drawn
 

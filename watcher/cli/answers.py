@@ -23,7 +23,8 @@ dialog_option = click.option("--dialog", "dialog_id", metavar="ID", help="Only i
 def approve(context: Context, pane: str, dialog_id: str | None, already_answered: bool, as_json: bool) -> None:
     """Approve a pane's dialog, this once.
 
-    At a terminal, and with no --dialog, it shows the dialog and asks first.
+    At a terminal, and with no --dialog, it shows the dialog and asks first. A dialog that can be read only in part is
+    refused.
 
     \b
     Example:
@@ -35,7 +36,7 @@ def approve(context: Context, pane: str, dialog_id: str | None, already_answered
     if dialog_id is None and os.isatty(0) and os.isatty(2):
         pane, dialog = answers.open_dialog(context, pane)
         click.echo(describe_dialog(pane, dialog), err=True)
-        if not click.confirm("Approve it, this once?", err=True):
+        if not dialog.cut and not click.confirm("Approve it, this once?", err=True):
             raise Refused("nothing was sent. `panewatch deny` refuses the dialog.")
         dialog_id = dialog.id
     _report(answers.answer(context, pane, "approved", dialog_id), as_json)

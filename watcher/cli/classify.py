@@ -40,7 +40,7 @@ def classify(context: Context, agent: str, files: tuple[str, ...], as_json: bool
 
 def _what_was_read(result: Classified) -> Iterator[str]:
     if dialog := result.dialog:
-        yield f"dialog ({dialog.kind}):"
+        yield f"dialog ({dialog.kind}{', cut' if dialog.cut else ''}):"
         yield from (f"  | {line}" for line in dialog.text.splitlines())
         for number, option in enumerate(dialog.options, 1):
             yield f"option {number}: {option.label} [{' '.join(option.keys) or 'cannot be chosen'}]"

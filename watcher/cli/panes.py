@@ -4,6 +4,7 @@ import textwrap
 
 import click
 
+from policy.approvals import CUT_NOTE
 from policy.sightings import Dialog
 from watcher.cli.options import json_option, pass_context
 from watcher.cli.output import print_json, print_table, print_text
@@ -42,8 +43,10 @@ def panes(context: Context, everything: bool, as_json: bool) -> None:
 
 
 def describe_dialog(pane: str, dialog: Dialog) -> str:
-    options = "".join(f"\n  {number}. {label}" for number, label in enumerate(dialog.options, 1))
-    return f"{pane} shows dialog {dialog.id} ({dialog.kind}):\n{textwrap.indent(dialog.text, '  │ ', bool)}{options}"
+    lines = [f"{pane} shows dialog {dialog.id} ({dialog.kind}):", textwrap.indent(dialog.text, "  │ ", bool)]
+    for number, (label, description) in enumerate(dialog.described_options, 1):
+        lines += [f"  {number}. {label}", *([f"     {description}"] if description else [])]
+    return "\n".join([*lines, f"  {CUT_NOTE}"] if dialog.cut else lines)
 
 
 def _cells(row: PaneRow, now: float) -> tuple[object, ...]:

@@ -5,6 +5,7 @@ from functools import partial
 
 from msgspec import Struct
 
+from policy.approvals import can_be_approved, can_be_chosen
 from policy.sightings import APPROVABLE
 from shadow.lines import Label
 from shadow.timeline import conclusion
@@ -83,11 +84,16 @@ def _jump(context: Context, row: Row) -> str:
 
 
 def _can_be_approved(row: Row) -> bool:
+    return row.dialog is not None and can_be_approved(row.dialog)
+
+
+def _can_be_denied(row: Row) -> bool:
     return row.dialog is not None and row.dialog.kind in APPROVABLE
 
 
 def _has_option(number: int, row: Row) -> bool:
-    return row.dialog is not None and number <= len(row.dialog.options)
+    dialog = row.dialog
+    return dialog is not None and number <= len(dialog.options) and can_be_chosen(dialog, dialog.options[number - 1])
 
 
 def _is_candidate(row: Row) -> bool:
@@ -96,9 +102,10 @@ def _is_candidate(row: Row) -> bool:
 
 def _choice(number: int) -> Action:
     choose = partial(_answer, "answered", number)
-    return Action("choose", partial(_has_option, number), choose, "it has no such option", consents=True)
+    return Action("choose", partial(_has_option, number), choose, f"it has no such option, {_OR_CUT}", consents=True)
 
 
+_OR_CUT = "or its dialog is shown only in part"
 _NO_QUESTION = "it asks for no approval"
 JUMP = Action("jump", lambda row: row.pane, _jump, "it has no pane here")
 LABELS = {
@@ -106,8 +113,10 @@ LABELS = {
     "-": Action("not done", lambda row: row.job_id, partial(_label, "not-done"), "it has no job"),
 }
 ACTIONS = {
-    "a": Action("approve", _can_be_approved, partial(_answer, "approved", None), _NO_QUESTION, consents=True),
-    "d": Action("deny", _can_be_approved, partial(_answer, "denied", None), _NO_QUESTION),
+    "a": Action(
+        "approve", _can_be_approved, partial(_answer, "approved", None), f"{_NO_QUESTION}, {_OR_CUT}", consents=True
+    ),
+    "d": Action("deny", _can_be_denied, partial(_answer, "denied", None), _NO_QUESTION),
     **{str(number): _choice(number) for number in range(1, 10)},
     "v": Action("was answered", lambda row: row.pane and row.unvouched, _vouch, "no dialog of its job is in doubt"),
     "A": Action("accept", _is_candidate, _accept, "it has no job that the gate approves", tells_progress=True),

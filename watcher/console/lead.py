@@ -3,6 +3,7 @@
 from rich.text import Text
 
 from policy.actions import Action
+from policy.approvals import CUT_NOTE
 from policy.verdicts import Finding
 from watcher.console.panels import rule, sentence, wrapped
 from watcher.console.rows import Row
@@ -28,9 +29,13 @@ def lead_lines(row: Row, tall: bool, width: int) -> list[Text]:
 
 def _dialog(row: Row, width: int) -> list[Text]:
     assert row.dialog
-    lines = [rule(f"{row.where} asks ({row.dialog.kind})", width, WAITING), *wrapped(plain(row.dialog.text), width)]
-    for number, label in enumerate(row.dialog.options, 1):
-        lines += wrapped(sentence(label), width, Text(f" {number} ", "bold"))
+    lines = [rule(f"{row.where} asks ({row.dialog.kind})", width, WAITING)]
+    if row.dialog.cut:
+        lines += wrapped(sentence(CUT_NOTE, "bold red"), width)
+    lines += wrapped(plain(row.dialog.text), width)
+    for number, (label, description) in enumerate(row.dialog.described_options, 1):
+        lines += wrapped(plain(label), width, Text(f" {number} ", "bold"))
+        lines += wrapped(plain(description, "dim"), width, "   ") if description else []
     return lines
 
 

@@ -6,8 +6,10 @@ from msgspec.structs import replace
 from pydantic import BaseModel, Field
 
 from policy.actions import Action, ActionName
+from policy.approvals import CUT_NOTE
 from policy.jobs import Completer, Need, Status
 from policy.last_turn import CheckState
+from policy.sightings import Dialog as AskedDialog
 from policy.sightings import DialogKind, PaneState, Setback
 from policy.verdicts import ConditionName, VerdictName
 from watcher.errors import BadInput
@@ -33,7 +35,26 @@ class Dialog(BaseModel):
     kind: DialogKind
     text: str
     options: list[str]
-    text_is_cut: bool
+    descriptions: list[str] = Field(description="One for each option, or none at all.")
+    cut: bool = Field(description=CUT_NOTE)
+    pages: int = Field(description="If over 1, call panes with `pane` and `page` for the rest of `text`.")
+    text_is_cut: bool = Field(description="`cut`, or `pages` is over 1.")
+
+    @classmethod
+    def of(cls, shown: AskedDialog, page: int) -> Self:
+        pages = max(-(-len(shown.text) // _DIALOG_CHARS), 1)
+        if page > pages:
+            raise BadInput(f"the dialog has pages 1 to {pages}. Ask for one of those.")
+        return cls(
+            id=shown.id,
+            kind=shown.kind,
+            text=printable(shown.text[(page - 1) * _DIALOG_CHARS : page * _DIALOG_CHARS]),
+            options=[printable(option) for option in shown.options],
+            descriptions=[printable(description) for description in shown.descriptions],
+            cut=shown.cut,
+            pages=pages,
+            text_is_cut=shown.cut or pages > 1,
+        )
 
 
 class Turn(BaseModel):
@@ -58,12 +79,7 @@ class Pane(BaseModel):
     turn: Turn | None
 
     @classmethod
-    def of(cls, row: PaneRow) -> Self:
-        dialog = None
-        if shown := row.dialog:
-            text, options = printable(shown.text[:_DIALOG_CHARS]), [one_line(option) for option in shown.options]
-            cut = len(shown.text) > _DIALOG_CHARS
-            dialog = Dialog(id=shown.id, kind=shown.kind, text=text, options=options, text_is_cut=cut)
+    def of(cls, row: PaneRow, page: int = 1) -> Self:
         turn = Turn.model_validate(row.turn, from_attributes=True) if row.turn else None
         if turn and turn.last_words:
             turn.last_words = closing_words(turn.last_words, _SENTENCE_CHARS)
@@ -73,7 +89,7 @@ class Pane(BaseModel):
             state=row.state,
             background=row.background,
             job_id=row.job_id,
-            dialog=dialog,
+            dialog=Dialog.of(row.dialog, page) if row.dialog else None,
             window=row.window,
             cwd=row.cwd,
             branch=row.branch,

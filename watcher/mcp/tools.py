@@ -55,10 +55,15 @@ class Tools(QueueTools):
         super().__init__(context, grants)
         self._busy_seconds = _BUSY_SHARE * grants.max_wait_seconds
 
-    def panes(self, request: Request) -> Panes:
+    def panes(
+        self,
+        request: Request,
+        pane: Annotated[PaneId | None, Field(description="Only this one.")] = None,
+        page: Annotated[Count, Field(description="Of that pane's dialog.")] = 1,
+    ) -> Panes:
         """List the agents' panes, each with its state, its job and its open dialog. One of them may be your own."""
         call = Call(self._context, request)
-        panes = [Pane.of(row) for row in list_panes(call.context)]
+        panes = [Pane.of(row, page if pane else 1) for row in list_panes(call.context) if pane in (None, row.pane)]
         return call.noted(Panes(panes=panes, can_spawn=list(self._grants.commands)))
 
     def spawn(
@@ -181,7 +186,7 @@ class Tools(QueueTools):
         return _changed(call, done.job)
 
     def approve(self, request: Request, pane: PaneId, dialog_id: DialogId) -> Answered:
-        """Allow, this once, what another pane's dialog asks. Read all of the dialog first."""
+        """Allow, this once, what another pane's dialog asks. Read all its pages first. One that is `cut` is refused."""
         return self._answer(request, pane, "approved", dialog_id)
 
     def deny(self, request: Request, pane: PaneId, dialog_id: DialogId) -> Answered:

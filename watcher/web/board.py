@@ -9,6 +9,7 @@ from blake3 import blake3
 from msgspec import Struct
 
 from policy.actions import Action
+from policy.approvals import CUT_NOTE, can_be_approved, can_be_chosen
 from policy.instants import Instant
 from policy.jobs import Job, Need
 from policy.sightings import APPROVABLE, Dialog
@@ -72,6 +73,10 @@ class Card(Struct, frozen=True, omit_defaults=True):
     note: str | None = None
     dialog: Dialog | None = None
     approvable: bool = False
+    deniable: bool = False
+    choosable: tuple[bool, ...] = ()
+    """For each of the dialog's options."""
+    cut_note: str | None = None
     turn: float | None = None
     turn_facts: tuple[str, ...] = ()
     last_words: str | None = None
@@ -171,6 +176,11 @@ class Surveyor:
         return self._words[job.job_id][1]
 
 
+def _printable_dialog(dialog: Dialog) -> Dialog:
+    options, descriptions = (tuple(map(printable, texts)) for texts in (dialog.options, dialog.descriptions))
+    return Dialog(dialog.id, dialog.kind, printable(dialog.text), options, cut=dialog.cut, descriptions=descriptions)
+
+
 def _pane_card(row: PaneRow, group: Group, job: JobCard | None) -> Card:
     dialog, turn = row.dialog, row.turn
     return Card(
@@ -185,8 +195,11 @@ def _pane_card(row: PaneRow, group: Group, job: JobCard | None) -> Card:
         window=row.window,
         branch=row.branch,
         note=row.note,
-        dialog=dialog and Dialog(dialog.id, dialog.kind, printable(dialog.text), tuple(map(printable, dialog.options))),
-        approvable=dialog is not None and dialog.kind in APPROVABLE,
+        dialog=dialog and _printable_dialog(dialog),
+        approvable=dialog is not None and can_be_approved(dialog),
+        deniable=dialog is not None and dialog.kind in APPROVABLE,
+        choosable=tuple(can_be_chosen(dialog, label) for label in dialog.options) if dialog else (),
+        cut_note=CUT_NOTE if dialog and dialog.cut else None,
         turn=turn.ended_at if turn else None,
         turn_facts=tuple(turn_facts(turn)) if turn else (),
         last_words=turn.last_words if turn else None,

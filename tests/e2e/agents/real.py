@@ -5,6 +5,7 @@ import os
 import shlex
 import signal
 import threading
+import time
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ from fixtures.model.steps import FOOTER, Say, Shell, Stall
 from policy.blockers import same_occurrence
 from tests.bed import PANEWATCH, until
 from tests.person import LIGHT
+from watcher.agents.screen.regions import Regions
 
 WORKSPACE = "작업 it's here"
 FOOTER_WORDS = ("report-final", "report finalize", "event completed", "brief.md", "/panewatch")
@@ -135,6 +137,24 @@ class RealAgent:
 
     def press(self, *keys):
         self.bed.tmux("send-keys", "-t", self.pane, *keys)
+
+    def press_in_dialog(self, key):
+        """As a person would, who sees that the dialog heeds keys. Some ignore them just after they are drawn."""
+
+        def selected():
+            view = self.look()
+            layout = Regions(view.agent.profile.screen, view.screen).dialog
+            return layout and next((item.number for item in layout.items if item.selected), None)
+
+        def moves():
+            self.press("Down")
+            again_at = time.monotonic() + self.look().agent.profile.keys.deaf_seconds
+            until(lambda: selected() not in (None, first) or time.monotonic() > again_at)
+            return selected() not in (None, first)
+
+        if self.look().agent.profile.keys.deaf_seconds and (first := selected()):
+            until(moves, self.screen)
+        self.press(key)
 
     def paste(self, text):
         self.bed.tmux("set-buffer", "-b", "test", "--", text)

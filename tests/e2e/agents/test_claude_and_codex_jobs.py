@@ -165,7 +165,7 @@ def test_the_agent_is_compacting(agent):
 def test_a_person_answers_in_the_pane_itself(agent):
     job = agent.dispatch(Shell("touch by-hand.txt", ask=True), *FOOTER)
     agent.await_dialog()
-    agent.press("1")
+    agent.press_in_dialog("1")
     agent.await_completion()
     assert [blocker.cleared_by for blocker in agent.bed.job(job).blockers] == ["agent_record"]
 
@@ -174,7 +174,7 @@ def test_a_person_answers_in_the_pane_itself(agent):
 def test_a_newer_dialog_with_the_same_words_replaces_the_one_that_the_operator_read(agent):
     agent.dispatch(*[Shell("touch twice.txt", ask=True)] * 2, *FOOTER)
     first = agent.await_dialog()
-    agent.press("1")
+    agent.press_in_dialog("1")
     second = until(lambda: (now := agent.look().sighting.dialog) and now.mark not in (None, first.mark) and now)
     agent.bed.run("approve", agent.pane, "--dialog", first.id, code=3)
     assert agent.look().sighting.dialog.mark == second.mark

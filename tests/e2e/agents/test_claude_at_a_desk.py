@@ -158,7 +158,8 @@ def test_a_dialog_below_what_the_user_has_scrolled_to(agent):
     bed = agent.bed
     agent.dispatch(Say("\n\n".join(["A line."] * 80)), Shell("touch scrolled.txt", ask=True), *FOOTER)
     agent.await_dialog()
-    agent.press("PageUp", "PageUp")
+    agent.press_in_dialog("PageUp")
+    agent.press("PageUp")
     until(lambda: "Do you want" not in agent.screen(), agent.screen)
     for flags in ((), ("--already-answered",)):
         assert "scroll down" in bed.run("approve", agent.pane, *flags, code=3).stderr.lower()

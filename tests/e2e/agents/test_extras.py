@@ -29,7 +29,7 @@ def test_no_frame_of_a_question_that_a_person_answers_is_another_dialog(agent):
     agent.dispatch(VIBES_QUESTION if agent.kind == "vibe" else QUESTION, *FOOTER)
     asked, frames = agent.await_dialog(), []
     assert asked.kind == "question"
-    agent.press("2")
+    agent.press_in_dialog("2")
     while (sighting := agent.look().sighting).state == "blocked":
         frames.append(sighting.dialog)
     assert all(frame is None or same_occurrence(asked, frame) for frame in frames), frames

@@ -60,7 +60,7 @@ def test_a_person_answers_in_the_pane_itself(agent):
     agent.dialog_about("touch by-hand.txt")
     for key in agent.look().reading.menu.approve.keys:
         agent.bed.ticks()
-        agent.press(key)
+        agent.press_in_dialog(key)
     until(lambda: agent.bed.job(job).blockers[0].cleared_by, agent.screen)
     agent.await_completion()
     assert agent.bed.job(job).blockers[0].cleared_by == "agent_record"

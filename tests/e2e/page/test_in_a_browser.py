@@ -39,6 +39,7 @@ def test_a_phone_sees_the_real_claude_code_through_a_job_and_its_own_turns(bed, 
         button(page, "Approve").tap()
         expect(page.locator("pre.dialog")).to_contain_text("Which colour?")
         expect(button(page, "Approve")).to_have_count(0)
+        expect(page.locator(".options .hint").first).to_have_text("Choose Red")
         page.get_by_role("button", name="Blue").tap()
         expect(button(page, "Accept")).to_be_visible()
         page.get_by_role("link", name=f"Job {job}").tap()
@@ -66,6 +67,19 @@ def test_a_phone_sees_the_real_claude_code_through_a_job_and_its_own_turns(bed, 
     answers = [(line["device"], line["outcome"], line["option"]) for line in audit(bed) if line["event"] == "answer"]
     assert [answer[:2] for answer in answers] == [("phone", how) for how in ("approved", "answered", "denied")]
     assert answers[1][2].startswith("Blue")
+
+
+def test_a_dialog_that_is_cut_says_so_and_can_only_be_denied(bed, site, browser):
+    agent = bed.puppet()
+    agent.show("blocked", "\n".join(f"echo step {number}" for number in range(42)))
+    bed.watch()
+    with phone(browser, site) as page:
+        page.goto(invite(bed)["url"])
+        expect(page.locator(".caveat")).to_contain_text("cannot be approved")
+        expect(page.locator(".actions button")).to_have_text(["Deny", "n"])
+        button(page, "Deny").tap()
+        expect(page.locator("pre.dialog")).to_have_count(0)
+    assert agent.answers == ["n"]
 
 
 def test_a_list_that_moves_or_is_out_of_date_takes_no_tap(bed, site, browser):

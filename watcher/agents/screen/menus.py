@@ -9,6 +9,7 @@ from watcher.agents.screen.regions import Regions
 from watcher.agents.screen.screens import Menu, Option
 
 _RIGHT_MARGIN = 2
+_TOP_MARGIN = 1
 
 
 def read_menu(rule: StateRule, shape: DialogShape, regions: Regions) -> Menu:
@@ -30,13 +31,13 @@ def read_menu(rule: StateRule, shape: DialogShape, regions: Regions) -> Menu:
 
 
 def _is_cut(shape: DialogShape, regions: Regions) -> bool:
-    """The agent shows a sign of it, or the dialog fills the pane and so may have begun above it."""
+    """The agent shows a sign of it, or the dialog fills the pane and so may have had too little room."""
     rows = regions.grid.rows
     top = regions.dialog.top if regions.dialog else top_row(shape, rows)
     drawn = rows[top or 0 :]
     if found(shape.cut, "\n".join(drawn)) or any(len(row) >= MAX_ROW_CHARS for row in drawn):
         return True
-    return top is None and regions.is_full
+    return (top or 0) <= _TOP_MARGIN and regions.is_full
 
 
 def _option(item: Item, label: str, keys: tuple[str, ...], shape: DialogShape) -> Option:

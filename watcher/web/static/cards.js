@@ -66,19 +66,22 @@ const jobLink = ({ job_id: id, summary }) =>
 
 const unreadableDialog = () => h("p", {}, "It waits for an answer, but its dialog cannot be read. Look at its screen.");
 
-function dialogOf({ pane, dialog, approvable, job }) {
+function dialogOf({ pane, dialog, approvable, deniable, choosable, cut_note: cutNote, job }) {
   const shown = { pane, dialog: dialog.id };
-  const choose = (option) => {
+  const choose = (option, index) => {
     const question = job && (async () => (await get("warning", { pane, option })).warning);
-    return h("li", {}, actButton(option, "option", "answer", { ...shown, option }, { question }));
+    const description = dialog.descriptions[index];
+    const choice = () => actButton(option, "option", "answer", { ...shown, option }, { question });
+    return choosable[index] && h("li", {}, choice(), description && h("p", { class: "hint" }, description));
   };
-  const noAndYes = () => [actButton("Deny", "", "deny", shown), actButton("Approve", "primary", "approve", shown)];
+  const yes = () => approvable && actButton("Approve", "primary", "approve", shown);
   return h(
     "div",
     { class: "actions" },
     h("p", { class: "asks" }, ASKS[dialog.kind] ?? "Waits for an answer"),
     h("pre", { class: "dialog" }, dialog.text),
-    approvable && h("div", { class: "pair" }, noAndYes()),
+    cutNote && h("p", { class: "caveat" }, cutNote),
+    deniable && h("div", { class: "pair" }, actButton("Deny", "", "deny", shown), yes()),
     approvable && dialog.options.length > 0 && h("p", { class: "hint" }, "Approve allows it once. Or choose:"),
     dialog.options.length > 0 && h("ol", { class: "options" }, dialog.options.map(choose)),
   );

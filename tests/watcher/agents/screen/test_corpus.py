@@ -55,7 +55,7 @@ def by_case(table):
 KINDS = by_case(
     {
         "trust": "folder_trust trust_dialog hooks_review",
-        "plan": "plan_dialog",
+        "plan": "plan_dialog tall_plan",
         "question": "question question_dialog question_wrapped two_questions multiple_choice review_answers "
         "reject_reason",
         "picker": "model_picker command_menu permissions_menu session_list "

@@ -81,18 +81,18 @@ class WaitingCalls:
 
 
 def _spelled_out(call: _Call) -> list[ToolCall] | None:
-    try:
-        if call.input is None:
-            return [] if call.name in _WAITING else [_tool_call(call.name, json.loads(call.arguments))]
+    if call.input is not None:
         return calls_in_script(call.input) if call.name == "exec" else [_tool_call(call.name, call.input)]
-    except (ValueError, IndexError):
+    try:
+        return [] if call.name in _WAITING else [_tool_call(call.name, json.loads(call.arguments))]
+    except ValueError:
         return None
 
 
 def calls_in_script(script: str) -> list[ToolCall] | None:
     """Codex's models reach their tools from JavaScript. None unless it only passes them literals and prints.
 
-    Any other script may compute a command, which is then in no record. Raises ValueError on a literal that is no JSON.
+    Any other script may compute a command, which is then in no record.
     """
     strings: list[str] = []
 
@@ -107,7 +107,10 @@ def calls_in_script(script: str) -> list[ToolCall] | None:
     calls = []
     for tool, argument in _TOOL.findall(code):
         literal = constants.get(argument.strip()) or re.sub(r",\s*}", "}", _KEY.sub(r'"\1":', argument))
-        calls.append(_tool_call(tool, json.loads(re.sub(r"#(\d+)", lambda held: strings[int(held[1])], literal))))
+        try:
+            calls.append(_tool_call(tool, json.loads(re.sub(r"#(\d+)", lambda held: strings[int(held[1])], literal))))
+        except (ValueError, IndexError):
+            return None
     return calls
 
 
