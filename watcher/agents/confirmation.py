@@ -48,8 +48,8 @@ def check_words(view: View, text: str) -> bool:
     recorded = view.signals.last_prompt if view.signals else None
     if recorded is None:
         return False
-    # Agents change white space, and put words of their own around a paste.
-    typed, got = text.split(), recorded.split()
+    # Agents change white space, and put words of their own around a paste. We may have escaped an `@`.
+    typed, got = (words.replace("\\@", "@").split() for words in (text, recorded))
     if f" {' '.join(typed)} " not in f" {' '.join(got)} ":
         raise Unconfirmed(
             f"the agent in {view.pane.id} took other words than were typed. Its record has {_departure(typed, got)!r}. "

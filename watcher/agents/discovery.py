@@ -34,6 +34,16 @@ class Agent(Struct, frozen=True):
     """Taken for the agent only because `run` started it. It may be a wrapper whose agent has yet to appear."""
     relays: tuple[ProcessId, ...] = ()
     """Programs such as `script`, through which the pane's keys reach it."""
+    session_folder: str | None = None
+    """Where its session works, if this process only shows that session, and so may stand in any folder."""
+
+    @property
+    def first_folder(self) -> str:
+        return self.session_folder or self.process.cwd
+
+    def folder(self, kernel: Kernel) -> str | None:
+        """Where it works now, since an agent can move to a work tree of its own. None if that cannot be read."""
+        return self.session_folder or kernel.cwd(self.process.id.pid)
 
 
 class NoAgent(Struct, frozen=True):

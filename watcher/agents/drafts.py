@@ -17,16 +17,17 @@ _ANSWER_SECONDS = 0.6
 _POLL_SECONDS = 0.05
 _REPRINTED = "^R"
 """A terminal that collects a line for its program answers Ctrl-R with this, and then with that line on a new row."""
+_NUDGE = re.compile(r"Thisisanautomaticmessagefrompanewatch|Readthefile.*/followup-[0-9a-f]{8}\.md")
+"""On a program's input line, it has no nonce."""
 _PROMPT = re.compile(r".{0,60}?[>$#%❯›»→➜▶]+(?: |$)|.{0,60}?[:?\])](?: |$)|[^\w\s]+(?: |$)")
 
 
 def is_ours(text: str) -> bool:
-    """It has a job's nonce, or the step with which a nudge ends."""
     squeezed = "".join(text.split())
-    return any(map(NONCE.search, (text, squeezed))) or ("reportfinalize" in squeezed and "/.mam/work/" in squeezed)
+    return any((NONCE.search(text), NONCE.search(squeezed), _NUDGE.search(squeezed)))
 
 
-def in_box(view: View) -> str | None:
+def draft_in_box(view: View) -> str | None:
     """None when the box is not on screen."""
     return "" if suggestion(view) else view.reading.draft if view.reading else None
 
@@ -74,9 +75,9 @@ def make_sure(view: View, look: Callable[[], View], backend: Backend, kernel: Ke
                 return seen
 
     if suggestion(view):
-        return in_box(after("End")) or ""
+        return draft_in_box(after("End")) or ""
     if view.agent and view.agent.profile.input.has_box:
-        return in_box(view) or ""
+        return draft_in_box(view) or ""
     if (shown := on_line(view, kernel)) or not kernel.reprints_lines(view.pane.tty):
         return shown
     # What was typed during the last turn is still in the terminal, however far its echo has scrolled.

@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 
 from policy.attribution import Generation
 from policy.sightings import Sighting
+from watcher.agents import mentions
 from watcher.agents.discovery import Agent
+from watcher.agents.drafts import draft_in_box, is_ours
 from watcher.agents.observer import Observer
-from watcher.agents.records.reader import NONCE
 from watcher.agents.tracker import View
 from watcher.clock import Clock
 from watcher.panes.backend import InputRefused
@@ -62,10 +63,10 @@ def check_ready(view: View, agent: Agent) -> None:
     if sighting.state != "idle":
         detail = sighting.detail or "Look at the pane."
         raise PaneUnclear(f"nothing was sent to the agent in {pane_id}: its state is unknown. {detail}")
-    draft = _draft(view)
+    draft = draft_in_box(view)
     if agent.profile.input.has_box and draft is None:
         raise PaneUnclear(f"nothing was sent: the input box of {pane_id} is not on screen. Close what covers it.")
-    if draft and not _is_ours(draft):
+    if draft and not is_ours(draft):
         raise InputRefused(f"nothing was sent: the input box of {pane_id} holds a draft. Send or clear it first.")
     if view.signals and view.signals.submit_keys == () and not _submit_keys(view, agent):
         raise InputRefused(
@@ -84,14 +85,6 @@ def _what_it_does(sighting: Sighting) -> str:
     if sighting.resets_at is None:
         return "it is working"
     return time.strftime("it waits out a usage limit until %H:%M on %d %b", time.localtime(sighting.resets_at))
-
-
-def _draft(view: View) -> str | None:
-    return view.reading.draft if view.reading else None
-
-
-def _is_ours(draft: str) -> bool:
-    return NONCE.search(draft) is not None or NONCE.search("".join(draft.split())) is not None
 
 
 class Keyboard:
@@ -124,7 +117,7 @@ class Keyboard:
                     self._observer.backend.paste(opened.pane, rest)
                     in_box()
                     # An Enter that reaches a busy agent with the paste is swallowed, or sends the opening alone.
-                    self._await(lambda view: _draft(view) not in (None, _draft(opened)), KEY_DELAY_SECONDS)
+                    self._await(lambda view: draft_in_box(view) not in (None, draft_in_box(opened)), KEY_DELAY_SECONDS)
             # While it takes in a long paste, an agent may be caught with its box half drawn.
             self._await(lambda view: self._takes_enter(view, has_box), ENTER_DELAY_SECONDS)
             self.press(_submit_keys(view, agent), lambda view: self._takes_enter(view, has_box) and allowed(view))
@@ -136,11 +129,11 @@ class Keyboard:
         """Ready for a prompt, with no earlier text of ours left in the box."""
         view, agent = self.look()
         check_ready(view, agent)
-        if _draft(view):
+        if draft_in_box(view):
             self.clear_ours()
             view, agent = self.look()
             check_ready(view, agent)
-        if _draft(view):
+        if draft_in_box(view):
             raise InputRefused(
                 f"nothing was sent: our earlier text is stuck in the input box of {self._pane_id}. Clear it there."
             )
@@ -152,6 +145,8 @@ class Keyboard:
         if not agent.profile.input.has_box:
             needs_tag = agent.profile.records.reader and (self._nonce or "") not in text
             return f"{tag}{text}" if needs_tag else text, None
+        if agent.profile.input.guesses_mentions:
+            text = mentions.escaped(text, agent.process.cwd)
         is_long = "\n" in text or len(text) > _SHORT_PASTE_CHARS
         opening = f"{tag}{_REQUEST}" if is_long else tag
         # Straight after `@name` or `$name`, Enter picks from a popup. After a backslash, it starts a new line.
@@ -160,7 +155,7 @@ class Keyboard:
 
     @staticmethod
     def _takes_enter(view: View, has_box: bool) -> bool:
-        return view.sighting.state != "blocked" and (not has_box or _draft(view) is not None or _is_working(view))
+        return view.sighting.state != "blocked" and (not has_box or draft_in_box(view) is not None or _is_working(view))
 
     def _await(self, ready: Callable[[View], bool], first_delay_seconds: float) -> View:
         self._clock.sleep(first_delay_seconds)
@@ -193,10 +188,10 @@ class Keyboard:
             if unseen and view.sighting.state == "idle":
                 self.press(keys, _is_idle)
             return
-        if not _is_ours(_draft(view) or ""):
+        if not is_ours(draft_in_box(view) or ""):
             return
         for _ in range(_MAX_CLEAR_ROUNDS):
-            if not _draft(view) or not _is_idle(view):
+            if not draft_in_box(view) or not _is_idle(view):
                 return
             self.press(keys, _is_idle)
             self._clock.sleep(KEY_DELAY_SECONDS)
@@ -204,11 +199,11 @@ class Keyboard:
 
 
 def _shows_our_text(view: View) -> bool:
-    return _is_idle(view) and _is_ours(_draft(view) or "")
+    return _is_idle(view) and is_ours(draft_in_box(view) or "")
 
 
 def _shows_text(view: View) -> bool:
-    return _is_idle(view) and bool(_draft(view))
+    return _is_idle(view) and bool(draft_in_box(view))
 
 
 def _is_idle(view: View) -> bool:

@@ -46,6 +46,8 @@ class Input(Section, frozen=True):
     ack_seconds: float = 5.0
     reads_files: bool = True
     """False for an agent that cannot open `brief.md`, so that every prompt is pasted whole."""
+    guesses_mentions: bool = False
+    """It replaces `@name` with any file that has `name` in its name, unless a backslash comes first."""
     footer_note: str | None = None
     """One more line for the footer, where this agent needs to be told how to follow it."""
     commit_warning: str | None = None

@@ -182,6 +182,8 @@ class Tracker:
             detail = f"No rule knows this screen: its title states nothing, and it is {_UNKNOWN_AGENT}"
             sighting = replace(sighting, detail=detail)
         self._retired, self._calls = retired, calls
+        if signals.cwd:
+            agent = replace(agent, session_folder=signals.cwd)
         self._view = View(self.pane, sighting, agent.profile.name, agent, screen, reading, signals)
         return self._view
 

@@ -49,7 +49,7 @@ def unstopped_trees(context: Context, trees: Collection[str], sweeps: Mapping[st
             if (
                 view.agent
                 and seen.state in ("working", "blocked")
-                and (tree := tree_of(view.agent.process.cwd)) in trees
+                and (tree := tree_of(view.agent.first_folder)) in trees
             ):
                 job = _last_job(context, address, pane)
                 if job and job.status != "completed" and in_bound_process(job.binding, seen) and is_own_turn(job, seen):
@@ -100,7 +100,7 @@ class PlaceWatch:
         view = sweep.get(place.pane)
         if view is None or view.agent is None:
             return "empty", "has no agent", UNKNOWN_PATIENCE_SECONDS
-        if tree_of(view.agent.process.cwd) != place.tree:
+        if tree_of(view.agent.first_folder) != place.tree:
             return "moved", f"has an agent that works outside {place.tree}", 0
         match view.sighting.state:
             case "working":

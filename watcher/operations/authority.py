@@ -28,14 +28,28 @@ def with_stated_sessions(environ: Mapping[str, str], sessions: Iterable[str]) ->
 
 def refuse_own_job(context: Context, job: Job, command: str) -> None:
     traits = job.binding.traits
-    if is_caller(context, job.binding.generation.agent, traits.session_env, job.session.id, traits.shared_daemon):
+    if is_caller(context, job.binding.generation.agent, traits.session_env, job.session.id, traits.shared_daemon) or (
+        traits.shared_daemon and not traits.session_env and _runs_under(context, job.binding.agent)
+    ):
         refuse(context, command, job_id=job.job_id, attempt_id=job.attempt_id)
+
+
+def _runs_under(context: Context, name: str) -> bool:
+    """For an agent whose daemon does not say for which session it runs a command, so that it may be for any."""
+    from watcher.agents.discovery import matching_profile, program_paths
+
+    lineage = filter(
+        None, (context.kernel.details(process.pid) for process in _lineage(context.kernel, context.caller_pid))
+    )
+    profiles = filter(None, (matching_profile(context.profiles, program_paths(details)) for details in lineage))
+    return any(profile.name == name for profile in profiles)
 
 
 def refuse_own_pane(context: Context, view: "View", agent: "Agent", command: str) -> None:
     session = view.sighting.session.id if view.sighting.session else None
     variable, shared = session_variable(view, agent), bool(view.signals and view.signals.shared_daemon)
-    if shared and session is None and _callers_sessions(context, variable):
+    unnamed = session is None and _callers_sessions(context, variable)
+    if shared and (unnamed or (not variable and _runs_under(context, agent.profile.name))):
         # Nothing says which of the daemon's sessions this pane shows, but the caller's is in the middle of a turn.
         own = view.sighting.state != "idle"
     else:

@@ -10,7 +10,7 @@ def why_in_use(context: Context, address: str, view: View) -> str | None:
     """`view` must come from a look at that one pane. Raises Unreachable."""
     if view.pane.closed_to_input:
         return view.pane.closed_to_input
-    if drafts.in_box(view):
+    if drafts.draft_in_box(view):
         return "its input box holds a draft"
     if (line := drafts.on_line(view, context.kernel)) and not drafts.is_ours(line):
         return "its input line holds a draft"

@@ -55,7 +55,7 @@ class Kernel(Protocol):
         """The terminal is not in raw mode, so its program may take each line of a paste for an input of its own.
 
         Whether a program has asked for bracketed paste cannot be read before tmux 3.7. Line editors that have not,
-        such as Python's, leave signals on.
+        such as Python's, leave signals on, or like Node's, the processing of output.
         """
 
     def reprints_lines(self, tty: str) -> bool:
@@ -115,24 +115,25 @@ class SystemKernel:
     def reads_lines(self, tty: str) -> bool:
         import termios
 
-        return bool(_terminal_modes(tty)[0] & (termios.ICANON | termios.ISIG))
+        output, local, _ = _terminal_modes(tty)
+        return bool(local & (termios.ICANON | termios.ISIG) or output & termios.OPOST)
 
     def reprints_lines(self, tty: str) -> bool:
         import termios
 
         needed = termios.ICANON | termios.IEXTEN | termios.ECHO | termios.ECHOCTL
-        modes, reprint_key = _terminal_modes(tty)
+        _, modes, reprint_key = _terminal_modes(tty)
         return modes & needed == needed and reprint_key == b"\x12"
 
 
-def _terminal_modes(tty: str) -> tuple[int, bytes]:
-    """Its local modes, and its key for reprinting a line."""
+def _terminal_modes(tty: str) -> tuple[int, int, bytes]:
+    """Its output modes, its local modes, and its key for reprinting a line."""
     import termios
 
     with suppress(OSError, termios.error), open(os.open(tty, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)) as file:
         settings = termios.tcgetattr(file)
-        return settings[3], settings[6][termios.VREPRINT]
-    return 0, b""
+        return settings[1], settings[3], settings[6][termios.VREPRINT]
+    return 0, 0, b""
 
 
 def is_alive(kernel: Kernel, process: ProcessId) -> bool:

@@ -67,13 +67,11 @@ def test_a_job_is_asked_for_in_the_users_own_words_outside_the_paste(agent):
 
 
 @on("gemini")
-def test_say_fails_when_the_agent_rewrites_the_text(agent):
-    (agent.workspace / "lockfile.txt").write_text("Not what was meant.\n")
+def test_a_mention_brings_in_only_the_file_that_it_names(agent):
+    (agent.workspace / "lockfile.txt").write_text("Only when meant.\n")
     job = agent.dispatch(Say("I will get to it."))
-    refusal = agent.bed.run("say", job, "Decorate it with @lock", "--when-idle", "60s", code=4).stderr
-    assert "took other words" in refusal and "@lockfile.txt" in refusal
-    agent.await_state("idle")
-    agent.bed.run("cancel", job)
-    done = agent.bed.run("dispatch", agent.pane, "Decorate it with @lock", "--id", "0000000a", code=4)
-    agent.job_id = "0000000a"
-    assert "@lockfile.txt" in done.stderr and "0000000a goes on" in done.stderr
+    agent.bed.run("say", job, "Decorate it with @lock", "--when-idle", "60s")
+    await_heard(agent, "Decorate it with \\@lock")
+    assert not any("Only when meant" in request.prompts[-1] for request in agent.model.requests)
+    agent.bed.run("say", job, "Read @lockfile.txt", "--when-idle", "60s")
+    await_heard(agent, "Only when meant.")

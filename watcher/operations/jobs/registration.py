@@ -15,7 +15,6 @@ from policy.requirements import POLLED, kind_of, to_verify
 from policy.terms import Terms
 from policy.transitions import decide
 from watcher.agents.discovery import Agent
-from watcher.agents.folders import working_folder
 from watcher.agents.tracker import View
 from watcher.checks.site import tree_key
 from watcher.context import Context
@@ -166,7 +165,7 @@ def refuse_if_taken(context: Context, view: View, job_id: str) -> None:
 def _bind(context: Context, address: str, view: View, agent: Agent, job_id: str, attempt_id: int) -> Binding:
     generation, session, profile = view.sighting.generation, view.sighting.session, agent.profile
     assert generation is not None and session is not None
-    cwd = working_folder(view, context.kernel)
+    cwd = agent.folder(context.kernel)
     if cwd is None or has_controls(cwd) or "\n" in cwd or "\t" in cwd:
         raise Refused("the agent's folder cannot be read, or has control characters in its name. Start it in another.")
     recorded = not (view.signals and view.signals.record_is_off)

@@ -61,7 +61,7 @@ def generation_tag(generation: Generation | None) -> str | None:
 
 def folder_of(context: Context, agent: "Agent") -> str:
     """Where it is now, since an agent can move to a work tree of its own."""
-    return context.kernel.cwd(agent.process.id.pid) or agent.process.cwd
+    return agent.folder(context.kernel) or agent.process.cwd
 
 
 def window_names(context: Context) -> dict[str, str]:

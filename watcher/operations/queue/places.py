@@ -6,7 +6,6 @@ import shutil
 
 from policy.tasks import Place
 from watcher.agents import launch
-from watcher.agents.folders import working_folder
 from watcher.checks.git import find_top
 from watcher.context import Context
 from watcher.errors import BadInput
@@ -33,7 +32,7 @@ def pane_place(context: Context, target: str) -> Place:
         refuse_own_pane(context, view, view.agent, "queue add")
     else:
         context.tell(f"pane {pane_id} has no agent now. Its tasks wait for one: start it with `panewatch run -- CMD`.")
-    cwd = _usable(working_folder(view, kernel) or "")
+    cwd = _usable((view.agent.folder(kernel) if view.agent else kernel.cwd(view.pane.pid)) or "")
     return Place(cwd, find_top(cwd) or cwd, context.address, pane_id, server.id, shell.id)
 
 

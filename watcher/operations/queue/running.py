@@ -146,7 +146,7 @@ class TaskRun:
             or (generation.server, generation.shell) != (place.server, place.shell)
         ):
             raise Refused("it has no agent")
-        if tree_key(context.kernel.cwd(agent.process.id.pid) or "/") != tree_key(place.cwd):
+        if tree_key(agent.folder(context.kernel) or "/") != tree_key(place.cwd):
             raise Refused(f"its agent has left {place.tree}")
         if why := why_in_use(context, place.address, view):
             raise Refused(why)
