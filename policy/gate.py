@@ -146,7 +146,9 @@ def no_blocker(evidence: Evidence) -> Finding:
 
 
 def side_effects(evidence: Evidence) -> Finding:
-    required = to_verify(evidence.require)
+    required, checks = to_verify(evidence.require), evidence.vigil.checks if evidence.vigil else ()
+    if unfinished := [check for check in checks if check.state == "unfinished"]:
+        return failed("git_unfinished", unfinished[0].output)
     if not required:
         return passed("none_required", "No side effect was required.")
     manifest = evidence.files.manifest
@@ -155,7 +157,6 @@ def side_effects(evidence: Evidence) -> Finding:
         return failed("no_evidence", f"No sealed report accounts for {missing[0]}.")
     if evidence.vigil is None:
         return unknown("no_watcher", "No watcher is running the checks.")
-    checks = evidence.vigil.checks
     if finding := next(filter(None, map(_failure, checks)), None):
         return finding
     if not set(required) <= {check.require for check in checks}:

@@ -76,6 +76,8 @@ class Round(Struct, frozen=True, omit_defaults=True):
     """Some of the files whose change made it void."""
     untold: str | None = None
     """Why the work tree could not be read, for a job that needs it."""
+    unfinished: str | None = None
+    """What git work was half done, such as a merge, and what to do about it."""
     answers: int = 0
     """The latest request of `accept` or `recheck` that it followed."""
 

@@ -47,7 +47,15 @@ IdleHold = Literal[
 COMES_BACK: tuple[IdleHold, ...] = ("background_subagent", "wakeup_pending")
 """The agent looks idle, but will go on by itself."""
 BlockerHold = Literal["dialog_open", "blocker_unresolved"]
-CheckHold = Literal["no_evidence", "check_waiting", "check_running", "check_failed", "tree_changing", "tree_unreadable"]
+CheckHold = Literal[
+    "no_evidence",
+    "check_waiting",
+    "check_running",
+    "check_failed",
+    "tree_changing",
+    "tree_unreadable",
+    "git_unfinished",
+]
 Hold = Literal[
     AttributionHold,
     AnchorHold,

@@ -157,12 +157,20 @@ def _check_failed(job: Job, sighting: Sighting, evidence: Evidence, verdict: Ver
     return _Hold("check_failed", finding, wait_seconds, failure_text(check), check.log)
 
 
+def _git_unfinished(job: Job, sighting: Sighting, evidence: Evidence, verdict: Verdict) -> _Hold | None:
+    finding = verdict.conditions["side_effects"]
+    if sighting.setback or finding.reason != "git_unfinished":
+        return None
+    return _Hold("check_failed", finding, 0, f"{finding.sentence}\nThen seal your report again.")
+
+
 # The first row that applies decides. A hold with no row is a person's.
 TABLE: tuple[Callable[[Job, Sighting, Evidence, Verdict], _Hold | None], ...] = (
     _usage_limit,
     _api_error,
     _unsealed,
     _shell_left,
+    _git_unfinished,
     _check_failed,
 )
 

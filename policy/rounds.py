@@ -29,7 +29,12 @@ _BESIDE_THE_QUIET_WINDOW: set[Reason] = {"report_settling"}
 
 
 def has_rounds(job: Job) -> bool:
-    """A task's job has them even with nothing to check, since its `--then` may run only on the tree of the commit."""
+    """Even `report` alone has them in a git work tree, to find what is half done there."""
+    return is_tied_to_tree(job) or (bool(job.require) and job.proof.start is not None)
+
+
+def is_tied_to_tree(job: Job) -> bool:
+    """A task's job is so even with nothing to check, since its `--then` may run only on the tree of the commit."""
     return bool(to_verify(job.require)) or (job.task_id is not None and job.proof.start is not None)
 
 
@@ -132,7 +137,7 @@ def due(job: Job, evidence: Evidence, looked: Instant | None, look_seconds: floa
     if to_commit:
         return "stale"
     relook = looked is None or now.since(looked) >= max(RELOOK_SECONDS, look_seconds / _RELOOK_SHARE)
-    return "stale" if relook and (last.tree is not None or last.untold) else None
+    return "stale" if relook and (last.tree is not None or last.untold or last.unfinished) else None
 
 
 def needs_confirming(job: Job, now: Instant) -> bool:
@@ -147,7 +152,11 @@ def checks(job: Job, files: ReportFiles, vigil: Vigil) -> tuple[Check, ...]:
     """What the gate is told."""
     findings, required = job.proof.findings, to_verify(job.require)
     last = findings.round
-    if not required or last is None or last.seal != files.seal or vigil.idle is None:
+    if last is None or last.seal != files.seal or vigil.idle is None:
+        return ()
+    if last.unfinished and last.spell == spell_of(vigil):
+        return (Check("git", "unfinished", last.unfinished),)
+    if not required:
         return ()
     if findings.voids >= MAX_VOIDS:
         return (Check(required[0], "unsettled", ", ".join(last.changed)),)

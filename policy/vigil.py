@@ -25,8 +25,11 @@ class Timing(Struct, frozen=True):
 
 class Check(Struct, frozen=True):
     require: str
-    state: Literal["running", "passed", "failed", "excused", "unsettled", "untold"]
-    """`unsettled`: the work tree keeps changing under the checks. `untold`: it or their environment is unreadable."""
+    state: Literal["running", "passed", "failed", "excused", "unsettled", "untold", "unfinished"]
+    """`unsettled`: the work tree keeps changing under the checks. `untold`: it or their environment is unreadable.
+
+    `unfinished`: git work is half done there, which holds a job whatever it requires.
+    """
     output: str = ""
     """Why it did not pass, or a remark on a pass."""
     exit_code: int | None = None

@@ -61,6 +61,7 @@ _HOLDS = {
     "check_failed": "a check fails",
     "tree_changing": "its files keep changing",
     "tree_unreadable": "its work tree cannot be read",
+    "git_unfinished": "its git work is half done",
 }
 _QUEUE_EVENTS = {"task_failed": "error", "task_needs_person": "needs_person", "queue_dry": "queue_dry"}
 

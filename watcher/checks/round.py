@@ -42,7 +42,8 @@ class RoundRunner:
         """The caller holds the site's turn. Raises Abandoned."""
         this = Round(self._plan.seal, self._plan.spell, answers=self._plan.job.proof.asked)
         try:
-            this = self._in_order(replace(this, tree=self._look()))
+            this = self._with_unfinished(replace(this, tree=self._look()))
+            this = this if this.unfinished else self._in_order(this)
         except TreeUnreadable as error:
             this = replace(this, untold=printable(str(error)))
         self.findings = rounds.ended(self._so_far(), this, self._ran, self._clock.now())
@@ -55,11 +56,19 @@ class RoundRunner:
             this = replace(this, reached=(*this.reached, require))
             if not self._results[require].passed and kind_of(require) not in POLLED:
                 return this
-        # A command can move HEAD, or edit a file that git overlooks, with no change of the fingerprint.
+        # A command can move HEAD, or edit a kept file that git ignores, with no change of the fingerprint.
         for require in self._required if self._ran else ():
             if kind_of(require) in OF_THE_TREE:
                 self._verify(require, this)
-        return this
+        return self._with_unfinished(this) if self._ran else this
+
+    def _with_unfinished(self, this: Round) -> Round:
+        try:
+            return replace(this, unfinished=printable(self._site.unfinished() or "") or None)
+        except TreeUnreadable:
+            if this.tree is not None:
+                raise
+            return this  # the job needs no git tree, and there is none to read
 
     def _verify(self, require: str, this: Round) -> tuple[str, ...]:
         """The files that changed meanwhile, if any did. Then the result is of no tree, and is dropped."""

@@ -67,5 +67,5 @@ def recheck(context: Context, job_id: str, as_json: bool) -> None:
         print_text("\n".join(map(work.check_in_words, checks)))
     if job.proof.is_asked:
         context.tell("they will run again once a watcher sees the report sealed and the agent at rest.")
-    elif rounds.failures(findings) or (findings.round and (findings.round.changed or findings.round.untold)):
+    elif rounds.failures(findings) or ((last := findings.round) and (last.changed or last.untold or last.unfinished)):
         raise Refused(f"the checks did not pass. `panewatch explain {job.job_id}` shows why.")

@@ -144,7 +144,8 @@ class Prover:
         with site.turn():
             flight.runner.run()
             seen = site.changes
-            if job.proof.start and receipts.renew(context, job, site, flight.plan.seal):
+            renewed = job.proof.start and receipts.renew(context, job, site, flight.plan.seal)
+            if renewed and rounds.is_tied_to_tree(job):
                 flight.outdated = seen
             else:
                 flight.ended_on_its_look = True

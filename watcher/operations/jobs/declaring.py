@@ -89,12 +89,13 @@ def _take_start(
 ) -> StartPoint:
     root, environ = context.root, starts.git_environ(os.environ)
     tree = Tree(top, environ, root.path)
-    clean = without_litter(root, tree, objects_of(root, attempt[0]))
+    objects = objects_of(root, attempt[0])
+    clean = without_litter(root, tree, objects)
     earlier = start_of(root, failed) if failed else None
     kept = dict(earlier.kept) if earlier and earlier.top == top else {}
     for glob in (one.target for one in side_effects(require) if one.kind == "keep" and one.target not in kept):
         kept[glob] = starts.kept_files(tree, clean, glob, cwd)
-    starts.save(start_path(root, *attempt), starts.Start(top, environ, clean, kept))
+    starts.save(start_path(root, *attempt), starts.take(tree, clean, kept, objects, earlier))
     return StartPoint(top, clean.head, attempt[1])
 
 
