@@ -15,9 +15,9 @@ from msgspec import Struct
 
 from policy.jobs import FORMAT
 from watcher.checks.project_file import FILE_NAME, NamedCheck, Project, parse_project, read_text
-from watcher.checks.repository import WorkTree, find_work_tree
+from watcher.checks.repository import MARK_BYTES, MARK_FILE, WorkTree, find_work_tree, trust_mark
 from watcher.errors import BadInput, Refused, StorageError
-from watcher.files import read_regular, storage, write_whole
+from watcher.files import storage, write_whole
 from watcher.registry.formats import why_too_new
 from watcher.registry.root import Root
 
@@ -32,9 +32,6 @@ __all__ = [
     "trusted_project",
     "trusted_text",
 ]
-
-_MARK_FILE = "panewatch-id"
-_MARK_BYTES = 16
 
 
 class _Copy(Struct, frozen=True):
@@ -130,11 +127,11 @@ def _untrusted_elsewhere(root: Root, tree: WorkTree) -> str | None:
 
 def _moved_copies(root: Root, tree: WorkTree) -> dict[Path, _Copy]:
     """Those that were kept for this repository while it had another path. They count for nothing."""
-    mark, found = _mark(tree), {}
+    mark, found = trust_mark(tree), {}
     for path in sorted(root.projects.glob("*.json")) if mark and tree.listed else ():
         with suppress(OSError, ValueError, msgspec.DecodeError):
             copy = msgspec.json.decode(path.read_bytes(), type=_Copy)
-            if copy.mark == mark and not os.path.lexists(Path(copy.git_dir, _MARK_FILE)):
+            if copy.mark == mark and not os.path.lexists(Path(copy.git_dir, MARK_FILE)):
                 found[path] = copy
     return found
 
@@ -159,16 +156,16 @@ def _read_copy(root: Root, tree: WorkTree) -> _Copy | None:
     except (OSError, ValueError, msgspec.DecodeError) as error:
         advice = f"Remove it, then run `panewatch trust` in {tree.top}."
         raise StorageError(f"cannot read the trusted copy {path}: {error}. {advice}") from error
-    return copy if copy.mark == _mark(tree) else None
+    return copy if copy.mark == trust_mark(tree) else None
 
 
 def keep_copy(root: Root, tree: WorkTree, text: str) -> None:
     moved = _moved_copies(root, tree)
     copies = filter(None, (*moved.values(), _read_copy(root, tree)))
     earlier = tuple(dict.fromkeys(one for copy in copies for one in (*copy.earlier, _hash(copy.text))))
-    if (mark := _mark(tree)) is None:
-        mark = os.urandom(_MARK_BYTES).hex()
-        write_whole(tree.git_dir / _MARK_FILE, bytes(mark, "ascii"))
+    if (mark := trust_mark(tree)) is None:
+        mark = os.urandom(MARK_BYTES).hex()
+        write_whole(tree.git_dir / MARK_FILE, bytes(mark, "ascii"))
     shown_dir = os.fsencode(tree.git_dir).decode(errors="replace")
     write_whole(_copy_path(root, tree), msgspec.json.encode(_Copy(FORMAT, shown_dir, mark, text, earlier)))
     _remove(*(path for path in moved if path != _copy_path(root, tree)))
@@ -205,9 +202,3 @@ def _copy_path(root: Root, tree: WorkTree) -> Path:
     """A folder that its repository does not list has a copy of its own, and can neither use nor replace that one's."""
     owner = f"{tree.git_dir}" if tree.listed else f"{tree.git_dir}\0{tree.top}"
     return root.projects / f"{blake3(os.fsencode(owner)).hexdigest(16)}.json"
-
-
-def _mark(tree: WorkTree) -> str | None:
-    with suppress(OSError, UnicodeError):
-        return read_regular(tree.git_dir / _MARK_FILE, 2 * _MARK_BYTES).decode("ascii") or None
-    return None

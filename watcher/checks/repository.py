@@ -9,6 +9,8 @@ from msgspec import Struct
 
 from watcher.files import read_regular
 
+MARK_FILE = "panewatch-id"
+MARK_BYTES = 16
 _MAX_POINTER_BYTES = 8192
 _GIT_SECONDS = 10.0
 
@@ -37,6 +39,13 @@ def find_work_tree(cwd: str) -> WorkTree | None:
         # A submodule's repository lies elsewhere, and has its folder in its config.
         named = _configured_folder(git_dir)
         return WorkTree(top, git_dir, listed=bool(named) and _real(git_dir / named) == top)
+    return None
+
+
+def trust_mark(tree: WorkTree) -> str | None:
+    """The random text that `trust` left in the repository, which no clone and no new one at that path has."""
+    with suppress(OSError, UnicodeError):
+        return read_regular(tree.git_dir / MARK_FILE, 2 * MARK_BYTES).decode("ascii") or None
     return None
 
 

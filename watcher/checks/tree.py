@@ -17,6 +17,8 @@ from watcher.checks.git import Git, TreeUnreadable
 from watcher.checks.hashing import hash_files, hash_unfiltered
 from watcher.checks.index import overlooking_nothing, read_index
 from watcher.checks.repository import find_work_tree
+from watcher.checks.trusted_filters import trusted_filters
+from watcher.registry.root import Root
 from watcher.text import printable
 
 MAX_UNCOMMITTED_FILES = 10_000
@@ -80,8 +82,8 @@ class Tree:
 
     def git(self, folder: str = "") -> Git:
         """For this repository, or for the one inside it at `folder`."""
-        top, stores = f"{self.top}/{folder}".rstrip("/"), [self._saved] if self._saved else []
-        return Git(top, self.environ, {}, stores)
+        top, stores = os.path.normpath(f"{self.top}/{folder}"), [self._saved] if self._saved else []
+        return Git(top, self.environ, trusted_filters(Root(self._own_folder), find_work_tree(top)), stores)
 
     def snapshot(self, objects: Path | None = None, depth: int = 0) -> TreeState:
         """With `objects`, the uncommitted files are also stored in that folder, for a later diff."""
@@ -184,10 +186,17 @@ class Tree:
                 changes[path] = old, new
         for path in before.unfiltered.keys() & after.unfiltered.keys():
             changes[path] = before.unfiltered[path], after.unfiltered[path]
+        for path in changes.keys() & (before.unfiltered.keys() - after.unfiltered.keys()):
+            # Its filter has been trusted since, so its entry is now of other bytes.
+            if changes[path][1] and self._lies_as(path, before.unfiltered[path]):
+                del changes[path]
         for folder in before.inner.keys() & after.inner.keys() & before.dirty.keys():
             # To add a nested repository to this one is to stage it.
             changes |= dict.fromkeys((folder, folder[:-1]), (None, None))
         return {path: (old, new) for path, (old, new) in changes.items() if old != new}
+
+    def _lies_as(self, path: str, entry: str) -> bool:
+        return entry.split()[1] == self.git().line("hash-object", "--no-filters", "--", path)
 
     def entries_in(self, snapshot: TreeState) -> dict[str, str]:
         """What its commits hold."""

@@ -41,7 +41,7 @@ def init(context: Context, yes: bool, as_json: bool) -> None:
       panewatch init
     """
     offer = offer_proposal(context, os.getcwd())
-    show(f"{offer.path} (new)\n\n{offer.text}", as_json, yes)
+    show("\n".join([f"{offer.path} (new)\n\n{offer.text}", *_filters(offer.filters)]), as_json, yes)
     agreed = _warn_and_ask("Write this file, and trust it?", yes, WARNING)
     if agreed:
         write_proposal(offer)
@@ -68,17 +68,21 @@ def trust(context: Context, yes: bool, as_json: bool) -> None:
     if offer.text is None:
         agreed = _warn_and_ask("Drop the trusted copy?", yes, "In none of this repository's work trees will it count.")
     else:
-        agreed = offer.text == offer.trusted or _warn_and_ask("Trust it?", yes, WARNING)
-    if agreed and offer.text != offer.trusted:
+        agreed = not offer.is_new or _warn_and_ask("Trust it?", yes, WARNING)
+    if agreed and offer.is_new:
         grant(context, offer)
     _conclude(context, offer, agreed, as_json)
 
 
 def _changes(offer: Offer) -> list[str]:
     """What the file means, so that no comment, escape or run of blank lines can hide a command."""
-    new = _described(offer.parsed(offer.text))
-    old = new if offer.trusted is None else _described(offer.parsed(offer.trusted))
+    new = _described(offer.parsed(offer.text)) + _filters(offer.filters)
+    old = new if offer.trusted is None else _described(offer.parsed(offer.trusted)) + _filters(offer.trusted_filters)
     return [line for line in ndiff(old, new) if not line.startswith("?")]
+
+
+def _filters(filters: dict[str, str]) -> list[str]:
+    return [printable(f"git runs {key}: {' ⏎ '.join(command.splitlines())}") for key, command in filters.items()]
 
 
 def _described(project: Project | None) -> list[str]:

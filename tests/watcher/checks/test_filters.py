@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from tests.projects import as_person
 from tests.repos import commit, git, repository, write
 from tests.sites import begin, why_not
 from watcher.checks.git import TreeUnreadable
@@ -73,3 +74,20 @@ def test_the_files_of_an_untrusted_filter_are_compared_as_they_lie_and_never_sho
     write(own_filter, {"a.key": "hunter2\n"})
     assert "panewatch trust" in why_not(site, "commit")
     assert b"a/a.key" in kept_text(site) and b"hunter" not in kept_text(site)
+
+
+def test_a_filter_runs_as_it_was_when_it_was_shown_and_trusted(bed, own_filter):
+    write(own_filter, {".panewatch.toml": 'require = ["changes"]\n', "a.key": "hunter2\n"})
+    as_person(bed, own_filter, "trust", "--yes")
+    git(own_filter, "config", "filter.hide.clean", "tr a-z A-Z")
+    assert "+ git runs filter.hide.clean: tr a-z A-Z" in as_person(bed, own_filter, "trust", code=2).stdout
+    site = begin(own_filter, root=bed.root)
+    write(own_filter, {"a.key": "hunter3\n"})
+    assert b"-uhagre2\n+uhagre3\n" in site.receipt()[1] and b"hunter" not in kept_text(site).lower()
+
+
+def test_to_trust_a_filter_during_a_job_is_no_change(bed, own_filter):
+    write(own_filter, {".panewatch.toml": 'require = ["changes"]\n', "a.key": "hunter2\n"})
+    site = begin(own_filter, root=bed.root)
+    as_person(bed, own_filter, "trust", "--yes")
+    assert "no file" in why_not(site, "changes")

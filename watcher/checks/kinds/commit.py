@@ -19,7 +19,7 @@ def _verify(target: str, claim: str, site: CheckSite) -> None:
         raise CheckFailed("HEAD has moved, but no commit that was made during the job changes a file")
     at_start = {path: on_disk for path, (_, on_disk) in start.snapshot.dirty.items()}
     left = {path for path, (_, on_disk) in now.dirty.items() if at_start.get(path, "") != on_disk}
-    left -= {path for path, _ in now.unfiltered.items() & start.snapshot.unfiltered.items()}
+    left -= start.snapshot.unfiltered.keys() - site.changes.keys()
     unread = start.snapshot.unread
     if left := {path for path in left if not path.startswith(unread)}:
         unsure = "" if left.isdisjoint(now.unfiltered) else _UNTRUSTED_FILTER

@@ -1,14 +1,17 @@
 """`init` and `trust`. The file is read once, so what is trusted is what was shown."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from watcher.checks.git import Git, TreeUnreadable
 from watcher.checks.project import drop_copy, keep_copy, moved_text, trusted_text
 from watcher.checks.project_file import FILE_NAME, Project, parse_project, read_text
 from watcher.checks.repository import WorkTree, find_work_tree
+from watcher.checks.trusted_filters import keep_filters, trusted_filters
 from watcher.context import Context
 from watcher.errors import BadInput
 from watcher.files import storage
@@ -26,6 +29,13 @@ class Offer(Struct, frozen=True):
     text: str | None
     """None: the file is gone, and a yes drops its copy."""
     trusted: str | None
+    filters: dict[str, str]
+    """The commands of the repository's own git filters, which a yes lets run."""
+    trusted_filters: dict[str, str]
+
+    @property
+    def is_new(self) -> bool:
+        return (self.text, self.filters) != (self.trusted, self.trusted_filters)
 
     @property
     def path(self) -> Path:
@@ -38,7 +48,7 @@ class Offer(Struct, frozen=True):
 def offer_file(context: Context, cwd: str) -> Offer:
     refuse_agents(context, "trust")
     tree = _work_tree(cwd)
-    offer = Offer(tree, read_text(tree.top / FILE_NAME), trusted_text(context.root, tree))
+    offer = _offer(context, tree, read_text(tree.top / FILE_NAME))
     if offer.text is None and offer.trusted is None:
         offer = replace(offer, trusted=moved_text(context.root, tree))
     if offer.parsed(offer.text) is None and offer.trusted is None:
@@ -51,7 +61,16 @@ def offer_proposal(context: Context, cwd: str) -> Offer:
     tree = _work_tree(cwd)
     if os.path.lexists(path := tree.top / FILE_NAME):
         raise BadInput(f"{path} is there already. `panewatch trust` shows it; remove it to get a new proposal.")
-    return Offer(tree, propose(tree.top), trusted_text(context.root, tree))
+    return _offer(context, tree, propose(tree.top))
+
+
+def _offer(context: Context, tree: WorkTree, text: str | None) -> Offer:
+    own: dict[str, str] = {}
+    # With no git that we can use, the checks can still be trusted.
+    with suppress(TreeUnreadable):
+        own = {} if text is None else Git(str(tree.top), os.environ).own_filters
+    commands = {key: value for key, value in own.items() if not key.endswith(".required")}
+    return Offer(tree, text, trusted_text(context.root, tree), commands, trusted_filters(context.root, tree))
 
 
 def write_proposal(offer: Offer) -> None:
@@ -67,6 +86,7 @@ def grant(context: Context, offer: Offer) -> None:
         drop_copy(context.root, offer.tree)
     else:
         keep_copy(context.root, offer.tree, offer.text)
+    keep_filters(context.root, offer.tree, offer.filters)
 
 
 def update_running_jobs(context: Context, offer: Offer) -> None:
