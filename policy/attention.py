@@ -296,6 +296,8 @@ def past_hold(evidence: Evidence, finding: Finding) -> Action:
         return Action("recheck", job_id)
     if reason == "check_failed" and (require := _only_failure(evidence)):
         return Action("accept_without", job_id, without=require)
+    if reason == "git_unfinished":
+        return Action("say", job_id, text=f"{finding.sentence} Then seal your report again.")
     if reason in ("check_failed", "no_evidence"):
         return Action("say", job_id, text=f"{in_brief(finding).rstrip('.')}. Mend that, then seal your report again.")
     if reason in _RESEAL or reason in get_args(SealHold):

@@ -28,3 +28,16 @@ def test_a_conflict_and_then_a_stash_are_each_sent_back(bed, require):
     git(top, "stash", "pop")
     agent.finish(job)
     bed.await_status(job, "completed")
+
+
+def test_with_no_nudges_the_advice_is_to_tell_the_agent_and_accept_refuses(bed):
+    top = repository(bed.workspace, {"app.py": "one\n"})
+    bed.watch()
+    agent = bed.puppet()
+    job = agent.dispatch("--require", "check:true")
+    write(top, {"app.py": "two\n"})
+    git(top, "stash")
+    agent.finish(job)
+    need = bed.await_need(job, "idle_but_held")
+    assert need.hold == "git_unfinished" and "panewatch say" in need.command and "stash pop" in need.command
+    assert "stash@{0}" in bed.run("accept", job, code=3).stderr
