@@ -54,7 +54,8 @@ class RoundRunner:
             if not stands and (changed := self._verify(require, this)):
                 return replace(this, changed=changed)
             this = replace(this, reached=(*this.reached, require))
-            if not self._results[require].passed and kind_of(require) not in POLLED:
+            result = self._results[require]
+            if not (result.passed or kind_of(require) in POLLED or self._plan.job.proof.excuses(result)):
                 return this
         # A command can move HEAD, or edit a kept file that git ignores, with no change of the fingerprint.
         for require in self._required if self._ran else ():
