@@ -4,7 +4,7 @@ import shlex
 import sys
 
 from tests.bed import PUPPET, Puppet, until
-from tests.e2e.test_queue import add, await_state, job_of, task
+from tests.e2e.test_queue import add, await_state, give_up, job_of, task
 from tests.repos import git, repository, write
 
 COMMIT = "git add -A && git -c user.name=t -c user.email=t@example.invalid commit -qm work"
@@ -80,6 +80,35 @@ def test_a_retry_goes_back_to_the_agent_if_the_verified_work_is_gone(bed):
     git(repo, "checkout", "app.py")
     bed.run("queue", "retry", "a")
     assert job_of(bed, "a") != job
+
+
+def test_a_retry_keeps_the_first_start_point_while_the_failed_trys_files_are_there(bed):
+    repo = repository(bed.workspace, {"app.py": ""})
+    write(repo, {"app.py": "the user's own\n"})
+    bed.watch()
+    agent = bed.puppet()
+    add(bed, "a", "--on", agent.pane, "--require", "changes")
+    for files in ({"app.py": "first try\n"}, {"new.py": "second try\n"}):
+        job = job_of(bed, "a")
+        write(repo, files)
+        give_up(agent, job)
+        await_state(bed, "a", "failed")
+        bed.run("queue", "retry", "a")
+    agent.finish(job := job_of(bed, "a"))
+    bed.run("queue", "wait")
+    assert {"-the user's own", "+first try", "+second try"} <= set(bed.json("diff", job)["diff"].split("\n"))
+
+
+def test_then_waits_for_the_turn_of_a_job_that_was_completed_by_hand(bed):
+    bed.watch()
+    agent, ran = bed.puppet(), bed.folder / "ran"
+    add(bed, "a", "--on", agent.pane, "--then", f"touch {ran}")
+    bed.run("complete", job_of(bed, "a"), "--reason", "good enough")
+    until(lambda: "completed by hand" in bed.watcher_log.read_text())
+    assert not ran.exists()
+    agent.show("idle")
+    bed.run("queue", "wait")
+    assert ran.exists()
 
 
 def test_slow_commands_hold_up_no_check_and_a_stop_waits_until_they_end_or_are_removed(bed):

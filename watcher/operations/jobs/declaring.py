@@ -2,8 +2,11 @@
 
 import os
 import re
+import shutil
 from collections.abc import Mapping
 from contextlib import suppress
+
+from msgspec.structs import replace
 
 from policy.jobs import Job
 from policy.proof import Findings, NamedCommand, Proof, StartPoint
@@ -22,6 +25,7 @@ from watcher.checks.site import without_litter
 from watcher.checks.tree import Tree
 from watcher.context import Context, executable
 from watcher.errors import BadInput, Refused
+from watcher.files import storage
 from watcher.judging.sites import start_of, start_path
 from watcher.registry.agent_starts import AgentStart
 
@@ -82,6 +86,42 @@ def carried_proof(job: Job) -> Proof:
     """For the next attempt at the same work, in the same tree."""
     proof = job.proof
     return Proof(proof.declared, proof.start, proof.commands, proof.at_start, Findings(litter=proof.findings.litter))
+
+
+def with_start_of(context: Context, failed: Job, job_id: str, proof: Proof) -> Proof:
+    """For a new job that carries on from what the `failed` one left, so that those files count as its work."""
+    root, first, own = context.root, failed.proof.start, proof.start
+    if first is None or own is None or first.top != own.top:
+        return proof
+    path, theirs, objects = (
+        start_path(root, job_id, own.attempt_id),
+        objects_of(root, failed.job_id),
+        objects_of(root, job_id),
+    )
+    try:
+        earlier, kept = (
+            starts.load_start(start_path(root, failed.job_id, first.attempt_id)),
+            starts.load_start(path).kept,
+        )
+    except TreeUnreadable as error:
+        raise Refused(f"nothing was sent: {error}") from error
+    # The failed job may be pruned before this one.
+    with storage("copy", theirs):
+        shutil.copytree(theirs, objects, dirs_exist_ok=True, copy_function=_copy_if_new)
+    starts.save(path, replace(earlier, kept=kept, saved=str(objects)))
+    new = tuple(one for one in proof.at_start if one[0] not in failed.require)
+    return replace(
+        proof,
+        start=replace(own, head=first.head),
+        at_start=(*failed.proof.at_start, *new),
+        findings=Findings(litter=failed.proof.findings.litter),
+    )
+
+
+def _copy_if_new(source: str, target: str) -> None:
+    """Git's objects are read-only, and named by their content."""
+    if not os.path.exists(target):
+        shutil.copy2(source, target)
 
 
 def _take_start(

@@ -43,6 +43,8 @@ class NewJob(Struct, frozen=True):
     failed: Job | None = None
     """An earlier job at the same work."""
     task_id: str | None = None
+    carries_on: bool = False
+    """What the `failed` job changed is still in the work tree."""
 
 
 class NextAttempt(Struct, frozen=True):
@@ -102,6 +104,8 @@ def _new_job(context: Context, order: NewJob, binding: Binding, agent: Agent) ->
     if "commit" in require and agent.profile.input.commit_warning:
         context.tell(agent.profile.input.commit_warning)
     proof = declaring.fresh_proof(context, (order.job_id, 1), require, cwd, wanted.commands, order.failed)
+    if order.failed and order.carries_on:
+        proof = declaring.with_start_of(context, order.failed, order.job_id, proof)
     binding = replace(binding, dispatched=context.clock.now())
     return Job(
         job_id=order.job_id,

@@ -10,6 +10,7 @@ from blake3 import blake3
 from msgspec.structs import replace
 
 from policy import tasks
+from policy.evidence import in_bound_process
 from policy.jobs import Job
 from policy.remedies import undelivered
 from policy.requirements import POLLED, kind_of
@@ -24,6 +25,7 @@ from watcher.checks.site import Site, tree_key
 from watcher.checks.start import Start, git_environ
 from watcher.context import Context
 from watcher.errors import BadInput, PanewatchError, Refused, StorageError, Unreachable
+from watcher.judging import presence
 from watcher.judging.sites import OpenSite
 from watcher.operations.in_use import why_in_use
 from watcher.operations.jobs import delivery, requiring, stopping
@@ -154,9 +156,10 @@ class TaskRun:
             return
         prompt = self._store.prompts(task.declaration)[task.task_id]
         declarer: Declarer = "worker" if task.for_worker else self._shell.environ
-        order = NewJob(self._job_id, prompt, task.terms, declarer, self._job(task.failed_job_id), task.task_id)
-        if self._store.read().task(task.task_id) is None:
+        if not self._is_in(queue := self._store.read()):
             return
+        failed, carries_on = self._job(task.failed_job_id), tasks.left_by(queue, task, place.tree)
+        order = NewJob(self._job_id, prompt, task.terms, declarer, failed, task.task_id, carries_on)
         try:
             delivery.deliver(context, place.address, place.pane, order, when_idle_seconds=0, generation=generation)
         except BadInput as error:
@@ -174,6 +177,7 @@ class TaskRun:
             ending = "was cancelled" if job.status == "cancelled" else "ended in an error"
             self.fail(f"its job {ending}", f"job {job.job_id} {ending}{f': {job.detail}' if job.detail else ''}")
             return
+        self._await_turns_end(job)
         try:
             if (self._task.then or self._task.then_only) and not (self._takes_environ() and self._run_then(job)):
                 return
@@ -184,6 +188,12 @@ class TaskRun:
         if self._task.spawn and not self._task.moved and job.binding.generation.shell == self._place.shell:
             with suppress(PanewatchError):
                 close_window(self._context, job)
+
+    def _await_turns_end(self, job: Job) -> None:
+        """A person can complete a job whose agent is still writing. Raises Refused, so that this is tried again."""
+        seen = presence.look(self._context, job) if job.completed_by != "inferred" else None
+        if seen and seen.state in ("working", "blocked") and in_bound_process(job.binding, seen):
+            raise Refused(f"job {job.job_id} was completed by hand, but its agent's state is still {seen.state}")
 
     def _clear_unsent_text(self, job: Job) -> None:
         """Where no input box shows it, it would go out with the next task's prompt."""
