@@ -62,6 +62,7 @@ def test_one_dialog_is_one_blocker_and_one_answer_clears_it(bed, dialog):
     job = bed.json("dispatch", pane, "Tidy up.")["job_id"]
     bed.await_need(job, "blocked")
     bed.ticks()
-    bed.run("approve", pane)
+    command, key = ("deny", "n") if dialog.startswith("seq") else ("approve", "y")  # one that fills the pane is cut
+    bed.run(command, pane)
     bed.await_holds(job, report_finalized="report_absent", fresh_idle="working")
-    assert (heard(bed), bed.events(job).count("permission_required")) == (["y"], 1)
+    assert (heard(bed), bed.events(job).count("permission_required")) == ([key], 1)
