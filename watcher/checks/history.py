@@ -25,7 +25,8 @@ class History(Struct, frozen=True):
 
 def read_history(git: Git) -> History:
     at = time.time()
-    return History(at, git.line("rev-list", "--no-walk", "--all", "--reflog").split(), read_unfinished(git))
+    tips = git.line("rev-list", "--ignore-missing", "--no-walk", "--all", "--reflog").split()
+    return History(at, tips, read_unfinished(git))
 
 
 def new_commits(git: Git, head: str | None, history: History) -> list[str]:
@@ -38,7 +39,7 @@ def new_commits(git: Git, head: str | None, history: History) -> list[str]:
 
 def _commits(git: Git, but: Iterable[str], *revisions: str) -> list[str]:
     excluded = lines(f"^{commit}" for commit in but)
-    return git.line("rev-list", "--ignore-missing", *revisions, "--stdin", stdin=excluded).split()
+    return git.line("rev-list", "--ignore-missing", *revisions, "--stdin", "--", stdin=excluded).split()
 
 
 def changed_by(git: Git, commits: list[str]) -> set[str]:
@@ -51,7 +52,7 @@ def save_commit(git: Git, head: str, objects: Path) -> None:
 
     That is its folders, and for the diff, the small files of the latest commits that were never pushed.
     """
-    unpushed = git.line("rev-list", f"--max-count={_SAVED_COMMITS}", head, "--not", "--remotes").split()
+    unpushed = _commits(git, (), f"--max-count={_SAVED_COMMITS}", head, "--not", "--remotes")
     folders = git.line("rev-list", "--objects", "--no-object-names", "--no-walk", "--filter=blob:none", head).split()
     fields = git.words("diff-tree", "--stdin", "-r", "-z", "--root", "--no-commit-id", stdin=lines(unpushed))
     written = [row.split()[3] for row in fields[: 2 * _SAVED_FILES : 2] if row.split()[1].startswith(("10", "12"))]

@@ -9,7 +9,7 @@ from watcher.checks.history import History, changed_by, new_commits
 from watcher.checks.project_file import FILE_NAME
 from watcher.checks.start import Start
 from watcher.checks.tree import Changes, Tree, TreeState
-from watcher.checks.unfinished import CLOCK_TICK_SECONDS, Unfinished, changed_at, new_stash, why_unfinished
+from watcher.checks.unfinished import CLOCK_TICK_SECONDS, Unfinished, changed_at, new_stash, was_reset, why_unfinished
 
 
 def committed_paths(tree: Tree, start: Start, now: TreeState) -> set[str]:
@@ -32,8 +32,11 @@ def has_own_change(tree: Tree, start: Start, now: TreeState, changes: Changes) -
     if any(head != now.heads.get(folder, head) for folder, head in start.snapshot.heads.items()):
         # Another commit may not ignore a file that this one did.
         return any(changed_at(Path(tree.top, path)) >= began - CLOCK_TICK_SECONDS for path in edited)
-    histories = _histories(start, now)
-    return bool(edited) or not any(new_stash(tree.git(folder), one.unfinished, one.at) for folder, one in histories)
+    if edited:
+        return True
+    # All that happened is that uncommitted changes went away.
+    gits = ((tree.git(folder), one) for folder, one in _histories(start, now))
+    return not any(was_reset(git, one.at) or new_stash(git, one.unfinished, one.at) for git, one in gits)
 
 
 def unfinished_work(tree: Tree, start: Start, now: TreeState) -> str | None:

@@ -190,10 +190,13 @@ class Tree:
             # Its filter has been trusted since, so its entry is now of other bytes.
             if changes[path][1] and self._lies_as(path, before.unfiltered[path]):
                 del changes[path]
-        for folder in before.inner.keys() & after.inner.keys() & before.dirty.keys():
-            # To add a nested repository to this one is to stage it.
-            changes |= dict.fromkeys((folder, folder[:-1]), (None, None))
-        return {path: (old, new) for path, (old, new) in changes.items() if old != new}
+        changes = {path: (old, new) for path, (old, new) in changes.items() if old != new}
+        for folder in sorted(before.inner.keys() & after.inner.keys(), reverse=True):
+            # A repository inside has changed only if one of its files has, whatever was added or committed.
+            changes.pop(folder, None)
+            if not any(path.startswith(folder) for path in changes):
+                changes.pop(folder[:-1], None)
+        return changes
 
     def _lies_as(self, path: str, entry: str) -> bool:
         return entry.split()[1] == self.git().line("hash-object", "--no-filters", "--", path)

@@ -84,6 +84,11 @@ def new_stash(git: Git, before: Unfinished, since: float) -> str | None:
     return next((stash.name for stash in new if _was_made_here(git, stash, since)), None)
 
 
+def was_reset(git: Git, since: float) -> bool:
+    """As by a stash, even one that is no longer there."""
+    return _modified(Path(git.git_dir, "ORIG_HEAD")) >= since
+
+
 def _stashes(git: Git) -> list[_Stash]:
     listed = git.line("rev-list", "--walk-reflogs", "--ignore-missing", "--format=%P%x00%ct%x00%s", "refs/stash", "--")
     rows = re.findall(r"^commit (\w+)\n(.*)\0(\d+)\0(.*)", listed, re.MULTILINE)
@@ -119,7 +124,7 @@ def _visited(git: Git, since: float) -> tuple[set[str], set[str]]:
     """The commits and the branches that this work tree has been on."""
     commits, branches = {git.line("rev-list", "-1", "--ignore-missing", "HEAD", "--")}, {branch_at(git.top) or ""}
     listed = git.line(
-        "log", "-g", "--no-show-signature", "--ignore-missing", "--date=unix", "--format=%H %gd %gs", "HEAD"
+        "log", "-g", "--no-show-signature", "--ignore-missing", "--date=unix", "--format=%H %gd %gs", "HEAD", "--"
     )
     for commit, at, subject in re.findall(r"^(\w+) HEAD@\{(\d+)\} (.*)", listed, re.MULTILINE):
         commits.add(commit)

@@ -87,6 +87,29 @@ def test_a_stash_holds_until_it_is_popped_and_stashing_the_users_edit_is_no_chan
     assert unfinished(site) is None
 
 
+def test_the_users_edit_may_be_mended_by_hand_but_not_stashed_and_dropped(repo):
+    write(repo, {"lib.py": "the user's\n"})
+    site = begin(repo)
+    write(repo, {"lib.py": "old\n"})
+    assert why_not(site, "changes") is None
+    write(repo, {"lib.py": "the user's\n"})
+    git(repo, "stash")
+    git(repo, "stash", "drop")
+    assert "stash" in why_not(site, "changes")
+
+
+def test_a_broken_ref_and_a_file_named_head_are_no_obstacle(tmp_path, repo):
+    git(repo, "worktree", "add", tmp_path / "other")
+    commit(repo, {"HEAD": ""})
+    write(repo, {".git/refs/remotes/origin/gone": "1" * 40, ".git/refs/heads/main 2": "2" * 40})
+    site = begin(repo)
+    commit(repo, {"app.py": "new\n"})
+    assert why_not(site, "commit") is None
+    write(repo, {"HEAD": "edited\n"})
+    git(repo, "stash")
+    assert "stash" in unfinished(site)
+
+
 @pytest.mark.parametrize("place", [("-b", "other"), ("--detach",)])
 @pytest.mark.parametrize("paths", [(), ("--", "lib.py")])
 def test_a_stash_counts_only_in_the_work_tree_that_made_it(tmp_path, repo, place, paths):
@@ -150,6 +173,15 @@ def test_keep_reaches_into_a_submodule(tmp_path, repo):
     assert "tests/suite/test_a.py" in why_not(site, "keep:tests/**")
     git(repo / "tests/suite", "stash")
     assert "tests/suite" in unfinished(site)
+
+
+def test_an_earlier_edit_in_a_submodule_that_is_merely_committed_is_no_change(tmp_path, repo):
+    git(repo, "submodule", "add", repository(tmp_path / "lib", {"a.py": "1\n"}), "lib")
+    commit(repo, {"lib/a.py": "2\n"})
+    site = begin(repo)
+    commit(repo / "lib")
+    commit(repo)
+    assert "no file" in why_not(site, "changes") and why_not(site, "commit") is None
 
 
 @pytest.mark.parametrize("added", [False, True])
