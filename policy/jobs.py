@@ -35,6 +35,8 @@ class Traits(Struct, frozen=True):
     """The variable that holds the bound session id in the commands that the agent runs."""
     resumes: bool = False
     """It can be started again on the same session."""
+    session_pid: int | None = None
+    """The process that runs the session, if the pane's only shows it."""
 
 
 class Binding(Struct, frozen=True, kw_only=True):

@@ -44,9 +44,9 @@ def job_site(context: Context, job: Job, shell: Shell, fallback_environ: Mapping
     logs = root.proofs / job.job_id / str(job.attempt_id)
     start, litter = start_of(root, job), proof.findings.litter
     site = Site(root, job.binding.cwd, shell, logs, start, proof.commands, litter, fallback_environ)
-    # A process that only shows a session which runs elsewhere may stand in any folder.
-    if start and not job.binding.traits.shared_daemon:
-        site.moved_to = _other_work_tree(context.kernel.cwd(job.binding.generation.agent.pid), start.top)
+    if start:
+        pid = job.binding.traits.session_pid or job.binding.generation.agent.pid
+        site.moved_to = _other_work_tree(context.kernel.cwd(pid), start.top)
     return site
 
 

@@ -45,8 +45,8 @@ def error_cause(status: int | None, text: str) -> ErrorCause | None:
     """None unless it is one of the errors that neither waiting nor another try gets past."""
     words = " ".join(text[:_READ_CHARS].split())
     unpaid = _UNPAID.search(words) or (_SPENT_ACCOUNT.search(words) and not _RENEWS.search(words))
-    # A limit that names its reset may offer credit as a quicker way.
-    if status == 402 or (unpaid and reset_time(words, 0, "UTC") is None):
+    # A limit that lifts by itself may offer credit as a quicker way.
+    if status == 402 or (unpaid and "or try again" not in words and reset_time(words, 0, "UTC") is None):
         return "billing"
     if status == 401 or _SIGNED_OUT.search(words):
         return "sign_in"

@@ -89,6 +89,8 @@ class Signals(Struct, frozen=True):
     """The user has switched off the record of prompts, so a job must be followed by the screen and `status`."""
     cwd: str | None = None
     """Where the session works, if the pane's process only shows it, and so may stand in any folder."""
+    session_pid: int | None = None
+    """The process that then runs the session."""
     problem: str | None = None
     """Why the records cannot be trusted, such as a changed format. The pane is then never `idle`."""
 

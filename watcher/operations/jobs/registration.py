@@ -190,6 +190,7 @@ def _bind(context: Context, address: str, view: View, agent: Agent, job_id: str,
             ack_seconds=profile.input.ack_seconds,
             shared_daemon=bool(view.signals and view.signals.shared_daemon),
             session_env=session_variable(view, agent),
+            session_pid=view.signals.session_pid if view.signals else None,
             resumes=bool(profile.resume.args),
         ),
     )

@@ -150,6 +150,7 @@ class _ClaudeReader:
             submit_keys=self._keybindings.submit_keys,
             record_is_off=self._record_is_off,
             cwd=None if status is own else status.cwd,
+            session_pid=None if status is own else status.pid,
             problem=session.main.problem,
             status_file=self._files.path_of(status.pid),
         )
