@@ -86,3 +86,15 @@ def test_a_prompt_that_can_never_be_typed_leaves_few_jobs_in_a_night():
         if placing.may_register_again(now, now - tries[-1]):
             tries.append(now)
     assert tries[:4] == [0, 2, 4, 8] and len(tries) == 15
+
+
+def test_a_job_that_does_not_stop_holds_its_tree_and_in_the_end_calls_once():
+    queue = queue_of(("a", ""), ("b", ""))
+    queue = tasks.await_stop(ended(queue, "a", failed=True), tasks.start(queue.task("a"), A, "job-a", 0), 0)
+    assert starts(tasks.resumed(queue)) == [("b", "%3")]
+    calls = []
+    for now in (1, 299, 300, 900):
+        queue = tasks.not_stopped(queue, "/a", "it is working", now)
+        calls.append(sum(notice.event == "task_needs_person" for notice in queue.unsent))
+    assert (calls, starts(queue), starts(tasks.resumed(queue))) == ([0, 0, 1, 1], [("b", "%3")], [("b", "%1")])
+    assert tasks.resumed(queue).soiled["/a"].job_ids == ("job-a",)
