@@ -240,10 +240,11 @@ class TaskRun:
         return why is None
 
     def _why_checks_fail(self, job: Job, site: Site) -> str | None:
-        """The polled kinds are not about the tree, so they are not repeated."""
+        """The polled kinds are not about the tree, so they are not repeated. Nor is one that was excused."""
         if newer := requiring.after_trust(self._context, job):
             job, site.commands = replace(job, require=newer.require), {one.name: one for one in newer.commands}
-        job = replace(job, require=tuple(text for text in job.require if kind_of(text) not in POLLED))
+        repeated = (text for text in job.require if kind_of(text) not in POLLED and text not in job.proof.excused)
+        job = replace(job, require=tuple(repeated))
         clock = self._context.clock
         runner = RoundRunner(RoundPlan(job, self._task.task_id, clock.now(), {}, "all"), site, clock)
         runner.run()
