@@ -4,6 +4,8 @@ import math
 import os
 import re
 import time
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +18,7 @@ from watcher.agents.records.jsonlines import Followed, Stamp, stamp
 from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
 from watcher.agents.records.tool_calls import ToolCall
 from watcher.agents.records.turns import unreadable
+from watcher.files import open_regular
 
 _NO_FILE = Signals(
     session=Session(None, "native", "no_status_file"), problem="Qwen Code has written no session file for this process"
@@ -27,6 +30,29 @@ class _Registration(Struct, rename="camel"):
     session_id: Annotated[str, Meta(pattern=r"^[\w-]+$")]
     cwd: str
     started_at: float
+
+
+class _General(Struct, rename="camel"):
+    chat_recording: bool | None = None
+
+
+class _Settings(Struct):
+    general: _General
+
+
+def _records_chats(argv: Sequence[str], folders: Sequence[str]) -> bool:
+    """A flag goes before the settings, and a later folder's before an earlier one's."""
+    flags = " ".join(argv)
+    if "chat-recording" in flags:
+        return not re.search(r"--no-chat-recording|--chat-recording[= ]false", flags)
+    for folder in reversed(folders):
+        with (
+            suppress(OSError, msgspec.DecodeError, UnicodeDecodeError),
+            open_regular(f"{folder}/settings.json") as file,
+        ):
+            if (wanted := msgspec.json.decode(file.read(), type=_Settings).general.chat_recording) is not None:
+                return wanted
+    return True
 
 
 def open_reader(process: AgentProcess) -> Reader:
@@ -42,6 +68,7 @@ class _QwenReader:
             return os.path.join(process.cwd, re.sub("^~", lambda _: process.home, path))
 
         settings = folder("QWEN_HOME", "~/.qwen")
+        self._records_chats = _records_chats(process.argv, (settings, os.path.join(process.cwd, ".qwen")))
         self._sessions = os.path.join(settings, "sessions")
         self._projects = os.path.join(folder("QWEN_RUNTIME_DIR", settings), "projects")
         self._watched = self._sessions
@@ -63,8 +90,10 @@ class _QwenReader:
             chat.ledger.turns.trail_by(written[2] / 1e9 - chat.ledger.latest_at if written else 0)
             self._expires_at = chat.ledger.turns.expires_at
             signals = chat.ledger.turns.signals(self._session_id, chat.ledger.background, chat.problem)
-            if not chat.exists:  # no prompt yet, or chat recording is off
+            if not chat.exists:  # no prompt yet
                 signals = Signals(session=signals.session, history=())
+            if not chat.exists and not self._records_chats:
+                signals = Signals(session=signals.session, record_is_off=True)
             # Qwen may draw a dialog before it records the call, so a finer mark would change under an open dialog.
             signals = msgspec.structs.replace(signals, dialog_mark=self._session_id, mark_is_shared=True)
             if signals != self._signals:
