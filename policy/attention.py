@@ -263,8 +263,16 @@ def _idle_and_held(evidence: Evidence, verdict: Verdict) -> Need | None:
         sentence = f"{finding.sentence} {steps.format(say=f'`{say.command}`', retry=f'`{retry.command}`')}"
         return Need.of("idle_but_held", sentence, _look(evidence), finding.reason)
     action = past_hold(evidence, finding)
-    sentence = f"The agent is idle, and the job is held. {in_brief(finding)} {_CAUTIONS.get(action.name, '')}"
+    sentence = f"The agent is idle, and the job is held. {in_brief(finding)} {caution(evidence, action)}"
     return Need.of("idle_but_held", sentence.strip(), action, finding.reason)
+
+
+def caution(evidence: Evidence, action: Action) -> str:
+    """What a person should know before they take this advice."""
+    if action.name == "say" and (require := _only_failure(evidence)):
+        excuse = Action("accept_without", evidence.job_id, without=require)
+        return f"If you want the work as it is, run `{excuse.command}`."
+    return _CAUTIONS.get(action.name, "")
 
 
 def _only_failure(evidence: Evidence) -> str | None:
@@ -294,7 +302,8 @@ def past_hold(evidence: Evidence, finding: Finding) -> Action:
     cannot_run = evidence.vigil is not None and any(check.cannot_run for check in evidence.vigil.checks)
     if reason in ("tree_changing", "tree_unreadable") or (reason == "check_failed" and cannot_run):
         return Action("recheck", job_id)
-    if reason == "check_failed" and (require := _only_failure(evidence)):
+    # Other failures are the agent's to fix, and one key must not call such work done.
+    if reason == "check_failed" and (require := _only_failure(evidence)) and kind_of(require) == "keep":
         return Action("accept_without", job_id, without=require)
     if reason == "git_unfinished":
         return Action("say", job_id, text=f"{finding.sentence} Then seal your report again.")

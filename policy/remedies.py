@@ -90,8 +90,9 @@ def mend(job: Job, sighting: Sighting, evidence: Evidence, verdict: Verdict) -> 
             hold.kind, now.wall + max(left, 0), f"{attention.in_brief(hold.finding)} Unless that passes, {then}."
         )
     if spent:
-        sentence = f"{spent} did not help. {attention.in_brief(hold.finding)}"
-        return Call(Need.of("mends_spent", sentence, attention.past_hold(evidence, hold.finding), hold.finding.reason))
+        action = attention.past_hold(evidence, hold.finding)
+        sentence = f"{spent} did not help. {attention.in_brief(hold.finding)} {attention.caution(evidence, action)}"
+        return Call(Need.of("mends_spent", sentence.strip(), action, hold.finding.reason))
     return Nudge(hold.kind, hold.text, hold.log)
 
 

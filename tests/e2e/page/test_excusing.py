@@ -1,12 +1,16 @@
 """One key or one tap excuses the only requirement that has failed."""
 
 from tests.bed import until
+from tests.repos import repository
 from tests.watcher.console.seat import Seat, at_console
 
 
-def held(bed):
-    agent = bed.puppet()
-    agent.finish(job := agent.dispatch("--require", "check:false"))
+def held(bed, name):
+    repo = repository(bed.folder / name, {"kept": "real"})
+    agent = bed.puppet(cwd=repo)
+    job = agent.dispatch("--require", "keep:kept")
+    (repo / "kept").write_text("changed")
+    agent.finish(job)
     bed.await_need(job, "idle_but_held")
     return job
 
@@ -15,14 +19,22 @@ def held(bed):
 async def test_the_page_and_the_console_take_that_advice(bed, site):
     bed.watch()
     site.pair()
-    tapped = held(bed)
+    tapped = held(bed, "one")
     details = until(lambda: (found := site.get(f"jobs/{tapped}"))["advice"]["action"] and found)
     done = site.post("advice", **details["shown"], action=details["advice"]["action"])["done"]
-    assert "accepted without check:false" in done
+    assert "accepted without keep:kept" in done
 
-    pressed = held(bed)
+    pressed = held(bed, "two")
     async with Seat(bed.context, size=(160, 48)) as seat:
-        await seat.sees("--without check:false", "y excuse, accept")
+        await seat.sees("--without keep:kept", "y excuse, accept")
         await seat.act("y")
-        await seat.sees("accepted without check:false")
-    assert [bed.json("show", job)["excused"] for job in (tapped, pressed)] == [["check:false"]] * 2
+        await seat.sees("accepted without keep:kept")
+    assert [bed.json("show", job)["excused"] for job in (tapped, pressed)] == [["keep:kept"]] * 2
+
+
+def test_a_failing_test_is_sent_back_by_that_key_and_excused_only_by_name(bed):
+    bed.watch()
+    agent = bed.puppet()
+    agent.finish(job := agent.dispatch("--require", "check:false"))
+    need = bed.await_need(job, "idle_but_held")
+    assert need.action.name == "say" and f"`panewatch accept {job} --without check:false`" in need.sentence
