@@ -1,13 +1,14 @@
 """A dialog too long for a small pane is completed from the agent's record, or else cannot be approved."""
 
+import re
 from contextlib import contextmanager
 
 import pytest
 
 from fixtures.agents.launch import agents
-from fixtures.model.steps import Call, Delegate, Read, Shell, Write
+from fixtures.model.steps import Call, Delegate, Read, Say, Shell, Write
 from tests.bed import until
-from tests.e2e.agents.real import on
+from tests.e2e.agents.real import on, real_agent
 
 OTHERS = [name for name in agents(asking=True) if name not in ("claude", "codex", "aider")]
 COMMAND = "\n".join(["rm -f precious.txt", *(f"echo step {number} >> steps.txt" for number in range(2, 43))])
@@ -81,6 +82,29 @@ def test_a_command_that_a_script_computes_is_cut(agent):
     script = f"""const cmd = {COMMAND.splitlines()}.join("\\n");
         text(await tools.exec_command({{cmd, sandbox_permissions: "require_escalated", justification: "May I?"}}))"""
     refuse_then_deny(agent, Call("exec", script))
+
+
+@pytest.mark.all_agents
+@pytest.mark.parametrize("name", ["claude", "codex"])
+def test_a_long_plan_is_shown_whole(bed, name):
+    plan = "\n".join(f"- **Step** {number} of the `plan`" for number in range(1, 61))
+    with real_agent(bed, name) as agent:
+        bed.tmux("resize-window", "-t", agent.pane, "-x", "80", "-y", "24")
+        steps = [Say(f"<proposed_plan>\n{plan}\n</proposed_plan>")]
+        if name == "claude":
+            entering = agent.model.script(Call("EnterPlanMode", {}))
+            agent.submit(entering.prompt)
+            until(entering.exhausted.is_set, agent.screen)
+            path = re.findall(r"/tmp/[\w/.-]+/plans/[\w-]+\.md", str([sent.body for sent in agent.model.requests]))[-1]
+            steps = [Write(path, plan), Call("ExitPlanMode", {})]
+        else:
+            agent.submit("/plan")
+            until(lambda: "Plan mode" in agent.screen(), agent.screen)
+        agent.await_state("idle")
+        agent.submit(agent.model.script(*steps).prompt)
+        dialog = until(agent.drawn_dialog, agent.screen)
+        assert (dialog.kind, dialog.cut, plan in dialog.text) == ("plan", False, True)
+        bed.run("approve", agent.pane)
 
 
 @pytest.mark.all_agents

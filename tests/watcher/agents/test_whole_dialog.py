@@ -55,6 +55,14 @@ def test_a_short_command_is_whole_on_screen_where_the_agent_gives_a_sign_of_a_cu
         assert menu.cut or all(line in menu.text for line in COMMAND.splitlines()[:3]), shot
 
 
+@pytest.mark.parametrize("agent", ["opencode", "kilo"])
+def test_a_dialog_whose_buttons_are_below_a_low_pane_still_blocks(agent):
+    rows = recorded(f"{agent}/*tall_command*")[0].screen(".txt").text.splitlines()
+    reading = classify(PROFILES[agent], Screen("\n".join(rows[-15:-3])))
+    assert (reading.state, reading.menu.approve) == ("blocked", None)
+    assert "taller" in reading.menu.text
+
+
 def test_a_completed_dialog_has_every_argument_and_the_agents_own_question():
     call = ToolCall("Write", {"content": NOTES, "file_path": "/ws/notes.txt"})
     text = dialog_of(reading_of("claude", "tall_write"), call).text

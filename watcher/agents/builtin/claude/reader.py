@@ -71,7 +71,8 @@ class _ClaudeReader:
         status, session = self._status, self._session
         if status is None or session is None:
             return ()
-        return self._waiting.of(session.main.path, status.started_at / 1000) or (() if self._settled else None)
+        # Until the transcript has caught up, it may still show the call before this one as waiting.
+        return self._waiting.of(session.main.path, status.started_at / 1000) if self._settled else None
 
     def _read(self, title: str, nonce: str | None) -> Signals:
         own = self._files.own()
