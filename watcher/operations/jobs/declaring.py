@@ -135,6 +135,8 @@ def _take_start(
     kept = dict(earlier.kept) if earlier and earlier.top == top else {}
     for glob in (one.target for one in side_effects(require) if one.kind == "keep" and one.target not in kept):
         kept[glob] = starts.kept_files(tree, clean, glob, cwd)
+    # A person is told to clear a failed task's tree, perhaps with a stash, which must not hold that task's next job.
+    earlier = earlier if failed and failed.job_id == attempt[0] else None
     starts.save(start_path(root, *attempt), starts.take(tree, clean, kept, objects, earlier))
     return StartPoint(top, clean.head, attempt[1])
 
