@@ -1,6 +1,7 @@
 """A dialog that can be read only in part: every front end says so, and none approves it."""
 
 from tests.bed import until
+from tests.e2e.test_plain_programs import TITLE, start
 from tests.mcp_client import lead_of
 from tests.watcher.console.seat import Seat, at_console
 
@@ -24,6 +25,15 @@ def test_the_command_line_and_the_advice_refuse_to_approve_and_deny_works(bed):
     agent.show("blocked", f"{LONG}\n{'─' * 8}\nGo on?")
     bed.run("approve", agent.pane)
     assert agent.answers == ["n", "y"]
+
+
+def test_a_question_is_whole_in_a_full_pane_while_the_jobs_prompt_is_still_in_view(bed):
+    script = "state idle; seq 60; read job; state working; echo 'Allow rm?'; state blocked; read a; state working; cat"
+    pane = start(bed, "/bin/sh", TITLE + script)
+    bed.run("dispatch", pane, "Tidy up.")
+    dialog = until(lambda: bed.json("panes")[0]["dialog"])
+    assert dialog["text"].endswith("Allow rm?") and not dialog["cut"]
+    bed.run("approve", pane)
 
 
 @at_console
