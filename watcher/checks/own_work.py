@@ -5,8 +5,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from watcher.checks import PROJECT_FILE
 from watcher.checks.history import History, changed_by, new_commits
-from watcher.checks.project_file import FILE_NAME
 from watcher.checks.start import Start
 from watcher.checks.tree import Changes, Tree, TreeState
 from watcher.checks.unfinished import CLOCK_TICK_SECONDS, Unfinished, changed_at, new_stash, was_reset, why_unfinished
@@ -19,7 +19,7 @@ def committed_paths(tree: Tree, start: Start, now: TreeState) -> set[str]:
         if folder in start.history and head != start.snapshot.heads.get(folder):
             git = tree.git(folder)
             paths.update(folder + path for path in changed_by(git, new_commits(git, head, start.history[folder])))
-    return paths - {FILE_NAME}
+    return paths - {PROJECT_FILE}
 
 
 def has_own_change(tree: Tree, start: Start, now: TreeState, changes: Changes) -> bool:
@@ -28,7 +28,7 @@ def has_own_change(tree: Tree, start: Start, now: TreeState, changes: Changes) -
     # To commit what lay there already is no change.
     if any(path in changes or path not in was_dirty for path in committed_paths(tree, start, now)):
         return True
-    edited = (changes.keys() & now.dirty.keys()) - {FILE_NAME}
+    edited = (changes.keys() & now.dirty.keys()) - {PROJECT_FILE}
     if any(head != now.heads.get(folder, head) for folder, head in start.snapshot.heads.items()):
         # Another commit may not ignore a file that this one did.
         return any(changed_at(Path(tree.top, path)) >= began - CLOCK_TICK_SECONDS for path in edited)

@@ -14,7 +14,8 @@ from blake3 import blake3
 from msgspec import Struct
 
 from policy.jobs import FORMAT
-from watcher.checks.project_file import FILE_NAME, NamedCheck, Project, parse_project, read_text
+from watcher.checks import PROJECT_FILE
+from watcher.checks.project_file import NamedCheck, Project, parse_project, read_text
 from watcher.checks.repository import MARK_BYTES, MARK_FILE, WorkTree, find_work_tree, trust_mark
 from watcher.errors import BadInput, Refused, StorageError
 from watcher.files import storage, write_whole
@@ -47,10 +48,10 @@ def trusted_project(root: Root, cwd: str, warn: Callable[[str], None]) -> Projec
     """Raises StorageError if the copy is damaged, since going on would drop what it requires."""
     tree = find_work_tree(cwd)
     if tree is None:
-        if os.path.lexists(stray := Path(cwd, FILE_NAME)):
+        if os.path.lexists(stray := Path(cwd, PROJECT_FILE)):
             warn(f"{stray} counts for nothing, since it is not in a git work tree.")
         return None
-    path, trusted = tree.top / FILE_NAME, trusted_text(root, tree)
+    path, trusted = tree.top / PROJECT_FILE, trusted_text(root, tree)
     if trusted is None:
         if os.path.lexists(path):
             warn(f"{path} is not trusted, so it counts for nothing. To use it, run `panewatch trust` there.")
@@ -69,7 +70,7 @@ def refuse_untrusted(root: Root, cwd: str) -> None:
     if tree is None:
         return
     try:
-        text = read_text(path := tree.top / FILE_NAME)
+        text = read_text(path := tree.top / PROJECT_FILE)
         if text is None or (copy and (text == copy.text or _hash(text) in copy.earlier)):
             return
         parse_project(text, tree.top)
@@ -88,9 +89,9 @@ def refuse_untrusted(root: Root, cwd: str) -> None:
 def refuse_lost_trust(root: Root, cwd: str) -> None:
     """Before a waiting task starts: its repository's mark has been removed, or a clone has taken its place."""
     tree = find_work_tree(cwd)
-    had_copy = tree and _copy_path(root, tree).exists() and os.path.lexists(tree.top / FILE_NAME)
+    had_copy = tree and _copy_path(root, tree).exists() and os.path.lexists(tree.top / PROJECT_FILE)
     if tree and had_copy and _read_copy(root, tree) is None:
-        raise Refused(f"{tree.top / FILE_NAME} is no longer trusted. Run `panewatch trust` there")
+        raise Refused(f"{tree.top / PROJECT_FILE} is no longer trusted. Run `panewatch trust` there")
 
 
 def _misplaced(cwd: str, tree: WorkTree | None) -> str | None:
@@ -98,12 +99,12 @@ def _misplaced(cwd: str, tree: WorkTree | None) -> str | None:
     for folder in (start := Path(os.path.realpath(cwd)), *start.parents):
         if tree and folder == tree.top:
             break
-        if not os.path.lexists(path := folder / FILE_NAME):
+        if not os.path.lexists(path := folder / PROJECT_FILE):
             continue
         if os.path.lexists(folder / ".git"):
             step = "If that was moved or renamed, run `git worktree repair` in it, then `panewatch trust`."
             return f"{path} cannot be trusted, since its repository is not found. {step}"
-        if tree and not os.path.lexists(tree.top / FILE_NAME):
+        if tree and not os.path.lexists(tree.top / PROJECT_FILE):
             return f"{path} counts only at the top of the work tree. Move it to {tree.top}, then run `panewatch trust`."
         if not tree and folder == start:
             return f"{path} counts only in a git work tree. Run `git init` there, then `panewatch trust`."
@@ -112,15 +113,15 @@ def _misplaced(cwd: str, tree: WorkTree | None) -> str | None:
 
 def _untrusted_elsewhere(root: Root, tree: WorkTree) -> str | None:
     """For a work tree that lacks the file, where a trusted copy would apply all the same."""
-    if os.path.lexists(tree.top / FILE_NAME):
+    if os.path.lexists(tree.top / PROJECT_FILE):
         return None
     main = tree.git_dir.parent
-    if tree.listed and tree.git_dir.name == ".git" and os.path.lexists(main / FILE_NAME):
-        return f"{main / FILE_NAME} is not trusted, and is for this work tree too. Run `panewatch trust` in {main}."
+    if tree.listed and tree.git_dir.name == ".git" and os.path.lexists(main / PROJECT_FILE):
+        return f"{main / PROJECT_FILE} is not trusted, and is for this work tree too. Run `panewatch trust` in {main}."
     if _moved_copies(root, tree):
         return (
             f"the repository of {tree.top} was moved or renamed since it was trusted. "
-            f"Put its {FILE_NAME} back if you still want it. Then run `panewatch trust` there."
+            f"Put its {PROJECT_FILE} back if you still want it. Then run `panewatch trust` there."
         )
     return None
 

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from policy.requirements import kind_of
+from watcher.checks import PROJECT_FILE
 from watcher.checks.kinds.named import NAME
 from watcher.checks.requirements import FORMS, MAX_REQUIREMENT_CHARS, parse_requirement
 from watcher.config import parse_duration
@@ -15,7 +16,6 @@ from watcher.errors import BadInput
 from watcher.files import read_regular
 from watcher.text import has_controls, one_line
 
-FILE_NAME = ".panewatch.toml"
 MAX_FILE_BYTES = 64 << 10
 MAX_CHECKS = 64
 MAX_LISTED = 32
@@ -60,7 +60,7 @@ def parse_project(text: str, top: Path) -> Project:
         checks = _checks(_typed("checks", table.get("checks", {}), dict[str, Any], "a table"))
         return Project(str(top), _listed(table, "require", checks), _listed(table, "after_turn", checks), checks)
     except (_Fault, ValueError, RecursionError) as error:
-        raise BadInput(f"{top / FILE_NAME}: {error}. Mend that, then run `panewatch trust`.") from error
+        raise BadInput(f"{top / PROJECT_FILE}: {error}. Mend that, then run `panewatch trust`.") from error
 
 
 def _checks(table: dict[str, Any]) -> dict[str, NamedCheck]:

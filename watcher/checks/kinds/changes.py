@@ -1,18 +1,20 @@
 """`changes`: the work tree differs from the start point, by the agent's own work."""
 
+from watcher.checks import PROJECT_FILE
 from watcher.checks.failures import CheckFailed
 from watcher.checks.kinds import CheckSite, Kind
 
 
 def _verify(target: str, claim: str, site: CheckSite) -> None:
     from watcher.checks.own_work import has_own_change
-    from watcher.checks.project_file import FILE_NAME
 
     tree, start, now = site.compared()
     if not site.changes:
         raise CheckFailed(f"no file in {start.top} differs from the start of the job")
-    if site.changes.keys() == {FILE_NAME}:
-        raise CheckFailed(f"only {FILE_NAME} differs from the start of the job, and that file is no part of the work")
+    if site.changes.keys() == {PROJECT_FILE}:
+        raise CheckFailed(
+            f"only {PROJECT_FILE} differs from the start of the job, and it is no part of the work"
+        )
     if start.history and not has_own_change(tree, start, now, site.changes):
         raise CheckFailed("files differ only by a stash, or by a move to a commit that existed before the job")
 

@@ -1,5 +1,6 @@
 """`commit`: the work is committed, and nothing new is left uncommitted."""
 
+from watcher.checks import PROJECT_FILE
 from watcher.checks.failures import CheckFailed, name_some
 from watcher.checks.kinds import CheckSite, Kind
 
@@ -8,13 +9,12 @@ _UNTRUSTED_FILTER = ". If `git status` disagrees, a person must run `panewatch t
 
 def _verify(target: str, claim: str, site: CheckSite) -> None:
     from watcher.checks.own_work import committed_paths
-    from watcher.checks.project_file import FILE_NAME
 
     tree, start, now = site.compared()
     if not (committed := tree.committed(start.snapshot, now)):
         raise CheckFailed("HEAD holds the same content as at the start of the job")
-    if committed.keys() == {FILE_NAME}:
-        raise CheckFailed(f"only {FILE_NAME} was committed, and that file is no part of the work")
+    if committed.keys() == {PROJECT_FILE}:
+        raise CheckFailed(f"only {PROJECT_FILE} was committed, and that file is no part of the work")
     if start.history and not committed_paths(tree, start, now):
         raise CheckFailed("HEAD has moved, but no commit that was made during the job changes a file")
     at_start = {path: on_disk for path, (_, on_disk) in start.snapshot.dirty.items()}

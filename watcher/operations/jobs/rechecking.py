@@ -10,7 +10,7 @@ from watcher.errors import BadInput, Refused
 from watcher.operations import authority
 from watcher.operations.daemon import ensure_watcher, refuse_older_watcher
 from watcher.operations.jobs import records, requiring
-from watcher.operations.projects.trusted_edit import add_to_start_point
+from watcher.operations.jobs.trusted_edit import add_to_start_point
 from watcher.registry.state import read_snapshot
 
 _POLL_SECONDS = 0.03

@@ -7,9 +7,10 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from watcher.checks import PROJECT_FILE
 from watcher.checks.git import Git, TreeUnreadable
 from watcher.checks.project import drop_copy, keep_copy, moved_text, trusted_text
-from watcher.checks.project_file import FILE_NAME, Project, parse_project, read_text
+from watcher.checks.project_file import Project, parse_project, read_text
 from watcher.checks.repository import WorkTree, find_work_tree
 from watcher.checks.trusted_filters import keep_filters, trusted_filters
 from watcher.context import Context
@@ -17,8 +18,8 @@ from watcher.errors import BadInput
 from watcher.files import storage
 from watcher.operations.authority import refuse_agents
 from watcher.operations.jobs.records import active_jobs
+from watcher.operations.jobs.trusted_edit import add_to_start_point
 from watcher.operations.projects.proposal import propose
-from watcher.operations.projects.trusted_edit import add_to_start_point
 from watcher.text import printable
 
 
@@ -39,7 +40,7 @@ class Offer(Struct, frozen=True):
 
     @property
     def path(self) -> Path:
-        return self.tree.top / FILE_NAME
+        return self.tree.top / PROJECT_FILE
 
     def parsed(self, text: str | None) -> Project | None:
         return None if text is None else parse_project(text, self.tree.top)
@@ -48,7 +49,7 @@ class Offer(Struct, frozen=True):
 def offer_file(context: Context, cwd: str) -> Offer:
     refuse_agents(context, "trust")
     tree = _work_tree(cwd)
-    offer = _offer(context, tree, read_text(tree.top / FILE_NAME))
+    offer = _offer(context, tree, read_text(tree.top / PROJECT_FILE))
     if offer.text is None and offer.trusted is None:
         offer = replace(offer, trusted=moved_text(context.root, tree))
     if offer.parsed(offer.text) is None and offer.trusted is None:
@@ -59,7 +60,7 @@ def offer_file(context: Context, cwd: str) -> Offer:
 def offer_proposal(context: Context, cwd: str) -> Offer:
     refuse_agents(context, "init")
     tree = _work_tree(cwd)
-    if os.path.lexists(path := tree.top / FILE_NAME):
+    if os.path.lexists(path := tree.top / PROJECT_FILE):
         raise BadInput(f"{path} is there already. `panewatch trust` shows it; remove it to get a new proposal.")
     return _offer(context, tree, propose(tree.top))
 
