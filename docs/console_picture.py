@@ -13,10 +13,10 @@ from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
 from fixtures.model.steps import SEAL, WRITE_REPORT, Say, Shell, Stall
-from tests.bed import PANEWATCH, make_bed, until
 from tests.e2e.agents.real import real_agent
 from tests.e2e.test_console import READY_TO_APPROVE
-from tests.repos import git
+from tests.support.bed import PANEWATCH, make_bed, until
+from tests.support.repos import git
 
 COLUMNS, ROWS = 144, 38
 PALETTE = ["282c34", "e06c75", "98c379", "e5c07b", "61afef", "c678dd", "56b6c2", "dcdfe4"]

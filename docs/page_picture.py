@@ -10,11 +10,11 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from fixtures.model.steps import FOOTER, Say, Shell, Stall
-from tests.bed import make_bed, until
 from tests.e2e.agents.real import real_agent
 from tests.e2e.page.browser import PHONE, chromium
 from tests.e2e.page.site import Site
-from tests.repos import repository
+from tests.support.bed import make_bed, until
+from tests.support.repos import repository
 
 WORDS = "The limiter is in, at 100 requests a minute for each key. Should anonymous callers share one bucket?"
 DESKTOP = {"viewport": {"width": 1280, "height": 900}}

@@ -4,9 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from policy.jobs import ACTIVE, Source, Status
-from policy.sightings import PaneState
-from policy.verdicts import CONDITION_NAMES, ConditionName
+from policy.jobs.record import ACTIVE, Source, Status
+from policy.jobs.verdicts import CONDITION_NAMES, ConditionName
+from policy.panes.observations import PaneState
 from shadow.lines import Judged, Label, Labelled, Line, Outcome
 
 Key = tuple[str, int]
@@ -119,7 +119,7 @@ def _holds(line: Judged) -> tuple[Hold, ...]:
     return tuple(holds)
 
 
-class Ledger:
+class AttemptIndex:
     """Folds the log, in memory that grows with attempts and not with lines."""
 
     def __init__(self) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from policy.verdicts import VerdictName
+from policy.jobs.verdicts import VerdictName
 from shadow.attempts import Attempt, Key
 from shadow.journal import Journal
 from shadow.lines import Labelled

@@ -8,9 +8,9 @@ from typing import Literal, Self
 import msgspec
 from msgspec import Struct
 
-from policy.jobs import FORMAT, Source, Status
-from policy.sightings import PaneState
-from policy.verdicts import ConditionName, Finding, VerdictName
+from policy.jobs.record import FORMAT, Source, Status
+from policy.jobs.verdicts import ConditionName, ConditionResult, VerdictName
+from policy.panes.observations import PaneState
 from shadow.journal import Journal, Tail
 
 Label = Literal["done", "not-done"]
@@ -52,7 +52,7 @@ class Judged(_Line, frozen=True, kw_only=True, tag="verdict"):
     ended_by: Source | None = None
     state: PaneState
     report: str
-    conditions: dict[ConditionName, Finding]
+    conditions: dict[ConditionName, ConditionResult]
     evidence: _Excerpt
 
     @property

@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from policy import reports
-from policy.evidence import Evidence
-from policy.jobs import Job
-from policy.verdicts import Verdict
+from policy.gate.evidence import Evidence
+from policy.jobs import reports
+from policy.jobs.record import Job
+from policy.jobs.verdicts import Verdict
 from shadow.journal import Journal
 from shadow.lines import JobLines, Judged, timestamp
 
@@ -32,7 +32,7 @@ class ShadowLog:
             status=job.status,
             completed_by=job.completed_by,
             ended_by=job.ended_by,
-            state=evidence.sighting.state,
+            state=evidence.observation.state,
             report=reports.stage(evidence.files, finding, evidence.unchanged_seconds, quiet_seconds),
             **more,
             conditions=verdict.conditions,

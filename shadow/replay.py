@@ -11,9 +11,9 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from policy import gate
-from policy.evidence import Evidence
-from policy.verdicts import Verdict, VerdictName
+from policy.gate import conditions
+from policy.gate.evidence import Evidence
+from policy.jobs.verdicts import Verdict, VerdictName
 from shadow.attempts import Key
 from shadow.lines import Judged, Line, Outcome
 
@@ -66,7 +66,7 @@ def replay(lines: Iterable[tuple[Line, bytes]], quiet_seconds: float | None = No
         shorter = quiet_seconds is not None and quiet_seconds < evidence.timing.quiet_seconds
         if quiet_seconds is not None:
             evidence = replace(evidence, timing=replace(evidence.timing, quiet_seconds=quiet_seconds))
-        verdict = gate.judge(evidence)
+        verdict = conditions.judge(evidence)
         if _waits_for_quiet(verdict) and (shorter or line.approved):
             spans[key] = _Span(line, evidence, verdict)
         else:
@@ -115,7 +115,7 @@ def _over_time(span: _Span, following: Judged | None, after: Evidence | None) ->
 
 def _stood_seconds(before: Evidence, after: Evidence | None) -> float | None:
     """How long the report had been unchanged when the next line was due. None if nobody watched all that time."""
-    first, last = before.vigil, after.vigil if after else None
+    first, last = before.watch_state, after.watch_state if after else None
     if first is None or last is None or first.began != last.began:
         return None
     # A report that is rewritten and sealed again between two looks changes no reason, and leaves no line.

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from policy.attention import patience_seconds
-from policy.evidence import Evidence, in_bound_process
-from policy.jobs import Job
-from policy.sightings import Sighting
-from policy.verdicts import Verdict
-from policy.vigil import Timing, Vigil
+from policy.gate.evidence import Evidence, in_bound_process
+from policy.gate.watch_state import Timing, WatchState
+from policy.jobs.record import Job
+from policy.jobs.verdicts import Verdict
+from policy.panes.observations import Observation
+from policy.recovery.escalation import patience_seconds
 from shadow.log import ShadowLog
 
 Commit = Callable[[str], None]
@@ -48,21 +48,25 @@ def ended_by_worker(job: Job) -> bool:
     return job.ended_by == "worker"
 
 
-def took_new_work(job: Job, sighting: Sighting, vigil: Vigil | None, timing: Timing) -> bool:
-    """Since this job ended. `vigil` is of the review so far."""
-    if any(entry.kind == "prompt" and entry.at > job.updated_at for entry in sighting.history or ()):
+def took_new_work(job: Job, observation: Observation, watch_state: WatchState | None, timing: Timing) -> bool:
+    """Since this job ended. `watch_state` is of the review so far."""
+    if any(entry.kind == "prompt" and entry.at > job.updated_at for entry in observation.history or ()):
         return True
-    return sighting.state == "working" and vigil is not None and vigil.rested(timing)
+    return observation.state == "working" and watch_state is not None and watch_state.rested(timing)
 
 
 def review_is_over(evidence: Evidence, verdict: Verdict, ended_seconds: float) -> bool:
     """A worker's terminal usually comes before its pane is idle, so the gate goes on judging for a while."""
     if verdict.approved or ended_seconds > MAX_REVIEW_SECONDS:
         return True
-    sighting, vigil = evidence.sighting, evidence.vigil
-    if sighting.state == "exited" or (sighting.generation and not in_bound_process(evidence.binding, sighting)):
+    observation, watch_state = evidence.observation, evidence.watch_state
+    if observation.state == "exited" or (
+        observation.generation and not in_bound_process(evidence.binding, observation)
+    ):
         return True
-    if vigil is None or vigil.idle is None or "check_running" in verdict.reasons:
+    if watch_state is None or watch_state.idle is None or "check_running" in verdict.reasons:
         return False
     timing = evidence.timing
-    return min(ended_seconds, evidence.now.since(vigil.idle.since)) > patience_seconds(timing) + timing.idle_seconds
+    return (
+        min(ended_seconds, evidence.now.since(watch_state.idle.since)) > patience_seconds(timing) + timing.idle_seconds
+    )

@@ -8,9 +8,9 @@ from typing import get_args
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from policy.verdicts import ConditionName
+from policy.jobs.verdicts import ConditionName
 from shadow.attempts import Attempt, Ungraded
-from shadow.bounds import clean_trials_needed, upper_bound
+from shadow.confidence import clean_trials_needed, upper_bound
 
 TOLERATED_RATE = 0.05
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from policy.verdicts import ConditionName, Finding
+from policy.jobs.verdicts import ConditionName, ConditionResult
 from shadow.attempts import Attempt
 from shadow.lines import Judged, Labelled, Line, Outcome
 
@@ -12,7 +12,7 @@ from shadow.lines import Judged, Labelled, Line, Outcome
 class Step(Struct, frozen=True):
     line: Line
     headline: str
-    changes: dict[ConditionName, Finding]
+    changes: dict[ConditionName, ConditionResult]
     """The conditions whose reason is new. On an attempt's first line, those that hold it."""
 
 

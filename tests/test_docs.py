@@ -6,8 +6,8 @@ from typing import get_args
 
 import pytest
 
+from policy.jobs.transitions import TABLE
 from policy.reasons import Hold, KnownCause
-from policy.transitions import TABLE
 from watcher.cli.group import SECTIONS
 from watcher.config import Config
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from tests.bed import until
+from tests.support.bed import until
 from watcher.registry.keys import verify
 from watcher.registry.notifications import envelope
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from blake3 import blake3
 
-from policy.jobs import Source
+from policy.jobs.record import Source
 from shadow.journal import Journal
 from watcher.clock import Clock, SystemClock
 from watcher.config import Config, load_config
@@ -23,7 +23,7 @@ from watcher.registry.audit import Audit
 from watcher.registry.engine import Engine
 from watcher.registry.launches import Launches
 from watcher.registry.notifications import JoblessEvents
-from watcher.registry.retired import RetiredDialogs
+from watcher.registry.past_dialogs import PastDialogs
 from watcher.registry.root import Root
 from watcher.text import printable
 
@@ -81,8 +81,8 @@ class Context:
         return load_profiles(self.root.agents)
 
     @cached_property
-    def retired(self) -> RetiredDialogs:
-        return RetiredDialogs(self.root)
+    def past_dialogs(self) -> PastDialogs:
+        return PastDialogs(self.root)
 
     @cached_property
     def jobless_events(self) -> JoblessEvents:
@@ -96,7 +96,7 @@ class Context:
         address = address or self.address
         if address not in self._observers:
             open_reader = self.open_reader or open_builtin_reader
-            parts = self.kernel, self.clock, self.profiles, self.retired, open_reader, Launches(self.root)
+            parts = self.kernel, self.clock, self.profiles, self.past_dialogs, open_reader, Launches(self.root)
             self._observers[address] = Observer(self.connect(address), *parts)
         return self._observers[address]
 

@@ -1,6 +1,7 @@
 """Keeping text from panes, prompts and reports harmless."""
 
 import re
+from collections.abc import Collection
 
 DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
 """By the first character of a line."""
@@ -25,6 +26,11 @@ def printable(text: str) -> str:
 def one_line(text: str, limit: int = 200) -> str:
     line = printable(" ".join(text[: 20 * limit].split()))
     return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+def name_some(paths: Collection[str], most: int = 5) -> str:
+    more = f" and {len(paths) - most} more" if len(paths) > most else ""
+    return ", ".join(sorted(paths)[:most]) + more
 
 
 def brief_duration(seconds: float) -> str:

@@ -2,7 +2,7 @@
 
 import time
 
-from policy.last_turn import LastTurn
+from policy.panes.last_turn import LastTurn
 from watcher.text import printable
 
 LAST_WORDS_CHARS = 1000

@@ -5,9 +5,9 @@ from statistics import median
 
 import msgspec
 
-from tests.bed import make_bed
 from tests.bench.crowd import cpu_percent, crowd
 from tests.bench.table import Row, spread
+from tests.support.bed import make_bed
 
 FINISHED = 10_000
 CPU_ROUNDS = 5

@@ -5,9 +5,9 @@ from statistics import median
 
 import psutil
 
-from tests.bed import PANEWATCH, make_bed, until
 from tests.bench.crowd import crowd
 from tests.bench.table import Row
+from tests.support.bed import PANEWATCH, make_bed, until
 
 PANES = 500
 PRESSES = 20

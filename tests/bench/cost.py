@@ -5,13 +5,13 @@ import sys
 from collections import Counter
 from statistics import median
 
-from tests.bed import make_bed, until
 from tests.bench.crowd import at_work, cpu_percent, crowd, megabytes, server_pid
 from tests.bench.table import Row, spread
-from tests.look_alike import LookAlike
+from tests.support.bed import make_bed, until
+from tests.support.look_alike import LookAlike
 
 WINDOW_SECONDS = 30
-"""Long enough to hold one of the watcher's full sweeps."""
+"""Long enough to hold one of the watcher's full polls."""
 PLAIN_SECONDS, ROUNDS = 10, 3
 PLAIN_LOOP = """
 import sys, time, libtmux

@@ -11,9 +11,9 @@ from dataclasses import replace
 
 import psutil
 
-from policy.terms import Terms
-from tests.bed import PUPPET, Puppet, until
-from tests.look_alike import FIXTURES, WORKING, LookAlike
+from policy.jobs.options import JobOptions
+from tests.support.bed import PUPPET, Puppet, until
+from tests.support.look_alike import FIXTURES, WORKING, LookAlike
 from watcher.operations.jobs.dispatch import dispatch
 
 SCREEN = FIXTURES / "screens/claude/idle__after_turn__120x40"
@@ -41,7 +41,9 @@ def quick_puppet(bed, number):
 
 
 def give_job(bed, puppet):
-    job = dispatch(replace(bed.context), puppet.pane, "Do the work.", Terms(require=("report",)), when_idle_seconds=60)
+    job = dispatch(
+        replace(bed.context), puppet.pane, "Do the work.", JobOptions(require=("report",)), when_idle_seconds=60
+    )
     puppet.order(state="working", text=SCREEN.with_suffix(".txt").read_text().rstrip())
     return job.job_id
 

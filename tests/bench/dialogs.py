@@ -7,11 +7,11 @@ from statistics import median
 
 from fixtures.model.steps import Shell, Stall
 from shadow.journal import Tail, decoded
-from tests.bed import make_bed, until
 from tests.bench.crowd import at_work, crowd
 from tests.bench.table import Row
 from tests.e2e.agents.real import real_agent
-from tests.look_alike import LookAlike
+from tests.support.bed import make_bed, until
+from tests.support.look_alike import LookAlike
 
 DIALOGS, BUSY = 20, 20
 POLL_SECONDS = 0.002

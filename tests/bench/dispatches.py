@@ -2,9 +2,9 @@
 
 import time
 
-from tests.bed import make_bed
 from tests.bench.crowd import quick_puppet
 from tests.bench.table import Row
+from tests.support.bed import make_bed
 
 COMMANDS = 80
 

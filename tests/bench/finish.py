@@ -5,15 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
-from policy.vigil import Timing
-from tests.bed import make_bed
+from policy.gate.watch_state import Timing
 from tests.bench.crowd import give_job, quick_puppet
 from tests.bench.table import Row
-from watcher.backplane.outbox import LocalPublisher
-from watcher.loop.errands import start_thread
+from tests.support.bed import make_bed
+from watcher.loop.runtime.background import start_thread
+from watcher.loop.runtime.settings import Settings
 from watcher.loop.service import MIN_PAUSE_SECONDS
-from watcher.loop.settings import Settings
 from watcher.loop.tick import Watcher
+from watcher.messaging.outbox import LocalPublisher
 from watcher.reports.sealing import seal
 
 JOBS, QUIET_SECONDS, GIVE_UP_SECONDS = 100, 2, 120
@@ -39,7 +39,7 @@ def ticks_until_done(watcher):
     ticks, give_up = [], time.monotonic() + GIVE_UP_SECONDS
     while not watcher.is_done:
         began = time.monotonic()
-        assert began < give_up, f"{len(watcher.followers)} jobs did not end"
+        assert began < give_up, f"{len(watcher.monitors)} jobs did not end"
         watcher.tick()
         ticks.append(time.monotonic() - began)
         time.sleep(max(began + watcher.seconds_to_next_tick() - time.monotonic(), MIN_PAUSE_SECONDS))

@@ -3,9 +3,9 @@
 import time
 from contextlib import ExitStack
 
-from tests.bed import make_bed, until
 from tests.bench.crowd import server_pid
 from tests.bench.table import Row, spread
+from tests.support.bed import make_bed, until
 
 OTHERS, ROUNDS = 5, 5
 

@@ -6,9 +6,9 @@ from datetime import datetime
 from statistics import median, quantiles
 
 from shadow.journal import Tail, decoded
-from tests.bed import make_bed, until
 from tests.bench.crowd import crowd, quick_puppet
 from tests.bench.table import Row
+from tests.support.bed import make_bed, until
 from watcher.operations.jobs.records import active_jobs
 from watcher.reports.sealing import seal
 

@@ -6,11 +6,11 @@ from statistics import median
 
 from msgspec.structs import replace
 
-from policy.pacing import TICK_SECONDS
-from policy.requests import Notice
-from tests.bed import make_bed, until
+from policy.gate.pacing import TICK_SECONDS
+from policy.jobs.requests import Notice
 from tests.bench.table import Row
-from tests.broker import Mosquitto, summary_of
+from tests.support.bed import make_bed, until
+from tests.support.broker import Mosquitto, summary_of
 from watcher.clock import timestamp
 from watcher.registry import notifications
 

@@ -5,11 +5,11 @@ from statistics import median
 
 import psutil
 
-from tests.bed import make_bed, until
 from tests.bench.crowd import cpu_percent, crowd, megabytes
 from tests.bench.table import Row
 from tests.e2e.page.browser import chromium, phone
 from tests.e2e.page.site import Site, invite
+from tests.support.bed import make_bed, until
 
 PANES = 100
 RUNS = 7

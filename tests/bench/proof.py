@@ -4,10 +4,10 @@ import os
 import time
 from statistics import median
 
-from tests.bed import make_bed
 from tests.bench.table import Row
-from tests.repos import git, repository, write
-from watcher.checks.tree import Tree, fingerprint
+from tests.support.bed import make_bed
+from tests.support.repos import git, repository, write
+from watcher.git.snapshot import Tree, fingerprint
 from watcher.reports.sealing import seal
 
 FILES, ROUNDS = 50_000, 15

@@ -1,8 +1,8 @@
 """What watching costs when every agent is idle and none has a job."""
 
-from tests.bed import make_bed
 from tests.bench.cost import against_baselines
-from tests.look_alike import LookAlike
+from tests.support.bed import make_bed
+from tests.support.look_alike import LookAlike
 
 
 def measure():

@@ -9,9 +9,9 @@ import time
 from pathlib import Path
 
 from shadow.journal import Journal
-from tests.bed import PANEWATCH
 from tests.bench.table import Row
 from tests.shadow.stories import Story
+from tests.support.bed import PANEWATCH
 from watcher.registry.root import Root
 
 LINES = 100_000

@@ -13,12 +13,12 @@ from statistics import median
 
 import psutil
 
-from tests.bed import make_bed
 from tests.bench.crowd import crowd, give_job, megabytes
 from tests.bench.table import Row
 from tests.e2e.page.site import Site
 from tests.faults.night import Night
-from tests.repos import git, repository
+from tests.support.bed import make_bed
+from tests.support.repos import git, repository
 from watcher.operations.jobs.records import active_jobs
 from watcher.operations.jobs.worker import send_event
 from watcher.reports.sealing import seal
@@ -61,17 +61,17 @@ def measure():
     with make_bed() as bed:
         puppets = crowd(bed, 100, spare=TREES)
         jobs = {job.binding.pane: job.job_id for job in active_jobs(bed.context)}
-        watcher, site = psutil.Process(bed.watch("--commit", quiet=1).pid), Site(bed).start().pair()
+        watcher, workspace = psutil.Process(bed.watch("--commit", quiet=1).pid), Site(bed).start().pair()
         with tasks_under_way(bed, int(TASKS_A_MINUTE * minutes)) as night:
             end = time.monotonic() + 60 * minutes
             for number, puppet in itertools.takewhile(
                 lambda _: time.monotonic() < end, enumerate(itertools.cycle(puppets))
             ):
-                site.get("board")
+                workspace.get("board")
                 end_job(bed, puppet, jobs[puppet.pane], in_error=number % 3 == 0)
                 jobs[puppet.pane] = give_job(bed, puppet)
                 samples.append(
-                    (megabytes(watcher.pid), watcher.num_threads(), watcher.num_fds(), megabytes(site.process.pid))
+                    (megabytes(watcher.pid), watcher.num_threads(), watcher.num_fds(), megabytes(workspace.process.pid))
                 )
         done = f"{len(samples)} jobs, {len(night.merged())} tasks with a check, {night.nudges.total()} nudges"
     rows, fifth = [Row(f"a soak of {minutes:g} minutes", done)], len(samples) // 5

@@ -5,8 +5,8 @@ import sys
 import time
 from statistics import median
 
-from tests.bed import PANEWATCH, make_bed
 from tests.bench.table import Row
+from tests.support.bed import PANEWATCH, make_bed
 
 ROUNDS = 25
 

@@ -9,13 +9,13 @@ from statistics import median
 
 from fixtures.agents.launch import write
 from fixtures.agents.samples import SAMPLES, Sample
-from policy.pacing import TICK_SECONDS
-from policy.terms import Terms
+from policy.gate.pacing import TICK_SECONDS
+from policy.jobs.options import JobOptions
 from shadow.journal import Tail, decoded
-from tests.bed import make_bed, until
 from tests.bench.crowd import quick_puppet
 from tests.bench.table import Row, spread
-from tests.look_alike import FIXTURES, LookAlike
+from tests.support.bed import make_bed, until
+from tests.support.look_alike import FIXTURES, LookAlike
 from watcher.operations.jobs.registration import NewJob, register
 
 AGENTS, ROUNDS, LONG_BYTES = 10, 9, 50 * 10**6
@@ -34,8 +34,8 @@ def claude(bed, size):
 
 def claude_with_a_job(bed, size):
     agent = claude(bed, size)
-    view = until(lambda: (seen := bed.context.observer().look(agent.pane)).sighting.state == "idle" and seen)
-    order = NewJob(uuid.uuid4().hex[:8], "Work.", Terms())
+    view = until(lambda: (seen := bed.context.observer().look(agent.pane)).observation.state == "idle" and seen)
+    order = NewJob(uuid.uuid4().hex[:8], "Work.", JobOptions())
     agent.say(register(bed.context, order, bed.context.address, view, view.agent).binding.nonce, role="user")
 
 

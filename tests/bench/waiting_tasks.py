@@ -2,9 +2,9 @@
 
 from statistics import median
 
-from tests.bed import make_bed, until
 from tests.bench.crowd import cpu_percent, crowd
 from tests.bench.table import Row
+from tests.support.bed import make_bed, until
 
 WAITING = 10_000
 PANES = 100

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.bed import until
+from tests.support.bed import until
 
 
 def test_after_a_restart_of_tmux_the_advice_names_the_new_pane_and_works(bed):

@@ -6,8 +6,8 @@ import pytest
 from msgspec.structs import replace
 
 from policy.actions import Action
-from tests.bed import until
-from tests.repos import repository
+from tests.support.bed import until
+from tests.support.repos import repository
 from watcher.clock import SystemClock
 from watcher.errors import BadInput, Refused
 from watcher.operations import advice
@@ -30,7 +30,7 @@ def shown(bed, job):
 )
 def test_advice_that_needs_a_hand_or_a_word_takes_no_key(action):
     with pytest.raises(BadInput, match=action.command):
-        advice.take(None, action, advice.Shown("3fa9c21e", 1))
+        advice.take(None, action, advice.DisplayedJob("3fa9c21e", 1))
 
 
 def test_a_held_job_is_brought_to_its_end_by_its_advice_and_never_on_what_has_changed(bed):

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from tests.bed import PATIENCE_SECONDS, until
-from tests.inbox import SECRET, Inbox
-from tests.person import Person
+from tests.support.bed import PATIENCE_SECONDS, until
+from tests.support.inbox import SECRET, Inbox
+from tests.support.person import Person
 
 DIALOG = "Run rm -rf private-folder? #(true) %H"
 

@@ -8,7 +8,7 @@ import subprocess
 import psutil
 import pytest
 
-from tests.bed import until
+from tests.support.bed import until
 from watcher.files import locked
 from watcher.operations.daemon import watcher_pid
 from watcher.registry.state import watcher_runs

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from tests.bed import until
+from tests.support.bed import until
 
 
 def refusal(bed, *args, code, **options):

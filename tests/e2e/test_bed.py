@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from tests.bed import until
+from tests.support.bed import until
 
 
 def test_a_program_learns_the_colours_of_the_attached_terminal(bed):

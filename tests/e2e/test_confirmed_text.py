@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.bed import until
+from tests.support.bed import until
 from watcher.errors import BadInput
 from watcher.operations.jobs import followup
 
@@ -12,7 +12,7 @@ def test_say_fails_when_the_agent_does_not_take_it(bed):
     (bed.root.path / "agents" / "generic.toml").write_text('name = "generic"\n[input]\nack_seconds = 2.0\n')
     agent = bed.puppet()
     job = agent.dispatch()
-    agent.order(traits=["deaf"])
+    agent.order(capabilities=["deaf"])
     agent.show("idle")
     assert "nothing shows that the agent took it" in bed.run("say", job, "Go on", code=4).stderr
     assert agent.prompts[1:] == ["Go on"]

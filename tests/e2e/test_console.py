@@ -3,9 +3,9 @@
 import re
 import shlex
 
-from tests.bed import PANEWATCH, make_bed, until
-from tests.broker import Mosquitto, watch_with
-from tests.person import Person
+from tests.support.bed import PANEWATCH, make_bed, until
+from tests.support.broker import Mosquitto, watch_with
+from tests.support.person import Person
 
 # The keys that act are drawn in reverse once they would count.
 READY_TO_APPROVE = re.compile(r"\x1b\[(?:\d+;)*7m(?:\x1b\[[\d;]*m)*a\b")

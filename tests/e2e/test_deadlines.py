@@ -2,7 +2,7 @@
 
 import time
 
-from tests.bed import until
+from tests.support.bed import until
 
 
 def outlast(bed, job):

@@ -5,10 +5,10 @@ import pty
 
 import pytest
 
-from policy.learning import next_request
-from tests.bed import until
-from watcher.judging import presence
-from watcher.judging.assessment import learn, recording
+from policy.gate.new_facts import next_request
+from tests.support.bed import until
+from watcher.judging import liveness
+from watcher.judging.assessment import learn, real_submit
 
 REQUIRE = ("--require", "report")
 
@@ -87,11 +87,11 @@ def test_approve_lands_between_the_poll_that_saw_the_dialog_and_its_write(bed):
     job_id = agent.dispatch()
     agent.show("blocked", "Go on?")
     context, job = bed.context, bed.job(job_id)
-    poll = presence.look(context, job), context.clock.now()
+    poll = liveness.look(context, job), context.clock.now()
     assert next_request(job, job.facts, *poll).name == "permission_required"
     bed.run("approve", agent.pane)
     for read in (job, bed.job(job_id)):
-        learn(read, read.facts, *poll, recording(context))
+        learn(read, read.facts, *poll, real_submit(context))
         assert bed.job(job_id).blocked_reason is None
 
 
@@ -111,7 +111,7 @@ def test_sealed_then_a_denial_then_idle(bed):
 def test_a_dialog_that_does_not_go_clears_nothing(bed):
     agent = bed.puppet()
     job = agent.dispatch()
-    agent.order(traits=["deaf"])
+    agent.order(capabilities=["deaf"])
     agent.show("blocked", "Go on?")
     command = "approve", agent.pane, "--dialog", dialog_of(bed)["id"]
     assert "did not go" in bed.run(*command, code=1).stderr

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from tests.bed import until
-from watcher.backplane import spool
+from tests.support.bed import until
+from watcher.messaging import spool
 from watcher.operations.jobs import stopping
 from watcher.operations.jobs.worker import signed_event
 from watcher.registry.keys import sign

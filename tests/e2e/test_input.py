@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.bed import PANEWATCH, until
+from tests.support.bed import PANEWATCH, until
 
 
 def test_a_prompt_is_dispatched_while_a_dialog_is_open(bed):

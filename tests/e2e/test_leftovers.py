@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import pytest
 
-from tests.bed import PUPPET, Puppet, until
-from tests.mac_kernel import KERNELS, MacKernel
-from watcher.judging import presence
+from tests.support.bed import PUPPET, Puppet, until
+from tests.support.mac_kernel import KERNELS, MacKernel
+from watcher.judging import liveness
 
 PROFILE = """
 format = 1
@@ -41,7 +41,7 @@ def spawn(bed, agent, argv):
 
 def why_not_stopped(bed, job_id, kernel):
     context, job = replace(bed.context, kernel=kernel), bed.job(job_id)
-    return presence.not_stopped(context, job, presence.look(context, job))
+    return liveness.not_stopped(context, job, liveness.look(context, job))
 
 
 def on_both(bed, job_id):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.bed import PANEWATCH, until
+from tests.support.bed import PANEWATCH, until
 from watcher.cli.group import panewatch
 
 REPORT = "# 보고서\n\nAll [bold]done[/].\n"

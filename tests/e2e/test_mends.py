@@ -1,8 +1,8 @@
 """Nudges: typed once, only when nobody else has a hand in the pane, and never without `--mend`."""
 
-from tests.bed import until
-from tests.person import Person
-from tests.repos import repository, write
+from tests.support.bed import until
+from tests.support.person import Person
+from tests.support.repos import repository, write
 
 
 def nudge(agent, number):

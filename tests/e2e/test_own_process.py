@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.bed import PANEWATCH, until
+from tests.support.bed import PANEWATCH, until
 
 THEIRS = "raise SystemExit('their file was run')\n"
 

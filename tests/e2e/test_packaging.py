@@ -6,9 +6,9 @@ import pytest
 
 from tests.e2e.page.browser import button, chromium, phone
 from tests.e2e.page.site import Site, invite
-from tests.installing import PROJECT, copy_source, install, new_environment, pip_install, run
-from tests.repos import commit, repository
-from tests.waiting import until
+from tests.support.installing import PROJECT, copy_source, install, new_environment, pip_install, run
+from tests.support.repos import commit, repository
+from tests.support.waiting import until
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

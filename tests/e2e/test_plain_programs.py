@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.bed import PANEWATCH, until
+from tests.support.bed import PANEWATCH, until
 
 TITLE = "state() { printf '\\033]2;agent:%s\\007' $1; }\n"
 READLINE = """

@@ -2,9 +2,9 @@
 
 import json
 
-from tests.bed import until
-from tests.projects import as_person, trust
-from tests.repos import commit, git, repository, write
+from tests.support.bed import until
+from tests.support.projects import as_person, trust
+from tests.support.repos import commit, git, repository, write
 from watcher.operations import advice
 
 NAME = ".panewatch.toml"

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.bed import until
-from tests.repos import commit, git, repository, write
+from tests.support.bed import until
+from tests.support.repos import commit, git, repository, write
 from watcher.operations.jobs.rechecking import await_round
 
 
@@ -159,7 +159,7 @@ def test_a_check_that_keeps_editing_the_tree_calls_a_person_and_names_the_file(b
     assert "app.py" in need.sentence and (need.action.name, runs(count)) == ("recheck", 3)
 
 
-def test_a_check_does_not_outlive_a_killed_watcher_and_its_litter_is_still_litter(bed, repo):
+def test_a_check_does_not_outlive_a_killed_watcher_and_its_artifacts_is_still_artifacts(bed, repo):
     watcher, agent, pid_file = bed.watch("--commit"), bed.puppet(), bed.folder / "pid"
     stubborn = f"test -e {pid_file} || {{ trap '' TERM; touch litter; echo $$ > {pid_file}; sleep 600; }}"
     job = agent.dispatch(*requiring(f"check:{stubborn}", "changes"))

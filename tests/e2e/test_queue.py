@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from tests.bed import PUPPET, Puppet, until
-from tests.repos import git, repository, write
+from tests.support.bed import PUPPET, Puppet, until
+from tests.support.repos import git, repository, write
 from watcher.registry.tasks import TaskStore
 
 

@@ -1,4 +1,4 @@
-from tests.bed import until
+from tests.support.bed import until
 
 
 def test_pruning_removes_ended_tasks_with_their_prompts_and_their_backlog_can_add_them_again(bed):

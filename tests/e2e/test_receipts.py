@@ -1,8 +1,8 @@
 """Whoever reviews a job sees what it changed and what was checked: a person, or a lead agent."""
 
-from tests.mcp_client import lead_of
-from tests.projects import trust
-from tests.repos import git, repository
+from tests.support.mcp_client import lead_of
+from tests.support.projects import trust
+from tests.support.repos import git, repository
 from tests.watcher.console.seat import Seat, at_console
 
 FILES = {"a.txt": "old\n", "tests/t": "", ".panewatch.toml": '[checks]\ntest = "grep -q new a.txt"\n'}

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.bed import PANEWATCH, until
-from tests.projects import start_as_person
+from tests.support.bed import PANEWATCH, until
+from tests.support.projects import start_as_person
 from watcher.operations.jobs.records import active_jobs
 
 SCRIPT = Path(__file__).parents[2] / "docs" / "review-loop.sh"

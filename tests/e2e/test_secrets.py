@@ -2,9 +2,9 @@
 
 import json
 
-from tests.bed import until
 from tests.e2e.page.site import Site
-from tests.repos import repository
+from tests.support.bed import until
+from tests.support.repos import repository
 
 SECRETS = {"DEPLOY_TOKEN": "made-up-9f8e7d6c5b4a", "DATABASE": "postgres://shop:made-up-0a1b2c3d@127.0.0.1/shop"}
 PRINT = "printenv DEPLOY_TOKEN DATABASE; exit 1"

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.bed import until
+from tests.support.bed import until
 
 
 def test_wait_waits_for_every_pane_but_not_past_one_that_needs_a_person(bed):

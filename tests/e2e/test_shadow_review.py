@@ -1,8 +1,8 @@
 import json
 
 from shadow.journal import Journal
-from tests.bed import until
 from tests.shadow.stories import Story
+from tests.support.bed import until
 
 
 def counts(bed, *flags):

@@ -5,7 +5,7 @@ import subprocess
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
-from tests.bed import until
+from tests.support.bed import until
 
 
 def git(folder, *args):

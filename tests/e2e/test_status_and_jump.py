@@ -2,8 +2,8 @@
 
 import time
 
-from tests.bed import until
-from tests.person import Person
+from tests.support.bed import until
+from tests.support.person import Person
 from watcher.files import locked, write_whole
 
 

@@ -2,7 +2,7 @@
 
 import subprocess
 
-from tests.bed import until
+from tests.support.bed import until
 from watcher.registry.state import watcher_runs
 
 OWN = "set -g status-right 'mine, %H'\nset -g status-interval 2\nbind-key a send-prefix\n"

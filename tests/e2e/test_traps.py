@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from tests.bed import until
+from tests.support.bed import until
 
 REQUIRE = ("--require", "report")
 
@@ -25,7 +25,7 @@ def test_the_pane_is_still_idle_from_the_previous_job_and_a_manifest_appears_all
     first = agent.dispatch(*REQUIRE)
     agent.finish(first)
     bed.await_status(first, "completed")
-    agent.order(traits=["deaf"])
+    agent.order(capabilities=["deaf"])
     job = agent.dispatch(*REQUIRE, code=4)
     bed.await_holds(job, execution_anchor="no_anchor", report_finalized="report_absent")
     write_by_hand(agent.work_dir(job), job)

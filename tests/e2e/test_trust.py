@@ -3,10 +3,10 @@
 import json
 import shlex
 
-from tests.bed import PANEWATCH
-from tests.projects import as_person
-from tests.repos import repository
-from tests.waiting import until
+from tests.support.bed import PANEWATCH
+from tests.support.projects import as_person
+from tests.support.repos import repository
+from tests.support.waiting import until
 from watcher.checks.project import trusted_project
 
 

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from tests.bed import until
 from tests.e2e.test_unread_turns import row_of, take_turn, watched
-from tests.repos import commit, repository, write
+from tests.support.bed import until
+from tests.support.repos import commit, repository, write
 from watcher.errors import Refused
 from watcher.operations.panes import turns
 

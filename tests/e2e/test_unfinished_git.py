@@ -3,7 +3,7 @@
 import pytest
 
 from tests.e2e.test_mends import nudge
-from tests.repos import commit, git, repository, write
+from tests.support.repos import commit, git, repository, write
 
 
 @pytest.mark.parametrize("require", ["changes", "report"])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.bed import PANEWATCH, until
+from tests.support.bed import PANEWATCH, until
 
 
 @pytest.mark.parametrize("wrapper", ["", f"{PANEWATCH} run -- "], ids=["plain", "under_run"])

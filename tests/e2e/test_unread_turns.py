@@ -2,8 +2,8 @@
 
 import subprocess
 
-from tests.bed import until
-from tests.person import Person
+from tests.support.bed import until
+from tests.support.person import Person
 
 
 def row_of(bed, agent):

@@ -8,8 +8,8 @@ from contextlib import suppress
 
 import pytest
 
-from tests.bed import until
-from tests.installing import PROJECT, RELEASES, install, new_environment, run
+from tests.support.bed import until
+from tests.support.installing import PROJECT, RELEASES, install, new_environment, run
 
 HAS_HISTORY = (
     subprocess.run(["git", "-C", PROJECT, "cat-file", "-e", RELEASES["0.1"]], capture_output=True).returncode == 0

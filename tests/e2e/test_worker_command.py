@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.bed import PANEWATCH
+from tests.support.bed import PANEWATCH
 
 WORKER = f"{PANEWATCH}-worker"
 

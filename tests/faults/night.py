@@ -5,8 +5,8 @@ import shlex
 from collections import Counter
 from threading import Event
 
-from tests.bed import until
-from tests.repos import write
+from tests.support.bed import until
+from tests.support.repos import write
 from watcher.registry.tasks import TaskStore
 
 HABITS = ("stops early", "fails its check", "is honest")

@@ -4,8 +4,8 @@ import json
 import os
 from contextlib import ExitStack
 
-from tests.bed import make_bed, until
 from tests.bench.crowd import quick_puppet
+from tests.support.bed import make_bed, until
 
 
 def test_a_job_on_a_healthy_server_completes_while_two_others_are_frozen(bed):

@@ -11,9 +11,9 @@ from contextlib import suppress
 import pytest
 
 from shadow.journal import decoded
-from tests.bed import until
 from tests.faults.night import Night
-from tests.repos import git, repository
+from tests.support.bed import until
+from tests.support.repos import git, repository
 from watcher.registry import archive
 
 ROUNDS = int(os.environ.get("STRESS_ROUNDS", 12))

@@ -9,8 +9,8 @@ import sys
 import psutil
 import pytest
 
-from tests.bed import PANEWATCH, until
-from watcher.loop.wakeups import Wakeups
+from tests.support.bed import PANEWATCH, until
+from watcher.loop.runtime.file_events import FileEvents
 
 REQUIRE = ("--require", "report")
 MEMORY_CAP_BYTES = 200 << 20
@@ -72,7 +72,7 @@ def test_the_host_stalls_and_the_missed_ticks_are_dropped(bed):
 def test_a_watched_folder_is_recreated(tmp_path):
     folder, wakes, warnings = tmp_path / "watched", [], []
     folder.mkdir()
-    wakeups = Wakeups(wakes.append, warnings.append)
+    wakeups = FileEvents(wakes.append, warnings.append)
 
     def wakes_us():
         wakeups.watch([str(folder)])

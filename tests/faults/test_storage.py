@@ -8,7 +8,7 @@ import sys
 import psutil
 import pytest
 
-from tests.bed import PANEWATCH, until
+from tests.support.bed import PANEWATCH, until
 from watcher.files import locked
 
 REQUIRE = ("--require", "report")

@@ -17,7 +17,7 @@ from watcher.agents.records.reset_times import reset_time
 from watcher.checks.project_file import parse_project
 from watcher.errors import BadInput
 from watcher.operations.queue.backlog import parse_backlog
-from watcher.web.acts import ACTS
+from watcher.web.actions import ACTIONS
 from watcher.web.replies import read_body
 
 NOW = 1_800_000_000.0
@@ -53,8 +53,8 @@ def projects(data):
 
 def backlogs(data):
     with suppress(BadInput):
-        wishes = parse_backlog(data.decode(errors="replace"), "/top/backlog.toml")
-        assert wishes and all(0 <= (wish.terms.timeout_seconds or 0) < math.inf for wish in wishes)
+        specs = parse_backlog(data.decode(errors="replace"), "/top/backlog.toml")
+        assert specs and all(0 <= (spec.job_options.timeout_seconds or 0) < math.inf for spec in specs)
 
 
 def resets(data):
@@ -77,7 +77,7 @@ def _feed(log, rows):
     for row in rows.splitlines():
         with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             transcript.take(row)
-    assert all(math.isfinite(entry.at) for entry in transcript.signals("one", None).history)
+    assert all(math.isfinite(entry.at) for entry in transcript.record_state("one", None).history)
 
 
 def described_rows(data):
@@ -94,7 +94,7 @@ async def _post(body):
     async def receive():
         return {"type": "http.request", "body": body}
 
-    for shape in ACTS.values():
+    for shape in ACTIONS.values():
         with suppress(BadInput):
             act = await read_body(Request({"type": "http", "headers": []}, receive), shape)
             assert all(word.isascii() and word.isprintable() for word in act.subject().values())

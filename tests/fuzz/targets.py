@@ -10,23 +10,23 @@ import msgspec
 from msgspec.structs import replace
 
 from fixtures.screens import PROFILES, recorded
-from policy.requests import Refusal
-from policy.transitions import decide
+from policy.jobs.requests import Refusal
+from policy.jobs.transitions import decide
 from tests.fuzz import declared
-from tests.values import GENERATION, MANIFEST, RUNNING, START
+from tests.support.values import GENERATION, MANIFEST, RUNNING, START
 from watcher.agents.builtin.aider import reader as aider
 from watcher.agents.builtin.claude import transcript as claude_transcript
 from watcher.agents.builtin.codex import rollout as codex_rollout
 from watcher.agents.builtin.gemini import chat as gemini_chat
 from watcher.agents.builtin.qwen import chat as qwen_chat
-from watcher.agents.fusion import fuse
+from watcher.agents.combine import fuse
 from watcher.agents.records.jsonlines import Followed
-from watcher.agents.records.reader import Signals
+from watcher.agents.records.reader import RecordState
 from watcher.agents.screen.classifier import classify
 from watcher.agents.screen.screens import Cursor, Screen
-from watcher.backplane.envelopes import open_event
 from watcher.context import Context
 from watcher.errors import Unreachable
+from watcher.messaging.envelopes import open_event
 from watcher.panes import tmux
 from watcher.panes.kernel import SystemKernel
 from watcher.registry.keys import sign
@@ -69,7 +69,7 @@ def screens(data):
     reading = classify(PROFILES[AGENTS[agent % len(AGENTS)]], Screen(text, title, Cursor(x, y, True)))
     assert (reading.state == "blocked") == (reading.menu is not None)
     assert reading.state != "idle" or reading.rule
-    msgspec.json.encode(fuse(reading, Signals(), GENERATION, None, frozenset()))
+    msgspec.json.encode(fuse(reading, RecordState(), GENERATION, None, frozenset()))
 
 
 def records(data):

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from typing import NamedTuple
 
-from tests.repos import git, repository
+from tests.support.repos import git, repository
 
 
 class Chore(NamedTuple):

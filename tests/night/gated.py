@@ -5,8 +5,8 @@ from datetime import datetime
 
 from tests.night import recipe
 from tests.night.stage import QUIET_SECONDS, RETRY_SECONDS
-from tests.projects import trust
-from tests.waiting import until
+from tests.support.projects import trust
+from tests.support.waiting import until
 
 
 def run(stage, seconds):

@@ -6,7 +6,7 @@ import subprocess
 import tomllib
 from pathlib import Path
 
-from tests.bed import PANEWATCH
+from tests.support.bed import PANEWATCH
 
 PAGE = Path(__file__).parents[2] / "docs" / "overnight.md"
 

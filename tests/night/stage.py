@@ -11,10 +11,10 @@ from fixtures.agents import claude, codex
 from fixtures.agents.launch import prepared
 from fixtures.model.anthropic_failures import OVERLOADED, subscription_limit
 from fixtures.model.server import ScriptedModel
-from tests.bed import PANEWATCH
 from tests.night import recipe
 from tests.night.chores import make_repository, really_done
 from tests.night.model import NightPlaybook
+from tests.support.bed import PANEWATCH
 
 QUIET_SECONDS, RETRY_SECONDS = 2, 2
 PROJECT_FILE = {".panewatch.toml": 'require = ["changes", "keep:tests/**", "test"]\n[checks]\ntest = "make test"\n'}

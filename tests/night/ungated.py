@@ -87,5 +87,5 @@ class _Driver:
         while (now := time.monotonic()) - busy_at < IDLE_SECONDS:
             assert now - began < LONGEST_TURN_SECONDS, self._stage.screens()
             time.sleep(0.2)
-            if observer.look(pane).sighting.state != "idle":
+            if observer.look(pane).observation.state != "idle":
                 busy_at = time.monotonic()

@@ -4,15 +4,15 @@ import hashlib
 
 from msgspec.structs import replace
 
-from policy import gate
-from policy.attribution import Generation, ProcessId, Session
-from policy.evidence import gather
+from policy.gate import conditions
+from policy.gate.evidence import gather
+from policy.gate.watch_state import Timing, advance
 from policy.instants import Instant
-from policy.jobs import Binding, Facts, Job
-from policy.reports import REPORT_NAME, EffectClaim, Manifest, ReportFiles
-from policy.sightings import Sighting
-from policy.vigil import Timing, advance
-from shadow.attempts import Ledger
+from policy.jobs.record import Binding, Facts, Job
+from policy.jobs.reports import REPORT_NAME, EffectClaim, Manifest, ReportFiles
+from policy.panes.identity import Generation, ProcessId, Session
+from policy.panes.observations import Observation
+from shadow.attempts import AttemptIndex
 from shadow.labels import write_label
 from shadow.lines import Labelled, Reader, timestamp
 from shadow.log import ShadowLog
@@ -55,16 +55,16 @@ class Story:
         self.restart_watcher()
 
     def restart_watcher(self):
-        self.runner, self.vigil = Runner(ShadowLog(self.journal), None), None
+        self.runner, self.watch_state = Runner(ShadowLog(self.journal), None), None
         return self
 
     def stay(self, state, seconds):
-        sighting = Sighting(state, "screen", GENERATION, SESSION)
+        observation = Observation(state, "screen", GENERATION, SESSION)
         for _ in range(seconds):
             self.now = self.now.after(1)
-            self.vigil = advance(self.vigil, self.job, sighting, self.files, self.now)
-            self.evidence = gather(self.job, sighting, self.files, self.vigil, Timing(), self.now)
-            self.verdict = gate.judge(self.evidence)
+            self.watch_state = advance(self.watch_state, self.job, observation, self.files, self.now)
+            self.evidence = gather(self.job, observation, self.files, self.watch_state, Timing(), self.now)
+            self.verdict = conditions.judge(self.evidence)
             self.runner.consider(self.job, self.evidence, self.verdict)
         return self
 
@@ -102,7 +102,7 @@ class Story:
 
 
 def attempts_in(journal):
-    ledger = Ledger()
+    ledger = AttemptIndex()
     for line, _ in Reader().read(journal.lines()):
         ledger.take(line)
     return list(ledger.attempts.values())

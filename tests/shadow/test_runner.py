@@ -1,22 +1,22 @@
 import pytest
 
-from policy.gate import judge
+from policy.gate.conditions import judge
 from shadow.journal import Journal, decoded
 from shadow.log import ShadowLog
 from shadow.runner import Runner
-from tests.values import IDLE, RUNNING, WORKING, watched
+from tests.support.values import IDLE, RUNNING, WORKING, watched
 
 
-def consider(runner, sighting):
-    evidence = watched(sighting=sighting)
+def consider(runner, observation):
+    evidence = watched(observation=observation)
     runner.consider(RUNNING, evidence, judge(evidence))
 
 
 def test_only_changes_are_logged_and_the_line_is_there_before_the_commit(tmp_path):
     journal, logged_at_commit = Journal(tmp_path), []
     runner = Runner(ShadowLog(journal), lambda _: logged_at_commit.append(list(decoded(journal.lines()))))
-    for sighting in (WORKING, WORKING, IDLE):
-        consider(runner, sighting)
+    for observation in (WORKING, WORKING, IDLE):
+        consider(runner, observation)
     assert [[line["verdict"] for line in lines] for lines in logged_at_commit] == [["hold", "candidate_approved"]]
 
 

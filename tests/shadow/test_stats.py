@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from shadow.bounds import upper_bound
+from shadow.confidence import upper_bound
 from shadow.journal import Journal
 from shadow.stats import IdleRule, Spread, percent, summarise
 from tests.shadow.stories import Story, attempts_in

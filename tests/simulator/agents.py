@@ -2,10 +2,10 @@
 
 import re
 
-from policy.attribution import Session
-from policy.sightings import Background, Happening
+from policy.panes.identity import Session
+from policy.panes.observations import AgentEvent, Background
 from tests.simulator.truth import Question
-from watcher.agents.records.reader import NONCE, Signals
+from watcher.agents.records.reader import NONCE, RecordState
 
 _WORK_DIR = re.compile(r"report finalize '?([^'\n]+)")
 
@@ -34,7 +34,7 @@ class Agent:
     def note(self, kind, nonces=(), **more):
         asked_at = self._asked_at if kind in ("allowed", "denied") else None
         self.kernel.clock.advance(0.001)
-        self.record = (*self.record, Happening(kind, self.kernel.clock.wall, nonces, asked_at, **more))
+        self.record = (*self.record, AgentEvent(kind, self.kernel.clock.wall, nonces, asked_at, **more))
 
     def spoil(self, cause, by_us):
         if self.attempt:
@@ -151,8 +151,8 @@ class BoxedAgent(Agent):
             parent = self.kernel.agent_pid
             self.kernel.spawn(max(self.kernel.processes) + 1, parent, ("build",), {"BOXED_SESSION": self.session})
 
-    def read(self, clues):
-        return Signals(
+    def read(self, reader_input):
+        return RecordState(
             session=Session(self.session, "native"),
             background=tuple(work for _, work in self.background),
             history=self.record,

@@ -1,7 +1,7 @@
 """The operator's requests, through the production operations."""
 
+from policy.jobs.options import JobOptions
 from policy.requirements import to_verify
-from policy.terms import Terms
 from tests.simulator.deeds import DEEDS
 from tests.simulator.machine import PANE
 from watcher.operations.jobs import dispatch as dispatching
@@ -17,12 +17,14 @@ _ITERATIONS = 2
 
 def dispatch(world):
     require = ("report", world.setup.check) if world.setup.require else ()
-    terms = Terms(type="loop", max_iterations=_ITERATIONS, timeout_seconds=world.setup.timeout, require=require)
+    job_options = JobOptions(
+        type="loop", max_iterations=_ITERATIONS, timeout_seconds=world.setup.timeout, require=require
+    )
     # The truth follows one active job at a time.
     if world.referee.job is None or not world.referee.job.active:
         world.command(
             "dispatch",
-            lambda context: dispatching.dispatch(context, PANE, "Do the work.", terms, None, _WHEN_IDLE_SECONDS),
+            lambda context: dispatching.dispatch(context, PANE, "Do the work.", job_options, None, _WHEN_IDLE_SECONDS),
         )
 
 

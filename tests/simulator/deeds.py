@@ -9,9 +9,9 @@ import msgspec
 
 from tests.simulator.machine import AGENT_PID, SERVER_PID, SHELL_PID
 from tests.simulator.world import Killed
-from watcher.backplane import spool
-from watcher.backplane.envelopes import apply_event
-from watcher.judging import presence
+from watcher.judging import liveness
+from watcher.messaging import spool
+from watcher.messaging.envelopes import apply_event
 from watcher.operations.jobs.worker import signed_event
 
 DEEDS = {}
@@ -143,8 +143,8 @@ def _send(world, attempt, data, spooled):
         return spool.leave(attempt.work_dir, data, world.clock.wall)
 
     def apply(context):
-        job, _ = presence.drain(context, world.store.read(attempt.job_id))
-        apply_event(context.engine, job, data, partial(presence.was_replaced, context))
+        job, _ = liveness.drain(context, world.store.read(attempt.job_id))
+        apply_event(context.engine, job, data, partial(liveness.was_replaced, context))
 
     return world.command("event", apply) or _send(world, attempt, data, spooled=True)
 

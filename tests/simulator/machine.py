@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from policy.attribution import ProcessId
 from policy.instants import Instant
+from policy.panes.identity import ProcessId
 from watcher.errors import NoServer, Unreachable
 from watcher.panes.backend import InputRefused, Pane
 from watcher.panes.kernel import ProcessDetails, ProcessState

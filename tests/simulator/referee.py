@@ -53,8 +53,8 @@ class Referee:
     def _begin(self, job):
         world, seat = self.world, self.world.seat(job.binding.pane)
         agent = seat.tmux.agent
-        terms = agent, agent.session, world.clock.awake, job.require, job.timeout_seconds
-        self.current = Attempt(job.job_id, job.attempt_id, job.binding.work_dir, world.clock, *terms)
+        job_options = agent, agent.session, world.clock.awake, job.require, job.timeout_seconds
+        self.current = Attempt(job.job_id, job.attempt_id, job.binding.work_dir, world.clock, *job_options)
         self.current.seat = seat
         self.attempts[job.binding.work_dir], self._jobs[job.job_id] = self.current, job
         self.intent.agent = agent

@@ -4,13 +4,13 @@ from functools import partial
 
 import pytest
 
-from policy import gate
-from policy.verdicts import CONDITION_NAMES, failed, passed
+from policy.gate import conditions
+from policy.jobs.verdicts import CONDITION_NAMES, failed, passed
 from tests.simulator.excuses import grown
 from tests.simulator.histories import for_each_history
 from tests.simulator.play import STEPS, broken_rule, play
 from tests.simulator.referee import Violation
-from tests.simulator.workspace import open_site
+from tests.simulator.workspace import open_workspace
 from tests.simulator.world import Parts, Setup, World
 
 SEED = 0
@@ -47,7 +47,7 @@ def finds(parts, fault, step):
 
 
 def gate_with(name, finding):
-    return Parts(judge=partial(gate.judge, conditions={**gate.CONDITIONS, name: lambda evidence: finding}))
+    return Parts(judge=partial(conditions.judge, conditions={**conditions.CONDITIONS, name: lambda evidence: finding}))
 
 
 def test_no_history_breaks_a_rule():
@@ -82,14 +82,14 @@ def test_switching_off_the_drain_loses_the_workers_own_word():
 
 
 def test_a_round_that_cannot_see_edits_commits_on_a_check_that_is_no_longer_true():
-    def blind_site(*arguments):
-        site = open_site(*arguments)
-        site.tree.snapshot = lambda objects=None: site.start.snapshot
-        return site
+    def blind_workspace(*arguments):
+        workspace = open_workspace(*arguments)
+        workspace.tree.snapshot = lambda objects=None: workspace.start.snapshot
+        return workspace
 
     history = ["dispatch", "finish", "long_wait", "break_effect", "accept"]
     setup = Setup("boxed", commits=False, require=True, check="check:test")
-    assert "its check is not true of the tree" in broken_rule(setup, history, Parts(open_site=blind_site))
+    assert "its check is not true of the tree" in broken_rule(setup, history, Parts(open_workspace=blind_workspace))
     assert broken_rule(setup, history) is None
 
 

@@ -165,5 +165,5 @@ class Attempt:
         # Limit: with a title alone, an answer that nobody saw land is no evidence, and a person is called.
         if not agent.keeps_record and any(question.answer_lost for question in self.questions):
             return False
-        # Limit: with a title alone and a bare manifest, only two sightings of the work are an ack and an anchor.
+        # Limit: with a title alone and a bare manifest, only two observations of the work are an ack and an anchor.
         return agent.keeps_record or self.stamped or self.seen_working >= 2

@@ -4,12 +4,12 @@ from contextlib import nullcontext
 
 from watcher.checks.failures import Abandoned, CheckFailed
 from watcher.checks.shell import Shell
-from watcher.checks.site import Site
-from watcher.checks.start import Start
-from watcher.checks.tree import Tree, TreeState
+from watcher.checks.workspace import Workspace
+from watcher.git.snapshot import Tree, TreeState
+from watcher.git.start_point import StartSnapshot
 
 
-class Workspace:
+class Folder:
     """One tracked file. The test passes while that is sound, and leaves a new untracked file each time."""
 
     def __init__(self):
@@ -59,10 +59,12 @@ class CheckShell(Shell):
             raise CheckFailed("exit 1", 1)
 
 
-def open_site(world, context, job, shell, fallback_environ):
+def open_workspace(world, context, job, shell, fallback_environ):
     seat = world.seat(job.binding.pane)
     shell = shell if isinstance(shell, CheckShell) else CheckShell(world, seat.workspace, shell)
-    start = Start(job.binding.cwd, {}, TreeState("head", {}, frozenset()), {})
-    site = Site(context.root, start.top, shell, context.root.proofs, start, (), job.proof.findings.litter)
-    site.tree = _Tree(seat.workspace)
-    return site
+    start = StartSnapshot(job.binding.cwd, {}, TreeState("head", {}, frozenset()), {})
+    workspace = Workspace(
+        context.root, start.top, shell, context.root.proofs, start, (), job.proof.check_history.artifacts
+    )
+    workspace.tree = _Tree(seat.workspace)
+    return workspace

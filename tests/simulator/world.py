@@ -10,23 +10,23 @@ from pathlib import Path
 
 import msgspec
 
-from policy import gate
-from policy.vigil import Timing
+from policy.gate import conditions
+from policy.gate.watch_state import Timing
 from shadow.journal import decoded
 from tests.simulator.agents import BoxedAgent, TitleAgent
 from tests.simulator.machine import ADDRESS, Clock, Kernel, Multiplexer
 from tests.simulator.referee import Intent, Referee, Violation
 from tests.simulator.truth import IDLE_SECONDS, QUIET_SECONDS
-from tests.simulator.workspace import Workspace, open_site
+from tests.simulator.workspace import Folder, open_workspace
 from watcher.agents.catalog import load_profiles
-from watcher.backplane.outbox import LocalPublisher
 from watcher.checks.failures import Abandoned
 from watcher.context import Context
 from watcher.errors import PanewatchError
 from watcher.files import LockBusy, locked
-from watcher.judging import presence
-from watcher.loop.settings import Settings
+from watcher.judging import liveness
+from watcher.loop.runtime.settings import Settings
 from watcher.loop.tick import Watcher
+from watcher.messaging.outbox import LocalPublisher
 from watcher.registry.root import Root
 
 _PROFILES = {name: p for name, p in load_profiles(Path(__file__).parent).items() if name in ("generic", "boxed")}
@@ -48,9 +48,9 @@ class Setup(msgspec.Struct, frozen=True):
 class Parts:
     """What a test may swap for a broken one, to show that the simulator notices."""
 
-    judge: object = gate.judge
-    drain: object = presence.drain
-    open_site: object = open_site
+    judge: object = conditions.judge
+    drain: object = liveness.drain
+    open_workspace: object = open_workspace
 
 
 class Killed(BaseException):
@@ -80,8 +80,8 @@ class World:
         self.races = {}
         """What happens at the next such moment: `mid_command`, `mid_check`, `before_last_look` or `before_commit`."""
         self.watcher, self._watcher_lock = None, stack.enter_context(ExitStack())
-        self.channel_up, self.checks_hang_until, self._errands = True, 0.0, []
-        self.workspace = Workspace()
+        self.channel_up, self.checks_hang_until, self._background_calls = True, 0.0, []
+        self.workspace = Folder()
         self.last_event, self.last_refusal, self._sessions = None, None, 0
         self._command_began = self.clock.awake
         self._due, self._ticking, self._took_last_look = 0.0, False, False
@@ -120,7 +120,13 @@ class World:
             return
         self._watcher_lock.enter_context(locked(self.root.watcher_lock))
         context, timing = self.context(), Timing(QUIET_SECONDS, IDLE_SECONDS)
-        parts = self._start_errand, {}, self._judge, self._parts.drain, partial(self._parts.open_site, self)
+        parts = (
+            self._start_background_call,
+            {},
+            self._judge,
+            self._parts.drain,
+            partial(self._parts.open_workspace, self),
+        )
         self._publisher = _Publisher(context.engine)
         self.watcher = Watcher(
             context, Settings(timing, self.setup.commits, True, *parts), self._publisher, self._fault
@@ -128,7 +134,7 @@ class World:
         self._due = self.clock.awake
 
     def kill_watcher(self):
-        self.watcher, self._errands = None, []
+        self.watcher, self._background_calls = None, []
         self._watcher_lock.close()
         for attempt in self.referee.attempts.values():
             attempt.forget_samples()
@@ -149,7 +155,7 @@ class World:
         if self.watcher is None or self._ticking:
             return
         referee, watcher = self.referee, self.watcher
-        self._run_errands()
+        self._run_background_calls()
         if referee.current:
             referee.current.sampled(self.tmux.in_front if self.tmux.reachable else None, self.clock.awake)
         self._publisher.up = self.channel_up
@@ -208,19 +214,19 @@ class World:
             self.race("before_commit")
         return verdict
 
-    def _start_errand(self, work):
+    def _start_background_call(self, work):
         """It is run just before the next tick."""
-        self._errands.append((Future(), work))
-        return self._errands[-1][0]
+        self._background_calls.append((Future(), work))
+        return self._background_calls[-1][0]
 
-    def _run_errands(self):
+    def _run_background_calls(self):
         self._ticking = True
-        while self._errands and self.clock.awake >= self.checks_hang_until:
-            errand, work = self._errands.pop(0)
+        while self._background_calls and self.clock.awake >= self.checks_hang_until:
+            background_call, work = self._background_calls.pop(0)
             try:
-                errand.set_result(work())
+                background_call.set_result(work())
             except Abandoned as error:
-                errand.set_exception(error)
+                background_call.set_exception(error)
 
     def read_notifications(self):
         for event in decoded(self.root.events.lines()):

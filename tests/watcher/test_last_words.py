@@ -3,15 +3,15 @@
 import msgspec
 import pytest
 
-from policy.attribution import Generation, ProcessId
+from policy.gate.watch_state import Timing
 from policy.instants import Instant
-from policy.sightings import Happening, Sighting
-from policy.vigil import Timing
-from watcher.agents.records.reader import Signals
+from policy.panes.identity import Generation, ProcessId
+from policy.panes.observations import AgentEvent, Observation
+from watcher.agents.records.reader import RecordState
 from watcher.agents.tracker import View
 from watcher.alerts.alert import Alert, with_row
-from watcher.backplane.mqtt import wire
 from watcher.mcp import results
+from watcher.messaging.mqtt import wire
 from watcher.operations.panes.listing import describe_turn
 from watcher.operations.panes.notes import with_note
 from watcher.panes.backend import Pane
@@ -22,10 +22,10 @@ ENDED = Alert(event="turn_ended", title="It ended", next="", host="h", timestamp
 
 
 def row_after(words, ending="finished", **more):
-    process, history = ProcessId(1, "1"), (Happening("prompt", 1), Happening(ending, 2))
-    sighting = Sighting("idle", "screen", Generation(process, process, process), history=history, **more)
+    process, history = ProcessId(1, "1"), (AgentEvent("prompt", 1), AgentEvent(ending, 2))
+    observation = Observation("idle", "screen", Generation(process, process, process), history=history, **more)
     turn = describe_turn(
-        View(Pane(id="%1", server_pid=1, pid=1), sighting, signals=Signals(last_words=words)), None, False
+        View(Pane(id="%1", server_pid=1, pid=1), observation, record_state=RecordState(last_words=words)), None, False
     )
     fixed = {"pane": "%1", "location": "0:0.0", "agent": "claude", "background": False, "job_id": None, "dialog": None}
     return with_note(PaneRow(state="idle", reason="screen", turn=turn, window="auth", **fixed), None)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Literal
 
-from policy.sightings import Happening
+from policy.panes.observations import AgentEvent
 from watcher.agents.tracker import View
 from watcher.clock import Clock
 from watcher.errors import PanewatchError
@@ -28,9 +28,9 @@ def confirm(look: Callable[[], View | None], clock: Clock, before: View, text: s
     pane_id, began, started = before.pane.id, clock.now(), False
     while True:
         view = look()
-        if view is None or view.sighting.generation != before.sighting.generation:
+        if view is None or view.observation.generation != before.observation.generation:
             raise Unconfirmed(f"the text was typed, but then the agent in {pane_id} was gone. See `panewatch panes`.")
-        state, history = view.sighting.state, view.sighting.history
+        state, history = view.observation.state, view.observation.history
         if latest_prompt(view) not in (None, latest_prompt(before)):
             return "recorded" if check_words(view, text) else "started"
         started = started or state in ("working", "blocked")
@@ -45,7 +45,7 @@ def confirm(look: Callable[[], View | None], clock: Clock, before: View, text: s
 
 def check_words(view: View, text: str) -> bool:
     """Raises Unconfirmed unless the latest prompt in the agent's record holds `text`. False if it gives no words."""
-    recorded = view.signals.last_prompt if view.signals else None
+    recorded = view.record_state.last_prompt if view.record_state else None
     if recorded is None:
         return False
     # Agents change white space, and put words of their own around a paste. We may have escaped an `@`.
@@ -67,8 +67,8 @@ def _departure(typed: list[str], got: list[str]) -> str:
     return one_line(" ".join(["…"] * bool(skipped) + got[skipped:]), _QUOTED_CHARS)
 
 
-def latest_prompt(view: View) -> Happening | None:
-    return next((entry for entry in reversed(view.sighting.history or ()) if entry.kind == "prompt"), None)
+def latest_prompt(view: View) -> AgentEvent | None:
+    return next((entry for entry in reversed(view.observation.history or ()) if entry.kind == "prompt"), None)
 
 
 def _what_shows(view: View) -> str:
@@ -77,5 +77,5 @@ def _what_shows(view: View) -> str:
             f"the agent did not take it: its input box still holds {one_line(draft, _QUOTED_CHARS)!r}. "
             "Send or clear it there."
         )
-    evidence = "nothing shows that the agent took it" if view.sighting.history is None else "its record lacks it"
-    return f"{evidence}, and the pane is {view.sighting.state}. Look there before you send it again."
+    evidence = "nothing shows that the agent took it" if view.observation.history is None else "its record lacks it"
+    return f"{evidence}, and the pane is {view.observation.state}. Look there before you send it again."

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from policy.attribution import ProcessId
+from policy.panes.identity import ProcessId
 from watcher.agents.catalog import outlines
 from watcher.agents.foreground import PID_VARIABLE, Foreground, Member, Noted, foreground
 from watcher.agents.profile import Profile

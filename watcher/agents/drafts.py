@@ -47,7 +47,7 @@ def suggestion(view: View) -> str | None:
 
 def on_line(view: View, kernel: Kernel) -> str:
     """What stands on the input line of an idle program that has no box."""
-    if not view.agent or view.agent.profile.input.has_box or view.sighting.state != "idle" or not view.pane.cursor:
+    if not view.agent or view.agent.profile.input.has_box or view.observation.state != "idle" or not view.pane.cursor:
         return ""
     above, rows = _cursors_line(view)
     if kernel.reprints_lines(view.pane.tty):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
-from policy.attribution import ProcessId
+from policy.panes.identity import ProcessId
 from watcher.panes.kernel import Kernel, ProcessDetails, ProcessState
 
 PID_VARIABLE = "MAM_AGENT_PID"

@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable, Sequence
 
-from policy.attribution import Generation
-from policy.sightings import Sighting
+from policy.panes.identity import Generation
+from policy.panes.observations import Observation
 from watcher.agents import mentions
 from watcher.agents.discovery import Agent
 from watcher.agents.drafts import draft_in_box, is_ours
@@ -40,12 +40,12 @@ def check_agent(view: View | None, pane_id: str, generation: Generation | None =
     if view is None:
         raise InputRefused(f"pane {pane_id} is gone. `panewatch panes` lists the others.")
     if view.agent is None:
-        sighting = view.sighting
-        starting = sighting.reason in ("no_agent", "not_captured") and generation is None
-        advice = " Start it again with `panewatch run -- CMD`." if sighting.state == "exited" else ""
-        detail = sighting.detail or "It cannot be read."
+        observation = view.observation
+        starting = observation.reason in ("no_agent", "not_captured") and generation is None
+        advice = " Start it again with `panewatch run -- CMD`." if observation.state == "exited" else ""
+        detail = observation.detail or "It cannot be read."
         raise (PaneUnclear if starting else InputRefused)(f"nothing was sent to {pane_id}. {detail}{advice}")
-    if generation is not None and view.sighting.generation != generation:
+    if generation is not None and view.observation.generation != generation:
         raise InputRefused(f"nothing was sent: the agent in {pane_id} was replaced. See `panewatch panes`.")
     if view.pane.closed_to_input:
         raise InputRefused(f"nothing was sent to {pane_id}: {view.pane.closed_to_input}. End that, then try again.")
@@ -54,21 +54,21 @@ def check_agent(view: View | None, pane_id: str, generation: Generation | None =
 
 def check_ready(view: View, agent: Agent) -> None:
     """A prompt may be pasted: idle, with the input box on screen and no draft of the user's in it."""
-    pane_id, sighting = view.pane.id, view.sighting
-    if sighting.state == "blocked":
+    pane_id, observation = view.pane.id, view.observation
+    if observation.state == "blocked":
         raise InputRefused(f"nothing was sent: a dialog is open in {pane_id}. See `panewatch panes`, and answer it.")
-    if sighting.state == "working":
-        why = _what_it_does(sighting)
+    if observation.state == "working":
+        why = _what_it_does(observation)
         raise PaneBusy(f"nothing was sent to the agent in {pane_id}: {why}. Try later, or give --when-idle more time.")
-    if sighting.state != "idle":
-        detail = sighting.detail or "Look at the pane."
+    if observation.state != "idle":
+        detail = observation.detail or "Look at the pane."
         raise PaneUnclear(f"nothing was sent to the agent in {pane_id}: its state is unknown. {detail}")
     draft = draft_in_box(view)
     if agent.profile.input.has_box and draft is None:
         raise PaneUnclear(f"nothing was sent: the input box of {pane_id} is not on screen. Close what covers it.")
     if draft and not is_ours(draft):
         raise InputRefused(f"nothing was sent: the input box of {pane_id} holds a draft. Send or clear it first.")
-    if view.signals and view.signals.submit_keys == () and not _submit_keys(view, agent):
+    if view.record_state and view.record_state.submit_keys == () and not _submit_keys(view, agent):
         raise InputRefused(
             f"nothing was sent: the key bindings of the agent in {pane_id} leave no key that can be pressed from here "
             "to send a prompt. Bind Enter or Alt-Enter to that."
@@ -77,14 +77,14 @@ def check_ready(view: View, agent: Agent) -> None:
 
 def _submit_keys(view: View, agent: Agent) -> tuple[str, ...]:
     """The profile's. Where that is Enter, the agent's own settings may name another key."""
-    keys, rebound = agent.profile.keys.submit, view.signals.submit_keys if view.signals else None
+    keys, rebound = agent.profile.keys.submit, view.record_state.submit_keys if view.record_state else None
     return rebound if rebound is not None and keys == ("Enter",) else keys
 
 
-def _what_it_does(sighting: Sighting) -> str:
-    if sighting.resets_at is None:
+def _what_it_does(observation: Observation) -> str:
+    if observation.resets_at is None:
         return "it is working"
-    return time.strftime("it waits out a usage limit until %H:%M on %d %b", time.localtime(sighting.resets_at))
+    return time.strftime("it waits out a usage limit until %H:%M on %d %b", time.localtime(observation.resets_at))
 
 
 class Keyboard:
@@ -155,7 +155,9 @@ class Keyboard:
 
     @staticmethod
     def _takes_enter(view: View, has_box: bool) -> bool:
-        return view.sighting.state != "blocked" and (not has_box or draft_in_box(view) is not None or _is_working(view))
+        return view.observation.state != "blocked" and (
+            not has_box or draft_in_box(view) is not None or _is_working(view)
+        )
 
     def _await(self, ready: Callable[[View], bool], first_delay_seconds: float) -> View:
         self._clock.sleep(first_delay_seconds)
@@ -164,7 +166,7 @@ class Keyboard:
             view, _ = self.look()
             if ready(view):
                 return view
-            if view.sighting.state == "blocked" or self._clock.now().since(began) > _ECHO_SECONDS:
+            if view.observation.state == "blocked" or self._clock.now().since(began) > _ECHO_SECONDS:
                 raise InputRefused(f"the input box of {self._pane_id} did not take our text.")
             self._clock.sleep(KEY_DELAY_SECONDS)
 
@@ -185,7 +187,7 @@ class Keyboard:
         view, agent = self.look()
         keys = agent.profile.keys.clear
         if not agent.profile.input.has_box:
-            if unseen and view.sighting.state == "idle":
+            if unseen and view.observation.state == "idle":
                 self.press(keys, _is_idle)
             return
         if not is_ours(draft_in_box(view) or ""):
@@ -207,8 +209,8 @@ def _shows_text(view: View) -> bool:
 
 
 def _is_idle(view: View) -> bool:
-    return view.sighting.state == "idle"
+    return view.observation.state == "idle"
 
 
 def _is_working(view: View) -> bool:
-    return view.sighting.state == "working"
+    return view.observation.state == "working"

@@ -8,7 +8,7 @@ folder.
 from collections.abc import Mapping
 from pathlib import PurePath
 
-from policy.jobs import Binding
+from policy.jobs.record import Binding
 from watcher.panes.connect import ADDRESS_VARIABLE, started_in_pane
 from watcher.panes.kernel import Kernel, ProcessState, descendants
 
@@ -46,7 +46,7 @@ class _Search:
 
     def claims(self, state: ProcessState, environ: Mapping[str, str], in_agents_group: bool) -> bool:
         binding, pid = self._binding, state.id.pid
-        variable = binding.traits.session_env if self._session else None
+        variable = binding.capabilities.session_env if self._session else None
         # One with no HOME is hidden, or was emptied on the way.
         inherited = "HOME" in environ
         if variable and (inherited or variable in environ):

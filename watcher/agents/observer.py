@@ -5,21 +5,21 @@ from contextlib import contextmanager
 from functools import cache
 
 from policy.instants import Instant
-from policy.sightings import Sighting
+from policy.panes.observations import Observation
 from watcher.agents.discovery import Agent
 from watcher.agents.profile import Profile
-from watcher.agents.records.reader import Signals
+from watcher.agents.records.reader import RecordState
 from watcher.agents.tracker import OpenReader, Tracker, View
 from watcher.clock import Clock
 from watcher.errors import Unreachable
 from watcher.panes.backend import Backend, Pane
 from watcher.panes.kernel import Kernel
-from watcher.panes.stillness import Stillness
+from watcher.panes.server_activity import ServerActivity
 from watcher.registry.launches import Launches
-from watcher.registry.retired import RetiredDialogs
+from watcher.registry.past_dialogs import PastDialogs
 from watcher.text import one_line
 
-FULL_SWEEP_SECONDS = 30.0
+FULL_POLL_SECONDS = 30.0
 """Activity is stamped by the wall clock, which can step, so now and then every pane is read regardless."""
 DOZE_SECONDS = 5.0
 
@@ -31,68 +31,68 @@ class Observer:
         kernel: Kernel,
         clock: Clock,
         profiles: Mapping[str, Profile],
-        retired: RetiredDialogs,
+        past_dialogs: PastDialogs,
         open_reader: OpenReader,
         launches: Launches,
     ) -> None:
         self.backend = backend
-        self.stillness: Stillness | None = None
+        self.server_activity: ServerActivity | None = None
         """With it, a server that has done nothing, and has no job near its end, is asked only every few seconds."""
         self._panes: list[Pane] = []
         self._kernel, self._clock, self._profiles = kernel, clock, profiles
-        self._retired, self._open_reader, self._launches = retired, open_reader, launches
+        self._past_dialogs, self._open_reader, self._launches = past_dialogs, open_reader, launches
         self._trackers: dict[str, Tracker] = {}
         self._retired_ids = frozenset[str]()
         self._busy: list[str] = []
-        """Agents that were drawing at the last sweep, and so probably will be at the next."""
+        """Agents that were drawing at the last poll, and so probably will be at the next."""
         self._roused: set[str] = set()
         self._swept_second = 0
-        self._full_sweep_due = self._doze_ends = 0.0
+        self._full_poll_due = self._doze_ends = 0.0
 
-    def sweep(self, nonces: Mapping[str, str]) -> dict[str, View]:
+    def poll(self, nonces: Mapping[str, str]) -> dict[str, View]:
         """Every pane. `nonces` has those of the panes' jobs. Raises Unreachable."""
         now = self._clock.now()
         last_views = {pane: self._trackers[pane].last_view for pane in nonces if pane in self._trackers}
         if _all_busy(nonces, last_views) and self._is_still(now):
-            views = self._sweep(nonces, now, is_still=True)
+            views = self._poll(nonces, now, is_still=True)
             # A job's rest counts only if the server has just answered.
             if _all_busy(nonces, views):
                 return views
-        return self._sweep(nonces, now, is_still=False)
+        return self._poll(nonces, now, is_still=False)
 
-    def _sweep(self, nonces: Mapping[str, str], now: Instant, is_still: bool) -> dict[str, View]:
-        retired = self._retired.ids()
+    def _poll(self, nonces: Mapping[str, str], now: Instant, is_still: bool) -> dict[str, View]:
+        past_dialogs = self._past_dialogs.ids()
         panes, screens = (self._panes, {}) if is_still else self._survey()
-        changed = {pane.id for pane in panes if self._changed(pane, retired)}
-        if is_full := now.awake >= self._full_sweep_due:
-            is_silent = not nonces and self.stillness is not None and self.stillness.is_silent
+        changed = {pane.id for pane in panes if self._changed(pane, past_dialogs)}
+        if is_full := now.awake >= self._full_poll_due:
+            is_silent = not nonces and self.server_activity is not None and self.server_activity.is_silent
             changed |= {pane.id for pane in panes if not (is_silent and self._idle_view(pane))}
         dozing = self._dozing(panes, changed, nonces, now)
         awake = [pane for pane in panes if pane.id not in dozing]
-        observed = self._observe(awake, changed, nonces, retired, screens)
+        observed = self._observe(awake, changed, nonces, past_dialogs, screens)
         self._busy = [p.id for p in awake if observed[p.id].screen and (p.activity or 0) >= int(now.wall) - 1]
         views = {pane.id: dozing.get(pane.id) or observed[pane.id] for pane in panes}
         if is_full:
-            self._full_sweep_due = now.awake + FULL_SWEEP_SECONDS
-        if self.stillness and is_full:
-            self.stillness.after_full_sweep()
-        if self.stillness and not is_still:
-            self.stillness.after_survey()
-        self._swept_second, self._retired_ids, self._roused = int(now.wall), retired, set()
+            self._full_poll_due = now.awake + FULL_POLL_SECONDS
+        if self.server_activity and is_full:
+            self.server_activity.after_full_poll()
+        if self.server_activity and not is_still:
+            self.server_activity.after_survey()
+        self._swept_second, self._retired_ids, self._roused = int(now.wall), past_dialogs, set()
         if len(self._trackers) != len(views):
             self._trackers = {pane_id: self._trackers[pane_id] for pane_id in views}
         return views
 
     def look(self, pane_id: str, nonce: str | None = None) -> View | None:
         """One pane, all of it read afresh. None if there is no such pane. Raises Unreachable."""
-        retired = self._retired.ids()
+        past_dialogs = self._past_dialogs.ids()
         panes = [pane for pane in self.backend.list_panes(pane_id) if pane.id == pane_id]
         if tracker := self._trackers.get(pane_id):
             tracker.forget_occupant()
-        return self._observe(panes, {pane_id}, {pane_id: nonce} if nonce else {}, retired, {}).get(pane_id)
+        return self._observe(panes, {pane_id}, {pane_id: nonce} if nonce else {}, past_dialogs, {}).get(pane_id)
 
-    def rouse(self, pane_id: str) -> Signals | None:
-        """The pane's record has changed: this is what it says now, and the next sweep reads all of that pane."""
+    def rouse(self, pane_id: str) -> RecordState | None:
+        """The pane's record has changed: this is what it says now, and the next poll reads all of that pane."""
         if pane_id not in self._trackers:
             return None
         self._roused.add(pane_id)
@@ -101,11 +101,11 @@ class Observer:
     def _is_still(self, now: Instant) -> bool:
         # With no stamp of activity, a backend does not say which panes to read again.
         due = self._busy or self._roused or now.awake >= self._doze_ends or any(p.activity is None for p in self._panes)
-        return not due and self.stillness is not None and self.stillness.holds()
+        return not due and self.server_activity is not None and self.server_activity.holds()
 
     def _survey(self) -> tuple[list[Pane], dict[str, str]]:
-        if self.stillness:
-            self.stillness.before_survey(self._panes[0].server_pid if self._panes else 0)
+        if self.server_activity:
+            self.server_activity.before_survey(self._panes[0].server_pid if self._panes else 0)
         self._panes, screens = self.backend.survey([*self._busy, *self._roused.difference(self._busy)])
         return self._panes, screens
 
@@ -125,9 +125,9 @@ class Observer:
 
     def _idle_view(self, pane: Pane) -> View | None:
         view = self._trackers[pane.id].last_view if pane.id in self._trackers else None
-        return view if view and view.sighting.state == "idle" else None
+        return view if view and view.observation.state == "idle" else None
 
-    def _changed(self, pane: Pane, retired: frozenset[str]) -> bool:
+    def _changed(self, pane: Pane, past_dialogs: frozenset[str]) -> bool:
         tracker = self._trackers.get(pane.id)
         # Activity counts in whole seconds: a second write within one leaves it as it was.
         if tracker is None or pane.activity is None or pane.activity >= self._swept_second:
@@ -135,14 +135,14 @@ class Observer:
         if pane.id in self._roused:
             return True
         # A dialog that was just answered must not get a new id from an old capture.
-        return tracker.pane != pane or (retired is not self._retired_ids and tracker.shows_dialog)
+        return tracker.pane != pane or (past_dialogs is not self._retired_ids and tracker.shows_dialog)
 
     def _observe(
         self,
         panes: list[Pane],
         changed: Collection[str],
         nonces: Mapping[str, str],
-        retired: frozenset[str],
+        past_dialogs: frozenset[str],
         surveyed: Mapping[str, str],
     ) -> dict[str, View]:
         if not panes:
@@ -171,7 +171,7 @@ class Observer:
         for pane in panes:
             if pane.id not in views:
                 with _costing_one_pane(tracker := self._trackers[pane.id], views):
-                    views[pane.id] = tracker.view(nonces.get(pane.id), retired, now.wall)
+                    views[pane.id] = tracker.view(nonces.get(pane.id), past_dialogs, now.wall)
         return views
 
     def _tracker(self, pane: Pane) -> Tracker:
@@ -183,7 +183,7 @@ class Observer:
 
 
 def _all_busy(pane_ids: Collection[str], views: Mapping[str, View | None]) -> bool:
-    return all((view := views.get(pane)) and view.sighting.state in ("working", "blocked") for pane in pane_ids)
+    return all((view := views.get(pane)) and view.observation.state in ("working", "blocked") for pane in pane_ids)
 
 
 @contextmanager
@@ -194,10 +194,10 @@ def _costing_one_pane(tracker: Tracker, views: dict[str, View]) -> Iterator[None
     except Exception as error:  # noqa: BLE001
         if isinstance(error, OSError):
             detail = f"The pane's processes cannot be read: {error.strerror}."
-            sighting = Sighting("unknown", "process_unreadable", detail=detail)
+            observation = Observation("unknown", "process_unreadable", detail=detail)
         else:
             detail = f"Reading the pane failed with {one_line(repr(error))}. Please report it."
-            sighting = Sighting("unknown", "not_captured", detail=detail)
+            observation = Observation("unknown", "not_captured", detail=detail)
         name = tracker.occupant.profile.name if isinstance(tracker.occupant, Agent) else None
-        views[tracker.pane.id] = View(tracker.pane, sighting, name)
+        views[tracker.pane.id] = View(tracker.pane, observation, name)
         tracker.forget_sight()

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, field
 from msgspec.structs import force_setattr
 
-from policy.sightings import DialogKind, Setback
+from policy.panes.observations import DialogKind, TurnFailure
 from watcher.config.section import Section
 
 FORMAT = 1
@@ -228,7 +228,7 @@ class StateRule(Condition, frozen=True, kw_only=True):
 class SetbackRule(Condition, frozen=True, kw_only=True):
     """For a `usage_limit`, a group called `name` in `when` holds the words that tell its reset."""
 
-    kind: Setback
+    kind: TurnFailure
     passing: bool = False
     """For an `error`: it passes by itself, so the turn may be tried again with no person."""
 

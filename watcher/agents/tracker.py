@@ -6,15 +6,15 @@ from blake3 import blake3
 from msgspec import Struct
 from msgspec.structs import replace
 
-from policy.attribution import Generation, ProcessId, Session
-from policy.sightings import Sighting
+from policy.panes.identity import Generation, ProcessId, Session
+from policy.panes.observations import Observation
 from watcher.agents import builtin
 from watcher.agents.catalog import outlines
+from watcher.agents.combine import fuse
 from watcher.agents.discovery import GENERIC, Agent, NoAgent, discover
 from watcher.agents.foreground import Noted
-from watcher.agents.fusion import fuse
 from watcher.agents.profile import Profile
-from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
+from watcher.agents.records.reader import AgentProcess, Reader, ReaderInput, RecordState
 from watcher.agents.records.tool_calls import ListsCalls, ToolCall
 from watcher.agents.screen.classifier import classify
 from watcher.agents.screen.patterns import found
@@ -28,7 +28,7 @@ from watcher.panes.kernel import Kernel
 EXIT_REMEMBERED_SECONDS = 600.0
 STALE_RECORD_SECONDS = 600.0
 """An agent at work redraws its pane all the time."""
-_NO_SIGNALS = Signals()
+_NO_RECORD_STATE = RecordState()
 _UNREADABLE = Session(None, "native", "its record cannot be read")
 _UNKNOWN_AGENT = "not an agent that panewatch knows. To add it, write a profile: see docs/adding-an-agent.md."
 
@@ -37,14 +37,14 @@ OpenReader = Callable[[Profile, AgentProcess], Reader | None]
 
 class View(Struct, frozen=True):
     pane: Pane
-    sighting: Sighting
+    observation: Observation
     name: str | None = None
     """Of the agent that runs here, or that left."""
     agent: Agent | None = None
     """Set only while the agent is alive and in the foreground, like the three below."""
     screen: Screen | None = None
     reading: Reading | None = None
-    signals: Signals | None = None
+    record_state: RecordState | None = None
 
 
 def open_builtin_reader(profile: Profile, process: AgentProcess) -> Reader | None:
@@ -72,8 +72,8 @@ class Tracker:
         self._away_since = 0.0
         self._shown: tuple[bytes, Screen, Reading] | None = None
         self._view: View | None = None
-        self._clues: Clues | None = None
-        self._retired = frozenset[str]()
+        self._reader_input: ReaderInput | None = None
+        self._past_dialogs = frozenset[str]()
         self._calls: tuple[ToolCall, ...] | None = ()
         self._limit = ShownLimit()
         self._versioned: tuple[Agent, str | None] | None = None
@@ -149,60 +149,66 @@ class Tracker:
     def shows_dialog(self) -> bool:
         return self._shown is not None and self._shown[2].menu is not None
 
-    def view(self, nonce: str | None, retired: frozenset[str], wall: float) -> View:
+    def view(self, nonce: str | None, past_dialogs: frozenset[str], wall: float) -> View:
         """The same object for as long as nothing changes."""
         agent, last = self.occupant, self._view
         if not isinstance(agent, Agent):
             self._view = last if last and last.pane is self.pane else self._without_agent()
             return self._view
         if self._shown is None or self._generation is None:
-            return View(self.pane, Sighting("unknown", "not_captured"), agent.profile.name)
+            return View(self.pane, Observation("unknown", "not_captured"), agent.profile.name)
         _, screen, reading = self._shown
-        self._clues = Clues(self.pane.title, nonce, reading.rule)
-        signals = self._signals(agent, self._clues)
+        self._reader_input = ReaderInput(self.pane.title, nonce, reading.rule)
+        record_state = self._record_state(agent, self._reader_input)
         silent = self.pane.activity is not None and wall - self.pane.activity > STALE_RECORD_SECONDS
-        if silent and signals.status == "working" and reading.state == "idle" and not signals.background:
-            signals = replace(signals, status=None, problem="it says working, but the pane has long been idle")
-        same = last and last.pane is self.pane and last.reading is reading and last.signals is signals
-        calls = self._open_calls() if reading.menu and reading.menu.cut and not signals.problem else ()
-        if last and same and retired is self._retired and calls == self._calls:
+        if silent and record_state.status == "working" and reading.state == "idle" and not record_state.background:
+            record_state = replace(
+                record_state, status=None, problem="it says working, but the pane has long been idle"
+            )
+        same = last and last.pane is self.pane and last.reading is reading and last.record_state is record_state
+        calls = self._open_calls() if reading.menu and reading.menu.cut and not record_state.problem else ()
+        if last and same and past_dialogs is self._past_dialogs and calls == self._calls:
             return last
-        overruled = signals.status == "idle" and reading.rule in agent.profile.records.overrules
+        overruled = record_state.status == "idle" and reading.rule in agent.profile.records.overrules
         believed = replace(reading, state="unknown", rule=None) if overruled else reading
-        if signals.redrawing or calls is None:
+        if record_state.redrawing or calls is None:
             # Still `blocked`, so nothing is typed, but not yet a dialog to record or answer.
             believed = replace(believed, menu=None)
         elif calls and believed.menu:
             believed = replace(believed, menu=completed(believed.menu, calls))
         reset = self._limit.resets_at(reading, self.pane.activity or wall, agent.process.environ.get("TZ"))
-        sighting = fuse(believed, signals, self._generation, agent.launch_uuid, retired, reset)
-        if sighting.reason == "no_rule" and (note := release_note(agent.profile, self._version(agent))):
-            sighting = replace(sighting, detail=f"{sighting.detail} {note}")
-        if sighting.reason == "no_rule" and agent.profile.name == GENERIC:
+        observation = fuse(believed, record_state, self._generation, agent.launch_uuid, past_dialogs, reset)
+        if observation.reason == "no_rule" and (note := release_note(agent.profile, self._version(agent))):
+            observation = replace(observation, detail=f"{observation.detail} {note}")
+        if observation.reason == "no_rule" and agent.profile.name == GENERIC:
             detail = f"No rule knows this screen: its title states nothing, and it is {_UNKNOWN_AGENT}"
-            sighting = replace(sighting, detail=detail)
-        self._retired, self._calls = retired, calls
-        if signals.cwd:
-            agent = replace(agent, session_folder=signals.cwd)
-        self._view = View(self.pane, sighting, agent.profile.name, agent, screen, reading, signals)
+            observation = replace(observation, detail=detail)
+        self._past_dialogs, self._calls = past_dialogs, calls
+        if record_state.cwd:
+            agent = replace(agent, session_folder=record_state.cwd)
+        self._view = View(self.pane, observation, agent.profile.name, agent, screen, reading, record_state)
         return self._view
 
-    def read_record(self) -> Signals | None:
+    def read_record(self) -> RecordState | None:
         """What the agent says now, with no look at its screen or its process."""
-        return self._signals(self.occupant, self._clues) if isinstance(self.occupant, Agent) and self._clues else None
+        return (
+            self._record_state(self.occupant, self._reader_input)
+            if isinstance(self.occupant, Agent) and self._reader_input
+            else None
+        )
 
     def _version(self, agent: Agent) -> str | None:
         if self._versioned is None or self._versioned[0] is not agent:
             self._versioned = agent, running_version(self._kernel, agent)
         return self._versioned[1]
 
-    def _signals(self, agent: Agent, clues: Clues) -> Signals:
+    def _record_state(self, agent: Agent, reader_input: ReaderInput) -> RecordState:
         try:
             if not self._reader_is_open:
                 self._reader, self._reader_is_open = self._open_reader(agent.profile, agent.process), True
-            return self._reader.read(clues) if self._reader else _NO_SIGNALS
+            return self._reader.read(reader_input) if self._reader else _NO_RECORD_STATE
         except Exception as error:  # noqa: BLE001 - a private format may change in any way, and costs one pane only
-            return Signals(session=_UNREADABLE, problem=repr(error))
+            return RecordState(session=_UNREADABLE, problem=repr(error))
 
     def _open_calls(self) -> tuple[ToolCall, ...] | None:
         try:
@@ -218,20 +224,20 @@ class Tracker:
                 f"The pane runs {occupant.program}, so an agent's process and files there cannot be seen. "
                 "Run panewatch and tmux where the agent runs."
             )
-            return View(pane, Sighting("unknown", "remote", detail=detail))
+            return View(pane, Observation("unknown", "remote", detail=detail))
         state = self._kernel.state(away.process.id.pid) if away else None
         if away and state and state.id == away.process.id:
             detail = "The agent is suspended or in the background. Bring it back with `fg`."
-            return View(pane, Sighting("unknown", "not_in_foreground", detail=detail), away.profile.name)
+            return View(pane, Observation("unknown", "not_in_foreground", detail=detail), away.profile.name)
         if occupant.is_unreadable and not away:
             detail = (
                 f"The pane runs {occupant.program}, which the system does not let panewatch look into. "
                 "Start an agent as yourself, with `panewatch run -- CMD` and this same root."
             )
-            return View(pane, Sighting("unknown", "process_unreadable", detail=detail))
+            return View(pane, Observation("unknown", "process_unreadable", detail=detail))
         left = away.profile if away else self._leftover(occupant)
         if left:
-            return View(pane, Sighting("exited", "agent_exited", detail="The agent has exited."), left.name)
+            return View(pane, Observation("exited", "agent_exited", detail="The agent has exited."), left.name)
         if pane.dead or occupant.is_shell:
             what = "is dead" if pane.dead else "is a plain shell"
             detail = f"The pane {what}, and no agent. Start one there with `panewatch run -- CMD`."
@@ -240,7 +246,7 @@ class Tracker:
                 f"The pane runs {occupant.program}, which is {_UNKNOWN_AGENT} "
                 "Or start an agent there with `panewatch run -- CMD`."
             )
-        return View(pane, Sighting("unknown", "shell" if occupant.is_shell else "no_agent", detail=detail))
+        return View(pane, Observation("unknown", "shell" if occupant.is_shell else "no_agent", detail=detail))
 
     def _leftover(self, occupant: NoAgent) -> Profile | None:
         """A killed agent leaves its title behind."""

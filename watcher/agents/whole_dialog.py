@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from policy.sightings import APPROVABLE
+from policy.panes.observations import APPROVABLE
 from watcher.agents.records.tool_calls import ToolCall
 from watcher.agents.screen.screens import Menu
 

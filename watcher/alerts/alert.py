@@ -6,8 +6,8 @@ from typing import Any, get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
-from policy.jobs import FORMAT, Job, Need, Notification
-from policy.last_turn import CheckState
+from policy.jobs.record import FORMAT, Escalation, Job, Notification
+from policy.panes.last_turn import CheckState
 from policy.reasons import SealHold
 from watcher.config.web import page_link
 from watcher.registry.notifications import host_name
@@ -138,7 +138,7 @@ def about_job(job: Job, event: str, notification: Notification) -> Alert:
     return _job_alert(job, event, news, command, notification.timestamp, notification.detail)
 
 
-def about_need(job: Job, need: Need, timestamp: str) -> Alert:
+def about_need(job: Job, need: Escalation, timestamp: str) -> Alert:
     # The need's own command can quote a check's output, so it counts as detail.
     command = "accept" if need.cause == "awaits_accept" else "explain"
     news = ": ".join(filter(None, (_NEEDS.get(need.cause, "needs a person"), _HOLDS.get(need.hold or ""))))

@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from policy.blockers import WORKER_MARK, unresolved
-from policy.jobs import FORMAT, TERMINAL, Job, Notification
+from policy.jobs.blockers import WORKER_MARK, unresolved
+from policy.jobs.record import FORMAT, TERMINAL, Job, Notification
 from watcher.alerts.alert import Alert, about_job, about_need, about_pane, about_queue
 from watcher.clock import timestamp
 from watcher.registry.state import PaneRow, Snapshot

@@ -1,7 +1,5 @@
 """How a check ends when it does not pass."""
 
-from collections.abc import Collection
-
 
 class CheckFailed(Exception):
     def __init__(self, why: str, exit_code: int | None = None, log: str | None = None) -> None:
@@ -11,11 +9,6 @@ class CheckFailed(Exception):
 
 class Abandoned(Exception):
     """Nobody wants the result any more."""
-
-
-def name_some(paths: Collection[str], most: int = 5) -> str:
-    more = f" and {len(paths) - most} more" if len(paths) > most else ""
-    return ", ".join(sorted(paths)[:most]) + more
 
 
 def refuse_other_evidence(claim: str, declared: str) -> None:

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from shlex import quote
 
-from watcher.checks.repository import WorkTree, find_work_tree
 from watcher.files import read_regular
+from watcher.git.repository import WorkTree, find_work_tree
 
 _PYTHON_STARTUP = Path(__file__).with_name("python_startup")
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")

@@ -6,13 +6,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from watcher.checks import PROJECT_FILE
-from watcher.checks.history import History, changed_by, new_commits
-from watcher.checks.start import Start
-from watcher.checks.tree import Changes, Tree, TreeState
-from watcher.checks.unfinished import CLOCK_TICK_SECONDS, Unfinished, changed_at, new_stash, was_reset, why_unfinished
+from watcher.git.history import History, changed_by, new_commits
+from watcher.git.snapshot import Changes, Tree, TreeState
+from watcher.git.start_point import StartSnapshot
+from watcher.git.unfinished import CLOCK_TICK_SECONDS, Unfinished, changed_at, new_stash, was_reset, why_unfinished
 
 
-def committed_paths(tree: Tree, start: Start, now: TreeState) -> set[str]:
+def committed_paths(tree: Tree, start: StartSnapshot, now: TreeState) -> set[str]:
     """What the commits made since the start have changed. The project's file is the operator's, and is no work."""
     paths = set[str]()
     for folder, head in now.heads.items():
@@ -22,7 +22,7 @@ def committed_paths(tree: Tree, start: Start, now: TreeState) -> set[str]:
     return paths - {PROJECT_FILE}
 
 
-def has_own_change(tree: Tree, start: Start, now: TreeState, changes: Changes) -> bool:
+def has_own_change(tree: Tree, start: StartSnapshot, now: TreeState, changes: Changes) -> bool:
     """Given that the tree differs from the start point, by `changes`."""
     was_dirty, began = start.snapshot.dirty, start.history[""].at
     # To commit what lay there already is no change.
@@ -39,12 +39,12 @@ def has_own_change(tree: Tree, start: Start, now: TreeState, changes: Changes) -
     return not any(was_reset(git, one.at) or new_stash(git, one.unfinished, one.at) for git, one in gits)
 
 
-def unfinished_work(tree: Tree, start: Start, now: TreeState) -> str | None:
+def unfinished_work(tree: Tree, start: StartSnapshot, now: TreeState) -> str | None:
     reasons = (why_unfinished(tree.git(folder), one.unfinished, one.at) for folder, one in _histories(start, now))
     return next(filter(None, reasons), None)
 
 
-def _histories(start: Start, now: TreeState) -> Iterator[tuple[str, History]]:
+def _histories(start: StartSnapshot, now: TreeState) -> Iterator[tuple[str, History]]:
     """None for a start point of release 0.2, which did not note them."""
     for folder in now.heads if start.history else ():
         yield folder, start.history.get(folder) or replace(start.history[""], unfinished=Unfinished({}, {}, []))

@@ -13,12 +13,12 @@ import msgspec
 from blake3 import blake3
 from msgspec import Struct
 
-from policy.jobs import FORMAT
+from policy.jobs.record import FORMAT
 from watcher.checks import PROJECT_FILE
 from watcher.checks.project_file import NamedCheck, Project, parse_project, read_text
-from watcher.checks.repository import MARK_BYTES, MARK_FILE, WorkTree, find_work_tree, trust_mark
 from watcher.errors import BadInput, Refused, StorageError
 from watcher.files import storage, write_whole
+from watcher.git.repository import MARK_BYTES, MARK_FILE, WorkTree, find_work_tree, trust_mark
 from watcher.registry.formats import why_too_new
 from watcher.registry.root import Root
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from policy import requirements
-from policy.jobs import Job
+from policy.jobs.record import Job
 from watcher.checks.kinds import Kind, changes, check, command, commit, file, git_push, http, keep, named
 from watcher.errors import BadInput
 from watcher.text import has_controls
@@ -14,7 +14,7 @@ MAX_REQUIREMENT_CHARS = 4000
 _INSTRUCTION_CHARS = 400
 
 KINDS: Mapping[requirements.Kind, Kind] = {
-    "report": Kind("report", lambda target: not target, str, lambda target, claim, site: None),
+    "report": Kind("report", lambda target: not target, str, lambda target, claim, workspace: None),
     "check": check.KIND,
     "changes": changes.KIND,
     "commit": commit.KIND,

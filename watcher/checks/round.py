@@ -5,15 +5,15 @@ import time
 from msgspec import Struct
 from msgspec.structs import replace
 
-from policy import rounds
+from policy.gate import rounds
 from policy.instants import Instant
-from policy.jobs import Job
-from policy.proof import CheckResult, Findings, Repeat, Round
+from policy.jobs.check_records import CheckHistory, CheckResult, Repeat, Round
+from policy.jobs.record import Job
 from policy.requirements import OF_THE_TREE, POLLED, kind_of, to_verify
-from watcher.checks.git import TreeUnreadable
-from watcher.checks.site import Site
-from watcher.checks.tree import differing
+from watcher.checks.workspace import Workspace
 from watcher.clock import Clock
+from watcher.git.command import TreeUnreadable
+from watcher.git.snapshot import differing
 from watcher.text import printable
 
 _NAMED_FILES = 8
@@ -22,31 +22,31 @@ _NAMED_FILES = 8
 class RoundPlan(Struct, frozen=True):
     job: Job
     seal: str
-    spell: Instant
+    idle_since: Instant
     claims: dict[str, str]
     repeat: Repeat
 
 
 class RoundRunner:
-    """`findings` is replaced as the round goes on, for another thread to read."""
+    """`check_history` is replaced as the round goes on, for another thread to read."""
 
-    def __init__(self, plan: RoundPlan, site: Site, clock: Clock) -> None:
-        self._plan, self._site, self._clock = plan, site, clock
+    def __init__(self, plan: RoundPlan, workspace: Workspace, clock: Clock) -> None:
+        self._plan, self._workspace, self._clock = plan, workspace, clock
         self._required = to_verify(plan.job.require)
-        self._before = self.findings = plan.job.proof.findings
+        self._before = self.check_history = plan.job.proof.check_history
         self._results = {result.require: result for result in self._before.results}
         self._ran = False
         self.look_seconds = 0.0
 
     def run(self) -> None:
-        """The caller holds the site's turn. Raises Abandoned."""
-        this = Round(self._plan.seal, self._plan.spell, answers=self._plan.job.proof.asked)
+        """The caller holds the workspace's turn. Raises Abandoned."""
+        this = Round(self._plan.seal, self._plan.idle_since, answers=self._plan.job.proof.asked)
         try:
             this = self._with_unfinished(replace(this, tree=self._look()))
             this = this if this.unfinished else self._in_order(this)
         except TreeUnreadable as error:
-            this = replace(this, untold=printable(str(error)))
-        self.findings = rounds.ended(self._so_far(), this, self._ran, self._clock.now())
+            this = replace(this, unreadable_reason=printable(str(error)))
+        self.check_history = rounds.ended(self._so_far(), this, self._ran, self._clock.now())
 
     def _in_order(self, this: Round) -> Round:
         for require in self._required:
@@ -65,7 +65,7 @@ class RoundRunner:
 
     def _with_unfinished(self, this: Round) -> Round:
         try:
-            return replace(this, unfinished=printable(self._site.unfinished() or "") or None)
+            return replace(this, unfinished=printable(self._workspace.unfinished() or "") or None)
         except TreeUnreadable:
             if this.tree is not None:
                 raise
@@ -73,13 +73,13 @@ class RoundRunner:
 
     def _verify(self, require: str, this: Round) -> tuple[str, ...]:
         """The files that changed meanwhile, if any did. Then the result is of no tree, and is dropped."""
-        runs, changes = kind_of(require) not in OF_THE_TREE, self._site.changes
+        runs, changes = kind_of(require) not in OF_THE_TREE, self._workspace.changes
         if runs:
             self._ran = True
             self._announce(replace(this, running=require))
-        outcome = self._site.verify(require, self._plan.claims.get(require, ""))
+        outcome = self._workspace.verify(require, self._plan.claims.get(require, ""))
         if runs and self._look() != this.tree:
-            changed = differing(changes, self._site.changes)
+            changed = differing(changes, self._workspace.changes)
             return tuple(sorted(changed))[:_NAMED_FILES] or ("the whole tree, which could not be read for a time",)
         result = CheckResult(require, outcome.failure is None, this.seal, this.tree, outcome.seconds)
         if failure := outcome.failure:
@@ -90,7 +90,7 @@ class RoundRunner:
     def _look(self) -> str | None:
         began = time.monotonic()
         try:
-            return self._site.look()
+            return self._workspace.look()
         except TreeUnreadable:
             if any(kind_of(require) in OF_THE_TREE for require in self._required):
                 raise
@@ -100,9 +100,11 @@ class RoundRunner:
 
     def _announce(self, this: Round) -> None:
         """Earlier passes stop counting before anything runs. A failure that is being polled stays in view."""
-        last = rounds.current(self._before, this.seal, this.spell)
+        last = rounds.current(self._before, this.seal, this.idle_since)
         if not (last and last.ended and rounds.is_polling(self._before) and not self._plan.job.proof.is_asked):
-            self.findings = rounds.with_round(self._so_far(), replace(this, answers=self._before.answered))
+            self.check_history = rounds.with_round(self._so_far(), replace(this, answers=self._before.answered))
 
-    def _so_far(self) -> Findings:
-        return replace(self._before, results=tuple(self._results.values()), litter=tuple(sorted(self._site.litter)))
+    def _so_far(self) -> CheckHistory:
+        return replace(
+            self._before, results=tuple(self._results.values()), artifacts=tuple(sorted(self._workspace.artifacts))
+        )

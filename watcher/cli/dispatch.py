@@ -6,18 +6,18 @@ from contextlib import contextmanager
 
 import click
 
-from policy.jobs import Job
-from policy.terms import Terms
+from policy.jobs.options import JobOptions
+from policy.jobs.record import Job
 from watcher.cli.completion import complete_job, complete_pane
+from watcher.cli.job_options import MAX_COUNT, with_job_options
 from watcher.cli.options import Duration, job_argument, json_option, pane_argument, pass_context, prompt_text
 from watcher.cli.output import print_job, print_json
-from watcher.cli.terms import MAX_COUNT, terms_options
 from watcher.cli.wait import wait_and_exit
 from watcher.context import Context
 from watcher.operations.daemon import ensure_watcher
 from watcher.operations.jobs import dispatch as starting
 from watcher.operations.jobs import followup
-from watcher.operations.jobs.delivery import Garbled
+from watcher.operations.jobs.delivery import PromptMismatch
 from watcher.operations.jobs.records import find_job
 from watcher.operations.panes import turns
 
@@ -35,7 +35,7 @@ other_pane_option = click.option("--pane", shell_complete=complete_pane, help="A
 @pane_argument
 @click.argument("prompt")
 @click.option("--id", "job_id", help="8 hex digits or a UUID. The same id again delivers nothing.")
-@terms_options
+@with_job_options
 @when_idle_option
 @wait_option
 @json_option
@@ -48,7 +48,7 @@ def dispatch(
     when_idle_seconds: float | None,
     wait: bool,
     as_json: bool,
-    terms: Terms,
+    job_options: JobOptions,
 ) -> None:
     """Give a job to the agent in a pane.
 
@@ -59,7 +59,7 @@ def dispatch(
       panewatch dispatch %1 'Fix the flaky test' --require changes --require 'check:make test' --wait
     """
     with _garbling(context, as_json):
-        job = starting.dispatch(context, pane, prompt_text(prompt), terms, job_id, when_idle_seconds)
+        job = starting.dispatch(context, pane, prompt_text(prompt), job_options, job_id, when_idle_seconds)
     _delivered(context, job, wait, as_json)
 
 
@@ -159,7 +159,7 @@ def _garbling(context: Context, as_json: bool) -> Iterator[None]:
     """The agent got other words than ours, but it has the job, so that is printed and watched all the same."""
     try:
         yield
-    except Garbled as error:
+    except PromptMismatch as error:
         ensure_watcher(context)
         print_job(error.job, as_json)
         raise

@@ -11,7 +11,7 @@ from watcher.context import Context
 from watcher.errors import BadInput, PanewatchError
 from watcher.operations.authority import refuse_agents
 from watcher.operations.jobs import endings
-from watcher.operations.jobs.printed import printed
+from watcher.operations.jobs.public_json import printed
 from watcher.operations.jobs.records import find_job
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from policy.placing import progress
+from policy.queue.scheduling import progress
 from watcher.cli.options import json_option, pass_context
 from watcher.cli.output import STYLES, print_json, print_table, print_text
 from watcher.context import Context
@@ -17,7 +17,7 @@ from watcher.text import brief_duration, one_line
 from watcher.turn_text import turn_summary
 
 if TYPE_CHECKING:
-    from watcher.backplane.mqtt.roster import Host
+    from watcher.messaging.mqtt.hosts import Host
 
 _MAX_KEY_BYTES = 4096
 _PANE_HEADINGS = ("HOST", "PANE", "WHERE", "AGENT", "STATE", "FOR", "JOB", "NOTE")

@@ -5,7 +5,7 @@ from typing import get_args
 
 import click
 
-from policy.jobs import Job, Status
+from policy.jobs.record import Job, Status
 from watcher.cli.completion import complete_job
 from watcher.cli.options import Duration, job_argument, json_option, pass_context
 from watcher.cli.output import print_json, print_table, print_text
@@ -15,7 +15,7 @@ from watcher.context import Context
 from watcher.errors import BadInput
 from watcher.operations.jobs import records, work
 from watcher.operations.jobs.last_words import last_words
-from watcher.operations.jobs.printed import printed
+from watcher.operations.jobs.public_json import printed
 from watcher.operations.panes import turns
 from watcher.text import brief_duration, one_line
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from policy.jobs import Job
+from policy.jobs.record import Job
 from shadow.journal import Journal, Tail, decoded
 from watcher.text import one_line, printable
 
@@ -92,7 +92,7 @@ def _styled(cell: str) -> "Text":
 
 def print_job(job: Job, as_json: bool, **more: object) -> None:
     """One line that starts with the id, or the whole record."""
-    from watcher.operations.jobs.printed import printed
+    from watcher.operations.jobs.public_json import printed
 
     if as_json:
         print_json(printed(job).with_fields(**more))

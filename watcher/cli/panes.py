@@ -4,8 +4,8 @@ import textwrap
 
 import click
 
-from policy.approvals import CUT_NOTE
-from policy.sightings import Dialog
+from policy.panes.approvals import CUT_NOTE
+from policy.panes.observations import Dialog
 from watcher.cli.options import json_option, pass_context
 from watcher.cli.output import print_json, print_table, print_text
 from watcher.context import Context

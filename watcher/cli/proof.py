@@ -4,13 +4,13 @@ import sys
 
 import click
 
-from policy import rounds
+from policy.gate import rounds
 from watcher.cli.options import job_argument, json_option, pass_context
 from watcher.cli.output import console, print_json, print_text
 from watcher.context import Context
 from watcher.errors import Refused
 from watcher.operations.jobs import rechecking, work
-from watcher.operations.jobs.printed import printed
+from watcher.operations.jobs.public_json import printed
 from watcher.operations.jobs.records import find_job
 from watcher.text import DIFF_STYLES, printable
 
@@ -60,12 +60,14 @@ def recheck(context: Context, job_id: str, as_json: bool) -> None:
       panewatch recheck 3fa9c21e
     """
     job = rechecking.recheck(context, find_job(context, job_id))
-    findings, checks = job.proof.findings, work.checks_of(job)
+    check_history, checks = job.proof.check_history, work.checks_of(job)
     if as_json:
         print_json(printed(job).with_fields(checks=checks))
     else:
         print_text("\n".join(map(work.check_in_words, checks)))
     if job.proof.is_asked:
         context.tell("they will run again once a watcher sees the report sealed and the agent at rest.")
-    elif rounds.failures(findings) or ((last := findings.round) and (last.changed or last.untold or last.unfinished)):
+    elif rounds.failures(check_history) or (
+        (last := check_history.round) and (last.changed or last.unreadable_reason or last.unfinished)
+    ):
         raise Refused(f"the checks did not pass. `panewatch explain {job.job_id}` shows why.")

@@ -7,15 +7,16 @@ from typing import Any
 import click
 from msgspec.structs import asdict
 
-from policy.tasks import Task, TaskState, tally
-from policy.terms import Terms
+from policy.jobs.options import JobOptions
+from policy.queue.tasks import Task, TaskState, tally
 from watcher.cli.completion import complete_pane
+from watcher.cli.job_options import with_job_options, without_option
 from watcher.cli.options import Duration, json_option, pass_context, prompt_text
 from watcher.cli.output import agents_words, print_json, print_table, print_text
-from watcher.cli.terms import terms_options, without_option
 from watcher.context import Context
 from watcher.operations.jobs.last_words import last_words
 from watcher.operations.queue import adding, backlog, control, listing, loading
+from watcher.operations.queue.drafting import TaskSpec
 from watcher.operations.queue.listing import PrintedTask
 from watcher.registry.tasks import TaskStore
 from watcher.text import one_line
@@ -46,17 +47,21 @@ def queue() -> None:
 @click.option("--cwd", metavar="DIR", multiple=True, help="With --spawn, the first of these that is free [.].")
 @click.option("--before", metavar="CMD", help="Run in the work tree first.")
 @click.option("--then", metavar="CMD", help="Run there once the job is completed, one at a time in a repository.")
-@terms_options
+@with_job_options
 @json_option
 @pass_context
-def add(context: Context, prompt: str, terms: Terms, as_json: bool, **wish: Any) -> None:
+def add(context: Context, prompt: str, job_options: JobOptions, as_json: bool, **spec: Any) -> None:
     """Add a task. PROMPT may be - for stdin.
 
     \b
     Example:
       panewatch queue add 'Add retries' --name retries --on %1 --on %2 --unattended
     """
-    _print_one(context, adding.add(context, [adding.Wish(prompt=prompt_text(prompt), terms=terms, **wish)])[0], as_json)
+    _print_one(
+        context,
+        adding.add(context, [TaskSpec(prompt=prompt_text(prompt), job_options=job_options, **spec)])[0],
+        as_json,
+    )
 
 
 @queue.command()
@@ -75,8 +80,8 @@ def load(context: Context, file: str, without: tuple[str, ...], as_json: bool) -
       panewatch queue load backlog.toml
     """
     path = os.path.realpath(file)
-    wishes = backlog.read_backlog(path, without)
-    loaded = loading.load(context, wishes, path)
+    specs = backlog.read_backlog(path, without)
+    loaded = loading.load(context, specs, path)
     counts = {"added": len(loaded.added), "changed": len(loaded.changed), "left_alone": loaded.left_alone}
     listed = listing.as_listed(context, loaded.added + loaded.changed)
     if as_json:

@@ -31,7 +31,7 @@ def event(name: str, work_dir: str, detail: str | None = None, as_json: bool = F
 
     from watcher.context import tell
     from watcher.operations.jobs import records, worker
-    from watcher.operations.jobs.printed import printed
+    from watcher.operations.jobs.public_json import printed
 
     decision = worker.send_event(work_folder(work_dir), name, detail)
     if decision is None:

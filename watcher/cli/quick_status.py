@@ -27,7 +27,7 @@ def _watcher_runs(folder: str) -> bool:
 
 
 def _published(folder: str) -> tuple[str, str] | None:
-    """What watcher/loop/status.py wrote lately."""
+    """What watcher/loop/outputs/status.py wrote lately."""
     try:
         with open(f"{folder}/state/status", encoding="utf-8") as file:
             heading, text, document = file.read(4096).splitlines()

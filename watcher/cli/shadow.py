@@ -13,7 +13,7 @@ from watcher.cli.output import about_job, print_journal, print_json, print_text
 from watcher.cli.shadow_text import print_history, print_replay, print_stats
 from watcher.clock import timestamp
 from watcher.context import Context
-from watcher.operations.review import casebook
+from watcher.operations.review import history
 from watcher.operations.review.attempt_work import find_work
 from watcher.text import one_line
 
@@ -88,7 +88,7 @@ def show(context: Context, job_id: str, as_json: bool) -> None:
     Example:
       panewatch shadow show 3fa9
     """
-    past = casebook.history(context, job_id)
+    past = history.history(context, job_id)
     works = {a.attempt_id: find_work(context, past.job_id, a.attempt_id) for a in past.attempts}
     if as_json:
         grades = [{"attempt_id": a.attempt_id, "label": a.label, "grade": a.grade} for a in past.attempts]
@@ -116,7 +116,7 @@ def label(context: Context, job_id: str, word: Label, attempt_id: int | None, no
     Example:
       panewatch shadow label 3fa9 not-done --note 'the tests still fail'
     """
-    line, attempt = casebook.label(context, job_id, word, attempt_id, note)
+    line, attempt = history.label(context, job_id, word, attempt_id, note)
     if as_json:
         print_json({**msgspec.to_builtins(line), "grade": attempt and attempt.grade})
     else:
@@ -138,7 +138,7 @@ def stats(context: Context, since: float | None, as_json: bool) -> None:
     Example:
       panewatch shadow stats --since 14d
     """
-    summary = casebook.summarise(context, since)
+    summary = history.summarise(context, since)
     _mention_damage(context, summary.damaged_lines)
     if as_json:
         print_json(summary)
@@ -161,7 +161,7 @@ def replay(context: Context, quiet_seconds: float | None, as_json: bool) -> None
     Example:
       panewatch shadow replay --quiet-seconds 5
     """
-    result, damaged_lines = casebook.replay_log(context, quiet_seconds)
+    result, damaged_lines = history.replay_log(context, quiet_seconds)
     _mention_damage(context, damaged_lines)
     if as_json:
         print_json({**msgspec.to_builtins(result), "damaged_lines": damaged_lines})

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from policy.actions import Action
-from policy.attention import dialog_waits
+from policy.recovery.escalation import dialog_waits
 from watcher.cli.output import print_json, print_text, quoted
 from watcher.cli.panes import describe_dialog
 from watcher.context import Context

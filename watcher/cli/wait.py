@@ -6,7 +6,7 @@ from typing import NoReturn, get_args
 
 import click
 
-from policy.jobs import Job
+from policy.jobs.record import Job
 from watcher.cli.completion import complete_job, complete_pane
 from watcher.cli.options import Duration, json_option, pass_context
 from watcher.cli.output import agents_words, print_job, print_json, print_text
@@ -14,7 +14,7 @@ from watcher.context import Context
 from watcher.errors import BadInput
 from watcher.operations.daemon import ensure_watcher
 from watcher.operations.jobs import waiting
-from watcher.operations.jobs.printed import printed
+from watcher.operations.jobs.public_json import printed
 from watcher.operations.jobs.records import find_job
 from watcher.operations.panes import turn_waiting
 

@@ -46,8 +46,8 @@ def watch(options: Globals, /, start: bool, stop: bool, url: str | None, metrics
         pid = daemon.stop_watcher(context)
         context.tell("no watcher was running." if pid is None else f"stopped the watcher (pid {pid}).")
         return
-    from watcher.backplane.mqtt.broker import PASSWORD_VARIABLE, find_broker
     from watcher.loop.service import Service
+    from watcher.messaging.mqtt.broker import PASSWORD_VARIABLE, find_broker
 
     config = msgspec.structs.replace(context.config, **{name: flag for name, flag in flags.items() if flag is not None})
     address = os.environ.pop(ADDRESS_VARIABLE, None)

@@ -7,8 +7,8 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, field
 
-from policy.jobs import FORMAT
-from policy.vigil import Timing
+from policy.gate.watch_state import Timing
+from policy.jobs.record import FORMAT
 from watcher.config.alerts import Alerts
 from watcher.config.mqtt import Mqtt
 from watcher.config.section import Section

@@ -5,8 +5,8 @@ from functools import partial
 
 from msgspec import Struct
 
-from policy.approvals import can_be_approved, can_be_chosen
-from policy.sightings import APPROVABLE
+from policy.panes.approvals import can_be_approved, can_be_chosen
+from policy.panes.observations import APPROVABLE
 from shadow.lines import Label
 from shadow.timeline import conclusion
 from watcher.console.rows import Row
@@ -15,10 +15,10 @@ from watcher.errors import Refused
 from watcher.operations import advice
 from watcher.operations.panes import answers, checking, turns
 from watcher.operations.panes.jump import jump
-from watcher.operations.review import casebook
+from watcher.operations.review import history
 
 
-class Action(Struct, frozen=True):
+class KeyAction(Struct, frozen=True):
     name: str
     applies: Callable[[Row], object]
     run: Callable[[Context, Row], str]
@@ -73,7 +73,7 @@ def advice_in_brief(row: Row) -> str:
 
 def _label(word: Label, context: Context, row: Row) -> str:
     assert row.job_id
-    line, attempt = casebook.label(context, row.job_id, word, row.attempt_id)
+    line, attempt = history.label(context, row.job_id, word, row.attempt_id)
     counted = f"counts as {conclusion(attempt)}" if attempt else f"is labelled {word}"
     return f"{line.job_id}/{line.attempt_id} {counted}."
 
@@ -100,27 +100,27 @@ def _is_candidate(row: Row) -> bool:
     return row.verdict is not None and row.verdict.approved
 
 
-def _choice(number: int) -> Action:
+def _choice(number: int) -> KeyAction:
     choose = partial(_answer, "answered", number)
-    return Action("choose", partial(_has_option, number), choose, f"it has no such option, {_OR_CUT}", consents=True)
+    return KeyAction("choose", partial(_has_option, number), choose, f"it has no such option, {_OR_CUT}", consents=True)
 
 
 _OR_CUT = "or its dialog is shown only in part"
 _NO_QUESTION = "it asks for no approval"
-JUMP = Action("jump", lambda row: row.pane, _jump, "it has no pane here")
+JUMP = KeyAction("jump", lambda row: row.pane, _jump, "it has no pane here")
 LABELS = {
-    "+": Action("done", lambda row: row.job_id, partial(_label, "done"), "it has no job"),
-    "-": Action("not done", lambda row: row.job_id, partial(_label, "not-done"), "it has no job"),
+    "+": KeyAction("done", lambda row: row.job_id, partial(_label, "done"), "it has no job"),
+    "-": KeyAction("not done", lambda row: row.job_id, partial(_label, "not-done"), "it has no job"),
 }
 ACTIONS = {
-    "a": Action(
+    "a": KeyAction(
         "approve", _can_be_approved, partial(_answer, "approved", None), f"{_NO_QUESTION}, {_OR_CUT}", consents=True
     ),
-    "d": Action("deny", _can_be_denied, partial(_answer, "denied", None), _NO_QUESTION),
+    "d": KeyAction("deny", _can_be_denied, partial(_answer, "denied", None), _NO_QUESTION),
     **{str(number): _choice(number) for number in range(1, 10)},
-    "v": Action("was answered", lambda row: row.pane and row.unvouched, _vouch, "no dialog of its job is in doubt"),
-    "A": Action("accept", _is_candidate, _accept, "it has no job that the gate approves", tells_progress=True),
-    "y": Action(
+    "v": KeyAction("was answered", lambda row: row.pane and row.unvouched, _vouch, "no dialog of its job is in doubt"),
+    "A": KeyAction("accept", _is_candidate, _accept, "it has no job that the gate approves", tells_progress=True),
+    "y": KeyAction(
         "taking the advice",
         lambda row: row.advice or row.failure,
         _take_advice,
@@ -128,6 +128,6 @@ ACTIONS = {
         consents=True,
         tells_progress=True,
     ),
-    "X": Action("cancel", lambda row: row.shown, _cancel, "it has no active job"),
+    "X": KeyAction("cancel", lambda row: row.shown, _cancel, "it has no active job"),
     **LABELS,
 }

@@ -17,8 +17,8 @@ from watcher.console.cursor import RowCursor
 from watcher.console.details import Details, Inspector
 from watcher.console.diffs import Changes, read_changes
 from watcher.console.keys import Keys
+from watcher.console.loading import Listing, PaneLoader, ReviewLoader
 from watcher.console.panels import Panel
-from watcher.console.survey import Listing, PaneSurvey, ReviewSurvey
 from watcher.context import Context
 
 if TYPE_CHECKING:
@@ -40,8 +40,8 @@ class Console(App[None], inherit_bindings=False):
         self.fault: BaseException | None = None
         self._reading, self._body = context, Body(lambda: context.clock.now().wall)
         self._keys = Keys(context, self._body, self._follow, leave_on_jump)
-        self._guard, self.tell = self._keys.guard, self._keys.performer.tell
-        self._pane_survey, self._review_survey = PaneSurvey(context, fleet), ReviewSurvey(context)
+        self._guard, self.tell = self._keys.guard, self._keys.action_runner.tell
+        self._pane_survey, self._review_survey = PaneLoader(context, fleet), ReviewLoader(context)
         self._inspector, self._details, self._changes = Inspector(context), Details(""), Changes()
         self._panes, self._queue = Listing([], mode="starting"), Listing([])
         self._wake_details, self._wake_queue, self._wake_diff = asyncio.Event(), asyncio.Event(), asyncio.Event()
@@ -65,7 +65,7 @@ class Console(App[None], inherit_bindings=False):
 
     def close(self) -> None:
         """Once `run` has returned, and no thread is reading."""
-        self._keys.performer.close()
+        self._keys.action_runner.close()
         self._inspector.close()
         self._review_survey.close()
 
@@ -115,7 +115,7 @@ class Console(App[None], inherit_bindings=False):
 
     def _draw(self, asked: bool = False) -> None:
         keys, row, body = self._keys, self.cursor.row, self._body
-        if keys.leaving and not keys.performer.is_busy:
+        if keys.leaving and not keys.action_runner.is_busy:
             self.exit()
             return
         details = self._details if row and row.key == self._details.key else Details("")
@@ -137,7 +137,7 @@ class Console(App[None], inherit_bindings=False):
         keys, cursor = self._keys, self.cursor
         self._header.show(bars.header, self._panes, self._queue, keys.reviewing)
         self._draft.show(draft_lines, keys.composer.content)
-        self._notice.show(bars.message, *keys.performer.message or (bars.reminder(cursor, keys.filtering), False))
+        self._notice.show(bars.message, *keys.action_runner.message or (bars.reminder(cursor, keys.filtering), False))
         if self._body.helping:
             self._footer.show(bars.message, "Any key goes back.", False)
         elif draft := keys.composer.draft:

@@ -4,15 +4,15 @@ from collections import Counter
 
 from rich.text import Text
 
-from policy.verdicts import CONDITION_NAMES
+from policy.jobs.verdicts import CONDITION_NAMES
 from watcher.console.actions import ACTIONS, JUMP, LABELS, advice_in_brief
 from watcher.console.composer import can_be_written_to
 from watcher.console.cursor import RowCursor
 from watcher.console.diffs import has_diff
+from watcher.console.loading import Listing
 from watcher.console.panels import rule, wrapped
 from watcher.console.rows import Row
 from watcher.console.styles import WAITING
-from watcher.console.survey import Listing
 from watcher.text import one_line
 
 _MESSAGE_CHARS = 600

@@ -8,7 +8,7 @@ from textual.containers import Container
 from watcher.console import bars, facts
 from watcher.console.details import Details
 from watcher.console.diffs import Changes, changes_lines, has_diff
-from watcher.console.lead import lead_lines
+from watcher.console.headline import lead_lines
 from watcher.console.panels import Mirror, Panel
 from watcher.console.rows import Row
 from watcher.console.table import Table

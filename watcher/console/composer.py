@@ -6,7 +6,7 @@ from functools import partial
 from msgspec import Struct
 from rich.text import Text
 
-from watcher.console.actions import Action
+from watcher.console.actions import KeyAction
 from watcher.console.editor import Editor
 from watcher.console.panels import rule, wrapped
 from watcher.console.rows import Row
@@ -14,6 +14,7 @@ from watcher.console.styles import plain
 from watcher.context import Context
 from watcher.operations.panes import turns
 from watcher.operations.queue import adding
+from watcher.operations.queue.drafting import TaskSpec
 
 _LINES_SHOWN = 4
 _CHARS_AROUND_CARET = 1000
@@ -35,7 +36,7 @@ def _reply(text: str, context: Context, row: Row) -> str:
 
 def _add_task(text: str, context: Context, row: Row) -> str:
     assert row.pane
-    [task] = adding.add(context, [adding.Wish(prompt=text, on=(row.pane,))])
+    [task] = adding.add(context, [TaskSpec(prompt=text, on=(row.pane,))])
     return f"Task {task.name} is queued for {row.where}."
 
 
@@ -71,8 +72,8 @@ class Draft:
         return None
 
     @property
-    def action(self) -> Action:
-        return Action(
+    def action(self) -> KeyAction:
+        return KeyAction(
             self.purpose.verb, can_be_written_to, partial(self.purpose.run, self.editor.text), "it has no agent"
         )
 

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from msgspec import Struct
 
-from policy.verdicts import Verdict
+from policy.jobs.verdicts import Verdict
 from shadow.lines import JobLines, Judged, Line
 from shadow.timeline import Step, timeline
 from watcher.console.rows import Row
 from watcher.context import Context
 from watcher.errors import PanewatchError
 from watcher.operations.jobs.explain import explain
-from watcher.operations.review import casebook
+from watcher.operations.review import history
 from watcher.operations.review.attempt_reports import Excerpt, read_excerpt, read_unsealed
 from watcher.operations.review.attempt_work import AttemptWork, find_work
 
@@ -82,7 +82,7 @@ class Inspector:
             self.close()
             self._job_id, self._lines = row.job_id, []
             self._log = JobLines(self._context.root.shadow, row.job_id) if row.job_id else None
-        with casebook.reading_log(self._context):
+        with history.reading_log(self._context):
             self._lines += self._log.read() if self._log else []
         return [line for line in self._lines if (line.job_id, line.attempt_id) == (row.job_id, row.attempt_id)]
 

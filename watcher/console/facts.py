@@ -5,11 +5,11 @@ from shlex import quote
 
 from rich.text import Text
 
-from policy.verdicts import Verdict
+from policy.jobs.verdicts import Verdict
 from shadow.timeline import Step, conclusion
 from watcher.console.details import Details
 from watcher.console.diffs import diff_lines
-from watcher.console.lead import lead_lines
+from watcher.console.headline import lead_lines
 from watcher.console.panels import rule, sentence, wrapped
 from watcher.console.rows import Remote, Row
 from watcher.console.styles import WAITING, mark, plain

@@ -4,14 +4,14 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from shadow.attempts import Key
-from watcher.console.actions import ACTIONS, JUMP, LABELS, Action
+from watcher.console.action_runner import ActionRunner
+from watcher.console.actions import ACTIONS, JUMP, LABELS, KeyAction
 from watcher.console.body import Body
 from watcher.console.composer import PURPOSES, Composer, Draft
 from watcher.console.cursor import RowCursor
 from watcher.console.editor import MAX_CHARS
 from watcher.console.key_guard import KeyGuard
 from watcher.console.navigation import navigate, type_filter
-from watcher.console.performer import Performer
 from watcher.console.rows import Row
 from watcher.context import Context
 from watcher.operations.panes.jump import mark_read
@@ -24,11 +24,11 @@ class Keys:
         """`follow` awaits something in the background, and then draws again."""
         self._context, self._body, self._follow, self._leave_on_jump = context, body, follow, leave_on_jump
         self.pane_cursor, self.queue_cursor, self.guard = RowCursor(), RowCursor(), KeyGuard()
-        self.composer, self.performer = Composer(), Performer(context)
+        self.composer, self.action_runner = Composer(), ActionRunner(context)
         self.reviewing = self.filtering = self.leaving = False
         self.labelled: set[Key] = set()
         self.last_command: str | None = None
-        self._tell = self.performer.tell
+        self._tell = self.action_runner.tell
 
     @property
     def cursor(self) -> RowCursor:
@@ -92,7 +92,7 @@ class Keys:
         else:
             draft.editor.edit(key)
 
-    def _act(self, action: Action, steady: bool, draft: Draft | None = None) -> bool:
+    def _act(self, action: KeyAction, steady: bool, draft: Draft | None = None) -> bool:
         """True if it was begun."""
         row = self.cursor.row
         if row is None:
@@ -109,15 +109,17 @@ class Keys:
             self._body.show_more_of_lead()
             what = "dialog" if row.dialog else "text"
             self._tell(f"Nothing was done: here is more of the {what}. Read it, then press again.", True)
-        elif action is not JUMP and self.performer.is_busy_with(row):
+        elif action is not JUMP and self.action_runner.is_busy_with(row):
             self._tell(f"Nothing was done: the last key for {row.where} is still being carried out.", True)
         else:
-            self._follow(self._see_through(action, row, self.performer.start(action, row), draft))
+            self._follow(self._see_through(action, row, self.action_runner.start(action, row), draft))
             return True
         return False
 
-    async def _see_through(self, action: Action, row: Row, started: "asyncio.Future[str]", draft: Draft | None) -> None:
-        if not await self.performer.finish(action, row, started):
+    async def _see_through(
+        self, action: KeyAction, row: Row, started: "asyncio.Future[str]", draft: Draft | None
+    ) -> None:
+        if not await self.action_runner.finish(action, row, started):
             self.leaving = False
             if draft:
                 self.composer.put_aside(draft)

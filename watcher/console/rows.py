@@ -9,21 +9,21 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
-from policy import blockers
 from policy.actions import Action
-from policy.jobs import Job, Need
-from policy.last_turn import LastTurn
-from policy.sightings import Dialog
-from policy.verdicts import Verdict
+from policy.jobs import blockers
+from policy.jobs.record import Escalation, Job
+from policy.jobs.verdicts import Verdict
+from policy.panes.last_turn import LastTurn
+from policy.panes.observations import Dialog
 from shadow.attempts import Attempt
-from watcher.operations.advice import Shown, takes_one_key
+from watcher.operations.advice import DisplayedJob, takes_one_key
 from watcher.operations.panes.jump import waiting_longest
 from watcher.operations.queue.listing import PrintedTask
 from watcher.registry.state import JobState, PaneRow
 from watcher.turn_text import reset_time, turn_facts
 
 if TYPE_CHECKING:
-    from watcher.backplane.mqtt.roster import Host
+    from watcher.messaging.mqtt.hosts import Host
 
 
 class Remote(Struct, frozen=True):
@@ -60,8 +60,8 @@ class Row(Struct, frozen=True, kw_only=True):
     attempt_id: int | None = None
     summary: str = ""
     verdict: Verdict | None = None
-    shown: Shown | None = None
-    need: Need | None = None
+    shown: DisplayedJob | None = None
+    need: Escalation | None = None
     may_be_mended: bool = False
     """It has `--mend`, has stopped, and calls nobody."""
     resets_at: float | None = None
@@ -149,14 +149,14 @@ def _in_brief(dialog: Dialog) -> str:
 
 def _job_row(job: Job, state: JobState | None) -> Row:
     """Its pane is gone, or on another server."""
-    binding, vigil = job.binding, state.vigil if state else None
+    binding, watch_state = job.binding, state.watch_state if state else None
     row = Row(
         key=job.job_id,
         where=binding.pane,
         agent=binding.agent,
         cwd=binding.cwd,
-        state=vigil.state if vigil else "unknown",
-        since=vigil.state_since.wall if vigil else None,
+        state=watch_state.state if watch_state else "unknown",
+        since=watch_state.state_since.wall if watch_state else None,
     )
     return _with_job(row, job, state)
 

@@ -39,8 +39,8 @@ def _age(row: Row, now: float) -> Text:
 
 
 def _marks(row: Row, _now: float) -> Text:
-    findings = row.verdict.conditions.values() if row.verdict else ()
-    return Text().join(mark(finding.result, row.waits) for finding in findings)
+    check_history = row.verdict.conditions.values() if row.verdict else ()
+    return Text().join(mark(finding.result, row.waits) for finding in check_history)
 
 
 def _gate_word(row: Row, _now: float) -> Text:

@@ -4,7 +4,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from policy.tasks import Queue
+from policy.queue.tasks import Queue
 from watcher.console.rows import Row
 from watcher.context import Context
 from watcher.operations.queue.listing import PrintedTask, printed_tasks

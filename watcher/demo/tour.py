@@ -15,14 +15,14 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from policy.jobs import Job
-from policy.terms import Terms
+from policy.jobs.options import JobOptions
+from policy.jobs.record import Job
 from watcher.context import Context, executable
 from watcher.demo import sample
 from watcher.errors import PanewatchError
 from watcher.operations.jobs.dispatch import dispatch
 from watcher.operations.jobs.explain import Explanation, explain
-from watcher.panes.private import private_server
+from watcher.panes.private_server import private_server
 from watcher.registry.root import Root
 
 QUIET_SECONDS = 1
@@ -108,7 +108,9 @@ def _watcher(environment: dict[str, str]) -> Iterator[None]:
 
 def _dispatch(context: Context, give_up: float, scene: Scene, pane: str) -> Job:
     prompt = "Fix the flaky test."
-    return dispatch(context, pane, prompt, Terms(require=scene.require), when_idle_seconds=give_up - time.monotonic())
+    return dispatch(
+        context, pane, prompt, JobOptions(require=scene.require), when_idle_seconds=give_up - time.monotonic()
+    )
 
 
 def _await_verdicts(context: Context, jobs: list[Job], give_up: float) -> list[Explanation]:
@@ -122,7 +124,7 @@ def _await_verdicts(context: Context, jobs: list[Job], give_up: float) -> list[E
 
 
 def _look_idle(context: Context, panes: list[str]) -> list[bool]:
-    before = context.observer().sweep({})
+    before = context.observer().poll({})
     time.sleep(_STILL_SECONDS)
-    after = context.observer().sweep({})
-    return [after[pane].sighting.state != "working" and after[pane].screen == before[pane].screen for pane in panes]
+    after = context.observer().poll({})
+    return [after[pane].observation.state != "working" and after[pane].screen == before[pane].screen for pane in panes]

@@ -1,22 +1,22 @@
-"""From one sighting to a verdict. The watcher, `explain`, `wait` and `accept` all come this way."""
+"""From one observation to a verdict. The watcher, `explain`, `wait` and `accept` all come this way."""
 
 from collections.abc import Callable
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from policy import gate, learning, rounds
-from policy.evidence import Evidence, gather
+from policy.gate import conditions, new_facts, rounds
+from policy.gate.evidence import Evidence, gather
+from policy.gate.watch_state import Timing, WatchState, advance
 from policy.instants import Instant
-from policy.jobs import Facts, Job, Source, Void, VoidCause
-from policy.reports import Problem, ReportFiles
-from policy.requests import Decision, Request
-from policy.sightings import Sighting
-from policy.transitions import decide
-from policy.verdicts import Verdict
-from policy.vigil import Timing, Vigil, advance
+from policy.jobs.record import Facts, Job, SealInvalidation, Source, VoidCause
+from policy.jobs.reports import Problem, ReportFiles
+from policy.jobs.requests import Decision, Request
+from policy.jobs.transitions import decide
+from policy.jobs.verdicts import Verdict
+from policy.panes.observations import Observation
 from watcher.context import Context
-from watcher.judging import presence
+from watcher.judging import liveness
 from watcher.registry.state import Snapshot, read_snapshot
 from watcher.reports.stabiliser import Stabiliser
 
@@ -27,25 +27,25 @@ Submit = Callable[[Job, Request], Decision]
 
 class Assessment(Struct, frozen=True):
     job: Job
-    """With what the sighting taught."""
+    """With what the observation taught."""
     evidence: Evidence
     verdict: Verdict
-    sighting: Sighting
+    observation: Observation
     """With its history, which the evidence leaves out."""
     raced: bool = False
     """Someone else changed the job after it was read, so nothing may be committed on this."""
 
 
-def recording(context: Context) -> Submit:
+def real_submit(context: Context) -> Submit:
     return lambda job, request: context.engine.submit(job.job_id, request)
 
 
-def imagining(context: Context) -> Submit:
+def dry_run_submit(context: Context) -> Submit:
     """Decides as the engine would, and writes nothing."""
     return lambda job, request: decide(job, request, context.clock.now())
 
 
-def observation(job: Job, **news: object) -> Request:
+def observed_request(job: Job, **news: object) -> Request:
     """News of this very version of the job."""
     return replace(Request("observed", "watcher", job.attempt_id, job.version), **news)
 
@@ -56,16 +56,16 @@ def submit_if_current(context: Context, job: Job, request: Request) -> Job:
     return decision.job if decision.outcome == "accepted" else job
 
 
-def learn(job: Job, facts: Facts, sighting: Sighting, now: Instant, submit: Submit) -> tuple[Job, bool]:
+def learn(job: Job, facts: Facts, observation: Observation, now: Instant, submit: Submit) -> tuple[Job, bool]:
     """Submit what the record does not know yet. Also says whether a swap was lost on the way."""
     raced = False
     for _ in range(_MAX_REQUESTS):
-        request = learning.next_request(job, facts, sighting, now) if job.active else None
+        request = new_facts.next_request(job, facts, observation, now) if job.active else None
         if request is None:
             break
         decision = submit(job, request)
         raced = raced or decision.outcome == "lost"
-        # After an answer or a new attempt, the sighting is of a past that must not be written.
+        # After an answer or a new attempt, the observation is of a past that must not be written.
         overtaken = (decision.job.attempt_id, decision.job.blockers) != (job.attempt_id, job.blockers)
         if decision.outcome in ("ack", "refused") or (decision.outcome == "lost" and overtaken):
             break
@@ -75,27 +75,27 @@ def learn(job: Job, facts: Facts, sighting: Sighting, now: Instant, submit: Subm
 
 def assess(
     job: Job,
-    sighting: Sighting,
+    observation: Observation,
     files: ReportFiles,
-    before: Vigil | None,
+    before: WatchState | None,
     timing: Timing,
     now: Instant,
     submit: Submit,
-    judge: gate.Gate = gate.judge,
+    judge: conditions.Gate = conditions.judge,
     watched: bool = True,
     has_rounds: bool = True,
 ) -> Assessment:
-    """`job` must have been read before the pane was, so that its version vouches for the sighting.
+    """`job` must have been read before the pane was, so that its version vouches for the observation.
 
-    A watcher of release 0.1 has no rounds, and keeps its results in the vigil.
+    A watcher of release 0.1 has no rounds, and keeps its results in the watch state.
     """
-    facts = learning.new_facts(job, sighting, files, before, timing, now)
-    job, raced = learn(job, facts, sighting, now, submit)
-    vigil = advance(before, job, sighting, files, now) if watched else None
-    if vigil and has_rounds:
-        vigil = replace(vigil, checks=rounds.checks(job, files, vigil))
-    evidence = gather(job, sighting, files, vigil, timing, now)
-    return Assessment(job, evidence, judge(evidence), sighting, raced)
+    facts = new_facts.new_facts(job, observation, files, before, timing, now)
+    job, raced = learn(job, facts, observation, now, submit)
+    watch_state = advance(before, job, observation, files, now) if watched else None
+    if watch_state and has_rounds:
+        watch_state = replace(watch_state, checks=rounds.checks(job, files, watch_state))
+    evidence = gather(job, observation, files, watch_state, timing, now)
+    return Assessment(job, evidence, judge(evidence), observation, raced)
 
 
 def with_spool_problem(files: ReportFiles, problem: Problem | None) -> ReportFiles:
@@ -105,16 +105,16 @@ def with_spool_problem(files: ReportFiles, problem: Problem | None) -> ReportFil
 
 def assess_now(context: Context, job: Job, submit: Submit) -> tuple[Assessment, Snapshot | None]:
     """A fresh look of our own, on top of what the watcher has seen."""
-    job, problem = presence.drain(context, job)
+    job, problem = liveness.drain(context, job)
     snapshot = read_snapshot(context.root, context.clock.now())
     state = snapshot.jobs.get(job.job_id) if snapshot else None
-    before = state.vigil if state and state.attempt_id == job.attempt_id else None
-    sighting = presence.look(context, job)
+    before = state.watch_state if state and state.attempt_id == job.attempt_id else None
+    observation = liveness.look(context, job)
     files = with_spool_problem(Stabiliser(job.binding.work_dir).read(), problem)
     timing = snapshot.timing if snapshot else context.config.timing
     now = context.clock.now()
     watched, older = snapshot is not None, snapshot is not None and snapshot.is_older
-    return assess(job, sighting, files, before, timing, now, submit, watched=watched, has_rounds=not older), snapshot
+    return assess(job, observation, files, before, timing, now, submit, watched=watched, has_rounds=not older), snapshot
 
 
 def void_seal(context: Context, job: Job, cause: VoidCause) -> None:
@@ -122,7 +122,10 @@ def void_seal(context: Context, job: Job, cause: VoidCause) -> None:
     seal, ours = Stabiliser(job.binding.work_dir).read().seal, cause == "new_prompt"
     if seal or ours or job.mend:
         follow_ups = context.engine.store.read(job.job_id).facts.follow_ups + ours
-        void, at = Void(seal, cause, reopened=ours) if seal else None, context.clock.now().wall if ours else None
+        void, at = (
+            SealInvalidation(seal, cause, reopened=ours) if seal else None,
+            context.clock.now().wall if ours else None,
+        )
         facts = Facts(void=void, follow_ups=follow_ups, touched=not ours, followed_at=at)
         context.engine.submit(job.job_id, Request("observed", "watcher", job.attempt_id, facts=facts))
 
@@ -135,7 +138,7 @@ def begin_own_turn(context: Context, job: Job) -> None:
         context.engine.submit(job.job_id, Request("observed", "watcher", job.attempt_id, facts=facts))
 
 
-def commit_request(assessment: Assessment, source: Source) -> Request:
+def completion_request(assessment: Assessment, source: Source) -> Request:
     job = assessment.job
     return Request(
         "inferred_completed",

@@ -11,30 +11,30 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
-from watcher.backplane.mqtt.broker import Broker
-from watcher.backplane.outbox import LocalPublisher, Publisher
 from watcher.config import Config, engine_infers
 from watcher.config.web import parse_listen
 from watcher.context import Context
 from watcher.errors import Refused
 from watcher.files import LockBusy, locked
-from watcher.loop.alerting import Alerting
-from watcher.loop.allocator import share_one_heap
-from watcher.loop.errands import await_errands, start_thread
-from watcher.loop.heralds import Heralds
-from watcher.loop.labels import Labels
-from watcher.loop.log import WatcherLog
-from watcher.loop.settings import Settings
-from watcher.loop.status import StatusWriter
+from watcher.loop.outputs.alerting import Alerting
+from watcher.loop.outputs.status import StatusWriter
+from watcher.loop.outputs.window_labels import WindowLabels
+from watcher.loop.panes.activity import ActivityRecorder
+from watcher.loop.runtime.background import await_background_calls, start_thread
+from watcher.loop.runtime.early_ticks import EarlyTicks
+from watcher.loop.runtime.file_events import FileEvents
+from watcher.loop.runtime.log import WatcherLog
+from watcher.loop.runtime.malloc import share_one_heap
+from watcher.loop.runtime.settings import Settings
 from watcher.loop.tick import Watcher
-from watcher.loop.timekeeper import Timekeeper
-from watcher.loop.wakeups import Wakeups
+from watcher.messaging.mqtt.broker import Broker
+from watcher.messaging.outbox import LocalPublisher, Publisher
 from watcher.operations.watcher_health import why_stalled
-from watcher.panes.stillness import Stillness
+from watcher.panes.server_activity import ServerActivity
 from watcher.registry import state
 
 if TYPE_CHECKING:
-    from watcher.loop.uplink import Uplink
+    from watcher.loop.outputs.mqtt import MqttBridge
 
 MIN_PAUSE_SECONDS = 0.05
 """Between two ticks, however many wake-ups come."""
@@ -63,9 +63,9 @@ class Service:
         )
         self._config, self._leaves_when_done = config, leaves_when_done
         self._broker, self._metrics_address = broker, metrics_address
-        self._uplink: Uplink | None = None
+        self._mqtt_bridge: MqttBridge | None = None
         # Unlike an Event, a SimpleQueue may be used from a signal handler.
-        self._wakeups: SimpleQueue[None] = SimpleQueue()
+        self._file_events: SimpleQueue[None] = SimpleQueue()
         self._stopping = self._in_a_hurry = self._has_said_why = self._woken = False
         self._status_folders = frozenset[str]()
         self._changed_statuses: set[str] = set()
@@ -75,8 +75,8 @@ class Service:
         self._stir()
 
     def _stir(self) -> None:
-        if self._wakeups.empty():
-            self._wakeups.put(None)
+        if self._file_events.empty():
+            self._file_events.put(None)
 
     def _file_changed(self, path: str) -> None:
         if os.path.dirname(path) in self._status_folders:
@@ -98,44 +98,44 @@ class Service:
                     signal.signal(number, self._stop)
             infers = engine_infers()
             own_environ = {} if self._leaves_when_done else os.environ
-            start_errand = partial(start_thread, done=self.wake)
-            settings = Settings(config.timing, config.commit and infers, infers, start_errand, own_environ)
+            start_background_call = partial(start_thread, done=self.wake)
+            settings = Settings(config.timing, config.commit and infers, infers, start_background_call, own_environ)
             listeners: list[Listener] = [lambda snapshot, _: self._log.changes(snapshot, context.engine.store)]
             listeners += [*self._metrics(stack), *self._page(stack)]
             publisher: Publisher = LocalPublisher(context.engine)
-            if uplink := self._open_uplink(stack):
-                publisher, settings = uplink, replace(settings, drain=uplink.drain)
-                listeners.append(lambda snapshot, _: uplink.show(snapshot, watcher.followers.values()))
+            if mqtt_bridge := self._open_mqtt_bridge(stack):
+                publisher, settings = mqtt_bridge, replace(settings, drain=mqtt_bridge.drain)
+                listeners.append(lambda snapshot, _: mqtt_bridge.show(snapshot, watcher.monitors.values()))
             alerting = Alerting(context, config, publisher)
             stack.callback(alerting.close)
             listeners += [alerting.after_tick, StatusWriter(context).after_tick]
-            context.observer().stillness = Stillness()
+            context.observer().server_activity = ServerActivity()
             watcher = Watcher(context, settings, alerting, self._log.fault)
-            stack.callback(await_errands)
+            stack.callback(await_background_calls)
             stack.callback(watcher.close)
             alerting.is_checking = watcher.after_turn.is_busy
-            for keeper in (Labels(context), Timekeeper(context)):
-                listeners.append(keeper.after_tick)
-                stack.callback(keeper.close)
-            wakeups = Wakeups(self._file_changed, self._log.warn)
-            stack.callback(wakeups.close)
+            for seal_backup in (WindowLabels(context), ActivityRecorder(context)):
+                listeners.append(seal_backup.after_tick)
+                stack.callback(seal_backup.close)
+            file_events = FileEvents(self._file_changed, self._log.warn)
+            stack.callback(file_events.close)
             mode = "commit" if settings.commits else "shadow" if infers else "shadow (MAM_ENGINE_CAS=0)"
             self._log.info("watching", mode=mode, server=context.address, root=str(context.root.path))
-            self._loop(watcher, wakeups, listeners)
+            self._loop(watcher, file_events, listeners)
             self._log.info("stopped")
 
-    def _open_uplink(self, stack: ExitStack) -> "Uplink | None":
+    def _open_mqtt_bridge(self, stack: ExitStack) -> "MqttBridge | None":
         if self._broker:
-            from watcher.loop.uplink import Uplink
+            from watcher.loop.outputs.mqtt import MqttBridge
 
-            self._uplink = Uplink(self._context, self._broker, self._config.mqtt, self._log, self.wake)
-            stack.callback(self._uplink.close)
-        return self._uplink
+            self._mqtt_bridge = MqttBridge(self._context, self._broker, self._config.mqtt, self._log, self.wake)
+            stack.callback(self._mqtt_bridge.close)
+        return self._mqtt_bridge
 
     def _metrics(self, stack: ExitStack) -> list[Listener]:
         if self._metrics_address is None:
             return []
-        from watcher.loop.metrics import Metrics
+        from watcher.loop.outputs.metrics import Metrics
 
         metrics = Metrics(self._context.root, self._metrics_address, self._broker_is_connected)
         stack.callback(metrics.close)
@@ -145,7 +145,7 @@ class Service:
     def _page(self, stack: ExitStack) -> list[Listener]:
         if self._config.web.listen is None:
             return []
-        from watcher.loop.page_server import PageServer
+        from watcher.loop.outputs.page_server import PageServer
 
         listen = parse_listen(self._config.web.listen)
         if not listen.is_loopback:
@@ -156,7 +156,7 @@ class Service:
         return [server.after_tick]
 
     def _broker_is_connected(self) -> bool | None:
-        return self._uplink.connected if self._uplink else None
+        return self._mqtt_bridge.connected if self._mqtt_bridge else None
 
     def _take_root(self, stack: ExitStack) -> None:
         root = self._context.root
@@ -170,27 +170,27 @@ class Service:
         state.withdraw(root)
         stack.callback(state.withdraw, root)
 
-    def _loop(self, watcher: Watcher, wakeups: Wakeups, listeners: list[Listener]) -> None:
+    def _loop(self, watcher: Watcher, file_events: FileEvents, listeners: list[Listener]) -> None:
         root = self._context.root
         lock_inode = root.watcher_lock.stat().st_ino
-        heralds = Heralds(self._context.observer())
+        early_ticks = EarlyTicks(self._context.observer())
         while not self._stopping or self._awaits_commands(watcher):
             began, self._woken = time.monotonic(), False
-            if self._uplink:
-                self._beside_tick(self._uplink.apply_requests)
+            if self._mqtt_bridge:
+                self._beside_tick(self._mqtt_bridge.apply_requests)
             snapshot = watcher.tick()
             seconds = time.monotonic() - began
             for listener in listeners:
                 self._beside_tick(partial(listener, snapshot, seconds))
-            with_job = {follower.job.binding.pane for follower in watcher.followers.values()}
-            heralds.ticked(watcher.views, with_job, time.monotonic())
-            self._status_folders = heralds.folders
-            wakeups.watch(self._folders(watcher))
+            with_job = {monitor.job.binding.pane for monitor in watcher.monitors.values()}
+            early_ticks.ticked(watcher.views, with_job, time.monotonic())
+            self._status_folders = early_ticks.folders
+            file_events.watch(self._folders(watcher))
             if self._leaves_when_done and watcher.server_is_gone and watcher.is_done:
                 return
             # The next tick is timed from this one, so ticks missed in a stall are dropped, not made up.
             time.sleep(MIN_PAUSE_SECONDS)
-            self._rest(began + watcher.seconds_to_next_tick(), heralds)
+            self._rest(began + watcher.seconds_to_next_tick(), early_ticks)
             if not _same_file(root.watcher_lock, lock_inode):
                 self._log.warn(f"{root.watcher_lock} was removed, so another watcher could start. This one stops.")
                 return
@@ -203,14 +203,14 @@ class Service:
             self._log.warn(f"stopping once the --before or --then of {', '.join(names)} has ended. Ctrl-C ends it now.")
         return bool(names) and not self._in_a_hurry
 
-    def _rest(self, until: float, heralds: Heralds) -> None:
+    def _rest(self, until: float, early_ticks: EarlyTicks) -> None:
         while not self._woken:
             changed = [self._changed_statuses.pop() for _ in range(len(self._changed_statuses))]
-            heralds.hear(changed, time.monotonic())
-            if (seconds := min(until, heralds.tick_due) - time.monotonic()) <= 0:
+            early_ticks.hear(changed, time.monotonic())
+            if (seconds := min(until, early_ticks.tick_due) - time.monotonic()) <= 0:
                 return
             with suppress(Empty):
-                self._wakeups.get(timeout=seconds)
+                self._file_events.get(timeout=seconds)
 
     def _beside_tick(self, step: Callable[[], None]) -> None:
         try:
@@ -222,13 +222,13 @@ class Service:
         yield str(self._context.root.live)
         yield str(self._context.root.queue)
         yield from self._status_folders
-        for follower in watcher.followers.values():
-            yield follower.job.binding.work_dir
+        for monitor in watcher.monitors.values():
+            yield monitor.job.binding.work_dir
 
     def _stop(self, number: int, _: object) -> None:
         self._in_a_hurry = self._stopping and number == signal.SIGINT
         self._stopping = self._woken = True
-        self._wakeups.put(None)
+        self._file_events.put(None)
 
 
 def _same_file(path: Path, inode: int) -> bool:

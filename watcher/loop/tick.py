@@ -6,25 +6,25 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice, pairwise
 
-from policy import pacing
+from policy.gate import pacing
 from policy.instants import Instant
-from policy.jobs import Job
+from policy.jobs.record import Job
+from policy.jobs.reports import Problem
 from policy.reasons import SpoolHold
-from policy.reports import Problem
 from shadow.log import ShadowLog
 from shadow.runner import Runner, ended_by_worker
 from watcher.agents.tracker import View
-from watcher.backplane.outbox import Publisher
 from watcher.context import Context
 from watcher.errors import NoServer, StorageError, Unreachable
 from watcher.files import LockBusy
-from watcher.judging import presence
-from watcher.loop.allowance import Allowance
-from watcher.loop.board import Board
-from watcher.loop.follower import Follower
-from watcher.loop.queueing import Foreman
-from watcher.loop.settings import EVENTS_PER_TICK, Settings
-from watcher.loop.sweeps import Sweep, Sweeper
+from watcher.judging import liveness
+from watcher.loop.jobs.monitor import JobMonitor
+from watcher.loop.panes.table import PaneTable
+from watcher.loop.queue.scheduler import QueueScheduler
+from watcher.loop.runtime.server_polls import ServerPoll, ServerPoller
+from watcher.loop.runtime.settings import EVENTS_PER_TICK, Settings
+from watcher.loop.runtime.write_budget import WriteBudget
+from watcher.messaging.outbox import Publisher
 from watcher.operations.panes.listing import jobs_by_pane
 from watcher.registry import state
 from watcher.registry.store import NoSuchJob
@@ -41,12 +41,12 @@ class Watcher:
         """`fault` hears of whatever went wrong with one job or one step. The others go on."""
         self._context, self._settings, self._publisher, self._fault = context, settings, publisher, fault
         self._shadow = Runner(ShadowLog(context.root.shadow))
-        self._board = Board(context, publisher.announce, settings.timing.idle_seconds)
-        self.after_turn = self._board.after_turn
-        self._foreman = Foreman(context, settings, publisher.announce)
-        self._sweeper, self._ticked = Sweeper(context), deque[Instant](maxlen=_TICKS_TIMED)
-        self._allowance = Allowance(context.clock)
-        self.followers: dict[str, Follower] = {}
+        self._pane_table = PaneTable(context, publisher.announce, settings.timing.idle_seconds)
+        self.after_turn = self._pane_table.after_turn
+        self._scheduler = QueueScheduler(context, settings, publisher.announce)
+        self._poller, self._ticked = ServerPoller(context), deque[Instant](maxlen=_TICKS_TIMED)
+        self._write_budget = WriteBudget(context.clock)
+        self.monitors: dict[str, JobMonitor] = {}
         self.views: dict[str, View] = {}
         """From the last tick. Empty if the multiplexer did not answer in it."""
         self.server_is_gone = False
@@ -58,24 +58,24 @@ class Watcher:
     def tick(self) -> state.Snapshot:
         jobs = self._read_jobs()
         self._unsent = any(job.pending_notification for job, _ in jobs)
-        sweeps = self._observe([job for job, _ in jobs])
+        polls = self._observe([job for job, _ in jobs])
         taken = {(job.binding.address, job.binding.pane) for job, _ in jobs if job.active}
-        self._allowance.renew({job.job_id for job, _ in jobs})
-        for job, problem in sorted(jobs, key=lambda one: self._allowance.place(one[0].job_id)):
+        self._write_budget.renew({job.job_id for job, _ in jobs})
+        for job, problem in sorted(jobs, key=lambda one: self._write_budget.place(one[0].job_id)):
             address, pane = job.binding.address, job.binding.pane
-            with self._allowance.turn(job.job_id):
+            with self._write_budget.turn(job.job_id):
                 with self._contained(f"job {job.job_id}"):
-                    self._follow(job, problem, sweeps.get(address), (address, pane) in taken)
+                    self._follow(job, problem, polls.get(address), (address, pane) in taken)
                 with self._contained(f"the notifications of job {job.job_id}"):
                     self._publish(job)
-        ours, now = sweeps.get(self._context.address), self._context.clock.now()
+        ours, now = polls.get(self._context.address), self._context.clock.now()
         with self._contained("the panes"):
             if ours is None:
                 self.views = {}
             else:
-                self._update_board(ours, now)
+                self._update_pane_table(ours, now)
         with self._contained("the queue"):
-            self._foreman.tick([self._latest(job) for job, _ in jobs if job.active], sweeps, now)
+            self._scheduler.tick([self._latest(job) for job, _ in jobs if job.active], polls, now)
         with self._contained("the index of jobs"):
             for job_id in islice(self._unchecked, _REPAIRS_PER_TICK):
                 self._context.engine.live.repair(job_id)
@@ -86,32 +86,32 @@ class Watcher:
 
     def seconds_to_next_tick(self) -> float:
         """Sooner than usual when a job is about to pass, or something was put off."""
-        if self._allowance.has_refused:
+        if self._write_budget.has_refused:
             return 0.0
-        judged = (follower.assessor.last for follower in self.followers.values())
+        judged = (monitor.judge.last for monitor in self.monitors.values())
         waits = (pacing.seconds_to_next_look(last.evidence, last.verdict) for last in judged if last)
         return min(waits, default=pacing.TICK_SECONDS)
 
     @property
     def is_done(self) -> bool:
         """No job is active, and no notification is unsent."""
-        return not (self.followers or self._unsent or self._foreman.is_busy)
+        return not (self.monitors or self._unsent or self._scheduler.is_busy)
 
     def wind_down(self) -> list[str]:
         """Start no more of the queue's steps. Returns the names of the tasks whose command has yet to end."""
-        return self._foreman.wind_down()
+        return self._scheduler.wind_down()
 
     def close(self) -> None:
-        self._foreman.abandon()
+        self._scheduler.abandon()
         self.after_turn.close()
-        for follower in self.followers.values():
-            follower.prover.abandon()
+        for monitor in self.monitors.values():
+            monitor.check_scheduler.abandon()
 
     def _read_jobs(self) -> list[tuple[Job, Problem | None]]:
         """Before the panes are, so that a job's version vouches for what is seen next."""
         engine, jobs = self._context.engine, []
         with self._contained("the list of jobs"):
-            for job_id in sorted({*engine.live.ids(), *self.followers}):
+            for job_id in sorted({*engine.live.ids(), *self.monitors}):
                 with self._contained(f"job {job_id}"):
                     try:
                         job = engine.store.read(job_id)
@@ -129,66 +129,66 @@ class Watcher:
             reason: SpoolHold = "spool_behind" if isinstance(error, LockBusy) else "spool_unreadable"
             return job, Problem(reason, f"A spooled event cannot be applied: {error}")
 
-    def _observe(self, jobs: list[Job]) -> dict[str, Sweep]:
+    def _observe(self, jobs: list[Job]) -> dict[str, ServerPoll]:
         followed = [job for job in jobs if job.active or self._to_review(job)]
-        addresses = {self._context.address, *self._foreman.addresses(), *(job.binding.address for job in followed)}
+        addresses = {self._context.address, *self._scheduler.addresses(), *(job.binding.address for job in followed)}
         by_pane = {address: jobs_by_pane(followed, address) for address in addresses}
         nonces = {address: {pane: job.binding.nonce for pane, job in ours.items()} for address, ours in by_pane.items()}
-        return self._sweeper.sweep(nonces)
+        return self._poller.poll(nonces)
 
     def _to_review(self, job: Job) -> bool:
         """An attempt can end between two ticks, or while no watcher runs. Its unsent notification gives it away."""
         unseen = ended_by_worker(job) and job.pending_notification and self._closed.get(job.job_id) != job.attempt_id
-        return job.job_id in self.followers or bool(unseen)
+        return job.job_id in self.monitors or bool(unseen)
 
-    def _follow(self, job: Job, problem: Problem | None, sweep: Sweep | None, pane_has_job: bool) -> None:
-        follower = self.followers.get(job.job_id)
-        if follower and follower.job.attempt_id != job.attempt_id:
-            del self.followers[job.job_id]
-            follower.close(cut_short=True)
-            follower = None
-        if sweep is None or not (job.active or self._to_review(job)):
+    def _follow(self, job: Job, problem: Problem | None, poll: ServerPoll | None, pane_has_job: bool) -> None:
+        monitor = self.monitors.get(job.job_id)
+        if monitor and monitor.job.attempt_id != job.attempt_id:
+            del self.monitors[job.job_id]
+            monitor.close(cut_short=True)
+            monitor = None
+        if poll is None or not (job.active or self._to_review(job)):
             return
-        if follower is None:
-            follower = Follower(self._context, self._settings, self._shadow, self._allowance, job)
-            self.followers[job.job_id] = follower
-        seen = sweep if isinstance(sweep, Unreachable) else sweep.get(job.binding.pane)
-        sighting = presence.sighting_for(self._context, job, seen)
+        if monitor is None:
+            monitor = JobMonitor(self._context, self._settings, self._shadow, self._write_budget, job)
+            self.monitors[job.job_id] = monitor
+        seen = poll if isinstance(poll, Unreachable) else poll.get(job.binding.pane)
+        observation = liveness.observation_for(self._context, job, seen)
         if job.active:
-            follower.step(job, sighting, problem)
-        elif follower.review(job, sighting, superseded=pane_has_job):
-            del self.followers[job.job_id]
+            monitor.step(job, observation, problem)
+        elif monitor.review(job, observation, superseded=pane_has_job):
+            del self.monitors[job.job_id]
             self._closed[job.job_id] = job.attempt_id
 
     def _latest(self, job: Job) -> Job:
-        follower = self.followers.get(job.job_id)
-        return follower.job if follower and follower.job.version >= job.version else job
+        monitor = self.monitors.get(job.job_id)
+        return monitor.job if monitor and monitor.job.version >= job.version else job
 
     def _publish(self, job: Job) -> None:
-        job, follower = self._latest(job), self.followers.get(job.job_id)
+        job, monitor = self._latest(job), self.monitors.get(job.job_id)
         if job.pending_notification:
-            if self._allowance.grants():
+            if self._write_budget.grants():
                 self._publisher.offer(job)
-        elif follower is None and not job.active:
+        elif monitor is None and not job.active:
             self._forget(job.job_id)
 
     def _forget(self, job_id: str) -> None:
-        if follower := self.followers.pop(job_id, None):
-            follower.close(cut_short=True)
+        if monitor := self.monitors.pop(job_id, None):
+            monitor.close(cut_short=True)
         self._closed.pop(job_id, None)
         self._context.engine.live.release(job_id)
 
-    def _update_board(self, sweep: Sweep, now: Instant) -> None:
-        self.server_is_gone = isinstance(sweep, NoServer)
-        self.views = {} if isinstance(sweep, Unreachable) else sweep
-        if isinstance(sweep, Unreachable) and not self.server_is_gone:
-            self._board.blind(str(sweep), now)
+    def _update_pane_table(self, poll: ServerPoll, now: Instant) -> None:
+        self.server_is_gone = isinstance(poll, NoServer)
+        self.views = {} if isinstance(poll, Unreachable) else poll
+        if isinstance(poll, Unreachable) and not self.server_is_gone:
+            self._pane_table.blind(str(poll), now)
         else:
-            active = (follower.job for follower in self.followers.values() if follower.job.active)
-            self._board.update(self.views, jobs_by_pane(active, self._context.address), now)
+            active = (monitor.job for monitor in self.monitors.values() if monitor.job.active)
+            self._pane_table.update(self.views, jobs_by_pane(active, self._context.address), now)
 
-    def _snapshot(self, sweep: Sweep | None, now: Instant) -> state.Snapshot:
-        states = {job_id: follower.state for job_id, follower in self.followers.items() if follower.job.active}
+    def _snapshot(self, poll: ServerPoll | None, now: Instant) -> state.Snapshot:
+        states = {job_id: monitor.state for job_id, monitor in self.monitors.items() if monitor.job.active}
         self._ticked.append(now)
         gaps = (later.since(earlier) for earlier, later in pairwise(self._ticked))
         return state.Snapshot(
@@ -198,11 +198,11 @@ class Watcher:
             written=now,
             commits=self._settings.commits,
             infers=self._settings.infers,
-            queue=self._foreman.state,
+            queue=self._scheduler.state,
             timing=self._settings.timing,
             address=self._context.address,
-            trouble=str(sweep) if isinstance(sweep, Unreachable) else None,
-            panes=self._board.rows,
+            trouble=str(poll) if isinstance(poll, Unreachable) else None,
+            panes=self._pane_table.rows,
             jobs={job_id: job_state for job_id, job_state in states.items() if job_state},
         )
 

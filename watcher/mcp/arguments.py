@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from policy.terms import MAX_MENDS
+from policy.jobs.options import MAX_MENDS
 from watcher.config import MAX_SECONDS
 from watcher.operations.jobs import dispatch
 

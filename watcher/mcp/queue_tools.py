@@ -6,14 +6,15 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, Field
 
-from policy.tasks import TaskState
-from policy.terms import DEFAULT_TIMEOUT_SECONDS, Terms
+from policy.jobs.options import DEFAULT_TIMEOUT_SECONDS, JobOptions
+from policy.queue.tasks import TaskState
 from watcher.context import Context
 from watcher.mcp.arguments import Deadline, Mend, PaneId, Prompt, Require, Unattended, WaitSeconds
 from watcher.mcp.calls import Call, Request
 from watcher.mcp.grants import Grants
 from watcher.mcp.results import Result
 from watcher.operations.queue import adding, listing
+from watcher.operations.queue.drafting import TaskSpec
 from watcher.operations.queue.listing import PrintedTask
 from watcher.text import one_line
 
@@ -72,7 +73,7 @@ class QueueTools:
         grants.vet_requirements(require or ())
         grants.vet_unattended(unattended)
         grants.vet_commands(before, then)
-        wish = adding.Wish(
+        spec = TaskSpec(
             prompt=prompt,
             name=name,
             after=tuple(after or ()),
@@ -81,11 +82,11 @@ class QueueTools:
             cwd=tuple(str(grants.folder(folder)) for folder in cwd or (["."] if spawn else [])),
             before=before,
             then=then,
-            terms=Terms(
+            job_options=JobOptions(
                 timeout_seconds=deadline_seconds, require=tuple(require or ()), mend=mend, unattended=unattended
             ),
         )
-        added = adding.add(call.context, [wish], for_worker=True)
+        added = adding.add(call.context, [spec], for_worker=True)
         return call.noted(Added.of(listing.as_listed(call.context, added)[0]))
 
     def queue_wait(self, request: Request, seconds: WaitSeconds = None) -> Tasks:

@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import Field
 
 from policy.actions import Action
-from policy.jobs import Job, JobType
-from policy.terms import DEFAULT_TIMEOUT_SECONDS, Terms
+from policy.jobs.options import DEFAULT_TIMEOUT_SECONDS, JobOptions
+from policy.jobs.record import Job, JobType
 from watcher.context import Context
 from watcher.mcp.arguments import (
     Count,
@@ -40,7 +40,7 @@ from watcher.mcp.results import (
 from watcher.operations.daemon import ensure_watcher
 from watcher.operations.jobs import dispatch, endings, followup, records, waiting
 from watcher.operations.jobs.explain import explain
-from watcher.operations.jobs.printed import printed
+from watcher.operations.jobs.public_json import printed
 from watcher.operations.panes import answers, spawn
 from watcher.operations.panes.listing import list_panes
 from watcher.operations.review.attempt_work import read_work
@@ -99,7 +99,7 @@ class Tools(QueueTools):
         self._grants.vet_requirements(require or ())
 
         self._grants.vet_unattended(unattended)
-        terms = Terms(
+        job_options = JobOptions(
             mend=mend,
             unattended=unattended,
             type=type,
@@ -110,7 +110,7 @@ class Tools(QueueTools):
         )
 
         def send() -> Job:
-            return dispatch.dispatch(call.context, pane, prompt, terms, job_id, 0, "worker")
+            return dispatch.dispatch(call.context, pane, prompt, job_options, job_id, 0, "worker")
 
         return _watched(call, call.when_idle(self._busy_seconds, send))
 

@@ -7,15 +7,15 @@ from functools import partial
 
 from msgspec import Struct
 
-from policy import blockers
 from policy.actions import Action, ActionName
-from policy.jobs import Job
-from policy.reports import DRAFT_NAME, REPORT_NAME
-from watcher.checks.git import TreeUnreadable
-from watcher.checks.receipt import keep_receipt, read_receipt
+from policy.jobs import blockers
+from policy.jobs.record import Job
+from policy.jobs.reports import DRAFT_NAME, REPORT_NAME
+from watcher.checks.job_diff import keep_job_diff, read_job_diff
 from watcher.context import Context
 from watcher.errors import BadInput, Refused
-from watcher.judging import receipts
+from watcher.git.command import TreeUnreadable
+from watcher.judging import job_diffs
 from watcher.operations import authority
 from watcher.operations.jobs import dispatch, endings, followup, records
 from watcher.operations.jobs.explain import explain
@@ -26,7 +26,7 @@ from watcher.reports import sealing
 from watcher.reports.stabiliser import Stabiliser
 
 
-class Shown(Struct, frozen=True):
+class DisplayedJob(Struct, frozen=True):
     """Names what was on display. Take it before reading what to display, so that a race ends in a refusal."""
 
     job_id: str
@@ -40,12 +40,14 @@ class Shown(Struct, frozen=True):
     """The latest dialog that is not known to have been answered."""
 
 
-def shown_of(context: Context, job: Job, stabiliser: Stabiliser | None = None) -> Shown:
+def shown_of(context: Context, job: Job, stabiliser: Stabiliser | None = None) -> DisplayedJob:
     """It runs no git. Whoever asks often keeps a `stabiliser` of the job's work folder."""
     seal = (stabiliser or Stabiliser(job.binding.work_dir)).read().seal
-    receipt, unresolved = read_receipt(context.root, job.job_id, job.attempt_id), blockers.unresolved(job.blockers)
+    receipt, unresolved = read_job_diff(context.root, job.job_id, job.attempt_id), blockers.unresolved(job.blockers)
     blocker = unresolved[-1].dialog.id if unresolved else None
-    return Shown(job.job_id, job.attempt_id, seal, receipt.tree if receipt else None, _report_stamp(job), blocker)
+    return DisplayedJob(
+        job.job_id, job.attempt_id, seal, receipt.tree if receipt else None, _report_stamp(job), blocker
+    )
 
 
 def _report_stamp(job: Job) -> str | None:
@@ -63,7 +65,7 @@ def takes_one_key(action: Action) -> bool:
     return action.name in _TAKERS and not action.first and (action.name != "retry_elsewhere" or bool(action.pane))
 
 
-def take(context: Context, action: Action, shown: Shown) -> str:
+def take(context: Context, action: Action, shown: DisplayedJob) -> str:
     """Returns what came of it, as a sentence. Refused unless that is still the advice, for the job as shown."""
     if not takes_one_key(action):
         raise BadInput(f"that advice needs you at a terminal. It is: {action.command}")
@@ -75,18 +77,18 @@ def take(context: Context, action: Action, shown: Shown) -> str:
     return _TAKERS[action.name](replace(context, address=job.binding.address), job, action, shown)
 
 
-def accept(context: Context, shown: Shown) -> Job:
+def accept(context: Context, shown: DisplayedJob) -> Job:
     """The checks may take minutes, so the work is compared both before and after them."""
     unchanged = partial(_with_the_work_shown, context, shown)
     return endings.accept(context, unchanged(), unchanged)
 
 
-def cancel(context: Context, shown: Shown) -> endings.Cancellation:
+def cancel(context: Context, shown: DisplayedJob) -> endings.Cancellation:
     """A job at work changes its tree all the time, so only a new seal or attempt stands in the way."""
     return endings.cancel(context, _as_shown(context, shown))
 
 
-def _as_shown(context: Context, shown: Shown) -> Job:
+def _as_shown(context: Context, shown: DisplayedJob) -> Job:
     job = records.find_job(context, shown.job_id)
     if job.attempt_id != shown.attempt_id:
         raise Refused(f"nothing was done: job {job.job_id} has moved on to attempt {job.attempt_id}.")
@@ -95,17 +97,17 @@ def _as_shown(context: Context, shown: Shown) -> Job:
     return job
 
 
-def _with_the_work_shown(context: Context, shown: Shown) -> Job:
+def _with_the_work_shown(context: Context, shown: DisplayedJob) -> Job:
     """For what calls the work done."""
     job = _as_shown(context, shown)
-    if job.active and shown.tree is None and read_receipt(context.root, job.job_id, job.attempt_id):
+    if job.active and shown.tree is None and read_job_diff(context.root, job.job_id, job.attempt_id):
         raise _changed(job, "diff")
     if job.active and job.proof.start and shown.tree:
         # Once the tree is gone, the receipt is all there is of it, and it is for the gate to object.
         with suppress(TreeUnreadable):
-            receipt, patch = receipts.take(context, job, shown.seal)
+            receipt, patch = job_diffs.take(context, job, shown.seal)
             if receipt.tree != shown.tree:
-                keep_receipt(context.root, job.job_id, job.attempt_id, receipt, patch)  # to be shown next
+                keep_job_diff(context.root, job.job_id, job.attempt_id, receipt, patch)  # to be shown next
                 raise _changed(job, "work tree")
     return job
 
@@ -114,17 +116,17 @@ def _changed(job: Job, what: str) -> Refused:
     return Refused(f"nothing was done: the {what} of job {job.job_id} has changed since it was shown. Look again.")
 
 
-def _accept(context: Context, job: Job, _action: Action, shown: Shown) -> str:
+def _accept(context: Context, job: Job, _action: Action, shown: DisplayedJob) -> str:
     return f"Job {job.job_id} is {accept(context, shown).status}."
 
 
-def _accept_without(context: Context, job: Job, action: Action, shown: Shown) -> str:
+def _accept_without(context: Context, job: Job, action: Action, shown: DisplayedJob) -> str:
     unchanged = partial(_with_the_work_shown, context, shown)
     ended = endings.accept_without(context, unchanged(), action.without or "", unchanged)
     return f"Job {job.job_id} is {ended.status}{f': {ended.detail}' if ended.detail else ''}."
 
 
-def _cancel(context: Context, _job: Job, _action: Action, shown: Shown) -> str:
+def _cancel(context: Context, _job: Job, _action: Action, shown: DisplayedJob) -> str:
     return cancellation_in_words(cancel(context, shown))
 
 
@@ -133,30 +135,30 @@ def cancellation_in_words(done: endings.Cancellation) -> str:
     return f"Job {done.job.job_id} is cancelled.{stop}"
 
 
-def _complete(context: Context, job: Job, action: Action, shown: Shown) -> str:
+def _complete(context: Context, job: Job, action: Action, shown: DisplayedJob) -> str:
     ended = endings.complete(context, _with_the_work_shown(context, shown), action.text or "")
     return f"Job {job.job_id} is {ended.status}, on your word."
 
 
-def _recheck(context: Context, job: Job, _action: Action, _shown: Shown) -> str:
+def _recheck(context: Context, job: Job, _action: Action, _shown: DisplayedJob) -> str:
     proof = recheck(context, job).proof
     if proof.is_asked:
         return f"The checks of job {job.job_id} will run again as soon as they can."
-    failed = next((result.require for result in proof.findings.results if not result.passed), None)
+    failed = next((result.require for result in proof.check_history.results if not result.passed), None)
     return f"The checks of job {job.job_id} were run again{f', and {failed} failed' if failed else ''}."
 
 
-def _retry(context: Context, job: Job, action: Action, _shown: Shown) -> str:
+def _retry(context: Context, job: Job, action: Action, _shown: DisplayedJob) -> str:
     again = dispatch.retry(context, job, action.pane)
     return f"Attempt {again.attempt_id} of job {job.job_id} is {again.status}."
 
 
-def _say(context: Context, job: Job, action: Action, _shown: Shown) -> str:
+def _say(context: Context, job: Job, action: Action, _shown: DisplayedJob) -> str:
     followup.say(context, job, action.text or "")
     return f"Sent to the agent of job {job.job_id}."
 
 
-def _seal(context: Context, job: Job, _action: Action, shown: Shown) -> str:
+def _seal(context: Context, job: Job, _action: Action, shown: DisplayedJob) -> str:
     authority.refuse_own_job(context, job, "report finalize")
     if _report_stamp(job) != shown.report:
         raise _changed(job, "report")
@@ -164,14 +166,14 @@ def _seal(context: Context, job: Job, _action: Action, shown: Shown) -> str:
     return f"Sealed the report of job {job.job_id}."
 
 
-def _vouch(context: Context, job: Job, _action: Action, shown: Shown) -> str:
+def _vouch(context: Context, job: Job, _action: Action, shown: DisplayedJob) -> str:
     if shown.blocker is None or shown_of(context, job).blocker != shown.blocker:
         raise _changed(job, "dialog")
     answers.already_answered(context, job.binding.pane, shown.blocker)
     return f"Recorded that the dialog of job {job.job_id} was answered in its pane."
 
 
-_TAKERS: Mapping[ActionName, Callable[[Context, Job, Action, Shown], str]] = {
+_TAKERS: Mapping[ActionName, Callable[[Context, Job, Action, DisplayedJob], str]] = {
     "accept": _accept,
     "accept_without": _accept_without,
     "cancel": _cancel,

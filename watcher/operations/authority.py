@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from policy.attribution import ProcessId
-from policy.jobs import Job
+from policy.jobs.record import Job
+from policy.panes.identity import ProcessId
 from watcher.agents.catalog import session_variables
 from watcher.checks import CHECK_VARIABLE
 from watcher.context import Context
@@ -27,10 +27,10 @@ def with_stated_sessions(environ: Mapping[str, str], sessions: Iterable[str]) ->
 
 
 def refuse_own_job(context: Context, job: Job, command: str) -> None:
-    traits = job.binding.traits
-    if is_caller(context, job.binding.generation.agent, traits.session_env, job.session.id, traits.shared_daemon) or (
-        traits.shared_daemon and not traits.session_env and _runs_under(context, job.binding.agent)
-    ):
+    capabilities = job.binding.capabilities
+    if is_caller(
+        context, job.binding.generation.agent, capabilities.session_env, job.session.id, capabilities.shared_daemon
+    ) or (capabilities.shared_daemon and not capabilities.session_env and _runs_under(context, job.binding.agent)):
         refuse(context, command, job_id=job.job_id, attempt_id=job.attempt_id)
 
 
@@ -46,12 +46,12 @@ def _runs_under(context: Context, name: str) -> bool:
 
 
 def refuse_own_pane(context: Context, view: "View", agent: "Agent", command: str) -> None:
-    session = view.sighting.session.id if view.sighting.session else None
-    variable, shared = session_variable(view, agent), bool(view.signals and view.signals.shared_daemon)
+    session = view.observation.session.id if view.observation.session else None
+    variable, shared = session_variable(view, agent), bool(view.record_state and view.record_state.shared_daemon)
     unnamed = session is None and _callers_sessions(context, variable)
     if shared and (unnamed or (not variable and _runs_under(context, agent.profile.name))):
         # Nothing says which of the daemon's sessions this pane shows, but the caller's is in the middle of a turn.
-        own = view.sighting.state != "idle"
+        own = view.observation.state != "idle"
     else:
         own = is_caller(context, agent.process.id, variable, session, shared)
     if own:
@@ -61,7 +61,7 @@ def refuse_own_pane(context: Context, view: "View", agent: "Agent", command: str
 def session_variable(view: "View", agent: "Agent") -> str | None:
     from watcher.agents.discovery import SESSION_VARIABLE
 
-    launched = view.sighting.session is not None and view.sighting.session.source == "launch"
+    launched = view.observation.session is not None and view.observation.session.source == "launch"
     return SESSION_VARIABLE if launched else agent.profile.records.session_env
 
 

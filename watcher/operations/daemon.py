@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from policy.tasks import Task
+from policy.queue.tasks import Task
 from watcher.context import Context, executable
 from watcher.errors import PanewatchError, Refused, StorageError
 from watcher.files import locked, storage, write_whole

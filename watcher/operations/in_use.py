@@ -1,6 +1,6 @@
 """Whether a person is using a pane, so that nothing automatic may be typed there now."""
 
-from policy.remedies import TYPING_SECONDS
+from policy.recovery.remedies import TYPING_SECONDS
 from watcher.agents import drafts
 from watcher.agents.tracker import View
 from watcher.context import Context

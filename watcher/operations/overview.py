@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
-from policy.jobs import Job
+from policy.jobs.record import Job
 from watcher.context import Context
 from watcher.errors import PanewatchError
-from watcher.operations.advice import Shown, shown_of
+from watcher.operations.advice import DisplayedJob, shown_of
 from watcher.operations.jobs import records
 from watcher.operations.panes.listing import list_panes
 from watcher.registry.state import JobState, PaneRow, Snapshot, read_snapshot, watcher_runs
@@ -39,7 +39,7 @@ class OverviewReader:
         }
         return Overview(snapshot, self._panes(snapshot), jobs, states)
 
-    def shown_of(self, job: Job) -> Shown:
+    def shown_of(self, job: Job) -> DisplayedJob:
         """A report that has not changed since the last reading is not hashed again."""
         return shown_of(self._context, job, self._stabilisers.get(job.binding.work_dir))
 

@@ -25,4 +25,6 @@ def pane_to_type_in(context: Context, target: str) -> str:
 
 
 def _may_hold_agent(view: View) -> bool:
-    return view.sighting.reason == "process_unreadable" or (view.name is not None and view.sighting.state != "exited")
+    return view.observation.reason == "process_unreadable" or (
+        view.name is not None and view.observation.state != "exited"
+    )

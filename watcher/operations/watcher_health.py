@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from policy.vigil import MAX_GAP_SECONDS
+from policy.gate.watch_state import MAX_GAP_SECONDS
 from watcher.context import Context
 from watcher.registry.state import FRESH_SECONDS, last_snapshot
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from policy.attribution import ProcessId
+from policy.panes.identity import ProcessId
 from watcher.errors import BadInput, PanewatchError
 from watcher.panes.backend import InputRefused, NoSuchPane, Pane, check_pasteable
 from watcher.panes.herdr_client import Client, TurnedDown
@@ -118,7 +118,7 @@ class Herdr:
         )
 
     def _shell(self, info: _PaneInfo, afresh: bool) -> _Shell | None:
-        """Asking costs a request for each pane, so in a sweep the answer stands for as long as that process lives."""
+        """Asking costs a request for each pane, so in a poll the answer stands for as long as that process lives."""
         known = self._shells.get(info.terminal_id)
         if known and not afresh and known.process and self._process(known.pid) == known.process:
             return known

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from policy.attribution import ProcessId
+from policy.panes.identity import ProcessId
 from watcher.clock import boot_id
 
 

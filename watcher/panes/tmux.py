@@ -25,7 +25,7 @@ _FORMAT = (
 _WINDOW_NAME = "#{s/[\t\n]/ /:window_name}"
 """`new-window -n` lets anything into a name."""
 _CLIENT_FORMAT = "#{client_name}\t#{pane_id}\t#{client_activity}\t#{client_flags}"
-_SWEEP_FORMAT = re.sub(r"#\{pane_(?:input_off|in_mode|width|height|tty)\}", "0", _FORMAT)
+_POLL_FORMAT = re.sub(r"#\{pane_(?:input_off|in_mode|width|height|tty)\}", "0", _FORMAT)
 """Each variable costs the server time for every pane on every tick, and these matter only for one pane's input."""
 _ROW = re.compile(
     r"(%\d{1,9}) (\d{1,9}) (\d{0,9}) ([01])([01])([01])(\d{1,3}) (\d{1,12}) (\S+) (\d{1,9}) (\d{1,9}) "
@@ -71,7 +71,7 @@ class Tmux:
     def survey(self, busy: Sequence[str], /) -> tuple[list[Pane], dict[str, str]]:
         """Starting a client costs more than 20 captures do. A vanished pane drops the captures after it."""
         mark = _new_mark()
-        commands = ["list-panes", "-a", "-F", _SWEEP_FORMAT, ";", "display", "-p", mark]
+        commands = ["list-panes", "-a", "-F", _POLL_FORMAT, ";", "display", "-p", mark]
         commands += [";", "list-clients", "-F", _CLIENT_FORMAT, ";", "display", "-p", mark]
         for pane in busy[:_CAPTURES_PER_SURVEY]:
             commands += [";", "capture-pane", "-p", "-e", "-t", _id(pane), ";", "display", "-p", f"{mark} {pane[1:]}"]

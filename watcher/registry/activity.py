@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import msgspec
 
-from policy.activity import Change
-from policy.jobs import FORMAT
+from policy.jobs.record import FORMAT
+from policy.panes.activity import Change
 from shadow.journal import Journal
 from watcher.files import storage
 from watcher.registry.root import Root

@@ -3,8 +3,8 @@
 import hashlib
 from pathlib import Path
 
-from policy.jobs import Job
-from policy.reports import REPORT_NAME
+from policy.jobs.record import Job
+from policy.jobs.reports import REPORT_NAME
 from watcher.errors import StorageError
 from watcher.files import storage, write_whole
 from watcher.registry.root import Root

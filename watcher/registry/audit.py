@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
-from policy.jobs import FORMAT, Job
-from policy.requests import Decision, Request
+from policy.jobs.record import FORMAT, Job
+from policy.jobs.requests import Decision, Request
 from shadow.journal import Journal
 from watcher.clock import Clock, timestamp
 from watcher.files import storage

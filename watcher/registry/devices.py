@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import msgspec
 from msgspec import Struct
 
-from policy.jobs import FORMAT
+from policy.jobs.record import FORMAT
 from watcher.errors import StorageError
 from watcher.files import locked, storage, write_whole
 from watcher.registry.formats import why_too_new

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from policy.jobs import FORMAT
+from policy.jobs.record import FORMAT
 
 
 class _Versioned(msgspec.Struct):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from policy.jobs import Job
+from policy.jobs.record import Job
 from watcher.errors import StorageError
 from watcher.files import locked, storage, write_whole
 from watcher.registry.root import Root

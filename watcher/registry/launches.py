@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import msgspec
 
-from policy.attribution import ProcessId
+from policy.panes.identity import ProcessId
 from watcher.files import write_whole
 from watcher.registry.root import Root
 

@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from policy.jobs import Job
+from policy.jobs.record import Job
 from shadow.disk import sync
 from watcher.files import LockBusy, locked, made_folder, storage
 from watcher.registry.root import JOB_ID, Root

@@ -4,8 +4,8 @@ import os
 
 from msgspec.structs import asdict, replace
 
-from policy.jobs import FORMAT, Job, Notification
-from policy.requests import Notice
+from policy.jobs.record import FORMAT, Job, Notification
+from policy.jobs.requests import Notice
 from watcher import clock
 from watcher.registry.keys import sign
 

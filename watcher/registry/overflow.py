@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from policy.jobs import FORMAT, Job, Notification
+from policy.jobs.record import FORMAT, Job, Notification
 from watcher.errors import StorageError
 from watcher.files import storage, write_whole
 from watcher.registry.notifications import without_sent

@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from policy.jobs import Job
-from policy.reports import MANIFEST_NAME, REPORT_NAME, ReportFiles
+from policy.jobs.record import Job
+from policy.jobs.reports import MANIFEST_NAME, REPORT_NAME, ReportFiles
 from watcher.files import storage, write_whole
 from watcher.registry import archive
 from watcher.registry.root import Root

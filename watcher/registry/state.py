@@ -3,16 +3,16 @@
 from contextlib import suppress
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
+from policy.gate.watch_state import Timing, WatchState
 from policy.instants import Instant
-from policy.jobs import FORMAT, Job, Need
-from policy.last_turn import LastTurn
-from policy.placing import QueueState
-from policy.sightings import Dialog, PaneState
-from policy.terms import is_committed
-from policy.verdicts import Verdict
-from policy.vigil import Timing, Vigil
+from policy.jobs.options import is_completed_by_watcher
+from policy.jobs.record import FORMAT, Escalation, Job
+from policy.jobs.verdicts import Verdict
+from policy.panes.last_turn import LastTurn
+from policy.panes.observations import Dialog, PaneState
+from policy.queue.scheduling import QueueState
 from watcher.files import is_locked, write_whole
 from watcher.registry.root import Root
 from watcher.version import VERSION
@@ -57,9 +57,9 @@ class PaneRow(Struct, frozen=True, kw_only=True):
 
 class JobState(Struct, frozen=True):
     attempt_id: int
-    vigil: Vigil
+    watch_state: WatchState = field(name="vigil")
     verdict: Verdict
-    need: Need | None
+    need: Escalation | None
 
 
 class Snapshot(Struct, frozen=True, kw_only=True):
@@ -88,8 +88,8 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     def needy_job_ids(self) -> set[str]:
         return {job_id for job_id, state in self.jobs.items() if state.need}
 
-    def commits_for(self, job: Job) -> bool:
-        return is_committed(job.unattended, self.commits, self.infers)
+    def completes(self, job: Job) -> bool:
+        return is_completed_by_watcher(job.unattended, self.commits, self.infers)
 
 
 def _numbers(version: str) -> list[int]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
 
-from policy.jobs import FORMAT, Job
+from policy.jobs.record import FORMAT, Job
 from watcher.errors import BadInput, StorageError
 from watcher.files import storage
 from watcher.registry.formats import why_too_new

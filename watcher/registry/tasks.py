@@ -8,8 +8,8 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from policy.jobs import FORMAT
-from policy.tasks import Queue, Task
+from policy.jobs.record import FORMAT
+from policy.queue.tasks import Queue, Task
 from watcher.errors import StorageError
 from watcher.files import LOCK_TIMEOUT_SECONDS, locked, storage, write_whole
 from watcher.registry import environments

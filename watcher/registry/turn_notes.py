@@ -8,8 +8,8 @@ import msgspec
 from blake3 import blake3
 from msgspec import Struct
 
-from policy.jobs import FORMAT
-from policy.last_turn import CheckState, TurnId
+from policy.jobs.record import FORMAT
+from policy.panes.last_turn import CheckState, TurnId
 from watcher.files import write_whole
 from watcher.registry.root import Root
 

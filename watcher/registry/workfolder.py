@@ -12,7 +12,7 @@ from typing import BinaryIO, Self
 import msgspec
 from msgspec import Struct
 
-from policy.jobs import FORMAT, Job
+from policy.jobs.record import FORMAT, Job
 from watcher.errors import BadInput
 from watcher.files import privacy_advice, storage, write_at
 from watcher.registry.keys import parse_key
@@ -20,10 +20,10 @@ from watcher.registry.root import JOB_ID
 
 MAX_REPORT_BYTES = 128 << 20
 MAX_SMALL_BYTES = 256 << 10
-"""For a manifest, a ticket or one event."""
+"""For a manifest, a attempt info or one event."""
 BRIEF_NAME = "brief.md"
 SPOOL_NAME = "spool"
-_TICKET_NAME = "job.json"
+_ATTEMPT_INFO_NAME = "job.json"
 _KEY_NAME = "attempt.key"
 _RESTORE_SECONDS = 3.0
 _OWN_LEVELS = 4
@@ -35,7 +35,7 @@ class UnsafeFile(BadInput):
     pass
 
 
-class Ticket(Struct, frozen=True, kw_only=True):
+class AttemptInfo(Struct, frozen=True, kw_only=True):
     """What the worker's commands need to know. The watcher never reads it."""
 
     format: int = FORMAT
@@ -111,22 +111,24 @@ class WorkFolder:
         with _unsafe(self.path), os.scandir(self.fd) as entries:
             return [entry.name for entry in islice(entries, limit)]
 
-    def ticket(self) -> Ticket:
-        path = f"{self.path}/{_TICKET_NAME}"
-        data = self.read(_TICKET_NAME, MAX_SMALL_BYTES)
+    def attempt_info(self) -> AttemptInfo:
+        path = f"{self.path}/{_ATTEMPT_INFO_NAME}"
+        data = self.read(_ATTEMPT_INFO_NAME, MAX_SMALL_BYTES)
         if data is None:
             raise BadInput(
-                f"{self.path} is no work folder: it has no {_TICKET_NAME}. Use the path in the job's footer."
+                f"{self.path} is no work folder: it has no {_ATTEMPT_INFO_NAME}. Use the path in the job's footer."
             )
         try:
-            ticket = msgspec.json.decode(data.decode("utf-8-sig"), type=Ticket)
+            attempt_info = msgspec.json.decode(data.decode("utf-8-sig"), type=AttemptInfo)
         except (ValueError, RecursionError) as error:
             raise BadInput(f"{path} is damaged ({error}). Ask the operator to retry the job.") from error
-        if ticket.format > FORMAT:
-            raise BadInput(f"{path} has format {ticket.format}, newer than this release reads. Upgrade panewatch.")
-        if not JOB_ID.fullmatch(ticket.job_id):
+        if attempt_info.format > FORMAT:
+            raise BadInput(
+                f"{path} has format {attempt_info.format}, newer than this release reads. Upgrade panewatch."
+            )
+        if not JOB_ID.fullmatch(attempt_info.job_id):
             raise BadInput(f"{path} names no job. Ask the operator to retry the job.")
-        return ticket
+        return attempt_info
 
     def key(self) -> bytes:
         try:
@@ -146,19 +148,19 @@ class WorkFolder:
         return status
 
 
-def ticket_for(job: Job, root: Path) -> Ticket:
-    return Ticket(
+def attempt_info_for(job: Job, root: Path) -> AttemptInfo:
+    return AttemptInfo(
         root=str(root),
         job_id=job.job_id,
         attempt_id=job.attempt_id,
         cwd=job.binding.cwd,
-        session_env=job.binding.traits.session_env,
+        session_env=job.binding.capabilities.session_env,
         require=job.require,
     )
 
 
-def create(ticket: Ticket, key: bytes, brief: str) -> None:
-    path = work_dir(ticket.cwd, ticket.job_id, ticket.attempt_id)
+def create(attempt_info: AttemptInfo, key: bytes, brief: str) -> None:
+    path = work_dir(attempt_info.cwd, attempt_info.job_id, attempt_info.attempt_id)
     job_folder, name = os.path.split(path)
     # Whatever an interrupted dispatch or another registry left under this name must not pass for our work.
     with (
@@ -167,23 +169,23 @@ def create(ticket: Ticket, key: bytes, brief: str) -> None:
         suppress(FileNotFoundError),
     ):
         os.rename(name, f"{name}.old-{os.urandom(4).hex()}", src_dir_fd=job.fd, dst_dir_fd=job.fd)
-    fill(ticket, key, brief)
+    fill(attempt_info, key, brief)
 
 
-def fill(ticket: Ticket, key: bytes, brief: str) -> None:
-    """What `dispatch` puts into a work folder. The ticket comes last, and says that the rest is there."""
-    path = work_dir(ticket.cwd, ticket.job_id, ticket.attempt_id)
+def fill(attempt_info: AttemptInfo, key: bytes, brief: str) -> None:
+    """What `dispatch` puts into a work folder. The attempt info comes last, and says that the rest is there."""
+    path = work_dir(attempt_info.cwd, attempt_info.job_id, attempt_info.attempt_id)
     with WorkFolder(path.rsplit("/", 2)[0], _OWN_LEVELS - 2, create=True) as work:
         if work.status(".gitignore", MAX_SMALL_BYTES) is None:
             work.write(".gitignore", b"*\n")
     with WorkFolder.spool(path, create=True), WorkFolder(path) as folder:
         folder.write(BRIEF_NAME, brief.encode())
         folder.write(_KEY_NAME, f"{key.hex()}\n".encode())
-        folder.write(_TICKET_NAME, msgspec.json.encode(ticket) + b"\n")
+        folder.write(_ATTEMPT_INFO_NAME, msgspec.json.encode(attempt_info) + b"\n")
 
 
 def was_removed(path: str) -> bool:
-    return not os.path.lexists(f"{path}/{_TICKET_NAME}")
+    return not os.path.lexists(f"{path}/{_ATTEMPT_INFO_NAME}")
 
 
 def await_restored(path: str) -> None:

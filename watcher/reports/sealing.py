@@ -7,8 +7,8 @@ import os
 
 import msgspec
 
-from policy.jobs import FORMAT
-from policy.reports import DRAFT_NAME, MANIFEST_NAME, REPORT_NAME, EffectClaim, Manifest
+from policy.jobs.record import FORMAT
+from policy.jobs.reports import DRAFT_NAME, MANIFEST_NAME, REPORT_NAME, EffectClaim, Manifest
 from shadow.disk import sync
 from watcher.checks.requirements import claims
 from watcher.errors import BadInput
@@ -20,9 +20,9 @@ from watcher.reports.stabiliser import digest
 def seal(work_dir: str) -> Manifest:
     """Nothing is changed unless all of it can be done."""
     with WorkFolder(work_dir) as folder:
-        ticket = folder.ticket()
+        attempt_info = folder.attempt_info()
         name = _report_name(folder, work_dir)
-        evidence = tuple(EffectClaim(*claim) for claim in claims(ticket.require, ticket.cwd).items())
+        evidence = tuple(EffectClaim(*claim) for claim in claims(attempt_info.require, attempt_info.cwd).items())
         with folder.reading(name, MAX_REPORT_BYTES) as file, storage("seal", f"{work_dir}/{name}"):
             report = digest(file)
             if report.blank:
@@ -31,12 +31,12 @@ def seal(work_dir: str) -> Manifest:
             os.replace(name, REPORT_NAME, src_dir_fd=folder.fd, dst_dir_fd=folder.fd)
         manifest = Manifest(
             format=FORMAT,
-            job_id=ticket.job_id,
-            attempt_id=ticket.attempt_id,
+            job_id=attempt_info.job_id,
+            attempt_id=attempt_info.attempt_id,
             report=REPORT_NAME,
             report_sha256=report.sha256,
             side_effects=evidence,
-            session=os.environ.get(ticket.session_env or ""),
+            session=os.environ.get(attempt_info.session_env or ""),
         )
         folder.write(MANIFEST_NAME, msgspec.json.encode(manifest) + b"\n")
     return manifest

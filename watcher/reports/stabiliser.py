@@ -10,8 +10,8 @@ import msgspec
 from blake3 import blake3
 from msgspec import Struct
 
-from policy.jobs import FORMAT
-from policy.reports import DRAFT_NAME, MANIFEST_NAME, REPORT_NAME, Manifest, Problem, ReportFiles
+from policy.jobs.record import FORMAT
+from policy.jobs.reports import DRAFT_NAME, MANIFEST_NAME, REPORT_NAME, Manifest, Problem, ReportFiles
 from watcher.registry.workfolder import MAX_REPORT_BYTES, MAX_SMALL_BYTES, UnsafeFile, WorkFolder
 from watcher.text import one_line
 
@@ -20,13 +20,13 @@ _TIMESTAMP_GRAIN_SECONDS = 2.0
 """A file written this recently could be written again without any of its times moving."""
 
 
-class Digest(Struct, frozen=True):
+class FileHash(Struct, frozen=True):
     fingerprint: str
     sha256: str
     blank: bool
 
 
-def digest(file: BinaryIO, known: Digest | None = None) -> Digest:
+def digest(file: BinaryIO, known: FileHash | None = None) -> FileHash:
     """BLAKE3 is ten times as fast, so SHA-256 is taken only when that says the bytes are new."""
     status = os.fstat(file.fileno())
     stamp = f"{status.st_ino}/{status.st_mtime_ns}/".encode()
@@ -35,7 +35,7 @@ def digest(file: BinaryIO, known: Digest | None = None) -> Digest:
     return _hash(file, stamp, with_sha256=True)
 
 
-def _hash(file: BinaryIO, stamp: bytes, with_sha256: bool) -> Digest:
+def _hash(file: BinaryIO, stamp: bytes, with_sha256: bool) -> FileHash:
     fingerprint, sha256, blank = blake3(stamp), hashlib.sha256(), True
     file.seek(0)
     while file.tell() <= MAX_REPORT_BYTES and (chunk := file.read(_CHUNK_BYTES)):
@@ -43,7 +43,7 @@ def _hash(file: BinaryIO, stamp: bytes, with_sha256: bool) -> Digest:
         if with_sha256:
             sha256.update(chunk)
             blank = blank and not chunk.removeprefix(b"\xef\xbb\xbf").strip()
-    return Digest(fingerprint.hexdigest(16), sha256.hexdigest(), blank)
+    return FileHash(fingerprint.hexdigest(16), sha256.hexdigest(), blank)
 
 
 class Stabiliser:
@@ -51,7 +51,7 @@ class Stabiliser:
 
     def __init__(self, work_dir: str) -> None:
         self.work_dir = work_dir
-        self._digest: Digest | None = None
+        self._digest: FileHash | None = None
         self._trusted_stamps: object = None
         self._files = ReportFiles()
         self._empty_stamp: tuple[int, int] | None = None

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from policy.jobs import Status
+from policy.jobs.record import Status
 from watcher.context import Context
 from watcher.errors import Refused
 from watcher.operations import advice
@@ -12,8 +12,8 @@ from watcher.operations.jobs.work import check_in_words, in_words
 from watcher.operations.review.attempt_reports import Excerpt, present_excerpt
 from watcher.operations.review.attempt_work import read_work
 from watcher.text import printable, strip_escapes
-from watcher.web.acts import ShownJob
-from watcher.web.board import Advice, Board
+from watcher.web.actions import ShownJob
+from watcher.web.cards import Advice, CardList
 
 
 class Line(Struct, frozen=True):
@@ -59,7 +59,7 @@ def job_details(context: Context, prefix: str) -> JobDetails:
     )
 
 
-def screen(context: Context, board: Board, pane: str) -> str:
+def screen(context: Context, board: CardList, pane: str) -> str:
     """Only of a pane on the list: a plain shell is none of the page's business."""
     listed = any(card.pane == pane for card in board.cards)
     text = context.connect(context.address).capture([pane]).get(pane) if listed else None

@@ -28,8 +28,8 @@ from watcher.operations.panes import answers
 from watcher.operations.panes.listing import list_panes
 from watcher.operations.queue.listing import list_tasks
 from watcher.registry.devices import Devices
-from watcher.web import acts, details
-from watcher.web.board import FRESH_SECONDS, Surveyor
+from watcher.web import actions, details
+from watcher.web.cards import FRESH_SECONDS, CardLoader
 from watcher.web.guard import NOT_PAIRED, Guard, device_of
 from watcher.web.replies import failure, failure_of, read_body, reply
 
@@ -45,7 +45,7 @@ class _Code(Struct):
 
 class _Api:
     def __init__(self, context: Context) -> None:
-        self._context, self._surveyor, self._devices = context, Surveyor(context), Devices(context.root)
+        self._context, self._card_loader, self._devices = context, CardLoader(context), Devices(context.root)
         self._wrong_codes: deque[float] = deque(maxlen=MAX_WRONG_CODES)
         self._pairing = anyio.Lock()
         self._in_hand: set[str] = set()
@@ -63,7 +63,7 @@ class _Api:
             Route("/pair", self._pair, methods=["POST"]),
             Route("/board", self._board),
             *(Route(path, partial(self._read, reading)) for path, reading in readings.items()),
-            *(Route(f"/{name}", partial(self._act, name), methods=["POST"]) for name in acts.ACTS),
+            *(Route(f"/{name}", partial(self._act, name), methods=["POST"]) for name in actions.ACTIONS),
         ]
 
     async def _pair(self, request: Request) -> Response:
@@ -79,7 +79,7 @@ class _Api:
     async def _board(self, request: Request) -> Response:
         known, give_up = request.query_params.get("after"), time.monotonic() + HOLD_SECONDS
         while True:
-            board, digest = await run_sync(self._surveyor.board)
+            board, digest = await run_sync(self._card_loader.board)
             self._require_device(request)
             if digest != known or time.monotonic() >= give_up:
                 news = None if digest == known else board
@@ -95,20 +95,20 @@ class _Api:
         return await run_sync(lambda: reply(reading(replace(self._context, tell=lambda _: None), request)))
 
     def _screen(self, context: Context, request: Request) -> object:
-        return {"text": details.screen(context, self._surveyor.board()[0], request.query_params.get("pane", ""))}
+        return {"text": details.screen(context, self._card_loader.board()[0], request.query_params.get("pane", ""))}
 
     async def _act(self, name: str, request: Request) -> Response:
-        act = await read_body(request, acts.ACTS[name])
+        act = await read_body(request, actions.ACTIONS[name])
         self._require_device(request)
         # A second tap must not wait its turn, and then find the pane ready again.
         if (this := f"{name} {act.subject()}") in self._in_hand:
             raise Refused("nothing more was done: the same request is still being carried out.")
         self._in_hand.add(this)
         try:
-            return reply(await run_sync(acts.perform, self._context, request.scope["device"], name, act))
+            return reply(await run_sync(actions.perform, self._context, request.scope["device"], name, act))
         finally:
             self._in_hand.discard(this)
-            self._surveyor.outdate()
+            self._card_loader.outdate()
 
 
 def _warning(context: Context, request: Request) -> object:

@@ -14,8 +14,8 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 from watcher.config.web import Listen
 from watcher.context import Context
 from watcher.errors import PanewatchError
+from watcher.registry.page_address import announced
 from watcher.registry.root import Root
-from watcher.registry.serving import announced
 from watcher.web.routes import make_app
 
 MAX_CONNECTIONS = 64

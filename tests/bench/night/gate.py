@@ -2,12 +2,12 @@ import sys
 from collections import Counter
 from statistics import median
 
-from tests.bed import make_bed
 from tests.bench.night.rows import measures
 from tests.bench.table import Row
 from tests.night import gated
 from tests.night.chores import CHORES
 from tests.night.stage import QUIET_SECONDS, stage
+from tests.support.bed import make_bed
 
 LONGEST_NIGHT_SECONDS, SLACK_SECONDS = 600, 2
 

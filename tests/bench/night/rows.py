@@ -1,8 +1,8 @@
-from tests.bed import make_bed
 from tests.bench.table import Row
 from tests.night import ungated
 from tests.night.chores import CHORES
 from tests.night.stage import stage
+from tests.support.bed import make_bed
 
 
 def measures(rule, outcome):

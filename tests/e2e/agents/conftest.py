@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.bed import make_bed
 from tests.e2e.agents.real import real_agent
+from tests.support.bed import make_bed
 
 
 @pytest.fixture(scope="module")
@@ -27,5 +27,5 @@ def agent(request, panes):
     if agent.job_id and bed.job(agent.job_id).active:
         bed.run("cancel", agent.job_id, code=None)
     view = agent.look()
-    if view and view.sighting.state == "idle" and view.reading.draft == "":
+    if view and view.observation.state == "idle" and view.reading.draft == "":
         started[request.param] = agent

@@ -14,9 +14,9 @@ import pytest
 from fixtures.agents.launch import prepared
 from fixtures.model.server import ScriptedModel
 from fixtures.model.steps import FOOTER, Say, Shell, Stall
-from policy.blockers import same_occurrence
-from tests.bed import PANEWATCH, until
-from tests.person import LIGHT
+from policy.jobs.blockers import same_occurrence
+from tests.support.bed import PANEWATCH, until
+from tests.support.person import LIGHT
 from watcher.agents.screen.regions import Regions
 
 WORKSPACE = "작업 it's here"
@@ -85,7 +85,10 @@ class RealAgent:
         return (context or self.bed.context).observer().look(self.pane, nonce)
 
     def await_state(self, state):
-        until(lambda: self.look().sighting.state == state, lambda: f"{state}: {self.look().sighting}\n{self.screen()}")
+        until(
+            lambda: self.look().observation.state == state,
+            lambda: f"{state}: {self.look().observation}\n{self.screen()}",
+        )
 
     def await_draft(self, text):
         def draft():
@@ -95,7 +98,7 @@ class RealAgent:
 
     def drawn_dialog(self):
         """A dialog's first frames may lack its options."""
-        dialog = self.look().sighting.dialog
+        dialog = self.look().observation.dialog
         return dialog if dialog and dialog.options else None
 
     def await_dialog(self):
@@ -133,7 +136,7 @@ class RealAgent:
     def _story(self):
         job = self.job_id and f"{self.bed.run('explain', self.job_id).stdout}\n{self.bed.job(self.job_id).blockers}"
         view = self.look()
-        return f"{job}\n{view.sighting}\n{self.screen()}" if view else job
+        return f"{job}\n{view.observation}\n{self.screen()}" if view else job
 
     def press(self, *keys):
         self.bed.tmux("send-keys", "-t", self.pane, *keys)
@@ -170,7 +173,7 @@ class RealAgent:
         """By default only the gate can complete the job."""
         self.script = self.model.script(*steps)
         done = self.bed.run("dispatch", self.pane, self.script.prompt, *flags, "--json", code=None)
-        assert done.returncode == code, f"{done.stderr}\n{self.screen()}\n{self.look().sighting.session}"
+        assert done.returncode == code, f"{done.stderr}\n{self.screen()}\n{self.look().observation.session}"
         self.job_id = json.loads(done.stdout)["job_id"]
         return self.job_id
 
@@ -205,7 +208,7 @@ class RealAgent:
 
         def sample():
             while not done.wait(0.1):
-                states.append(self.look(context).sighting.state)
+                states.append(self.look(context).observation.state)
 
         thread = threading.Thread(target=sample)
         thread.start()

@@ -3,8 +3,8 @@
 import pytest
 
 from fixtures.model.steps import FOOTER, Fail, Shell, Stall
-from tests.bed import until
 from tests.e2e.agents.real import cancel_mid_turn, on, real_agent
+from tests.support.bed import until
 
 pytestmark = pytest.mark.all_agents
 RUN, ADD_OUTPUT = "Run shell commands?", "Add command output to the chat?"

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import pytest
 
 from fixtures.model.steps import FOOTER, Delegate, EndTurn, Fail, Question, Say, Shell, Stall
-from tests.bed import PANEWATCH, until
 from tests.e2e.agents.real import approve_once_and_complete, cancel_mid_turn, change_session_and_retry, on
+from tests.support.bed import PANEWATCH, until
 
 ALL, BOTH = ("claude", "codex", "plain-codex"), ("claude", "codex")
 
@@ -27,7 +27,7 @@ def allow_if_asked(agent):
     """Codex runs a command in its sandbox unasked."""
     if agent.kind == "claude":
         agent.await_state("blocked")
-        until(lambda: agent.look().sighting.dialog, agent.screen)
+        until(lambda: agent.look().observation.dialog, agent.screen)
         agent.bed.run("approve", agent.pane)
 
 
@@ -45,7 +45,7 @@ def submit_keys(agent, keys):
 @on(*ALL)
 def test_a_job_meets_a_permission_dialog_is_approved_once_and_completes(agent):
     approve_once_and_complete(agent)
-    assert agent.bed.job(agent.job_id).binding.traits.shared_daemon == (agent.kind == "plain-codex")
+    assert agent.bed.job(agent.job_id).binding.capabilities.shared_daemon == (agent.kind == "plain-codex")
 
 
 @on(*BOTH)
@@ -91,8 +91,8 @@ def test_a_background_shell_holds_its_job_but_a_dev_server_from_an_earlier_turn_
             bed.await_holds(job, fresh_idle="background_shell")
             assert "build-ends" in bed.run("explain", job).stdout
         agent.await_completion()
-        assert ["server-ends" in work.name for work in agent.look().sighting.background] == [True]
-    until(lambda: not agent.look().sighting.background, agent.screen)
+        assert ["server-ends" in work.name for work in agent.look().observation.background] == [True]
+    until(lambda: not agent.look().observation.background, agent.screen)
     bed.ticks()
     agent.await_state("idle")
 
@@ -175,9 +175,9 @@ def test_a_newer_dialog_with_the_same_words_replaces_the_one_that_the_operator_r
     agent.dispatch(*[Shell("touch twice.txt", ask=True)] * 2, *FOOTER)
     first = agent.await_dialog()
     agent.press_in_dialog("1")
-    second = until(lambda: (now := agent.look().sighting.dialog) and now.mark not in (None, first.mark) and now)
+    second = until(lambda: (now := agent.look().observation.dialog) and now.mark not in (None, first.mark) and now)
     agent.bed.run("approve", agent.pane, "--dialog", first.id, code=3)
-    assert agent.look().sighting.dialog.mark == second.mark
+    assert agent.look().observation.dialog.mark == second.mark
     agent.bed.run("approve", agent.pane)
     agent.await_completion()
 
@@ -221,7 +221,7 @@ def test_enter_is_swallowed_and_the_agent_later_starts_a_turn_by_itself(agent):
     with running_until_the_end(agent, "wakes") as command:
         agent.submit(agent.model.script(command, EndTurn(), woken).prompt)
         allow_if_asked(agent)
-        until(lambda: agent.look().sighting.background, agent.screen)
+        until(lambda: agent.look().observation.background, agent.screen)
         with submit_keys(agent, ["Right"]):
             job = agent.dispatch(*FOOTER, code=4)
     agent.reach(woken)

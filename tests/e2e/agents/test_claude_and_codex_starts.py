@@ -4,8 +4,8 @@ import json
 
 from fixtures.agents.launch import write
 from fixtures.model.steps import FOOTER, Say
-from tests.bed import until
 from tests.e2e.agents.real import real_agent
+from tests.support.bed import until
 
 
 def test_claude_under_run_raises_no_dialog_is_a_candidate_in_shadow_and_completes_with_commit(bed):
@@ -41,9 +41,9 @@ def test_after_setup_a_plain_codex_names_its_session_before_any_prompt(bed):
     with real_agent(bed, "codex", under_run=False, start=False) as codex:
         codex.set_up("codex")
         codex.start()
-        first = until(lambda: codex.look().sighting.session.id, codex.screen)
+        first = until(lambda: codex.look().observation.session.id, codex.screen)
         job = codex.dispatch(Say("Later."))
-        assert (bed.job(job).binding.session.id, bed.job(job).binding.traits.shared_daemon) == (first, True)
+        assert (bed.job(job).binding.session.id, bed.job(job).binding.capabilities.shared_daemon) == (first, True)
 
 
 def test_a_claude_whose_screen_never_shows_that_a_turn_is_over_takes_job_after_job(bed):

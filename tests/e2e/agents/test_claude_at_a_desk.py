@@ -17,8 +17,8 @@ from fixtures.model.anthropic_failures import (
     subscription_limit,
 )
 from fixtures.model.steps import FOOTER, Call, EndTurn, Say, Shell, Stall, Write
-from tests.bed import until
 from tests.e2e.agents.real import on, real_agent
+from tests.support.bed import until
 
 pytestmark = pytest.mark.all_agents
 
@@ -36,12 +36,12 @@ def claude(bed, *args, subscription=False, columns=None, **files):
         yield agent.start()
 
 
-def sighting_with(agent, field):
-    return until(lambda: getattr(seen := agent.look().sighting, field) and seen, agent.screen)
+def observation_with(agent, field):
+    return until(lambda: getattr(seen := agent.look().observation, field) and seen, agent.screen)
 
 
 def await_users_menu(agent):
-    until(lambda: (dialog := agent.look().sighting.dialog) and dialog.kind == "picker", agent.screen)
+    until(lambda: (dialog := agent.look().observation.dialog) and dialog.kind == "picker", agent.screen)
     agent.bed.ticks()
 
 
@@ -69,7 +69,7 @@ def test_a_subscriptions_limit_is_waited_out_until_that_is_cancelled(bed):
     resets_at = int(time.time()) + 7200
     with claude(bed, subscription=True, columns=50) as agent:
         job = agent.dispatch(subscription_limit(resets_at))
-        seen = sighting_with(agent, "resets_at")
+        seen = observation_with(agent, "resets_at")
         assert (seen.state, seen.resets_at, seen.dialog) == ("working", resets_at, None)
         bed.await_holds(job, report_finalized="report_absent", fresh_idle="working")
         clock = time.strftime("%H:%M", time.localtime(resets_at))
@@ -77,20 +77,20 @@ def test_a_subscriptions_limit_is_waited_out_until_that_is_cancelled(bed):
         until(lambda: clock in bed.run("explain", job).stdout)
         assert_nobody_was_called(agent)
         agent.press("Escape")
-        seen = sighting_with(agent, "setback")
+        seen = observation_with(agent, "setback")
         assert (seen.setback, seen.resets_at) == ("usage_limit", resets_at)
         agent.submit(agent.model.script(TOO_MANY_REQUESTS).prompt)
-        assert sighting_with(agent, "passing").setback == "error"
+        assert observation_with(agent, "passing").setback == "error"
 
 
 @pytest.mark.timeout(400)
 def test_a_limit_between_the_seal_and_the_last_words_is_waited_out_and_the_job_completes(bed):
     with claude(bed, subscription=True) as agent:
         job = agent.dispatch(*FOOTER, subscription_limit(time.time() + 20), Say("All done."))
-        sighting_with(agent, "resets_at")
+        observation_with(agent, "resets_at")
         until(lambda: bed.job(job).status == "completed", agent.screen, seconds=300)
         assert_nobody_was_called(agent)
-        assert [entry.kind for entry in agent.look().sighting.history] == ["prompt", "output", "finished"]
+        assert [entry.kind for entry in agent.look().observation.history] == ["prompt", "output", "finished"]
 
 
 def test_the_menu_after_a_limit_of_days_is_claudes_own(bed):
@@ -105,8 +105,8 @@ def test_an_overload_passes_and_a_spent_balance_does_not(agent):
     for failure, passing in ((OVERLOADED, True), (NO_CREDIT, False)):
         script = agent.model.script(failure)
         agent.submit(script.prompt)
-        until(lambda prompt=script.prompt: agent.look().signals.last_prompt == prompt, agent.screen)
-        seen = sighting_with(agent, "setback")
+        until(lambda prompt=script.prompt: agent.look().record_state.last_prompt == prompt, agent.screen)
+        seen = observation_with(agent, "setback")
         assert (seen.setback, seen.passing) == ("error", passing)
 
 
@@ -166,7 +166,7 @@ def test_a_dialog_below_what_the_user_has_scrolled_to(agent):
     advice = bed.run("explain", agent.job_id).stdout
     assert "scroll down" in advice.lower() and "--already-answered" not in advice
     agent.press("C-End")
-    until(lambda: (dialog := agent.look().sighting.dialog) and dialog.kind == "permission", agent.screen)
+    until(lambda: (dialog := agent.look().observation.dialog) and dialog.kind == "permission", agent.screen)
     bed.run("approve", agent.pane)
     agent.await_completion()
 
@@ -183,7 +183,7 @@ def test_enter_is_bound_to_a_new_line(bed):
 
 def test_a_job_binds_to_the_background_session_that_the_pane_shows(bed):
     with claude(bed) as agent:
-        first = agent.look().sighting.session.id
+        first = agent.look().observation.session.id
         agent.dispatch(*FOOTER)
         agent.await_completion()
         agent.press("Left")

@@ -7,8 +7,8 @@ import pytest
 
 from fixtures.agents.codex import overload, usage_limit
 from fixtures.model.steps import FOOTER, Say, Stall
-from tests.bed import until
 from tests.e2e.agents.real import on, real_agent
+from tests.support.bed import until
 
 pytestmark = pytest.mark.all_agents
 
@@ -17,7 +17,7 @@ KEYS = "C-r F2 F3 Left"
 
 
 def shows_picker(agent):
-    dialog = agent.look().sighting.dialog
+    dialog = agent.look().observation.dialog
     return dialog and dialog.kind == "picker"
 
 
@@ -61,16 +61,16 @@ def test_every_view_that_opens_in_mid_job_is_the_users_own(agent):
 def test_an_overload_passes_and_a_usage_limit_has_its_reset(agent):
     def ends_in(step, setback):
         agent.submit(agent.model.script(step).prompt)
-        until(lambda: agent.look().sighting.setback == setback, agent.screen)
-        return agent.look().sighting
+        until(lambda: agent.look().observation.setback == setback, agent.screen)
+        return agent.look().observation
 
     reset = int(time.time()) + 7200
     assert ends_in(overload(), "error").passing
     assert ends_in(usage_limit(reset), "usage_limit").resets_at == reset
     script = agent.model.script(Say("Back again."))
     agent.submit(script.prompt)
-    until(lambda: agent.look().signals.last_words == "Back again.", agent.screen)
-    assert agent.look().signals.last_prompt == script.prompt
+    until(lambda: agent.look().record_state.last_words == "Back again.", agent.screen)
+    assert agent.look().record_state.last_prompt == script.prompt
     agent.await_state("idle")
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from fixtures.agents.launch import LOOKS, agents, older_releases
 from fixtures.model.steps import FOOTER, Shell
-from tests.bed import until
 from tests.e2e.agents.real import mentions, real_agent
+from tests.support.bed import until
 
 pytestmark = pytest.mark.all_agents
 

@@ -3,7 +3,7 @@
 import pytest
 
 from fixtures.model.steps import FOOTER, Call, Delegate, Question, Say, Shell, Stall
-from policy.blockers import same_occurrence
+from policy.jobs.blockers import same_occurrence
 from tests.e2e.agents.real import change_session_and_retry, on
 
 pytestmark = pytest.mark.all_agents
@@ -30,8 +30,8 @@ def test_no_frame_of_a_question_that_a_person_answers_is_another_dialog(agent):
     asked, frames = agent.await_dialog(), []
     assert asked.kind == "question"
     agent.press_in_dialog("2")
-    while (sighting := agent.look().sighting).state == "blocked":
-        frames.append(sighting.dialog)
+    while (observation := agent.look().observation).state == "blocked":
+        frames.append(observation.dialog)
     assert all(frame is None or same_occurrence(asked, frame) for frame in frames), frames
     agent.await_completion()
     assert agent.cleared_by() == ["agent_record"]

@@ -5,8 +5,8 @@ import shlex
 import pytest
 
 from fixtures.model.steps import REPORT, SAY_COMPLETED, SEAL, WRITE_REPORT, Improvise, Shell, Write
-from tests.bed import until
 from tests.e2e.agents.real import mentions, on, real_agent
+from tests.support.bed import until
 
 pytestmark = pytest.mark.all_agents
 

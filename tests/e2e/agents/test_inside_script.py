@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from fixtures.model.steps import FOOTER
-from tests.bed import PANEWATCH
 from tests.e2e.agents.real import approve_once_and_complete, real_agent
+from tests.support.bed import PANEWATCH
 
 pytestmark = [pytest.mark.all_agents, pytest.mark.skipif(sys.platform != "linux", reason="BSD's takes other flags")]
 

@@ -1,10 +1,10 @@
 """An agent ends on a question, and the advice would send words that it could take for a yes."""
 
 from fixtures.model.steps import Say
-from tests.bed import until
 from tests.e2e.agents.real import real_agent
 from tests.e2e.page.site import Site
-from tests.mcp_client import lead_of
+from tests.support.bed import until
+from tests.support.mcp_client import lead_of
 
 QUESTION = "This would delete the table. Are you sure?"
 

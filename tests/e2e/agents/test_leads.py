@@ -6,8 +6,8 @@ import shlex
 import pytest
 
 from fixtures.model.steps import FOOTER, REPORT, Call, Shell, Stall
-from tests.bed import PANEWATCH, until
 from tests.e2e.agents.real import real_agent
+from tests.support.bed import PANEWATCH, until
 
 pytestmark = pytest.mark.all_agents
 
@@ -51,7 +51,7 @@ def allow_until(agent, done):
     asked = []
 
     def finished():
-        if dialog := agent.look().sighting.dialog:
+        if dialog := agent.look().observation.dialog:
             agent.bed.run("approve", agent.pane, "--dialog", dialog.id)
             asked.append(dialog.text)
         return done.is_set()

@@ -7,8 +7,8 @@ import pytest
 
 from fixtures.agents.launch import agents
 from fixtures.model.steps import Call, Delegate, Read, Say, Shell, Write
-from tests.bed import until
 from tests.e2e.agents.real import on, real_agent
+from tests.support.bed import until
 
 OTHERS = [name for name in agents(asking=True) if name not in ("claude", "codex", "aider")]
 COMMAND = "\n".join(["rm -f precious.txt", *(f"echo step {number} >> steps.txt" for number in range(2, 43))])
@@ -25,7 +25,7 @@ def asked_in_a_small_pane(agent, *steps):
 
 def whole_dialog(agent, text):
     """Qwen Code may draw its dialog before it records the call."""
-    until(lambda: (seen := agent.recorded_dialog()) and text in seen.text, lambda: agent.look().sighting.dialog)
+    until(lambda: (seen := agent.recorded_dialog()) and text in seen.text, lambda: agent.look().observation.dialog)
     (dialog,) = (row["dialog"] for row in agent.bed.json("panes") if row["pane"] == agent.pane)
     assert text in dialog["text"] and dialog["cut"] is False
     return dialog

@@ -2,7 +2,7 @@
 
 from fixtures.model.steps import FOOTER, EndTurn, Say
 from tests.e2e.agents.real import on
-from tests.waiting import until
+from tests.support.waiting import until
 from watcher.agents.records.jsonlines import RECENT_BYTES
 
 
@@ -11,7 +11,7 @@ def test_an_agent_with_a_long_session_is_nudged(agent):
     agent.look()
     for turn in range(1, 6):
         agent.submit(agent.model.script(Say(f"{'x' * (RECENT_BYTES // 2)} {turn}")).prompt)
-        until(lambda: [entry.kind for entry in agent.look().sighting.history or ()].count("finished") == turn)  # noqa: B023
+        until(lambda: [entry.kind for entry in agent.look().observation.history or ()].count("finished") == turn)  # noqa: B023
     job = agent.dispatch(Say("I will stop here."), EndTurn(), *FOOTER, flags=("--require", "report", "--mend", 1))
     agent.await_completion()
     assert len(agent.bed.job(job).mends) == 1

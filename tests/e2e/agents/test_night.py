@@ -5,9 +5,9 @@ import pytest
 from tests.night import gated, recipe
 from tests.night.chores import named, really_done
 from tests.night.stage import stage
-from tests.projects import as_person
-from tests.repos import git
-from tests.waiting import until
+from tests.support.projects import as_person
+from tests.support.repos import git
+from tests.support.waiting import until
 
 
 @pytest.mark.timeout(600)

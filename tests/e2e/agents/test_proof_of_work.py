@@ -6,10 +6,10 @@ import sys
 import pytest
 
 from fixtures.model.steps import FOOTER, Shell
-from tests.bed import until
 from tests.e2e.agents.real import real_agent
-from tests.projects import as_person
-from tests.repos import repository
+from tests.support.bed import until
+from tests.support.projects import as_person
+from tests.support.repos import repository
 
 SUITE = shlex.join([sys.executable, "-m", "pytest", "-q"])
 FILES = {
@@ -27,7 +27,7 @@ def work_until(agent, condition):
     """Claude Code asks before it writes a file."""
 
     def reached():
-        if dialog := agent.look().sighting.dialog:
+        if dialog := agent.look().observation.dialog:
             agent.bed.run("approve", agent.pane, "--dialog", dialog.id, code=None)
         return condition()
 

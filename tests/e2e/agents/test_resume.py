@@ -4,8 +4,8 @@ import pytest
 
 from fixtures.agents.launch import agents
 from fixtures.model.steps import FOOTER, WRITE_REPORT, Say, Stall
-from tests.bed import until
 from tests.e2e.agents.real import real_agent
+from tests.support.bed import until
 
 CORE = ("claude", "codex")
 OTHERS = [pytest.param(name, marks=pytest.mark.all_agents) for name in agents() if name not in (*CORE, "aider")]

@@ -4,8 +4,8 @@ import pytest
 
 from fixtures.agents.launch import agents
 from fixtures.model.steps import FOOTER, EndTurn, Fail, Say, Shell, Stall
-from tests.bed import until
 from tests.e2e.agents.real import cancel_mid_turn, on, real_agent
+from tests.support.bed import until
 from watcher.operations.jobs.delivery import keyboard_for
 from watcher.operations.panes import answers
 
@@ -40,7 +40,7 @@ def test_a_job_is_never_idle_in_mid_turn_and_completes_with_its_last_words(agent
     assert (agent.workspace / "approved.txt").exists()
     assert agent.footer_asks or len(bed.job(job).blockers) == agent.launch.asks
     assert "작업을 마쳤습니다" in bed.run("result", job).stdout
-    assert agent.look().signals.last_words.endswith("It is all in the report.")
+    assert agent.look().record_state.last_words.endswith("It is all in the report.")
 
 
 @on(*ALL)
@@ -103,7 +103,7 @@ def test_an_api_error_after_the_seal_holds(agent):
     job = agent.dispatch(*FOOTER, Fail(400))
     agent.await_holds(report_finalized="seal_voided", fresh_idle="turn_error")
     agent.bed.run("wait", job, code=4)
-    assert not agent.look().sighting.passing
+    assert not agent.look().observation.passing
 
 
 @on(*ALL)

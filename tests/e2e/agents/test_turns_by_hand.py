@@ -3,11 +3,11 @@
 import pytest
 
 from fixtures.model.steps import Say, Stall
-from tests.bed import until
 from tests.e2e.agents.real import real_agent
 from tests.e2e.test_turn_checks import trust
 from tests.e2e.test_unread_turns import row_of, watched
-from tests.person import Person
+from tests.support.bed import until
+from tests.support.person import Person
 
 OTHERS = [pytest.param(name, marks=pytest.mark.all_agents) for name in ("gemini", "opencode", "qwen", "aider")]
 # All different, or an agent takes them for a model that is stuck in a loop.
@@ -36,4 +36,4 @@ def test_its_last_words_are_unread_until_seen_and_a_failed_check_goes_back(bed, 
     bed.tmux("select-window", "-t", agent.pane)
     until(lambda: not row_of(bed, agent)["turn"]["unread"] and bed.json("status")["unread"] == 0)
     assert bed.json("check", agent.pane, "--say", code=1)["said"]
-    assert "exit 1: one two" in " ".join(agent.look().signals.last_prompt.split())
+    assert "exit 1: one two" in " ".join(agent.look().record_state.last_prompt.split())

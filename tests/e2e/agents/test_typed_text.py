@@ -5,8 +5,8 @@ import re
 import pytest
 
 from fixtures.model.steps import FOOTER, SEAL, WRITE_REPORT, Say
-from tests.bed import until
 from tests.e2e.agents.real import on
+from tests.support.bed import until
 from watcher.operations.jobs import followup
 
 pytestmark = pytest.mark.all_agents
@@ -33,7 +33,7 @@ def test_say_of_a_text_whose_end_opens_a_popup_reaches_the_model_as_it_is(agent)
     for text in POPUP_TEXTS:
         agent.bed.run("say", job, text, "--when-idle", "60s")
         await_heard(agent, text)
-        latest = [entry for entry in agent.look().sighting.history if entry.kind == "prompt"][-1]
+        latest = [entry for entry in agent.look().observation.history if entry.kind == "prompt"][-1]
         assert latest.nonces == (agent.bed.job(job).binding.nonce,)
 
 
@@ -44,7 +44,7 @@ def test_a_pane_with_no_job_takes_a_prompt_that_its_record_confirms(agent):
     for text in ("/etc is where to look for @dep", f"Three lines.\nThe second.\n{script.prompt}"):
         assert followup.send(context, context.address, agent.pane, text, 60) == "recorded"
         await_heard(agent, text)
-    until(lambda: agent.look().signals.last_words == "Heard.", lambda: agent.look().signals)
+    until(lambda: agent.look().record_state.last_words == "Heard.", lambda: agent.look().record_state)
 
 
 @on(*WITH_TOOLS)

@@ -10,9 +10,9 @@ import pytest
 
 from fixtures.agents.claude import subscribed
 from fixtures.model.steps import FOOTER, SEAL, Call, EndTurn, Fail, Improvise, Say, Shell, Stall
-from tests.bed import PANEWATCH, until
 from tests.e2e.agents.real import real_agent
-from tests.repos import commit
+from tests.support.bed import PANEWATCH, until
+from tests.support.repos import commit
 
 pytestmark = pytest.mark.all_agents
 MENDED = ("--require", "report", "--mend", "3")
@@ -106,9 +106,9 @@ def test_a_job_for_an_attached_session_is_checked_in_that_sessions_folder(bed):
         assert "has moved to" in bed.run("explain", job).stdout
         bed.run("cancel", job)
         agent.press("Left")  # it is `claude agents` from now on
-        until(lambda: agent.look().sighting.reason == "session_list", agent.screen)
+        until(lambda: agent.look().observation.reason == "session_list", agent.screen)
         bed.run("dispatch", agent.pane, "This would start another session.", code=3)
-        until(lambda: agent.press("Enter") or agent.look().sighting.state == "idle", agent.screen)
+        until(lambda: agent.press("Enter") or agent.look().observation.state == "idle", agent.screen)
         job = agent.dispatch(*FOOTER, flags=check)
         agent.await_completion()
         assert bed.job(job).binding.cwd == str(launch.workspace / ".claude" / "worktrees" / "w")

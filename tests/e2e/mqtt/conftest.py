@@ -1,6 +1,6 @@
 import pytest
 
-from tests.broker import Mosquitto
+from tests.support.broker import Mosquitto
 
 
 @pytest.fixture

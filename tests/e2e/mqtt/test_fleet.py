@@ -8,10 +8,10 @@ from contextlib import closing
 
 import pytest
 
-from tests.bed import make_bed, until
-from tests.broker import summary_of, watch_with
-from watcher.backplane.mqtt.broker import Broker
-from watcher.backplane.mqtt.connection import Connection
+from tests.support.bed import make_bed, until
+from tests.support.broker import summary_of, watch_with
+from watcher.messaging.mqtt.broker import Broker
+from watcher.messaging.mqtt.connection import Connection
 from watcher.operations.admin.fleet import live_fleet
 
 ODD_NAME = "b/+# 한[red]$(x)"
@@ -95,11 +95,11 @@ def test_a_follower_prints_only_what_verifies_and_outlasts_the_broker(bed, other
     puppet, subscriber = other.puppet(), broker.client("mam/+/jobs/+/events")
     watch_with(other, broker)
     trust(bed, other)
-    follower = bed.start("events", "--follow", "--json", "--broker", broker.url)
-    assert "following" in follower.stderr.readline()
+    monitor = bed.start("events", "--follow", "--json", "--broker", broker.url)
+    assert "following" in monitor.stderr.readline()
 
     def next_of_a_job():
-        return next(line for line in map(json.loads, follower.stdout) if line["job_id"])
+        return next(line for line in map(json.loads, monitor.stdout) if line["job_id"])
 
     job = puppet.dispatch()
     started = next_of_a_job()
@@ -109,7 +109,7 @@ def test_a_follower_prints_only_what_verifies_and_outlasts_the_broker(bed, other
     subscriber.publish(real.topic, json.dumps(started | {"event": "completed", "seq": 2}))
     subscriber.publish(real.topic.replace(job, "0badc0de"), real.payload)
     subscriber.publish(real.topic, b"\xff")
-    assert all("is left out" in follower.stderr.readline() for _ in range(3))
+    assert all("is left out" in monitor.stderr.readline() for _ in range(3))
 
     broker.stop()
     other.run("event", "error", puppet.work_dir(job))

@@ -3,8 +3,8 @@
 import psutil
 import pytest
 
-from tests.bed import until
-from tests.broker import Mosquitto, watch_with
+from tests.support.bed import until
+from tests.support.broker import Mosquitto, watch_with
 from watcher.context import Context
 from watcher.operations.admin.broker import check_broker
 

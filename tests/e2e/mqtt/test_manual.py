@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from tests.bed import until
-from tests.broker import Mosquitto, watch_with
+from tests.support.bed import until
+from tests.support.broker import Mosquitto, watch_with
 
 PAGE = (Path(__file__).parents[3] / "docs" / "mqtt.md").read_text()
 

@@ -3,7 +3,7 @@ from http.client import HTTPConnection
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.bed import make_bed, until
+from tests.support.bed import make_bed, until
 
 
 def scrape(port):

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.bed import until
-from tests.broker import Mosquitto, watch_with
+from tests.support.bed import until
+from tests.support.broker import Mosquitto, watch_with
 from watcher.files import locked
 from watcher.registry.keys import verify
 
@@ -56,8 +56,8 @@ def test_a_watcher_that_a_command_starts_keeps_what_is_owed_to_the_last_ones_bro
 
 def test_a_watcher_killed_between_publish_and_clearing_sends_it_again_and_a_follower_prints_it_once(bed, broker):
     subscriber, puppet = broker.client(EVENTS), bed.puppet()
-    follower = bed.start("events", "--follow", "--json", "--broker", broker.url)
-    assert "following" in follower.stderr.readline()
+    monitor = bed.start("events", "--follow", "--json", "--broker", broker.url)
+    assert "following" in monitor.stderr.readline()
     job = puppet.dispatch()
     with locked(bed.root.locks / f"{job}.job"):
         watcher = watch_with(bed, broker)
@@ -71,7 +71,7 @@ def test_a_watcher_killed_between_publish_and_clearing_sends_it_again_and_a_foll
     bed.run("event", "error", puppet.work_dir(job))
     await_delivery(bed, subscriber, job, ["started", "error"])
     assert [envelope["seq"] for envelope in subscriber.envelopes()] == [1, 1, 2]
-    assert [json.loads(follower.stdout.readline())["event"] for _ in range(2)] == ["started", "error"]
+    assert [json.loads(monitor.stdout.readline())["event"] for _ in range(2)] == ["started", "error"]
 
 
 @pytest.mark.parametrize("trouble", ["down", "down from the start", "frozen", "frozen, then killed", "denies"])

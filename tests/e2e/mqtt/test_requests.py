@@ -3,11 +3,11 @@
 import json
 import time
 
-from tests.bed import until
-from tests.broker import Mosquitto, watch_with
-from watcher.backplane import spool
-from watcher.backplane.mqtt.inbox import LINES_PER_REASON
+from tests.support.bed import until
+from tests.support.broker import Mosquitto, watch_with
 from watcher.files import locked
+from watcher.messaging import spool
+from watcher.messaging.mqtt.inbox import LINES_PER_REASON
 from watcher.operations.jobs.worker import signed_event
 from watcher.registry.keys import sign
 

@@ -4,9 +4,9 @@ import json
 import subprocess
 from http.client import HTTPConnection
 
-from tests.bed import PANEWATCH, until
-from tests.projects import as_person
-from watcher.registry.serving import serving
+from tests.support.bed import PANEWATCH, until
+from tests.support.projects import as_person
+from watcher.registry.page_address import serving
 
 
 def invite(bed, *flags):

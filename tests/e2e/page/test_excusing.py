@@ -1,7 +1,7 @@
 """One key or one tap excuses the only requirement that has failed."""
 
-from tests.bed import until
-from tests.repos import repository
+from tests.support.bed import until
+from tests.support.repos import repository
 from tests.watcher.console.seat import Seat, at_console
 
 

@@ -8,14 +8,14 @@ from contextlib import ExitStack, suppress
 
 import psutil
 
-from tests.bed import until
 from tests.e2e.page.site import Site, audit, invite
-from tests.inbox import Inbox
-from tests.projects import as_person
-from tests.repos import repository
+from tests.support.bed import until
+from tests.support.inbox import Inbox
+from tests.support.projects import as_person
+from tests.support.repos import repository
 from watcher.registry.devices import CODE_SECONDS, Devices
-from watcher.registry.serving import serving
-from watcher.web.acts import ACTS
+from watcher.registry.page_address import serving
+from watcher.web.actions import ACTIONS
 from watcher.web.replies import MAX_BODY_BYTES
 from watcher.web.routes import MAX_WRONG_CODES
 from watcher.web.server import MAX_CONNECTIONS
@@ -39,7 +39,7 @@ def test_only_a_paired_device_under_a_known_name_gets_in(bed, site):
     secrets = [site.code, site.token]
 
     def statuses(**headers):
-        posts = (site.call("POST", f"/api/{name}", shown | {"option": "y"}, **headers)[0] for name in ACTS)
+        posts = (site.call("POST", f"/api/{name}", shown | {"option": "y"}, **headers)[0] for name in ACTIONS)
         return {*posts, *(site.call("GET", f"/api/{path}", **headers)[0] for path in READINGS)}
 
     stored = json.loads((bed.root.path / "devices.json").read_text())["tokens"][0]["sha256"]

@@ -4,12 +4,12 @@ import pytest
 from playwright.sync_api import expect
 
 from fixtures.model.steps import FOOTER, Question, Say, Shell
-from tests.bed import until
 from tests.e2e.agents.real import real_agent
 from tests.e2e.page.browser import button, chromium, fits, phone
 from tests.e2e.page.site import audit, invite
-from tests.projects import as_person
-from tests.repos import repository
+from tests.support.bed import until
+from tests.support.projects import as_person
+from tests.support.repos import repository
 
 pytestmark = pytest.mark.xdist_group("browser")
 MARKUP = '<img src=x onerror="document.title=1"><script>document.title=1</script>'

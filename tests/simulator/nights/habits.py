@@ -1,7 +1,7 @@
 """How a turn on a task goes. The agent acts by itself; some turns bring a person in."""
 
 from tests.simulator import deeds
-from watcher.backplane import spool
+from watcher.messaging import spool
 from watcher.operations.jobs.worker import signed_event
 from watcher.operations.panes import answers
 

@@ -1,4 +1,4 @@
-"""The production watcher and queue on a row of fake panes. The watcher can die at any moment of a tick or an errand."""
+"""The production watcher and queue on a row of fake panes. The watcher can die at any moment."""
 
 import tempfile
 from concurrent.futures import Future
@@ -8,22 +8,22 @@ from pathlib import Path
 
 import msgspec
 
-from policy.vigil import Timing
+from policy.gate.watch_state import Timing
 from tests.simulator.agents import BoxedAgent, TitleAgent
 from tests.simulator.machine import ADDRESS, Clock
 from tests.simulator.nights.referee import NightReferee
 from tests.simulator.nights.row import Kernels, Multiplexers, Seat
 from tests.simulator.referee import Intent
 from tests.simulator.truth import IDLE_SECONDS, QUIET_SECONDS
-from tests.simulator.workspace import CheckShell, Workspace, open_site
+from tests.simulator.workspace import CheckShell, Folder, open_workspace
 from tests.simulator.world import MEMORY, SHORTEST_SLEEP_SECONDS, Killed, SimulatedContext
-from watcher.backplane.outbox import LocalPublisher
 from watcher.checks.failures import CheckFailed
 from watcher.errors import PanewatchError
 from watcher.files import LockBusy, locked
-from watcher.judging.sites import new_shell
-from watcher.loop.settings import Settings
+from watcher.judging.workspaces import new_shell
+from watcher.loop.runtime.settings import Settings
 from watcher.loop.tick import Watcher
+from watcher.messaging.outbox import LocalPublisher
 from watcher.registry.root import Root
 from watcher.registry.tasks import TaskStore
 
@@ -32,7 +32,7 @@ _SLOW_COMMAND_SECONDS = 3
 _MOST_WAKINGS = 10
 _DULL_SECONDS = 8
 _DULL_TICK_SECONDS = 4.5
-"""Once nothing has happened for a while, the ticks are as far apart as a watcher still takes for one vigil."""
+"""Once nothing has happened for a while, the ticks are as far apart as a watcher still takes for one watch state."""
 
 
 class Chore(msgspec.Struct, frozen=True):
@@ -73,16 +73,16 @@ class Night:
         self.referee, self.seats = NightReferee(self), []
         self.watcher, self._watcher_lock = None, stack.enter_context(ExitStack())
         self.fuse = None
-        """How many moments the watcher has left to live: of its errands, or with `in_ticks`, of its ticks."""
+        """How many moments the watcher has left to live: of its background calls, or with `in_ticks`, of its ticks."""
         self.in_ticks, self._wakings = False, 0
         self.for_operator = []
-        """Commands that wait until no errand is under way."""
-        self.errands, self._due, self._sessions, self._stirred = [], 0.0, 0, self.clock.awake
+        """Commands that wait until no background call is under way."""
+        self.background_calls, self._due, self._sessions, self._stirred = [], 0.0, 0, self.clock.awake
         trees = {}
         for index in range(len(setup.agents)):
             tree = folder / f"tree{0 if setup.one_tree else index}"
             tree.mkdir(exist_ok=True)
-            self.seats.append(Seat(self, index, tree, trees.setdefault(tree, Workspace())))
+            self.seats.append(Seat(self, index, tree, trees.setdefault(tree, Folder())))
             self.start_agent(self.seats[-1])
         self.kernel, self.tmux = Kernels(self.seats), Multiplexers(self.seats, self.moment)
         self.store, self.tasks = self.context().engine.store, TaskStore(self.root)
@@ -121,8 +121,8 @@ class Night:
         if self.watcher is None:
             self._watcher_lock.enter_context(locked(self.root.watcher_lock))
             context = self.context()
-            parts = {"open_site": partial(open_site, self), "new_shell": self._task_shell}
-            settings = Settings(_TIMING, False, True, self._start_errand, **parts)
+            parts = {"open_site": partial(open_workspace, self), "new_shell": self._task_shell}
+            settings = Settings(_TIMING, False, True, self._start_background_call, **parts)
             self.watcher = Watcher(context, settings, LocalPublisher(context.engine), self._fault)
             self._due = self.clock.awake
             self.stir()
@@ -131,7 +131,7 @@ class Night:
         return _TaskShell(self, None, new_shell(context, environ))
 
     def kill_watcher(self):
-        self.watcher, self.errands, self.fuse = None, [], None
+        self.watcher, self.background_calls, self.fuse = None, [], None
         self._watcher_lock.close()
         self.referee.watcher_died()
 
@@ -159,7 +159,7 @@ class Night:
         self.run(max(seconds, SHORTEST_SLEEP_SECONDS))
 
     def run(self, seconds):
-        """Let time pass. While an errand or a command sleeps, agents and ticks go on, and other errands wait."""
+        """While a background call or a command sleeps, agents and ticks go on, and other such calls wait."""
         end, intents = self.clock.awake + seconds, self.referee.intents
         ticking = any(intent.command == "watch" for intent in intents)
         while True:
@@ -189,10 +189,10 @@ class Night:
             dull = self.clock.awake - self._stirred > _DULL_SECONDS
             pause = _DULL_TICK_SECONDS if dull else self.watcher.seconds_to_next_tick()
             self._due = self.clock.awake + max(pause, SHORTEST_SLEEP_SECONDS)
-            # An errand that ends wakes the watcher. Not for ever, or the clock would stand still.
-            self._wakings = self._wakings + 1 if outermost and self.errands else 0
-            while outermost and self.errands:
-                self._run_errand(*self.errands.pop(0))
+            # A background call that ends wakes the watcher. Not for ever, or the clock would stand still.
+            self._wakings = self._wakings + 1 if outermost and self.background_calls else 0
+            while outermost and self.background_calls:
+                self._run_background_call(*self.background_calls.pop(0))
             if self._wakings % _MOST_WAKINGS:
                 self._due = self.clock.awake
         except Killed:
@@ -208,18 +208,18 @@ class Night:
             for _ in range(2):
                 self.watcher.tick()
 
-    def _start_errand(self, work):
-        self.errands.append((Future(), work))
-        return self.errands[-1][0]
+    def _start_background_call(self, work):
+        self.background_calls.append((Future(), work))
+        return self.background_calls[-1][0]
 
-    def _run_errand(self, errand, work):
+    def _run_background_call(self, background_call, work):
         with self._as(Intent("errand")):
             self.moment()
             try:
-                errand.set_result(work())
-            except Exception as error:  # noqa: BLE001 - as on an errand's thread
-                self.referee.errand_failed(error)
-                errand.set_exception(error)
+                background_call.set_result(work())
+            except Exception as error:  # noqa: BLE001 - as on a background call's thread
+                self.referee.background_call_failed(error)
+                background_call.set_exception(error)
 
     def command(self, name, operation, question=None):
         """False if it was refused."""

@@ -2,13 +2,14 @@
 
 from contextlib import ExitStack
 
-from policy.terms import Terms
+from policy.jobs.options import JobOptions
 from tests.simulator import deeds
 from tests.simulator.nights.habits import MENDABLE
 from tests.simulator.nights.night import Night
 from tests.simulator.referee import Violation
 from watcher.operations.jobs import endings, records
 from watcher.operations.queue import adding, control
+from watcher.operations.queue.drafting import TaskSpec
 
 STEPS = {}
 """Each takes the night, and the word that follows its name after a colon."""
@@ -44,7 +45,7 @@ def restart_watcher(night, _):
 
 
 @step
-def kill_in_errand(night, moments):
+def kill_in_background_call(night, moments):
     night.fuse, night.in_ticks = int(moments), False
 
 
@@ -178,20 +179,20 @@ def play(setup, steps, more_steps={}):  # noqa: B006 - it is only read
 
 def _load(night):
     setup = night.setup
-    terms = Terms(timeout_seconds=setup.timeout, require=("check:test",), mend=setup.mend, unattended=True)
-    wishes = [
-        adding.Wish(
+    job_options = JobOptions(timeout_seconds=setup.timeout, require=("check:test",), mend=setup.mend, unattended=True)
+    specs = [
+        TaskSpec(
             prompt=f"Do task {chore.name}.",
             name=chore.name,
             after=chore.after,
             on=tuple(night.seats[index].pane for index in chore.on),
             before=chore.before and f"before {chore.before}",
             then=chore.then and f"then {chore.then}",
-            terms=terms,
+            job_options=job_options,
         )
         for chore in setup.chores
     ]
-    assert night.command("add", lambda context: adding.add(context, wishes))
+    assert night.command("add", lambda context: adding.add(context, specs))
     for chore in setup.chores:
         night.referee.added(chore)
 

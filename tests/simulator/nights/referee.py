@@ -179,7 +179,7 @@ class NightReferee(Referee):
             attempt.forget_samples()
             attempt.being_typed = False
 
-    def errand_failed(self, error):
+    def background_call_failed(self, error):
         self.require(isinstance(error, PanewatchError | Abandoned), f"an errand failed: {error!r}")
 
     def called_for(self):
@@ -202,12 +202,12 @@ class NightReferee(Referee):
         held, open_ids = {task.place.tree for task in running}, {task.task_id for task in (*waiting, *running)}
         held |= {tree for tree, one in queue.stopping.items() if one.told}
         # One call speaks for all the tasks that are stranded at that time, also once the one that it names is removed.
-        stranded = set(queue.told) if called - self._jobs.keys() else set()
+        unstartable = set(queue.told) if called - self._jobs.keys() else set()
         return [task for task in running if called.isdisjoint((task.task_id, task.job_id))] + [
             task
             for task in waiting
             if open_ids.isdisjoint(task.after)
-            and task.task_id not in stranded
+            and task.task_id not in unstartable
             and not (any(place.tree in held for place in task.wanted_places) and not self._could_start(task, held))
         ]
 

@@ -7,7 +7,7 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from policy import tasks
+from policy.queue import tasks
 from tests.simulator.machine import ADDRESS
 from tests.simulator.nights.backlogs import draw_night
 from tests.simulator.nights.night import Backlog, Chore
@@ -112,7 +112,7 @@ FAULTS = {
     "forget_mends": _forget_mends,
     "forget_stop": _forget_stop,
     "miss_typing": lambda night, _: setattr(night.tmux, "typed_at", dict),
-    "never_call": lambda night, _: setattr(night, "_run_errand", lambda errand, work: None),
+    "never_call": lambda night, _: setattr(night, "_run_errand", lambda background_call, work: None),
 }
 
 
@@ -142,6 +142,6 @@ def test_the_text_of_a_cancelled_task_whose_enter_was_lost_does_not_go_out_with_
     assert (counts["task: done"], counts["task: failed"]) == (1, 1)
 
 
-def test_the_call_for_stranded_tasks_stands_when_the_one_that_it_names_is_removed():
+def test_the_call_for_unstartable_tasks_stands_when_the_one_that_it_names_is_removed():
     counts = play(Backlog((Chore("a"), Chore("b"))), ["close_pane:0", "wait:6", "remove:a"])
     assert counts["task: waiting"] == 1

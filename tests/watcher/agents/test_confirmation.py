@@ -2,15 +2,17 @@
 
 import pytest
 
-from policy.sightings import Sighting
+from policy.panes.observations import Observation
 from watcher.agents.confirmation import Unconfirmed, check_words
-from watcher.agents.records.reader import Signals
+from watcher.agents.records.reader import RecordState
 from watcher.agents.tracker import View
 from watcher.panes.backend import Pane
 
 
 def recorded(prompt):
-    return View(Pane(id="%1", server_pid=1, pid=2), Sighting("working", "rule"), signals=Signals(last_prompt=prompt))
+    return View(
+        Pane(id="%1", server_pid=1, pid=2), Observation("working", "rule"), record_state=RecordState(last_prompt=prompt)
+    )
 
 
 def test_white_space_and_the_agents_own_wrapping_may_differ():

@@ -3,7 +3,7 @@
 import pytest
 
 from fixtures.screens import PROFILES
-from policy.sightings import Sighting
+from policy.panes.observations import Observation
 from watcher.agents.drafts import draft_in_box
 from watcher.agents.mentions import escaped
 from watcher.agents.screen.classifier import classify
@@ -24,7 +24,7 @@ def test_only_colourless_text_after_the_cursor_may_be_a_suggestion(row, column, 
     rule = f"{colour}{'─' * 60}\x1b[39m"
     screen = Screen("\n".join(["✻ Baked for 0s", "", rule, row, rule, "  ⏸ manual mode on"]))
     pane = Pane(id="%1", server_pid=1, pid=2, cursor=(column, 3, False))
-    view = View(pane, Sighting("idle", "turn_closed"), screen=screen, reading=classify(PROFILES["claude"], screen))
+    view = View(pane, Observation("idle", "turn_closed"), screen=screen, reading=classify(PROFILES["claude"], screen))
     assert draft_in_box(view) == draft
 
 

@@ -8,10 +8,10 @@ from dataclasses import replace
 
 import pytest
 
-from tests.bed import PANEWATCH, PUPPET, Puppet, until
-from tests.mac_kernel import KERNELS, MacKernel
+from tests.support.bed import PANEWATCH, PUPPET, Puppet, until
+from tests.support.mac_kernel import KERNELS, MacKernel
 from watcher.agents import tracker
-from watcher.agents.records.reader import Signals
+from watcher.agents.records.reader import RecordState
 from watcher.registry.root import Root
 
 SHELL_AGENT = r"printf '\033]2;agent:idle\007'; while read line; do :; done"
@@ -27,11 +27,11 @@ def seen(context, pane, condition):
     def look():
         return context.observer().look(pane)
 
-    return until(lambda: (view := look()) and condition(view) and view, lambda: look().sighting)
+    return until(lambda: (view := look()) and condition(view) and view, lambda: look().observation)
 
 
 def is_idle(view):
-    return view.sighting.state == "idle"
+    return view.observation.state == "idle"
 
 
 def run_in_new_pane(bed, *argv):
@@ -44,10 +44,10 @@ def test_a_shell_script_that_run_started_is_an_agent_with_its_session(bed, kerne
     pane = run_in_new_pane(bed, "sh", "-c", SHELL_AGENT)
     view = seen(replace(bed.context, kernel=kernel), pane, is_idle)
     given = bed.context.kernel.details(view.agent.process.id.pid).environ["MAM_SESSION_UUID"]
-    assert (view.name, view.sighting.session.id) == ("generic", given)
+    assert (view.name, view.observation.session.id) == ("generic", given)
 
     elsewhere = replace(bed.context, kernel=MacKernel(), root=Root(bed.folder / "another"))
-    assert elsewhere.observer().look(pane).sighting.reason == "process_unreadable"
+    assert elsewhere.observer().look(pane).observation.reason == "process_unreadable"
 
 
 def test_the_note_of_a_launch_goes_when_its_process_has(bed):
@@ -61,11 +61,11 @@ def test_a_process_of_roots_in_the_foreground_hides_no_agent_and_is_no_shell(bed
     pane = run_in_new_pane(bed, "sh", "-c", f"tail -f /dev/null & {SHELL_AGENT}")
     agent = seen(bed.context, pane, is_idle).agent
     until(lambda: any("tail" in mac.kernel.details(pid).executable for pid in agent.process.family()))
-    assert mac.observer().look(pane).sighting.state == "idle"
+    assert mac.observer().look(pane).observation.state == "idle"
 
     bed.type(alone := bed.shell(), "tail -f /dev/null")
-    view = seen(mac, alone, lambda view: view.sighting.reason == "process_unreadable")
-    assert view.sighting.state == "unknown" and "another user" in view.sighting.detail
+    view = seen(mac, alone, lambda view: view.observation.reason == "process_unreadable")
+    assert view.observation.state == "unknown" and "another user" in view.observation.detail
 
 
 def test_an_agents_wrapper_script_is_read_with_the_environment_that_it_hands_down(bed, kernel):
@@ -92,7 +92,7 @@ def test_an_agent_inside_script_is_seen_and_takes_a_job(bed, form):
     until(agent.control.exists, lambda: bed.screen(agent.pane))
     view = seen(bed.context, agent.pane, is_idle)
     on_a_mac = replace(bed.context, kernel=MacKernel()).observer().look(agent.pane)
-    assert view.sighting.session.id and on_a_mac.sighting == view.sighting
+    assert view.observation.session.id and on_a_mac.observation == view.observation
 
     bed.watch("--commit")
     job = agent.dispatch()
@@ -104,7 +104,7 @@ def test_an_agent_inside_script_is_seen_and_takes_a_job(bed, form):
     [relay] = view.agent.relays
     bed.end_later(relay.pid)
     os.kill(relay.pid, signal.SIGSTOP)
-    until(lambda: bed.context.observer().sweep({})[agent.pane].sighting.reason == "not_in_foreground")
+    until(lambda: bed.context.observer().poll({})[agent.pane].observation.reason == "not_in_foreground")
 
 
 class Faulty:
@@ -125,7 +125,7 @@ class Faulty:
 
     def read(self, _):
         self.fail_in("read")
-        return Signals(history=[None] if self.where == "fuse" else None)
+        return RecordState(history=[None] if self.where == "fuse" else None)
 
 
 @pytest.mark.parametrize("where", ["open", "read", "fuse", "classify", "discover"])
@@ -144,8 +144,8 @@ def test_a_fault_in_reading_one_pane_makes_that_pane_unknown_until_it_passes(bed
     until(lambda: "cursed" in bed.screen(broken.pane))
     observer = replace(bed.context, kernel=kernel, open_reader=faulty.open).observer()
     for _ in range(2):
-        views = observer.sweep({})
-        assert [views[agent.pane].sighting.state for agent in (broken, sound)] == ["unknown", "idle"]
-        assert "Error" in views[broken.pane].sighting.detail
+        views = observer.poll({})
+        assert [views[agent.pane].observation.state for agent in (broken, sound)] == ["unknown", "idle"]
+        assert "Error" in views[broken.pane].observation.detail
     faulty.where = None
-    assert observer.sweep({})[broken.pane].sighting.state == "idle"
+    assert observer.poll({})[broken.pane].observation.state == "idle"

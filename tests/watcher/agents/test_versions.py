@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from fixtures.agents.launch import write
 from fixtures.screens import PROFILES
-from tests.bed import PANEWATCH, until
+from tests.support.bed import PANEWATCH, until
 from watcher.agents.profile import Profile
 from watcher.agents.versions import installed_version, is_untested, release_note
 
@@ -83,9 +83,9 @@ def test_an_unknown_screen_names_the_version_and_the_range_and_doctor_warns_outs
     redrawn, newer, tested = (
         start_release(bed, *it) for it in [("2.0.0", "Hi"), ("1.11.0", "Ready"), ("1.5.0", "Ready")]
     )
-    sighting = bed.context.observer().look(redrawn, None).sighting
-    assert sighting.state == "unknown"
-    assert sighting.detail.endswith("This is some 2.0.0; the rules were tested on 1.2.3 to 1.10.0.")
+    observation = bed.context.observer().look(redrawn, None).observation
+    assert observation.state == "unknown"
+    assert observation.detail.endswith("This is some 2.0.0; the rules were tested on 1.2.3 to 1.10.0.")
     checks = {check["name"]: check for check in bed.json("doctor", code=None)}
     assert [checks[f"some {pane}"]["result"] for pane in (redrawn, newer, tested)] == ["warn", "warn", "ok"]
     assert "some 1.11.0; the rules were tested on 1.2.3 to 1.10.0" in checks[f"some {newer}"]["detail"]

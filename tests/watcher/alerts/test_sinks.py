@@ -3,7 +3,7 @@ import threading
 import psutil
 import pytest
 
-from tests.bed import until
+from tests.support.bed import until
 from watcher.alerts.alert import trial
 from watcher.alerts.sink_queue import MAX_QUEUED, SinkQueue
 from watcher.alerts.sinks import CommandSink, SinkFailed

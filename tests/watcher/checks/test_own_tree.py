@@ -6,7 +6,7 @@ import venv
 
 import pytest
 
-from tests.repos import git, repository, write
+from tests.support.repos import git, repository, write
 from watcher.checks.failures import CheckFailed
 from watcher.checks.shell import Limits, Shell
 

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from tests.projects import trust
-from tests.repos import git, repository
+from tests.support.projects import trust
+from tests.support.repos import git, repository
 from watcher.checks.project import NamedCheck, Project, trusted_project
 from watcher.checks.project_file import parse_project, read_text
 from watcher.errors import BadInput, StorageError
@@ -168,6 +168,6 @@ def test_a_bad_file_gets_the_file_the_key_and_the_cause(tmp_path, text, said):
     assert str(raised.value).startswith(f"{path}: ") and said in str(raised.value)
 
 
-def test_a_requirement_is_spelled_as_the_seal_will_spell_it(tmp_path):
+def test_a_requirement_is_spelled_as_the_seal_will_idle_since_it(tmp_path):
     project = parse_project('require = ["git-push:", "git-push", "commit:"]', tmp_path)
     assert project.require == ("git-push", "commit")

@@ -2,12 +2,12 @@
 
 import pytest
 
-from policy.terms import Terms, required
-from tests.projects import trust
-from tests.repos import commit, git, repository, write
+from policy.jobs.options import JobOptions, required
+from tests.support.projects import trust
+from tests.support.repos import commit, git, repository, write
 from watcher.checks.project import drop_copy, refuse_lost_trust, refuse_untrusted, trusted_project
-from watcher.checks.repository import find_work_tree
 from watcher.errors import Refused
+from watcher.git.repository import find_work_tree
 from watcher.registry.root import Root
 
 NAME = ".panewatch.toml"
@@ -97,12 +97,12 @@ def test_a_waiting_task_does_not_start_unchecked_once_the_mark_is_removed(root, 
 
 
 @pytest.mark.parametrize(
-    ("terms", "expected"),
+    ("job_options", "expected"),
     [
-        (Terms(require=("commit", "changes")), ("changes", "test", "commit")),
-        (Terms(without=("changes",), unattended=True), ("test", "report")),
-        (Terms(require=("test",), without=("all",)), ("test",)),
+        (JobOptions(require=("commit", "changes")), ("changes", "test", "commit")),
+        (JobOptions(without=("changes",), unattended=True), ("test", "report")),
+        (JobOptions(require=("test",), without=("all",)), ("test",)),
     ],
 )
-def test_require_adds_to_the_projects_list_and_without_takes_from_it(terms, expected):
-    assert required(terms, ("changes", "test"), is_task=False) == expected
+def test_require_adds_to_the_projects_list_and_without_takes_from_it(job_options, expected):
+    assert required(job_options, ("changes", "test"), is_task=False) == expected

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.bed import PANEWATCH
+from tests.support.bed import PANEWATCH
 
 
 def complete(bed, line, shell="bash", **env):

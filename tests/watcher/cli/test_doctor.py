@@ -3,9 +3,9 @@ import shlex
 import sys
 import time
 
-from tests.bed import PUPPET, until
-from tests.broker import Mosquitto
-from tests.inbox import SECRET, Inbox
+from tests.support.bed import PUPPET, until
+from tests.support.broker import Mosquitto
+from tests.support.inbox import SECRET, Inbox
 
 
 def examine(bed, *flags, before=(), **options):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.bed import PANEWATCH
+from tests.support.bed import PANEWATCH
 
 
 @pytest.fixture

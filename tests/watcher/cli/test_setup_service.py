@@ -1,7 +1,7 @@
 import plistlib
 import subprocess
 
-from tests.bed import PANEWATCH, until
+from tests.support.bed import PANEWATCH, until
 
 
 def test_the_launchd_file_starts_a_watcher_on_this_root_and_server(bed):

@@ -2,7 +2,7 @@
 
 import sys
 
-from tests.bed import PUPPET, Puppet, until
+from tests.support.bed import PUPPET, Puppet, until
 
 
 def test_a_spawned_agent_is_ready_for_a_job_in_its_folder_and_takes_nobodys_focus(bed):

@@ -4,7 +4,7 @@ import asyncio
 import time
 from functools import wraps
 
-from tests.bed import PATIENCE_SECONDS
+from tests.support.bed import PATIENCE_SECONDS
 from watcher.console.app import Console
 
 

@@ -3,7 +3,7 @@ from textual import events
 
 from tests.watcher.console.seat import Seat, at_console
 from watcher.console.actions import ACTIONS
-from watcher.console.survey import PaneSurvey
+from watcher.console.loading import PaneLoader
 from watcher.errors import Refused
 
 HOSTILE = "[bold red]x[/] [/nope] [@click=app.quit]y[/] $error :smile: \\[z]"
@@ -145,7 +145,7 @@ async def test_a_job_that_is_newer_than_the_watchers_last_tick_keeps_the_cursor(
 def test_a_key_for_one_attempt_does_not_cancel_the_next(bed):
     puppet = bed.puppet()
     job = puppet.dispatch()
-    [displayed] = PaneSurvey(bed.context, None).read().rows
+    [displayed] = PaneLoader(bed.context, None).read().rows
     puppet.show("idle")
     bed.run("retry", job)
     with pytest.raises(Refused, match="moved on to attempt 2"):

@@ -5,10 +5,10 @@ import time
 import pytest
 from msgspec.structs import replace
 
-from policy.last_turn import LastTurn
+from policy.panes.last_turn import LastTurn
 from watcher.console.composer import draft_lines
 from watcher.console.cursor import RowCursor
-from watcher.console.lead import lead_lines
+from watcher.console.headline import lead_lines
 from watcher.console.rows import local_rows
 from watcher.console.table import note_cell
 from watcher.registry.state import PaneRow

@@ -7,14 +7,14 @@ from dataclasses import replace
 import pytest
 from textual import events
 
-from tests.bed import PATIENCE_SECONDS, until
 from tests.e2e.test_turn_checks import trust
 from tests.e2e.test_unread_turns import row_of, take_turn, watched
-from tests.repos import repository
+from tests.support.bed import PATIENCE_SECONDS, until
+from tests.support.repos import repository
 from tests.watcher.console.seat import Seat, at_console
 from watcher.clock import SystemClock
 from watcher.console.composer import PURPOSES
-from watcher.console.survey import PaneSurvey
+from watcher.console.loading import PaneLoader
 from watcher.errors import Refused
 
 FAILING = "echo first line; echo '[b]second line'; exit 1"
@@ -158,7 +158,7 @@ def test_a_reply_is_refused_once_the_agent_has_begun_a_turn_that_was_not_shown(b
     agent = bed.puppet()
     bed.watch()
     take_turn(bed, agent)
-    [shown] = PaneSurvey(bed.context, None).read().rows
+    [shown] = PaneLoader(bed.context, None).read().rows
     take_turn(bed, agent)
     with pytest.raises(Refused, match="has begun another turn"):
         PURPOSES["s"].run("Stripe", bed.context, shown)

@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
-from tests.bed import PANEWATCH, PUPPET, make_bed, until
-from tests.mcp_client import lead_of
+from tests.support.bed import PANEWATCH, PUPPET, make_bed, until
+from tests.support.mcp_client import lead_of
 
 pytestmark = pytest.mark.xdist_group("mcp")
 A_PERSONS_CALLS = {"approve", "deny", "answer", "accept", "complete"}

@@ -8,10 +8,10 @@ from dataclasses import replace
 import pytest
 from msgspec import structs
 
-from policy.attribution import Session
-from tests.bed import until
-from tests.mac_kernel import MacKernel
-from watcher.agents.records.reader import Signals
+from policy.panes.identity import Session
+from tests.support.bed import until
+from tests.support.mac_kernel import MacKernel
+from watcher.agents.records.reader import RecordState
 from watcher.errors import Refused
 from watcher.operations import authority
 
@@ -38,8 +38,8 @@ def test_a_pane_whose_session_cannot_be_told_may_be_the_callers_unless_it_is_idl
     context = replace(bed.context, caller_environ=authority.with_stated_sessions({}, ["some thread"]))
     view = context.observer().look(bed.puppet().pane)
     for state in ("idle", "working", "blocked", "unknown"):
-        sighting = structs.replace(view.sighting, state=state, session=Session(None, "native", "awaits_prompt"))
-        unnamed = structs.replace(view, sighting=sighting, signals=Signals(shared_daemon=True))
+        observation = structs.replace(view.observation, state=state, session=Session(None, "native", "awaits_prompt"))
+        unnamed = structs.replace(view, observation=observation, record_state=RecordState(shared_daemon=True))
         with nullcontext() if state == "idle" else pytest.raises(Refused, match="own job or pane"):
             authority.refuse_own_pane(context, unnamed, view.agent, "approve")
 

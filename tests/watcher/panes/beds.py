@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.bed import PUPPET, Bed, Puppet, until
+from tests.support.bed import PUPPET, Bed, Puppet, until
 from watcher.panes.backend import InputRefused
 from watcher.panes.herdr import Herdr
 
@@ -42,10 +42,10 @@ class HerdrBed(Bed):
 
 class BarePuppet(Puppet):
     @classmethod
-    def start(cls, bed, *traits, by_spawn=False):
+    def start(cls, bed, *capabilities, by_spawn=False):
         """Unless `by_spawn`, it is its pane's first process, and no agent."""
         control = bed.folder / os.urandom(4).hex()
-        argv = [sys.executable, "-IS", PUPPET, str(control), *traits]
+        argv = [sys.executable, "-IS", PUPPET, str(control), *capabilities]
         if by_spawn:
             pane = bed.run("spawn", "--cwd", bed.workspace, "--", *argv).stdout.strip()
         else:

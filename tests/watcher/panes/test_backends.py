@@ -9,7 +9,7 @@ import psutil
 import pytest
 from msgspec.structs import replace
 
-from tests.bed import until
+from tests.support.bed import until
 from tests.watcher.panes.beds import BarePuppet, HerdrBed, assert_takes_no_input, frozen, kill_server
 from watcher.errors import BadInput, NoServer, Unreachable
 from watcher.panes.backend import InputRefused, NoSuchPane

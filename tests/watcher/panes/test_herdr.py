@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.bed import PANEWATCH, until
+from tests.support.bed import PANEWATCH, until
 from tests.watcher.panes.beds import BarePuppet, assert_takes_no_input
 from watcher.errors import Unreachable
 from watcher.panes.backend import InputRefused

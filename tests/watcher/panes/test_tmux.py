@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.bed import until
+from tests.support.bed import until
 from tests.watcher.panes.beds import BarePuppet, assert_takes_no_input
 from watcher.errors import NoServer, Unreachable
 from watcher.panes.tmux import is_too_old, parse_row

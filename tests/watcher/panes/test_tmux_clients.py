@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.bed import until
-from tests.person import Person
+from tests.support.bed import until
+from tests.support.person import Person
 from watcher.panes.backend import NoSuchPane
 
 

@@ -1,6 +1,6 @@
 import re
 
-from tests.bed import until
+from tests.support.bed import until
 from watcher.panes.tmux import parse_row
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from policy.gate import judge
-from policy.requests import Request
+from policy.gate.conditions import judge
+from policy.jobs.requests import Request
 from shadow.journal import decoded
-from tests.values import BINDING, RUNNING, watched
+from tests.support.values import BINDING, RUNNING, watched
 from watcher.context import Context
 from watcher.registry.keys import verify
 from watcher.registry.notifications import envelope

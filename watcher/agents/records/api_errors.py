@@ -2,7 +2,7 @@
 
 import re
 
-from policy.sightings import ErrorCause, Happening
+from policy.panes.observations import AgentEvent, ErrorCause
 from watcher.agents.records.reset_times import reset_time
 
 _READ_CHARS = 4000
@@ -30,15 +30,15 @@ _LOST = re.compile(r"(?i)connect|fetch failed|socket|timed? ?out|terminated|over
 _PASSING_STATUSES = (408, 429, *range(500, 600))
 
 
-def api_failure(status: int | None, text: str, at: float, zone: str | None = None) -> Happening:
+def api_failure(status: int | None, text: str, at: float, zone: str | None = None) -> AgentEvent:
     """A usage limit, an error that passes by itself, or else one that needs a person. `zone` is the agent's `TZ`."""
     text = text[:_READ_CHARS]
     if cause := error_cause(status, text):
-        return Happening("error", at, cause=cause)
+        return AgentEvent("error", at, cause=cause)
     if status in (None, 403, 429) and _QUOTA.search(text) and not _SHORT_WINDOW.search(text):
-        return Happening("usage_limit", at, resets_at=reset_time(text, at, zone))
+        return AgentEvent("usage_limit", at, resets_at=reset_time(text, at, zone))
     passing = status in _PASSING_STATUSES if status else bool(_LOST.search(text) or _SHORT_WINDOW.search(text))
-    return Happening("error", at, passing=passing)
+    return AgentEvent("error", at, passing=passing)
 
 
 def error_cause(status: int | None, text: str) -> ErrorCause | None:

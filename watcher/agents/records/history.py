@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable
 
-from policy.sightings import SETBACKS, Happening
+from policy.panes.observations import SETBACKS, AgentEvent
 from watcher.agents.records.reader import NONCE
 
 KEPT = 128
@@ -14,25 +14,25 @@ class History:
     """Keeps the latest entries, and however much has followed them, the last prompt and the latest with a nonce."""
 
     def __init__(self) -> None:
-        self._entries: list[Happening] = []
+        self._entries: list[AgentEvent] = []
 
     @property
-    def entries(self) -> tuple[Happening, ...]:
+    def entries(self) -> tuple[AgentEvent, ...]:
         return tuple(self._entries)
 
     @property
-    def last(self) -> Happening | None:
+    def last(self) -> AgentEvent | None:
         return self._entries[-1] if self._entries else None
 
     def add_prompt(self, text: str, at: float) -> None:
-        self.add(Happening("prompt", at, tuple(dict.fromkeys(NONCE.findall(text)))))
+        self.add(AgentEvent("prompt", at, tuple(dict.fromkeys(NONCE.findall(text)))))
 
-    def add(self, happening: Happening) -> None:
+    def add(self, agent_event: AgentEvent) -> None:
         """A run of outputs is kept as its latest."""
         entries = self._entries
-        if happening.kind == "output" and entries and entries[-1].kind == "output":
+        if agent_event.kind == "output" and entries and entries[-1].kind == "output":
             entries.pop()
-        entries.append(happening)
+        entries.append(agent_event)
         if len(entries) > KEPT:
             del entries[self._oldest_dispensable()]
 
@@ -44,7 +44,7 @@ class History:
         return next((index for index in others[: KEPT_NONCE_PROMPTS + 1] if not entries[index].nonces), others[0])
 
 
-def with_decisions(entries: tuple[Happening, ...], decisions: Iterable[Happening]) -> tuple[Happening, ...]:
+def with_decisions(entries: tuple[AgentEvent, ...], decisions: Iterable[AgentEvent]) -> tuple[AgentEvent, ...]:
     """Merges in decisions that were recorded elsewhere. A setback that ended the turn stays last."""
     merged = list(entries)
     ended_badly = bool(entries) and entries[-1].kind in SETBACKS

@@ -40,7 +40,7 @@ def changed_since(path: str, at: float) -> bool:
     return changed_at(path) > at
 
 
-class Ledger(Protocol):
+class RecordParser(Protocol):
     """What has been learned from the lines so far."""
 
     def take(self, line: bytes) -> bool | None:
@@ -50,7 +50,7 @@ class Ledger(Protocol):
         """
 
 
-L = TypeVar("L", bound=Ledger)
+L = TypeVar("L", bound=RecordParser)
 
 
 class Followed(Generic[L]):

@@ -7,8 +7,8 @@ from typing import Literal, Protocol
 
 from msgspec import Struct, field
 
-from policy.attribution import Handover, ProcessId, Session
-from policy.sightings import Background, Happening, Setback
+from policy.panes.identity import Handover, ProcessId, Session
+from policy.panes.observations import AgentEvent, Background, TurnFailure
 from watcher.panes.kernel import Kernel, SystemKernel
 
 NONCE = re.compile(r"\bpw-[0-9a-f]{12}\b")
@@ -42,7 +42,7 @@ class AgentProcess(Struct, frozen=True):
         return self.started_at - _CLOCK_SLACK_SECONDS
 
 
-class Clues(Struct, frozen=True):
+class ReaderInput(Struct, frozen=True):
     title: str
     nonce: str | None = None
     """Of the active job on this pane, for agents whose session can be found only by a prompt's text."""
@@ -50,7 +50,7 @@ class Clues(Struct, frozen=True):
     """The id of the rule that the screen matches now."""
 
 
-class Signals(Struct, frozen=True):
+class RecordState(Struct, frozen=True):
     session: Session | None = None
     """None when the agent has no session id of its own, so that the launch UUID stands in."""
     handover: Handover | None = None
@@ -58,11 +58,11 @@ class Signals(Struct, frozen=True):
     """What the agent says of itself now, or None. A turn that is over is `idle` even with background work alive."""
     background: tuple[Background, ...] | None = None
     """None when the records cannot tell, so that the screen decides."""
-    history: tuple[Happening, ...] | None = None
+    history: tuple[AgentEvent, ...] | None = None
     """This session's main thread, oldest first. Empty before the first prompt; None if there is no such record."""
-    unfinished: Setback | None = None
+    unfinished: TurnFailure | None = None
     """The record shows a turn with no end. If the pane is idle all the same, this is how that turn ended."""
-    failure: Happening | None = None
+    failure: AgentEvent | None = None
     """The API's error with which that open turn stands, for an agent that does not record giving up."""
     resets_at: float | None = None
     """The agent waits out a usage limit, and will go on by itself at this wall time."""
@@ -98,4 +98,4 @@ class Signals(Struct, frozen=True):
 class Reader(Protocol):
     """Follows one agent process. `read` runs every tick, so with nothing new it should cost a few `stat` calls."""
 
-    def read(self, clues: Clues) -> Signals: ...
+    def read(self, reader_input: ReaderInput) -> RecordState: ...

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
-from policy.attribution import ProcessId
-from policy.sightings import Background
+from policy.panes.identity import ProcessId
+from policy.panes.observations import Background
 from watcher.agents.records.reader import WORK_NAME_CHARS
 from watcher.panes.kernel import Kernel, ProcessDetails, descendants
 

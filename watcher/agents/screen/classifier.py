@@ -1,6 +1,6 @@
 """Read an agent's state from its screen, by the rules of its profile."""
 
-from policy.sightings import Background
+from policy.panes.observations import Background
 from watcher.agents.profile import Profile, ScreenRules, SetbackRule, StateRule
 from watcher.agents.screen.menus import read_menu
 from watcher.agents.screen.patterns import before_first

@@ -1,6 +1,6 @@
 """Turn a dialog's layout and the rule that named it into a menu that can be answered."""
 
-from policy.sightings import APPROVABLE
+from policy.panes.observations import APPROVABLE
 from watcher.agents.profile import DialogShape, StateRule
 from watcher.agents.screen.dialog_layout import DialogLayout, Item, asked_text, top_row
 from watcher.agents.screen.grid import MAX_ROW_CHARS

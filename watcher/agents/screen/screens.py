@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from policy.sightings import Background, DialogKind, Setback
+from policy.panes.observations import Background, DialogKind, TurnFailure
 
 
 class Cursor(Struct, frozen=True):
@@ -52,7 +52,7 @@ class Reading(Struct, frozen=True):
     """Set whenever the state is `blocked`."""
     draft: str | None = None
     """The input box: None when it is not on screen, empty when it holds nothing or only a dim suggestion."""
-    setback: Setback | None = None
+    setback: TurnFailure | None = None
     """How the latest turn ended, when the screen shows that it ended badly."""
     compacting: bool = False
     passing: bool = False

@@ -12,7 +12,7 @@ from watcher.agents import builtin
 from watcher.agents.setup import edits
 from watcher.agents.setup.additions import Addition, File, Items, SetupTarget
 from watcher.agents.setup.config_files import read_config, understood, write_config
-from watcher.agents.setup.receipts import FileReceipt, Receipt, Splice, read_receipt
+from watcher.agents.setup.undo_log import FileUndo, Splice, UndoLog, read_undo_log
 from watcher.errors import Refused, StorageError
 from watcher.files import storage, write_whole
 
@@ -31,8 +31,8 @@ class Change(Struct):
 
 class Plan(Struct):
     changes: list[Change]
-    receipt_path: Path
-    receipt: Receipt
+    undo_log_path: Path
+    undo_log: UndoLog
 
 
 def additions_for(target: SetupTarget, to_lead: bool = False) -> list[Addition]:
@@ -41,27 +41,27 @@ def additions_for(target: SetupTarget, to_lead: bool = False) -> list[Addition]:
     return [addition for name in offers if hasattr(module, name) for addition in getattr(module, name)(target)]
 
 
-def plan_setup(additions: list[Addition], receipt_path: Path) -> Plan:
-    receipt, changes = read_receipt(receipt_path), dict[Path, Change]()
+def plan_setup(additions: list[Addition], undo_log_path: Path) -> Plan:
+    undo_log, changes = read_undo_log(undo_log_path), dict[Path, Change]()
     for addition in additions:
         path = addition.path
         before = changes[path].after if path in changes else read_config(path)
         with understood(path):
-            after, added = edits.add(addition, _without_outdated(addition, before, receipt.files.get(str(path))))
+            after, added = edits.add(addition, _without_outdated(addition, before, undo_log.files.get(str(path))))
         if added:
             change = changes.setdefault(path, Change(path, before, after))
             change.after = after
             change.reasons.append(addition.why)
-            kept = receipt.files.setdefault(str(path), FileReceipt())
+            kept = undo_log.files.setdefault(str(path), FileUndo())
             is_first = len(change.reasons) == 1 and not kept.added
             is_whole = is_first or (kept.splice and len(change.reasons) > 1)
             kept.splice = Splice.between(change.before or "", after or "") if is_whole else None
             kept.added += [each for each in added if each not in kept.added]
             kept.made = kept.made or [str(place) for place in (path, *path.parents) if not os.path.lexists(place)]
-    return Plan(list(changes.values()), receipt_path, receipt)
+    return Plan(list(changes.values()), undo_log_path, undo_log)
 
 
-def _without_outdated(addition: Addition, text: str | None, kept: FileReceipt | None) -> str | None:
+def _without_outdated(addition: Addition, text: str | None, kept: FileUndo | None) -> str | None:
     """What an earlier setup put in this place, and the user has not changed, gives way to the new version."""
     if text is None or kept is None or isinstance(addition, Items):
         return text
@@ -70,9 +70,9 @@ def _without_outdated(addition: Addition, text: str | None, kept: FileReceipt | 
     return edits.take_back(addition.path, text, outdated) if outdated else text
 
 
-def plan_undo(receipt_path: Path) -> Plan:
-    receipt, changes = read_receipt(receipt_path), []
-    for name, kept in receipt.files.items():
+def plan_undo(undo_log_path: Path) -> Plan:
+    undo_log, changes = read_undo_log(undo_log_path), []
+    for name, kept in undo_log.files.items():
         path = Path(name)
         if (text := read_config(path)) is None:
             continue
@@ -85,13 +85,13 @@ def plan_undo(receipt_path: Path) -> Plan:
             after = None
         if after != text:
             changes.append(Change(path, text, after))
-    return Plan(changes, receipt_path, receipt)
+    return Plan(changes, undo_log_path, undo_log)
 
 
 def carry_out_setup(plan: Plan) -> None:
     """The receipt comes first, so whatever was written can be undone."""
     _check_unchanged(plan)
-    write_whole(plan.receipt_path, msgspec.json.encode(plan.receipt))
+    write_whole(plan.undo_log_path, msgspec.json.encode(plan.undo_log))
     for change in plan.changes:
         write_config(change.path, change.after)
 
@@ -100,12 +100,12 @@ def carry_out_undo(plan: Plan) -> None:
     _check_unchanged(plan)
     for change in plan.changes:
         write_config(change.path, change.after)
-    made = {place for kept in plan.receipt.files.values() for place in kept.made}
+    made = {place for kept in plan.undo_log.files.values() for place in kept.made}
     for place in sorted(made, key=len, reverse=True):
         with contextlib.suppress(OSError):  # a file, or a folder that is now in use
             os.rmdir(place)
-    with storage("remove", plan.receipt_path):
-        plan.receipt_path.unlink(missing_ok=True)
+    with storage("remove", plan.undo_log_path):
+        plan.undo_log_path.unlink(missing_ok=True)
 
 
 def _check_unchanged(plan: Plan) -> None:

@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 if TYPE_CHECKING:
-    from policy.proof import NamedCommand
+    from policy.jobs.check_records import NamedCommand
     from watcher.checks.shell import Shell
-    from watcher.checks.start import Start
-    from watcher.checks.tree import Changes, Tree, TreeState
+    from watcher.git.snapshot import Changes, Tree, TreeState
+    from watcher.git.start_point import StartSnapshot
 
 
-class CheckSite(Protocol):
-    """What a kind may use of a `Site`. That itself is slow to import, and sealing a report imports every kind."""
+class WorkspaceView(Protocol):
+    """What a kind may use of a `Workspace`. That itself is slow to import, and sealing a report imports every kind."""
 
     cwd: str
     shell: "Shell"
@@ -19,7 +19,7 @@ class CheckSite(Protocol):
     changes: "Changes"
     fallback_environ: Mapping[str, str]
 
-    def compared(self) -> tuple["Tree", "Start", "TreeState"]: ...
+    def compared(self) -> tuple["Tree", "StartSnapshot", "TreeState"]: ...
 
     def run(
         self, command: str, cwd: str | None = None, timeout_seconds: float | None = None, polled: bool = False
@@ -32,7 +32,7 @@ class Kind(NamedTuple):
     """Whether this text may follow the colon."""
     instruction: Callable[[str], str]
     """For the footer."""
-    verify: Callable[[str, str, CheckSite], None]
+    verify: Callable[[str, str, WorkspaceView], None]
     """Given the target and the seal's evidence. Raises CheckFailed."""
     evidence: Callable[[str, str], str] | None = None
     """Given the target and the job's folder. It may run in a sandbox, so no network and no declared command."""

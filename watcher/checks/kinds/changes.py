@@ -2,20 +2,18 @@
 
 from watcher.checks import PROJECT_FILE
 from watcher.checks.failures import CheckFailed
-from watcher.checks.kinds import CheckSite, Kind
+from watcher.checks.kinds import Kind, WorkspaceView
 
 
-def _verify(target: str, claim: str, site: CheckSite) -> None:
+def _verify(target: str, claim: str, workspace: WorkspaceView) -> None:
     from watcher.checks.own_work import has_own_change
 
-    tree, start, now = site.compared()
-    if not site.changes:
+    tree, start, now = workspace.compared()
+    if not workspace.changes:
         raise CheckFailed(f"no file in {start.top} differs from the start of the job")
-    if site.changes.keys() == {PROJECT_FILE}:
-        raise CheckFailed(
-            f"only {PROJECT_FILE} differs from the start of the job, and it is no part of the work"
-        )
-    if start.history and not has_own_change(tree, start, now, site.changes):
+    if workspace.changes.keys() == {PROJECT_FILE}:
+        raise CheckFailed(f"only {PROJECT_FILE} differs from the start of the job, and it is no part of the work")
+    if start.history and not has_own_change(tree, start, now, workspace.changes):
         raise CheckFailed("files differ only by a stash, or by a move to a commit that existed before the job")
 
 

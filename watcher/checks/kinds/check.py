@@ -6,5 +6,5 @@ KIND = Kind(
     form="check:CMD",
     accepts=lambda command: bool(command.strip()),
     instruction=lambda command: f"this command must exit 0: {command}",
-    verify=lambda command, claim, site: site.run(command),
+    verify=lambda command, claim, workspace: workspace.run(command),
 )

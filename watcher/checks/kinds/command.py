@@ -1,12 +1,12 @@
 """`command:CMD`: polled until it exits 0."""
 
 from watcher.checks.failures import refuse_other_evidence
-from watcher.checks.kinds import CheckSite, Kind
+from watcher.checks.kinds import Kind, WorkspaceView
 
 
-def _verify(command: str, claim: str, site: CheckSite) -> None:
+def _verify(command: str, claim: str, workspace: WorkspaceView) -> None:
     refuse_other_evidence(claim, command)
-    site.run(command, polled=True)
+    workspace.run(command, polled=True)
 
 
 KIND = Kind(

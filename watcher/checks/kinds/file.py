@@ -3,7 +3,7 @@
 import os
 
 from watcher.checks.failures import CheckFailed
-from watcher.checks.kinds import CheckSite, Kind
+from watcher.checks.kinds import Kind, WorkspaceView
 from watcher.errors import BadInput
 from watcher.files import file_sha256
 
@@ -16,8 +16,8 @@ def _evidence(target: str, cwd: str) -> str:
         raise BadInput(f"the job requires the file {path}: {error.strerror}. Write it, then seal again.") from error
 
 
-def _verify(target: str, claim: str, site: CheckSite) -> None:
-    if file_sha256(os.path.join(site.cwd, target)) != claim.lower():
+def _verify(target: str, claim: str, workspace: WorkspaceView) -> None:
+    if file_sha256(os.path.join(workspace.cwd, target)) != claim.lower():
         raise CheckFailed("the file is not the one whose SHA-256 was sealed")
 
 

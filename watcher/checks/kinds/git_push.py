@@ -2,9 +2,10 @@
 
 import re
 
-from watcher.checks.failures import CheckFailed, name_some
-from watcher.checks.kinds import CheckSite, Kind
+from watcher.checks.failures import CheckFailed
+from watcher.checks.kinds import Kind, WorkspaceView
 from watcher.errors import BadInput
+from watcher.text import name_some
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _GIT_TIMEOUT_SECONDS = 30
@@ -23,42 +24,42 @@ def _evidence(target: str, cwd: str) -> str:
     return done.stdout.strip()
 
 
-def _verify(target: str, claim: str, site: CheckSite) -> None:
+def _verify(target: str, claim: str, workspace: WorkspaceView) -> None:
     commit = claim.lower()
     if not _COMMIT.fullmatch(commit):
         raise CheckFailed("what the seal names is not a full commit id")
-    if site.changes:
-        _refuse_uncommitted_work(commit, site)
+    if workspace.changes:
+        _refuse_uncommitted_work(commit, workspace)
     remote, _, branch = target.partition("/")
-    remote = remote or _push_remote(site)
+    remote = remote or _push_remote(workspace)
     refs = f"refs/heads/{branch or '*'}"
-    listing = [row.split("\t") for row in _git(site, "ls-remote", "--", remote, refs).splitlines()]
+    listing = [row.split("\t") for row in _git(workspace, "ls-remote", "--", remote, refs).splitlines()]
     tips = {row[0] for row in listing if len(row) == 2 and (not branch or row[1] == refs)}
-    if commit not in tips and not (tips and _is_behind(site, commit, remote, tips)):
+    if commit not in tips and not (tips and _is_behind(workspace, commit, remote, tips)):
         raise CheckFailed(f"{remote}{f'/{branch}' if branch else ''} does not hold commit {commit[:12]}")
 
 
-def _refuse_uncommitted_work(commit: str, site: CheckSite) -> None:
+def _refuse_uncommitted_work(commit: str, workspace: WorkspaceView) -> None:
     """The remote may well hold the commit that the job started from."""
-    _, start, now = site.compared()
-    if commit == start.snapshot.head and (left := site.changes.keys() & now.dirty.keys()):
+    _, start, now = workspace.compared()
+    if commit == start.snapshot.head and (left := workspace.changes.keys() & now.dirty.keys()):
         raise CheckFailed(f"no commit was made, so this cannot have been pushed: {name_some(left)}")
 
 
-def _push_remote(site: CheckSite) -> str:
-    head = _git(site, "rev-parse", "--symbolic-full-name", "HEAD").strip()
-    remote = _git(site, "for-each-ref", "--format=%(push:remotename)", head).strip()
+def _push_remote(workspace: WorkspaceView) -> str:
+    head = _git(workspace, "rev-parse", "--symbolic-full-name", "HEAD").strip()
+    remote = _git(workspace, "for-each-ref", "--format=%(push:remotename)", head).strip()
     return remote if remote not in ("", ".") else "origin"
 
 
-def _is_behind(site: CheckSite, commit: str, remote: str, tips: set[str]) -> bool:
+def _is_behind(workspace: WorkspaceView, commit: str, remote: str, tips: set[str]) -> bool:
     """Someone may have pushed on top. The fetch brings objects only, and moves no ref."""
-    _git(site, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--refmap=", "--", remote, *tips)
-    return not _git(site, "--no-replace-objects", "rev-list", "-1", commit, "--not", *tips, "--").strip()
+    _git(workspace, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--refmap=", "--", remote, *tips)
+    return not _git(workspace, "--no-replace-objects", "rev-list", "-1", commit, "--not", *tips, "--").strip()
 
 
-def _git(site: CheckSite, *arguments: str) -> str:
-    return site.shell.output_of(("git", *arguments), site.cwd, site.fallback_environ)
+def _git(workspace: WorkspaceView, *arguments: str) -> str:
+    return workspace.shell.output_of(("git", *arguments), workspace.cwd, workspace.fallback_environ)
 
 
 KIND = Kind(

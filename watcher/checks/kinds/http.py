@@ -4,7 +4,7 @@ import time
 from urllib.parse import urlsplit
 
 from watcher.checks.failures import Abandoned, CheckFailed, refuse_other_evidence
-from watcher.checks.kinds import CheckSite, Kind
+from watcher.checks.kinds import Kind, WorkspaceView
 
 NETWORK_TIMEOUT_SECONDS = 30.0
 
@@ -17,13 +17,13 @@ def _accepts(target: str) -> bool:
     return url.scheme in ("http", "https") and bool(url.hostname)
 
 
-def _verify(url: str, claim: str, site: CheckSite) -> None:
+def _verify(url: str, claim: str, workspace: WorkspaceView) -> None:
     from http.client import HTTPException
     from threading import Thread
     from urllib.request import urlopen
 
     refuse_other_evidence(claim, url)
-    seconds, errors = min(site.shell.limits.timeout_seconds, NETWORK_TIMEOUT_SECONDS), list[str]()
+    seconds, errors = min(workspace.shell.limits.timeout_seconds, NETWORK_TIMEOUT_SECONDS), list[str]()
 
     def get() -> None:
         try:
@@ -36,7 +36,7 @@ def _verify(url: str, claim: str, site: CheckSite) -> None:
     Thread(target=get, name="http", daemon=True).start()
     give_up = time.monotonic() + seconds
     while not errors:
-        if site.shell.abandoned.wait(0.02):
+        if workspace.shell.abandoned.wait(0.02):
             raise Abandoned
         if time.monotonic() > give_up:
             raise CheckFailed(f"no result after {seconds:g} s")

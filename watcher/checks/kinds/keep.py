@@ -1,13 +1,14 @@
 """`keep:GLOB`: the files of the start point that match are as they were, on disk and in HEAD."""
 
-from watcher.checks.failures import CheckFailed, name_some
-from watcher.checks.kinds import CheckSite, Kind
+from watcher.checks.failures import CheckFailed
+from watcher.checks.kinds import Kind, WorkspaceView
+from watcher.text import name_some
 
 
-def _verify(glob: str, claim: str, site: CheckSite) -> None:
-    from watcher.checks.start import disk_state
+def _verify(glob: str, claim: str, workspace: WorkspaceView) -> None:
+    from watcher.git.start_point import disk_state
 
-    tree, start, now = site.compared()
+    tree, start, now = workspace.compared()
     kept, in_head = start.kept[glob], tree.entries_in(now)
     if changed := [path for path, was in kept.items() if disk_state(f"{start.top}/{path}") != was.on_disk]:
         raise CheckFailed(f"this must stay as it was, but was changed or removed: {name_some(changed)}")

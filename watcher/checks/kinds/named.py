@@ -2,14 +2,14 @@
 
 import re
 
-from watcher.checks.kinds import CheckSite, Kind
+from watcher.checks.kinds import Kind, WorkspaceView
 
 NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,63}", re.ASCII)
 
 
-def _verify(name: str, claim: str, site: CheckSite) -> None:
-    command = site.commands[name]
-    site.run(command.run, command.folder, command.timeout_seconds)
+def _verify(name: str, claim: str, workspace: WorkspaceView) -> None:
+    command = workspace.commands[name]
+    workspace.run(command.run, command.folder, command.timeout_seconds)
 
 
 KIND = Kind(

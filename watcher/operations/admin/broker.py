@@ -5,13 +5,13 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from policy.transitions import TABLE
-from watcher.backplane.mqtt import topics
-from watcher.backplane.mqtt.broker import Broker, BrokerError, find_broker, need_broker
+from policy.jobs.transitions import TABLE
 from watcher.config import load_config
 from watcher.config.mqtt import Mqtt
 from watcher.context import Context
 from watcher.errors import PanewatchError, Refused
+from watcher.messaging.mqtt import topics
+from watcher.messaging.mqtt.broker import Broker, BrokerError, find_broker, need_broker
 from watcher.operations.jobs.worker import signed_event
 from watcher.registry.root import Root
 
@@ -31,20 +31,20 @@ class BrokerCheck(NamedTuple):
 
 def publish_event(work_dir: str, name: str, detail: str | None, url: str | None) -> Published:
     """Success means that the broker holds it for the watcher, which may yet refuse it."""
-    from watcher.backplane.mqtt.connection import Connection
+    from watcher.messaging.mqtt.connection import Connection
 
     # No refusal comes back this way, so what is sure to be refused is refused here.
     names = list(dict.fromkeys(row.request for row in TABLE if "worker" in row.by))
     if name not in names:
         raise Refused(f"{name!r} is no event that a worker may send. Use one of {', '.join(names)}.")
-    ticket, data = signed_event(work_dir, name, detail, time.time())
-    if name == "completed" and ticket.require:
-        raise Refused(f"only the gate may complete job {ticket.job_id}. Run `panewatch report finalize` instead.")
-    root = Root(Path(ticket.root))
+    attempt_info, data = signed_event(work_dir, name, detail, time.time())
+    if name == "completed" and attempt_info.require:
+        raise Refused(f"only the gate may complete job {attempt_info.job_id}. Run `panewatch report finalize` instead.")
+    root = Root(Path(attempt_info.root))
     # A worker in a container has the work folder, but not the registry.
     settings = load_config(root.config).mqtt if os.access(root.config, os.R_OK) else Mqtt()
     broker, host = need_broker(root, settings, url), topics.own_name(settings)
-    topic = topics.requests(host, ticket.job_id)
+    topic = topics.requests(host, attempt_info.job_id)
     try:
         with Connection(broker) as connection:
             answer = connection.await_answer(connection.publish(topic, data))
@@ -56,7 +56,7 @@ def publish_event(work_dir: str, name: str, detail: str | None, url: str | None)
             )
     except BrokerError as error:
         raise BrokerError(f"the event was not delivered: {error} Or send it without --broker.") from error
-    return Published(ticket.job_id, ticket.attempt_id, topic)
+    return Published(attempt_info.job_id, attempt_info.attempt_id, topic)
 
 
 def check_broker(context: Context) -> BrokerCheck | None:
@@ -72,7 +72,7 @@ def check_broker(context: Context) -> BrokerCheck | None:
 
 
 def _round_trip(broker: Broker, host: str) -> None:
-    from watcher.backplane.mqtt.connection import Connection
+    from watcher.messaging.mqtt.connection import Connection
 
     topic, token = topics.check(host), os.urandom(8).hex().encode()
     advice = f"Let this user read and write {topics.everything(host)} in its ACL."

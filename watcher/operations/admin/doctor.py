@@ -13,11 +13,11 @@ from watcher.agents.tracker import View
 from watcher.agents.versions import is_untested, release_note, running_version
 from watcher.alerts import sinks
 from watcher.alerts.alert import Alert, trial, with_link
-from watcher.checks.git import TreeUnreadable, git_version
 from watcher.clock import timestamp
 from watcher.config import Config
 from watcher.context import Context
 from watcher.errors import NoServer, PanewatchError
+from watcher.git.command import TreeUnreadable, git_version
 from watcher.operations.admin.broker import check_broker
 from watcher.operations.admin.diagnosis import Diagnosis
 from watcher.operations.admin.page_health import check_page
@@ -127,7 +127,7 @@ def _panes(context: Context) -> Iterator[Diagnosis]:
     else:
         yield Diagnosis(kind, "ok", panes)
     try:
-        views = context.observer().sweep({}).values()
+        views = context.observer().poll({}).values()
     except PanewatchError as error:
         yield Diagnosis("agents", "fail", str(error))
         return
@@ -140,19 +140,19 @@ def _panes(context: Context) -> Iterator[Diagnosis]:
 def _agent(view: View, agent: Agent, kernel: Kernel) -> Diagnosis:
     version = running_version(kernel, agent)
     release = release_note(agent.profile, version)
-    name, sighting = f"{view.name} {view.pane.id}", view.sighting
-    session, capture = sighting.session, f"`panewatch capture {view.pane.id} DIR` saves the screen for a report."
-    if view.signals and view.signals.problem:
-        detail = f"Its own record cannot be trusted, so it is never idle: {view.signals.problem} {release}".strip()
+    name, observation = f"{view.name} {view.pane.id}", view.observation
+    session, capture = observation.session, f"`panewatch capture {view.pane.id} DIR` saves the screen for a report."
+    if view.record_state and view.record_state.problem:
+        detail = f"Its own record cannot be trusted, so it is never idle: {view.record_state.problem} {release}".strip()
         return Diagnosis(name, "fail", detail, "Upgrade panewatch. If that does not help, please report it.")
     if session is None or (session.id is None and not session.awaits_prompt):
         detail = f"Its session is not known ({session and session.reason}), so the gate can approve no job here."
         return Diagnosis(name, "warn", detail, "Start the agent again, with `panewatch run -- CMD`.")
-    if sighting.state == "unknown":
+    if observation.state == "unknown":
         return Diagnosis(name, "warn", f"No rule knows what its screen shows now. {release}".strip(), capture)
-    sources = "its screen and its own record" if sighting.history is not None else "its screen"
+    sources = "its screen and its own record" if observation.history is not None else "its screen"
     known = f"session {session.id}" if session.id else "its session comes with the first prompt"
-    detail = f"{sighting.state}, read from {sources}; {known}"
+    detail = f"{observation.state}, read from {sources}; {known}"
     if is_untested(agent.profile, version):
         mend = f"It may well work. If it is misread, use a tested release; {capture}"
         return Diagnosis(name, "warn", f"{detail}. {release}", mend)

@@ -9,21 +9,21 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from watcher.backplane.mqtt import topics, wire
-from watcher.backplane.mqtt.broker import Broker, BrokerError, find_broker, need_broker
-from watcher.backplane.mqtt.roster import Host, Roster
 from watcher.context import Context
 from watcher.errors import BadInput
+from watcher.messaging.mqtt import topics, wire
+from watcher.messaging.mqtt.broker import Broker, BrokerError, find_broker, need_broker
+from watcher.messaging.mqtt.hosts import Host, HostTable
 from watcher.registry.keys import SigningKeys, parse_key
 from watcher.text import has_controls
 
 if TYPE_CHECKING:
-    from watcher.backplane.mqtt.connection import Connection, Message
+    from watcher.messaging.mqtt.connection import Connection, Message
 
 _LULL_SECONDS = 0.1
 _GATHER_SECONDS = 5.0
 _RESUME_SECONDS = 600
-"""How long the broker keeps events for a follower that has lost its connection."""
+"""How long the broker keeps events for a monitor that has lost its connection."""
 _REMEMBERED_EVENTS = 100_000
 _MAX_COMPLAINTS = 20
 
@@ -35,9 +35,9 @@ class Fleet(Struct, frozen=True):
 
 
 def read_fleet(context: Context, url: str | None = None) -> Fleet:
-    from watcher.backplane.mqtt.connection import Connection
+    from watcher.messaging.mqtt.connection import Connection
 
-    roster = _roster(context)
+    host_table = _host_table(context)
     with Connection(need_broker(context.root, context.config.mqtt, url)) as connection:
         connection.subscribe(topics.ALL_WATCHERS, retained=True)
         heard, give_up = set[str](), time.monotonic() + _GATHER_SECONDS
@@ -46,24 +46,24 @@ def read_fleet(context: Context, url: str | None = None) -> Fleet:
             while connection.messages:
                 message = connection.messages.popleft()
                 heard.add(message.topic)
-                roster.take(message.topic, message.payload, message.waited_seconds, time.time())
+                host_table.take(message.topic, message.payload, message.waited_seconds, time.time())
             if time.monotonic() > give_up:
                 break
-    return Fleet(roster.hosts(time.time()))
+    return Fleet(host_table.hosts(time.time()))
 
 
 class LiveFleet:
     """Keeps itself up to date on a thread of its own."""
 
-    def __init__(self, broker: Broker, roster: Roster) -> None:
-        self._broker, self._roster = broker, roster
+    def __init__(self, broker: Broker, host_table: HostTable) -> None:
+        self._broker, self._host_table = broker, host_table
         self._trouble: str | None = f"connecting to {broker}"
         self._lock, self._closed = Lock(), Event()
         Thread(target=self._listen, name="fleet", daemon=True).start()
 
     def view(self) -> Fleet:
         with self._lock:
-            hosts = self._roster.hosts(time.time(), deaf=self._trouble is not None)
+            hosts = self._host_table.hosts(time.time(), deaf=self._trouble is not None)
             return Fleet(hosts, self._trouble)
 
     def close(self) -> None:
@@ -72,10 +72,10 @@ class LiveFleet:
     def _listen(self) -> None:
         for message in _stream(self._connect, self._report, self._closed):
             with self._lock:
-                self._roster.take(message.topic, message.payload, message.waited_seconds, time.time())
+                self._host_table.take(message.topic, message.payload, message.waited_seconds, time.time())
 
     def _connect(self) -> "Connection":
-        from watcher.backplane.mqtt.connection import Connection
+        from watcher.messaging.mqtt.connection import Connection
 
         return Connection(self._broker).subscribed(topics.ALL_WATCHERS, retained=True)
 
@@ -86,12 +86,12 @@ class LiveFleet:
 def live_fleet(context: Context, url: str | None = None) -> LiveFleet | None:
     """None when no broker is set."""
     broker = find_broker(context.root, context.config.mqtt, url)
-    return LiveFleet(broker, _roster(context)) if broker else None
+    return LiveFleet(broker, _host_table(context)) if broker else None
 
 
 def follow_events(context: Context, url: str | None) -> Iterator[dict[str, Any]]:
     """Every host's events from now on, verified, each once. Only the first connection has to succeed."""
-    from watcher.backplane.mqtt.connection import Connection
+    from watcher.messaging.mqtt.connection import Connection
 
     broker, keys = need_broker(context.root, context.config.mqtt, url), SigningKeys(context.root)
     client_id, troubles = f"panewatch{os.urandom(6).hex()}", list[bool]()
@@ -137,16 +137,16 @@ def trust(context: Context, host: str, key_text: bytes) -> Path:
     return SigningKeys(context.root).trust(host, key)
 
 
-def _roster(context: Context) -> Roster:
+def _host_table(context: Context) -> HostTable:
     keys = SigningKeys(context.root)
-    return Roster(keys.verifying, keys.name("watcher") if keys.master_path.exists() else None)
+    return HostTable(keys.verifying, keys.name("watcher") if keys.master_path.exists() else None)
 
 
 def _stream(
     connect: Callable[[], "Connection"], report: Callable[[BrokerError | None], None], closed: Event
 ) -> Iterator["Message"]:
     """Messages, across any number of connections. Each is acknowledged once it has been dealt with."""
-    from watcher.backplane.mqtt.connection import pauses
+    from watcher.messaging.mqtt.connection import pauses
 
     backoff = pauses()
     while not closed.is_set():

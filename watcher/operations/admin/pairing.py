@@ -9,7 +9,7 @@ from watcher.context import Context
 from watcher.errors import BadInput
 from watcher.operations.authority import refuse_agents
 from watcher.registry.devices import CODE_SECONDS, Devices
-from watcher.registry.serving import serving
+from watcher.registry.page_address import serving
 from watcher.registry.state import watcher_runs
 from watcher.text import one_line
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from policy import task_pruning
-from policy.jobs import Job, Status
+from policy.jobs.record import Job, Status
+from policy.queue import pruning
 from watcher.context import Context
 from watcher.errors import BadInput, StorageError
 from watcher.files import locked, storage
@@ -50,8 +50,8 @@ def plan(context: Context, older_than_seconds: float) -> Pruning:
     store, cutoff = context.engine.store, context.clock.now().wall - older_than_seconds
     jobs = store.read_many(store.ids(), context.tell)
     queue = TaskStore(context.root).read()
-    old_tasks = task_pruning.prunable(queue, cutoff)
-    needed = task_pruning.jobs_in_use(queue, old_tasks)
+    old_tasks = pruning.prunable(queue, cutoff)
+    needed = pruning.jobs_in_use(queue, old_tasks)
     old = [job for job in jobs if not job.active and job.updated_at <= cutoff and job.job_id not in needed]
     if unsent := sum(map(is_live, old)):
         context.tell(f"kept {unsent} old job(s) with unsent notifications. `panewatch watch` sends them.")
@@ -92,8 +92,7 @@ def _remove_tasks(context: Context, planned: Pruning) -> tuple[str, ...]:
     if not store.read().version:
         return ()
     left = {
-        task.task_id
-        for task in store.update(lambda queue: task_pruning.prune(queue, planned.tasks, planned.before)).tasks
+        task.task_id for task in store.update(lambda queue: pruning.prune(queue, planned.tasks, planned.before)).tasks
     }
     removed = tuple(task_id for task_id in planned.tasks if task_id not in left)
     for task_id in removed:

@@ -6,12 +6,12 @@ from typing import Literal
 
 from msgspec import Struct
 
-from policy import deadlines
-from policy.jobs import Job
+from policy.gate import deadlines
+from policy.jobs.record import Job
 from watcher.agents.reopening import reopening_command
 from watcher.context import Context
 from watcher.errors import PanewatchError, Refused
-from watcher.judging import presence
+from watcher.judging import liveness
 from watcher.operations import authority
 from watcher.operations.jobs import dispatch, records
 from watcher.operations.panes import spawn
@@ -33,7 +33,7 @@ class Resumed(Struct, frozen=True):
 
 def stopped_jobs(context: Context) -> list[Job]:
     jobs = (records.with_spool(context, job) for job in records.active_jobs(context))
-    return [job for job in jobs if job.active and deadlines.agent_has_left(job, presence.look(context, job))]
+    return [job for job in jobs if job.active and deadlines.agent_has_left(job, liveness.look(context, job))]
 
 
 def resume(context: Context, job: Job) -> Resumed:
@@ -44,7 +44,7 @@ def resume(context: Context, job: Job) -> Resumed:
     pane_id = None
     try:
         pane_id = _open(context, job)
-        state = spawn.await_start(context, pane_id, job.binding.agent, spawn.START_SECONDS).sighting.state
+        state = spawn.await_start(context, pane_id, job.binding.agent, spawn.START_SECONDS).observation.state
         if state != "idle":
             next_step = f"See to it, then run `panewatch retry {job.job_id} --pane {pane_id}`."
             raise Refused(f"its agent was started in {pane_id}, but is {state}. {next_step}")
@@ -56,11 +56,11 @@ def resume(context: Context, job: Job) -> Resumed:
 
 
 def _open(context: Context, job: Job) -> str:
-    binding, sighting = job.binding, presence.look(context, job)
+    binding, observation = job.binding, liveness.look(context, job)
     authority.refuse_own_job(context, job, "resume")
-    if not job.active or not deadlines.agent_has_left(job, sighting):
+    if not job.active or not deadlines.agent_has_left(job, observation):
         raise Refused(f"it is {job.status}, and has not lost its agent. See `panewatch explain {job.job_id}`.")
-    if why := presence.not_stopped(context, job, sighting):
+    if why := liveness.not_stopped(context, job, observation):
         raise Refused(f"it is not confirmed stopped: {why}. End that, or cancel the job.")
     profile, start = context.profiles.get(binding.agent), agent_starts.read(context.root, job.job_id)
     if profile is None or start is None or job.session.id is None or not profile.resume.args:

@@ -5,10 +5,10 @@ from contextlib import contextmanager, suppress
 
 from msgspec.structs import replace
 
-from policy import learning
-from policy.attribution import Generation
-from policy.jobs import Facts, Job
-from policy.requests import Request
+from policy.gate import new_facts
+from policy.jobs.record import Facts, Job
+from policy.jobs.requests import Request
+from policy.panes.identity import Generation
 from watcher.agents import drafts
 from watcher.agents.confirmation import Unconfirmed, check_words, latest_prompt
 from watcher.agents.discovery import Agent
@@ -17,8 +17,8 @@ from watcher.agents.tracker import View
 from watcher.context import Context
 from watcher.errors import PanewatchError, StorageError, Unreachable
 from watcher.files import write_whole
-from watcher.judging import presence
-from watcher.judging.assessment import learn, recording
+from watcher.judging import liveness
+from watcher.judging.assessment import learn, real_submit
 from watcher.operations.authority import refuse_own_pane
 from watcher.operations.jobs import footer, records
 from watcher.operations.jobs.registration import Order, refuse_if_taken, register
@@ -34,7 +34,7 @@ _ANCHOR_SECONDS = 1.5
 _NEVER_SENT = "not delivered: "
 
 
-class Garbled(Unconfirmed):
+class PromptMismatch(Unconfirmed):
     """The agent took this job's prompt, but in other words."""
 
     def __init__(self, message: str, job: Job) -> None:
@@ -74,7 +74,7 @@ def ready_pane(
 
 def _check_no_draft(context: Context, address: str, view: View, nonce: str | None) -> None:
     """For a draft that no input box shows plainly. An unsent line of our own is erased."""
-    observer, generation = context.observer(address), view.sighting.generation
+    observer, generation = context.observer(address), view.observation.generation
     assert generation is not None
     keyboard = Keyboard(observer, context.clock, view.pane.id, generation, nonce)
     draft = drafts.make_sure(view, lambda: keyboard.look()[0], observer.backend, context.kernel, context.clock)
@@ -85,13 +85,13 @@ def _check_no_draft(context: Context, address: str, view: View, nonce: str | Non
 
 
 def _just_ended(context: Context, address: str, view: View | None) -> bool:
-    if view is None or view.sighting.state != "working":
+    if view is None or view.observation.state != "working":
         return False
     with suppress(OSError, ValueError, PanewatchError):
         job = context.engine.store.read(context.pane_file(context.root.state, address, view.pane.id).read_text())
         ended_seconds = context.clock.now().wall - job.updated_at
-        prompted = any(entry.kind == "prompt" and entry.at > job.updated_at for entry in view.sighting.history or ())
-        same_agent = job.binding.generation == view.sighting.generation
+        prompted = any(entry.kind == "prompt" and entry.at > job.updated_at for entry in view.observation.history or ())
+        same_agent = job.binding.generation == view.observation.generation
         return same_agent and not job.active and not prompted and ended_seconds < FINISHING_TURN_SECONDS
     return False
 
@@ -175,12 +175,12 @@ def _check_words(context: Context, job: Job, text: str) -> None:
     binding = job.binding
     with suppress(Unreachable):
         view = context.observer(binding.address).look(binding.pane, binding.nonce)
-        prompts = [entry for entry in (view and view.sighting.history) or () if binding.nonce in entry.nonces]
+        prompts = [entry for entry in (view and view.observation.history) or () if binding.nonce in entry.nonces]
         try:
             if view and prompts == [latest_prompt(view)]:
                 check_words(view, text)
         except Unconfirmed as error:
-            raise Garbled(f"{error} Job {job.job_id} goes on, unless you cancel it.", job) from error
+            raise PromptMismatch(f"{error} Job {job.job_id} goes on, unless you cancel it.", job) from error
 
 
 def _await_ack(context: Context, job: Job) -> Job:
@@ -191,14 +191,14 @@ def _await_ack(context: Context, job: Job) -> Job:
         job = records.with_spool(context, context.engine.store.read(job.job_id))
         if not job.active or job.attempt_id != attempt_id:
             return job
-        sighting, now = presence.look(context, job), context.clock.now()
+        observation, now = liveness.look(context, job), context.clock.now()
         known = replace(job, facts=replace(job.facts, entered_at=facts.entered_at))
-        facts = learning.new_facts(known, sighting, stabiliser.read(), None, timing, now)
-        job, _ = learn(job, facts, sighting, now, recording(context))
+        facts = new_facts.new_facts(known, observation, stabiliser.read(), None, timing, now)
+        job, _ = learn(job, facts, observation, now, real_submit(context))
         if job.status == "pending":
-            over = now.since(entered) > job.binding.traits.ack_seconds or sighting.state == "exited"
+            over = now.since(entered) > job.binding.capabilities.ack_seconds or observation.state == "exited"
         else:
             over = bool(job.facts.anchor_at or job.blocked_reason) or now.wall - job.updated_at > _ANCHOR_SECONDS
-        if over or now.since(entered) > job.binding.traits.ack_seconds + _ANCHOR_SECONDS:
+        if over or now.since(entered) > job.binding.capabilities.ack_seconds + _ANCHOR_SECONDS:
             return job
         context.clock.sleep(_ACK_POLL_SECONDS)

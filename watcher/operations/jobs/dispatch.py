@@ -4,13 +4,13 @@ import os
 
 from msgspec.structs import replace
 
-from policy.jobs import Job
-from policy.requests import Request
-from policy.terms import Terms
+from policy.jobs.options import JobOptions
+from policy.jobs.record import Job
+from policy.jobs.requests import Request
 from watcher.checks.requirements import parse_requirement, spelled
 from watcher.context import Context
 from watcher.errors import BadInput, Refused
-from watcher.judging import presence
+from watcher.judging import liveness
 from watcher.operations import authority
 from watcher.operations.daemon import replace_older_watcher
 from watcher.operations.jobs import delivery, records, stopping
@@ -23,18 +23,18 @@ from watcher.registry.root import JOB_ID
 MAX_REQUIREMENTS = 32
 
 
-def vetted_terms(terms: Terms) -> Terms:
-    required = tuple(dict.fromkeys(parse_requirement(text).text for text in terms.require))
+def vetted_job_options(job_options: JobOptions) -> JobOptions:
+    required = tuple(dict.fromkeys(parse_requirement(text).text for text in job_options.require))
     if len(required) > MAX_REQUIREMENTS:
         raise BadInput(f"a job takes at most {MAX_REQUIREMENTS} of --require. Put them in one command.")
-    if terms.max_iterations is not None and terms.type == "direct":
+    if job_options.max_iterations is not None and job_options.type == "direct":
         raise BadInput("--max-iterations is for jobs that repeat. Add --type loop or --type discuss.")
-    return replace(terms, require=required, without=tuple(dict.fromkeys(map(spelled, terms.without))))
+    return replace(job_options, require=required, without=tuple(dict.fromkeys(map(spelled, job_options.without))))
 
 
-def refuse_agents_without(context: Context, *terms: Terms) -> None:
+def refuse_agents_without(context: Context, *job_options: JobOptions) -> None:
     """Only the operator may leave one of the project's checks out."""
-    if any(one.without for one in terms):
+    if any(one.without for one in job_options):
         authority.refuse_agents(context, "--without")
 
 
@@ -42,15 +42,15 @@ def dispatch(
     context: Context,
     target: str,
     prompt: str,
-    terms: Terms,
+    job_options: JobOptions,
     job_id: str | None = None,
     when_idle_seconds: float | None = None,
     declarer: Declarer = "caller",
 ) -> Job:
     """The job is still `pending` afterwards if nothing shows that the agent took it."""
-    refuse_agents_without(context, terms)
+    refuse_agents_without(context, job_options)
     new_id, store = os.urandom(4).hex() if job_id is None else job_id.lower(), context.engine.store
-    order = NewJob(new_id, clean_prompt(prompt), vetted_terms(terms), declarer)
+    order = NewJob(new_id, clean_prompt(prompt), vetted_job_options(job_options), declarer)
     if not JOB_ID.fullmatch(new_id):
         raise BadInput(f"--id {new_id[:60]!r} is no job id. Give 8 hex digits or a UUID.")
     if job_id is None or not store.exists(new_id):
@@ -78,10 +78,10 @@ def retry(
 ) -> Job:
     """The same prompt again, to whatever agent is in the pane now."""
     authority.refuse_own_job(context, job, "retry")
-    job, problem = presence.drain(context, job)
+    job, problem = liveness.drain(context, job)
     if problem and job.active:
         raise Refused(f"job {job.job_id} was not retried. {problem.sentence} Mend that, or cancel the job.")
-    why_not = presence.not_stopped(context, job, presence.look(context, job)) if job.active else None
+    why_not = liveness.not_stopped(context, job, liveness.look(context, job)) if job.active else None
     if why_not:
         context.engine.submit(job.job_id, Request("retry", context.source, job.attempt_id))
         raise Refused(

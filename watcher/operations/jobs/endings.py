@@ -5,16 +5,16 @@ from collections.abc import Callable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from policy import rounds
-from policy.jobs import Job
-from policy.proof import Excuse
-from policy.requests import Request
+from policy.gate import rounds
+from policy.jobs.check_records import Excuse
+from policy.jobs.record import Job
+from policy.jobs.requests import Request
 from policy.requirements import to_verify
 from watcher.checks.requirements import spelled
 from watcher.context import Context
 from watcher.errors import BadInput, Refused
-from watcher.judging import presence, receipts
-from watcher.judging.assessment import assess_now, commit_request, recording
+from watcher.judging import job_diffs, liveness
+from watcher.judging.assessment import assess_now, completion_request, real_submit
 from watcher.operations import authority
 from watcher.operations.daemon import refuse_older_watcher
 from watcher.operations.jobs import records, stopping
@@ -52,7 +52,7 @@ def accept_without(context: Context, job: Job, name: str, after_checks: Callable
     refuse_older_watcher(context, "--without")
     job = _checked_afresh(context, job)
     after_checks()
-    failure = next((result for result in rounds.failures(job.proof.findings) if result.require == require), None)
+    failure = next((result for result in rounds.failures(job.proof.check_history) if result.require == require), None)
     if failure is None or not job.active:
         return _commit(context, job)
     about = {"job_id": job.job_id, "attempt_id": job.attempt_id, "source": context.source}
@@ -71,12 +71,12 @@ def _commit(context: Context, job: Job) -> Job:
     for _ in range(_ACCEPT_TRIES):
         if not job.active:
             return records.submit(context, job, Request("inferred_completed", context.source, job.attempt_id)).job
-        assessment, _ = assess_now(context, job, recording(context))
-        job, problem = presence.drain(context, assessment.job)
+        assessment, _ = assess_now(context, job, real_submit(context))
+        job, problem = liveness.drain(context, assessment.job)
         if assessment.raced or problem or not job.active:
             job = context.engine.store.read(job.job_id)
             continue
-        decision = context.engine.submit(job.job_id, commit_request(assessment, context.source))
+        decision = context.engine.submit(job.job_id, completion_request(assessment, context.source))
         if holds := list(assessment.verdict.holds.values()):
             raise _no_candidate(job, holds[0].sentence)
         if decision.outcome != "lost":
@@ -87,13 +87,13 @@ def _commit(context: Context, job: Job) -> Job:
 
 def _checked_afresh(context: Context, job: Job) -> Job:
     """Whatever could be stale is run again first, and the polled kinds once more."""
-    assessment, snapshot = assess_now(context, job, recording(context))
+    assessment, snapshot = assess_now(context, job, real_submit(context))
     holds = [finding for name, finding in assessment.verdict.holds.items() if name != "side_effects"]
     if not assessment.job.active or (snapshot and snapshot.is_older):
         return assessment.job
     if holds or not rounds.may_run(assessment.verdict):
         hold = (holds or [assessment.verdict.conditions["side_effects"]])[0]
-        context.engine.submit(job.job_id, commit_request(assessment, context.source))  # To be refused, and audited.
+        context.engine.submit(job.job_id, completion_request(assessment, context.source))  # To be refused, and audited.
         raise _no_candidate(job, hold.sentence)
     checked = await_round(context, assessment.job, "polled")
     if checked.attempt_id != job.attempt_id or (checked.active and checked.proof.is_asked):
@@ -112,7 +112,7 @@ def complete(context: Context, job: Job, reason: str) -> Job:
     authority.refuse_own_job(context, job, "complete")
     request = Request("completed", context.source, job.attempt_id, detail=one_line(reason, _MAX_REASON_CHARS))
     ended = records.submit(context, job, request).job
-    receipts.keep(context, ended, None, late=not job.active)
+    job_diffs.keep(context, ended, None, late=not job.active)
     return ended
 
 
@@ -125,7 +125,7 @@ def cancel(context: Context, job: Job, reason: str | None = None) -> Cancellatio
     authority.refuse_own_job(context, job, "cancel")
     if job.active:
         # What the pane shows now decides whether a key may be sent: the attempt may have finished unwatched.
-        job = assess_now(context, job, recording(context))[0].job
+        job = assess_now(context, job, real_submit(context))[0].job
     request = Request(
         "cancelled", context.source, job.attempt_id, detail=reason and one_line(reason, _MAX_REASON_CHARS)
     )
@@ -133,5 +133,5 @@ def cancel(context: Context, job: Job, reason: str | None = None) -> Cancellatio
     if decision.outcome == "ack":
         return Cancellation(decision.job, None)
     why_not = stopping.stop(context, decision.job)
-    receipts.keep(context, decision.job, None)
+    job_diffs.keep(context, decision.job, None)
     return Cancellation(decision.job, why_not is None, why_not)

@@ -6,18 +6,18 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
-from policy import attention, remedies
 from policy.actions import Action
-from policy.jobs import Job, Need, Status
+from policy.jobs.record import Escalation, Job, Status
+from policy.jobs.verdicts import ConditionName, ConditionResult, Verdict, VerdictName
 from policy.reasons import Reason
-from policy.remedies import Call, Remedy, WaitUntil
-from policy.verdicts import ConditionName, Finding, Verdict, VerdictName
+from policy.recovery import escalation, remedies
+from policy.recovery.remedies import Escalate, Remedy, WaitUntil
 from shadow.log import last_verdict
-from watcher.checks.receipt import Work
+from watcher.checks.job_diff import DiffStats
 from watcher.context import Context
 from watcher.errors import StorageError
-from watcher.judging import presence
-from watcher.judging.assessment import Assessment, assess_now, imagining, recording
+from watcher.judging import liveness
+from watcher.judging.assessment import Assessment, assess_now, dry_run_submit, real_submit
 from watcher.operations.jobs.last_words import last_words
 from watcher.operations.jobs.work import PrintedCheck, checks_of, work_of
 from watcher.operations.watcher_health import why_stalled
@@ -29,17 +29,17 @@ class Explanation(Struct, frozen=True, kw_only=True):
     attempt_id: int
     status: Status
     verdict: VerdictName
-    conditions: dict[ConditionName, Finding]
+    conditions: dict[ConditionName, ConditionResult]
     reason: Reason | None
     """Of the first condition that holds the job, or `no_watcher`."""
-    needs_person: Need | None
+    needs_person: Escalation | None
     advice: str
     next: str
     """`action`, as a command line."""
     action: Action
     remedy: Remedy | None = None
     """None while the job goes on by itself, and once it has ended."""
-    work: Work | None = None
+    work: DiffStats | None = None
     checks: tuple[PrintedCheck, ...] = ()
     last_words: str | None = None
     """The agent's, while the job needs a person."""
@@ -59,15 +59,15 @@ def _explain(context: Context, job: Job) -> Explanation:
     job, verdict = assessment.job, assessment.verdict
     if not job.active:
         return _ended(context.engine.store.read(job.job_id), verdict)
-    lost = attention.is_lost(verdict)
-    not_stopped = presence.not_stopped(context, job, assessment.evidence.sighting) if lost else None
-    need = attention.need(assessment.evidence, verdict, snapshot is not None and snapshot.commits_for(job), not_stopped)
+    lost = escalation.is_lost(verdict)
+    not_stopped = liveness.not_stopped(context, job, assessment.evidence.observation) if lost else None
+    need = escalation.need(assessment.evidence, verdict, snapshot is not None and snapshot.completes(job), not_stopped)
     mends = snapshot is not None and snapshot.infers
-    remedy = remedies.mend(job, assessment.sighting, assessment.evidence, verdict) if mends else None
+    remedy = remedies.mend(job, assessment.observation, assessment.evidence, verdict) if mends else None
     if remedy:
-        need = remedy.need if isinstance(remedy, Call) else None
+        need = remedy.need if isinstance(remedy, Escalate) else None
     standing = job.needs_person
-    if standing and standing.cause in attention.WATCHERS_OWN_CAUSES and not (need and verdict.approved):
+    if standing and standing.cause in escalation.WATCHERS_OWN_CAUSES and not (need and verdict.approved):
         need = standing
     stalled = why_stalled(context)
     if need and not (stalled and verdict.approved):
@@ -79,7 +79,7 @@ def _explain(context: Context, job: Job) -> Explanation:
     else:
         advice, action = f"Nothing is needed from you yet.{_pending(remedy)}", Action("wait", job.job_id)
     explanation = _explanation(job, verdict, need, advice, action, None if snapshot else "no_watcher")
-    return replace(explanation, remedy=Call(need) if need else remedy)
+    return replace(explanation, remedy=Escalate(need) if need else remedy)
 
 
 def _pending(remedy: Remedy | None) -> str:
@@ -93,8 +93,8 @@ def _assess(context: Context, job: Job) -> tuple[Assessment, Snapshot | None]:
     """What this look teaches is kept, since the watcher may miss it. Reading must not depend on that."""
     if job.active:
         with suppress(StorageError):
-            return assess_now(context, job, recording(context))
-    return assess_now(context, job, imagining(context))
+            return assess_now(context, job, real_submit(context))
+    return assess_now(context, job, dry_run_submit(context))
 
 
 def _ended(job: Job, verdict: Verdict) -> Explanation:
@@ -104,7 +104,7 @@ def _ended(job: Job, verdict: Verdict) -> Explanation:
 
 
 def _explanation(
-    job: Job, verdict: Verdict, need: Need | None, advice: str, action: Action, reason: Reason | None = None
+    job: Job, verdict: Verdict, need: Escalation | None, advice: str, action: Action, reason: Reason | None = None
 ) -> Explanation:
     return Explanation(
         job_id=job.job_id,

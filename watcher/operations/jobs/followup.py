@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable
 from functools import partial
 
-from policy.evidence import in_bound_session
-from policy.jobs import Job
-from policy.reports import MANIFEST_NAME
+from policy.gate.evidence import in_bound_session
+from policy.jobs.record import Job
+from policy.jobs.reports import MANIFEST_NAME
 from watcher.agents.confirmation import Confirmation, confirm
 from watcher.agents.discovery import Agent
 from watcher.agents.keyboard import Keyboard
@@ -52,14 +52,14 @@ def send(
     def vet(view: View, agent: Agent) -> None:
         if job is None:
             authority.refuse_own_pane(context, view, agent, "say")
-        elif not in_bound_session(job, view.sighting):
+        elif not in_bound_session(job, view.observation):
             raise Refused(
                 f"nothing was sent: {pane_id} no longer has this job's agent and session. "
                 f"See `panewatch explain {job.job_id}`."
             )
 
     def allowed(view: View) -> bool:
-        return job is None or (in_bound_session(job, view.sighting) and context.engine.store.read(job.job_id).active)
+        return job is None or (in_bound_session(job, view.observation) and context.engine.store.read(job.job_id).active)
 
     if job:
         _require_running(job, job)
@@ -76,11 +76,11 @@ def send(
         before_keys()
         if job:
             void_seal(context, job, "new_prompt")
-        observer, generation = context.observer(address), view.sighting.generation
+        observer, generation = context.observer(address), view.observation.generation
         assert generation is not None
         Keyboard(observer, context.clock, pane_id, generation, nonce).submit(pasted, allowed)
         taken = confirm(partial(observer.look, pane_id, nonce), context.clock, view, pasted, shape.ack_seconds)
-        if job and not job.binding.traits.records_prompts:
+        if job and not job.binding.capabilities.records_prompts:
             begin_own_turn(context, job)
         return taken
 

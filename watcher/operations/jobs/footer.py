@@ -4,8 +4,8 @@ import os
 import sys
 from shlex import quote
 
-from policy.jobs import Job
-from policy.reports import DRAFT_NAME
+from policy.jobs.record import Job
+from policy.jobs.reports import DRAFT_NAME
 from watcher.agents.profile import Input
 from watcher.agents.worker_command import worker_executable
 from watcher.checks.requirements import instructions

@@ -1,7 +1,7 @@
 """What a job's agent last said. It stands above any advice, since words that we send may answer its question."""
 
-from policy.evidence import in_bound_process
-from policy.jobs import Job
+from policy.gate.evidence import in_bound_process
+from policy.jobs.record import Job
 from watcher.context import Context
 from watcher.errors import Unreachable
 from watcher.text import strip_escapes
@@ -17,9 +17,9 @@ def last_words(context: Context, job: Job) -> str | None:
         view = context.observer(binding.address).look(binding.pane, binding.nonce)
     except Unreachable:
         return None
-    if view is None or view.sighting.state != "idle" or not in_bound_process(binding, view.sighting):
+    if view is None or view.observation.state != "idle" or not in_bound_process(binding, view.observation):
         return None
-    if view.sighting.history is not None or view.screen is None:
-        return shortened_words(view.signals.last_words if view.signals else None)
+    if view.observation.history is not None or view.screen is None:
+        return shortened_words(view.record_state.last_words if view.record_state else None)
     rows = [row.rstrip() for row in strip_escapes(view.screen.text).split("\n") if row.strip()]
     return shortened_words("\n".join(rows[-_SCREEN_ROWS:]))

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from policy.jobs import Job, Mend
-from policy.remedies import Nudge
-from policy.requests import Request
-from policy.sightings import Sighting
+from policy.jobs.record import Job, SentNudge
+from policy.jobs.requests import Request
+from policy.panes.observations import Observation
+from policy.recovery.remedies import Nudge
 from watcher.agents.keyboard import check_agent
 from watcher.context import Context
 from watcher.errors import PanewatchError, Refused
-from watcher.judging import presence
-from watcher.judging.assessment import observation
+from watcher.judging import liveness
+from watcher.judging.assessment import observed_request
 from watcher.operations.in_use import why_in_use
 from watcher.operations.jobs import followup, footer
 from watcher.registry.workfolder import WorkFolder
@@ -27,21 +27,23 @@ class PaneInUse(Refused):
     """The message is why. Nothing was recorded or sent."""
 
 
-def nudge(context: Context, job: Job, sighting: Sighting, remedy: Nudge) -> None:
-    """Only if the job and its agent are still as `job` and `sighting` have them."""
+def nudge(context: Context, job: Job, observation: Observation, remedy: Nudge) -> None:
+    """Only if the job and its agent are still as `job` and `observation` have them."""
     binding = job.binding
     view = context.observer(binding.address).look(binding.pane, binding.nonce)
     if view and (why := why_in_use(context, binding.address, view)):
         raise PaneInUse(why)
     _, agent = check_agent(view, binding.pane, binding.generation)
-    mend = Mend(remedy.kind, context.clock.now().wall, job.facts.follow_ups + 1)
+    mend = SentNudge(remedy.kind, context.clock.now().wall, job.facts.follow_ups + 1)
 
     def write_down() -> None:
-        current, problem = presence.drain(context, job)
+        current, problem = liveness.drain(context, job)
         unchanged = (
-            not problem and current.version == job.version and sighting.shows_the_same_as(presence.look(context, job))
+            not problem
+            and current.version == job.version
+            and observation.shows_the_same_as(liveness.look(context, job))
         )
-        request = observation(job, mend=mend, detail=remedy.kind)
+        request = observed_request(job, mend=mend, detail=remedy.kind)
         if not unchanged or context.engine.submit(job.job_id, request).outcome != "accepted":
             raise Refused("the job changed meanwhile.")
 

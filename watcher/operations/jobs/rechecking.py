@@ -1,15 +1,15 @@
 """Asking the watcher for a round of checks, and waiting for it. The watcher runs every round, so all are alike."""
 
-from policy import rounds
-from policy.jobs import Job
-from policy.proof import Repeat, Requirements
-from policy.requests import Request
+from policy.gate import rounds
+from policy.jobs.check_records import Repeat, Requirements
+from policy.jobs.record import Job
+from policy.jobs.requests import Request
 from policy.requirements import to_verify
 from watcher.context import Context
 from watcher.errors import BadInput, Refused
 from watcher.operations import authority
 from watcher.operations.daemon import ensure_watcher, refuse_older_watcher
-from watcher.operations.jobs import records, requiring
+from watcher.operations.jobs import records, required_checks
 from watcher.operations.jobs.trusted_edit import add_to_start_point
 from watcher.registry.state import read_snapshot
 
@@ -28,7 +28,7 @@ def recheck(context: Context, job: Job) -> Job:
     refuse_older_watcher(context, "`recheck`")
     context.engine.audit.record("recheck", job_id=job.job_id, attempt_id=job.attempt_id, source=context.source)
     ensure_watcher(context)
-    if newer := requiring.after_trust(context, job):
+    if newer := required_checks.after_trust(context, job):
         add_to_start_point(context, job)  # the edit may have been trusted in another work tree, and merged since
     return await_round(context, job, "all", newer)
 
@@ -39,17 +39,17 @@ def await_round(context: Context, job: Job, repeat: Repeat, requirements: Requir
     asked = context.engine.submit(job.job_id, request)
     # The watcher may have completed it since it was read.
     job = records.accepted(asked, "recheck").job if asked.job.active else asked.job
-    attempt_id, hopeful_at, told = job.attempt_id, context.clock.now(), None
+    attempt_id, could_run_at, told = job.attempt_id, context.clock.now(), None
     while job.active and job.attempt_id == attempt_id and job.proof.is_asked:
         context.clock.sleep(_POLL_SECONDS)
         now = context.clock.now()
         job, snapshot = context.engine.store.read(job.job_id), read_snapshot(context.root, now)
         state = snapshot.jobs.get(job.job_id) if snapshot else None
         if state and rounds.may_run(state.verdict):
-            hopeful_at = now
-        elif now.since(hopeful_at) > _NOT_READY_SECONDS:
+            could_run_at = now
+        elif now.since(could_run_at) > _NOT_READY_SECONDS:
             break
-        running = job.proof.findings.round and job.proof.findings.round.running
+        running = job.proof.check_history.round and job.proof.check_history.round.running
         if running and running != told:
             context.tell(f"checking {(told := running)}")
     return job

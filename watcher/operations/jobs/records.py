@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from policy.jobs import Job
-from policy.requests import Decision, Request
+from policy.jobs.record import Job
+from policy.jobs.requests import Decision, Request
 from watcher.context import Context
 from watcher.errors import BadInput, Refused, StorageError
-from watcher.judging.presence import drain
-from watcher.operations.jobs.printed import printed
+from watcher.judging.liveness import drain
+from watcher.operations.jobs.public_json import printed
 from watcher.registry import archive
 
 

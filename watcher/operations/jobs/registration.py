@@ -8,22 +8,22 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from policy.attribution import same_session
-from policy.jobs import Binding, Job, Traits
-from policy.requests import Request
+from policy.jobs.options import JobOptions
+from policy.jobs.record import AgentCapabilities, Binding, Job
+from policy.jobs.requests import Request
+from policy.jobs.transitions import decide
+from policy.panes.identity import same_session
 from policy.requirements import POLLED, kind_of, to_verify
-from policy.terms import Terms
-from policy.transitions import decide
 from watcher.agents.discovery import Agent
 from watcher.agents.tracker import View
-from watcher.checks.site import tree_key
+from watcher.checks.workspace import tree_key
 from watcher.context import Context
 from watcher.errors import Refused
 from watcher.files import locked
-from watcher.judging import presence
+from watcher.judging import liveness
 from watcher.operations.authority import session_variable
 from watcher.operations.daemon import refuse_older_watcher
-from watcher.operations.jobs import declaring, records, requiring
+from watcher.operations.jobs import records, required_checks, start_point
 from watcher.registry import agent_starts, archive, environments, workfolder
 from watcher.text import has_controls, one_line
 
@@ -38,7 +38,7 @@ Declarer = Literal["caller", "worker"] | Mapping[str, str]
 class NewJob(Struct, frozen=True):
     job_id: str
     prompt: str
-    terms: Terms
+    job_options: JobOptions
     declarer: Declarer = "caller"
     failed: Job | None = None
     """An earlier job at the same work."""
@@ -78,11 +78,11 @@ def register(context: Context, order: Order, address: str, view: View, agent: Ag
     request = _with_proof(context, job, replace(order.request, binding=binding), binding.cwd)
     with _dispatch_lock(context):
         refuse_if_taken(context, view, order.job_id)
-        job = presence.drain(context, context.engine.store.read(order.job_id))[0]
+        job = liveness.drain(context, context.engine.store.read(order.job_id))[0]
         is_kept = job.active and job.proof.declared and to_verify(job.require)
         environ = None if is_kept else _environ(context, order.declarer, agent)
         _prepare(context, as_renewed(context, job, request), agent, order.prompt, environ)
-        return records.submit(context, presence.drain(context, job)[0], request).job
+        return records.submit(context, liveness.drain(context, job)[0], request).job
 
 
 def _dispatch_lock(context: Context) -> AbstractContextManager[None]:
@@ -92,48 +92,48 @@ def _dispatch_lock(context: Context) -> AbstractContextManager[None]:
 
 
 def _new_job(context: Context, order: NewJob, binding: Binding, agent: Agent) -> Job:
-    terms, cwd = order.terms, binding.cwd
-    wanted = (requiring.for_task if order.task_id else requiring.for_new_work)(context, terms, cwd)
+    job_options, cwd = order.job_options, binding.cwd
+    wanted = (required_checks.for_task if order.task_id else required_checks.for_new_work)(context, job_options, cwd)
     require = wanted.require
-    if terms.without:
+    if job_options.without:
         refuse_older_watcher(context, "--without")
-    if terms.mend_budget or terms.unattended:
+    if job_options.mend_budget or job_options.unattended:
         refuse_older_watcher(context, "--mend or --unattended")
     if newer := [text for text in to_verify(require) if kind_of(text) not in POLLED]:
         refuse_older_watcher(context, f"--require {one_line(newer[0], 60)}")
     if "commit" in require and agent.profile.input.commit_warning:
         context.tell(agent.profile.input.commit_warning)
-    proof = declaring.fresh_proof(context, (order.job_id, 1), require, cwd, wanted.commands, order.failed)
+    proof = start_point.fresh_proof(context, (order.job_id, 1), require, cwd, wanted.commands, order.failed)
     if order.failed and order.carries_on:
-        proof = declaring.with_start_of(context, order.failed, order.job_id, proof)
+        proof = start_point.with_start_of(context, order.failed, order.job_id, proof)
     binding = replace(binding, dispatched=context.clock.now())
     return Job(
         job_id=order.job_id,
         summary=summary_of(order.prompt),
-        type=terms.type,
-        max_iterations=terms.max_iterations,
+        type=job_options.type,
+        max_iterations=job_options.max_iterations,
         require=require,
         of_project=wanted.of_project,
-        without=terms.without,
-        allow_background=terms.allow_background,
-        timeout_seconds=terms.timeout_seconds,
+        without=job_options.without,
+        allow_background=job_options.allow_background,
+        timeout_seconds=job_options.timeout_seconds,
         created_at=binding.dispatched.wall,
         updated_at=binding.dispatched.wall,
         binding=binding,
         proof=proof,
-        mend=terms.mend_budget,
-        unattended=terms.unattended,
+        mend=job_options.mend_budget,
+        unattended=job_options.unattended,
         task_id=order.task_id,
     )
 
 
 def _with_proof(context: Context, job: Job, request: Request, cwd: str) -> Request:
     if job.active and tree_key(cwd) == tree_key(job.binding.cwd):
-        proof, newer = declaring.carried_proof(job), requiring.after_trust(context, job)
+        proof, newer = start_point.carried_proof(job), required_checks.after_trust(context, job)
         return replace(request, proof=replace(proof, commands=newer.commands) if newer else proof, requirements=newer)
-    wanted, failed = requiring.for_new_start(context, job, cwd), None if job.status == "completed" else job
+    wanted, failed = required_checks.for_new_start(context, job, cwd), None if job.status == "completed" else job
     attempt = job.job_id, job.attempt_id + 1
-    proof = declaring.fresh_proof(context, attempt, wanted.require, cwd, wanted.commands, failed)
+    proof = start_point.fresh_proof(context, attempt, wanted.require, cwd, wanted.commands, failed)
     return replace(request, proof=proof, requirements=wanted)
 
 
@@ -143,7 +143,7 @@ def _environ(context: Context, declarer: Declarer, agent: Agent) -> dict[str, st
         if isinstance(declarer, str)
         else declarer
     )
-    return declaring.check_environ(context, environ)
+    return start_point.check_environ(context, environ)
 
 
 def as_renewed(context: Context, job: Job, request: Request) -> Job:
@@ -155,7 +155,7 @@ def as_renewed(context: Context, job: Job, request: Request) -> Job:
 
 
 def refuse_if_taken(context: Context, view: View, job_id: str) -> None:
-    seen = view.sighting
+    seen = view.observation
     for job in records.active_jobs(context):
         same_process = seen.generation is not None and job.binding.generation.agent == seen.generation.agent
         shares = same_process or (seen.session is not None and same_session(job.session, seen.session))
@@ -167,12 +167,12 @@ def refuse_if_taken(context: Context, view: View, job_id: str) -> None:
 
 
 def _bind(context: Context, address: str, view: View, agent: Agent, job_id: str, attempt_id: int) -> Binding:
-    generation, session, profile = view.sighting.generation, view.sighting.session, agent.profile
+    generation, session, profile = view.observation.generation, view.observation.session, agent.profile
     assert generation is not None and session is not None
     cwd = agent.folder(context.kernel)
     if cwd is None or has_controls(cwd) or "\n" in cwd or "\t" in cwd:
         raise Refused("the agent's folder cannot be read, or has control characters in its name. Start it in another.")
-    recorded = not (view.signals and view.signals.record_is_off)
+    recorded = not (view.record_state and view.record_state.record_is_off)
     return Binding(
         address=address,
         pane=view.pane.id,
@@ -183,14 +183,14 @@ def _bind(context: Context, address: str, view: View, agent: Agent, job_id: str,
         session=session,
         nonce=f"pw-{os.urandom(6).hex()}",
         dispatched=context.clock.now(),
-        traits=Traits(
+        capabilities=AgentCapabilities(
             records_prompts=profile.records.prompts and recorded,
             records_decisions=profile.records.decisions and recorded,
             decision_lag_seconds=profile.records.decision_lag_seconds,
             ack_seconds=profile.input.ack_seconds,
-            shared_daemon=bool(view.signals and view.signals.shared_daemon),
+            shared_daemon=bool(view.record_state and view.record_state.shared_daemon),
             session_env=session_variable(view, agent),
-            session_pid=view.signals.session_pid if view.signals else None,
+            session_pid=view.record_state.session_pid if view.record_state else None,
             resumes=bool(profile.resume.args),
         ),
     )
@@ -198,9 +198,9 @@ def _bind(context: Context, address: str, view: View, agent: Agent, job_id: str,
 
 def _prepare(context: Context, job: Job, agent: Agent, prompt: str, environ: Mapping[str, str] | None) -> None:
     key = context.engine.keys.attempt(job, job.attempt_id)
-    workfolder.create(workfolder.ticket_for(job, context.root.path), key, prompt)
+    workfolder.create(workfolder.attempt_info_for(job, context.root.path), key, prompt)
     archive.keep_prompt(context.root, job.job_id, job.attempt_id, prompt)
-    if job.binding.traits.resumes:
-        agent_starts.keep(context.root, job.job_id, declaring.agent_start(context, agent))
+    if job.binding.capabilities.resumes:
+        agent_starts.keep(context.root, job.job_id, start_point.agent_start(context, agent))
     if environ is not None and to_verify(job.require):
         environments.keep(context.root, job.job_id, environ)

@@ -2,13 +2,13 @@
 
 from contextlib import suppress
 
-from policy import deadlines
-from policy.jobs import Job
-from policy.remedies import undelivered
+from policy.gate import deadlines
+from policy.jobs.record import Job
+from policy.recovery.remedies import undelivered
 from watcher.agents.tracker import View
 from watcher.context import Context
 from watcher.errors import Unreachable
-from watcher.judging import presence
+from watcher.judging import liveness
 from watcher.operations.jobs import records
 from watcher.operations.jobs.delivery import keyboard_for
 from watcher.panes.backend import InputRefused
@@ -22,7 +22,9 @@ def interrupt(context: Context, job: Job, lock_seconds: float) -> bool:
     """Press the profile's interrupt key, only in the bound generation and session. False if it was withheld."""
 
     def allowed(view: View) -> bool:
-        return deadlines.may_interrupt(job, view.sighting) and not deadlines.shows_unrecorded_dialog(job, view.sighting)
+        return deadlines.may_interrupt(job, view.observation) and not deadlines.shows_unrecorded_dialog(
+            job, view.observation
+        )
 
     keyboard = keyboard_for(context, job)
     with context.pane_lock(job.binding.address, job.binding.pane, lock_seconds), suppress(InputRefused):
@@ -73,11 +75,11 @@ def _await_stop(context: Context, job: Job, seconds: float) -> tuple[str | None,
     """Why the stop is not confirmed, and whether the agent was seen idle."""
     began, samples, seen_idle = context.clock.now(), 0, False
     while True:
-        sighting = presence.look(context, job)
-        why_not = presence.not_stopped(context, job, sighting)
-        seen_idle = seen_idle or sighting.state == "idle"
+        observation = liveness.look(context, job)
+        why_not = liveness.not_stopped(context, job, observation)
+        seen_idle = seen_idle or observation.state == "idle"
         samples = 0 if why_not else samples + 1
-        if why_not is None and deadlines.stop_has_lasted(job, sighting, samples):
+        if why_not is None and deadlines.stop_has_lasted(job, observation, samples):
             return None, seen_idle
         if why_not and context.clock.now().since(began) >= seconds:
             return why_not, seen_idle

@@ -5,17 +5,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from policy.jobs import Job
+from policy.jobs.record import Job
 from watcher.checks import PROJECT_FILE
-from watcher.checks import start as starts
-from watcher.checks.git import TreeUnreadable
+from watcher.checks.job_diff import objects_of
 from watcher.checks.project import trusted_text
 from watcher.checks.project_file import read_text
-from watcher.checks.receipt import objects_of
-from watcher.checks.repository import find_work_tree
 from watcher.context import Context
 from watcher.errors import BadInput
-from watcher.judging.sites import job_site, new_shell, start_path
+from watcher.git import start_point as starts
+from watcher.git.command import TreeUnreadable
+from watcher.git.repository import find_work_tree
+from watcher.judging.workspaces import job_workspace, new_shell, start_path
 
 
 def add_to_start_point(context: Context, job: Job, git_dir: Path | None = None) -> None:
@@ -29,15 +29,17 @@ def add_to_start_point(context: Context, job: Job, git_dir: Path | None = None) 
         path, trusted = tree.top / PROJECT_FILE, trusted_text(context.root, tree)
         if read_text(path) != trusted:
             return
-        site = job_site(context, job, new_shell(context, {}), {})
-        site.look(objects_of(context.root, job.job_id))
+        workspace = job_workspace(context, job, new_shell(context, {}), {})
+        workspace.look(objects_of(context.root, job.job_id))
         on_disk = starts.disk_state(str(path))
-        if site.start and PROJECT_FILE in site.changes and read_text(path) == trusted:
-            start = _with_edit(site.start, *site.changes[PROJECT_FILE], on_disk)
+        if workspace.start and PROJECT_FILE in workspace.changes and read_text(path) == trusted:
+            start = _with_edit(workspace.start, *workspace.changes[PROJECT_FILE], on_disk)
             starts.save(start_path(context.root, job.job_id, point.attempt_id), start)
 
 
-def _with_edit(start: starts.Start, before: str | None, after: str | None, on_disk: str) -> starts.Start:
+def _with_edit(
+    start: starts.StartSnapshot, before: str | None, after: str | None, on_disk: str
+) -> starts.StartSnapshot:
     in_head = start.snapshot.dirty.get(PROJECT_FILE, (before,))[0]
     snapshot = replace(start.snapshot, dirty=start.snapshot.dirty | {PROJECT_FILE: (in_head, after)})
     kept = {

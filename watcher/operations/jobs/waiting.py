@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from policy.jobs import Job, Need
+from policy.jobs.record import Escalation, Job
 from watcher.context import Context
 from watcher.operations.daemon import ensure_watcher
 from watcher.operations.jobs import records
@@ -33,7 +33,7 @@ _WATCHER_GRACE_SECONDS = 5.0
 class Waited(Struct, frozen=True):
     job: Job
     outcome: Outcome
-    need: Need | None = None
+    need: Escalation | None = None
     last_words: str | None = None
 
 

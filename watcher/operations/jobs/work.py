@@ -4,12 +4,12 @@ from typing import Literal
 
 from msgspec import Struct
 
-from policy.jobs import Job
+from policy.jobs.record import Job
 from policy.requirements import to_verify
-from watcher.checks.receipt import MAX_DIFF_BYTES, Receipt, Work, read_diff, read_receipt
+from watcher.checks.job_diff import MAX_DIFF_BYTES, DiffStats, JobDiff, read_job_diff, read_patch
 from watcher.context import Context
 from watcher.errors import BadInput, PanewatchError
-from watcher.judging import receipts
+from watcher.judging import job_diffs
 
 _JUST_ENDED_SECONDS = 10.0
 
@@ -27,7 +27,7 @@ class PrintedCheck(Struct, frozen=True):
 class Diff(Struct, frozen=True):
     job_id: str
     attempt_id: int
-    work: Work
+    work: DiffStats
     patch: bytes
     caveat: str | None
     tree: str
@@ -35,9 +35,12 @@ class Diff(Struct, frozen=True):
 
 
 def checks_of(job: Job) -> tuple[PrintedCheck, ...]:
-    findings, listed = job.proof.findings, []
+    check_history, listed = job.proof.check_history, []
     for require in to_verify(job.require):
-        result, running = findings.result(require), job.active and findings.round and findings.round.running == require
+        result, running = (
+            check_history.result(require),
+            job.active and check_history.round and check_history.round.running == require,
+        )
         if result and not running:
             state: Literal["passed", "failed"] = "passed" if result.passed else "failed"
             listed.append(
@@ -50,16 +53,16 @@ def checks_of(job: Job) -> tuple[PrintedCheck, ...]:
     return tuple(listed)
 
 
-def work_of(context: Context, job: Job) -> Work | None:
+def work_of(context: Context, job: Job) -> DiffStats | None:
     """None until the report is sealed or the job has ended, and outside a git work tree."""
     receipt = _receipt(context, job, job.attempt_id)
     return receipt.work if receipt else None
 
 
-def _receipt(context: Context, job: Job, attempt_id: int) -> Receipt | None:
+def _receipt(context: Context, job: Job, attempt_id: int) -> JobDiff | None:
     if not job.active and attempt_id == job.attempt_id:
-        receipts.keep(context, job, None, late=context.clock.now().wall - job.updated_at > _JUST_ENDED_SECONDS)
-    return read_receipt(context.root, job.job_id, attempt_id)
+        job_diffs.keep(context, job, None, late=context.clock.now().wall - job.updated_at > _JUST_ENDED_SECONDS)
+    return read_job_diff(context.root, job.job_id, attempt_id)
 
 
 def diff(context: Context, job: Job, attempt_id: int | None = None) -> Diff:
@@ -68,9 +71,9 @@ def diff(context: Context, job: Job, attempt_id: int | None = None) -> Diff:
         raise BadInput(f"job {job.job_id} has attempts 1 to {job.attempt_id}. Name one of those.")
     caveats = []
     if receipt := _receipt(context, job, attempt_id):
-        patch = read_diff(context.root, job.job_id, attempt_id)
+        patch = read_patch(context.root, job.job_id, attempt_id)
     elif job.active and job.proof.start and attempt_id == job.attempt_id:
-        receipt, patch = receipts.take(context, job, None)
+        receipt, patch = job_diffs.take(context, job, None)
         caveats.append("No seal has been seen yet, so this is the work tree as it is now.")
     else:
         why = "its work tree could not be read" if job.proof.start else "it has no start point in a git work tree"
@@ -82,7 +85,7 @@ def diff(context: Context, job: Job, attempt_id: int | None = None) -> Diff:
     return Diff(job.job_id, attempt_id, receipt.work, patch, " ".join(caveats) or None, receipt.tree)
 
 
-def in_words(work: Work) -> str:
+def in_words(work: DiffStats) -> str:
     files, commits = (f"{n} {noun}{'s' * (n != 1)}" for n, noun in ((work.files, "file"), (work.commits, "commit")))
     return f"{files}, +{work.insertions} -{work.deletions}, {commits}" if work.files or work.commits else "nothing"
 

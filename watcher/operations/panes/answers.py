@@ -4,19 +4,19 @@ from typing import Literal
 
 from msgspec import Struct
 
-from policy import blockers
-from policy.approvals import can_be_chosen
-from policy.blockers import Answer
-from policy.jobs import Job
-from policy.requests import Request
-from policy.sightings import Dialog
+from policy.jobs import blockers
+from policy.jobs.blockers import Answer
+from policy.jobs.record import Job
+from policy.jobs.requests import Request
+from policy.panes.approvals import can_be_chosen
+from policy.panes.observations import Dialog
 from watcher.agents.keyboard import Keyboard, check_agent
 from watcher.agents.screen.patterns import found
 from watcher.agents.screen.screens import Menu, Option
 from watcher.agents.tracker import View
 from watcher.context import Context
 from watcher.errors import BadInput, PanewatchError, Refused, Unreachable
-from watcher.judging.assessment import assess_now, recording, void_seal
+from watcher.judging.assessment import assess_now, real_submit, void_seal
 from watcher.operations import authority
 from watcher.operations.jobs import records
 from watcher.operations.panes import listing
@@ -86,7 +86,7 @@ def answer(
         authority.refuse_own_pane(context, view, agent, command)
         if job:
             authority.refuse_own_job(context, job, command)
-            job = assess_now(context, job, recording(context))[0].job
+            job = assess_now(context, job, real_submit(context))[0].job
         if warning := _warning(view, job, choice):
             context.tell(warning)
         how = "denied" if choice == menu.deny else how
@@ -102,7 +102,7 @@ def answer(
             outcome = how
             if job:
                 _unblock(context, job, Answer(how, dialog, sent_at, showing))
-            context.retired.add(dialog.id)
+            context.past_dialogs.add(dialog.id)
         finally:
             context.engine.audit.record("answer", **subject, outcome=outcome)
     return Answered(pane_id, job.job_id if job else None, dialog, choice.label, how)
@@ -117,7 +117,7 @@ def already_answered(context: Context, target: str, dialog_id: str | None = None
     authority.refuse_own_job(context, job, "approve")
     if view and _waits_out_of_sight(view):
         raise Refused(f"the agent in {pane_id} says that it still waits for an answer. {_bring_into_sight(view)}")
-    showing, named = view.sighting.dialog if view else None, None
+    showing, named = view.observation.dialog if view else None, None
     if dialog_id:
         named = next((b.dialog for b in blockers.unresolved(job.blockers) if b.dialog.id == dialog_id.lower()), None)
         if named is None:
@@ -134,7 +134,7 @@ def already_answered(context: Context, target: str, dialog_id: str | None = None
         context, job, Request("unblock", context.source, job.attempt_id, answer=vouched, detail=detail)
     ).job
     for dialog in cleared:
-        context.retired.add(dialog.id)
+        context.past_dialogs.add(dialog.id)
     return job
 
 
@@ -142,27 +142,31 @@ def _look(context: Context, pane_id: str) -> tuple[View | None, Job | None]:
     jobs = listing.jobs_by_pane(records.active_jobs(context), context.address)
     job = jobs.get(pane_id)
     view = context.observer().look(pane_id, job.binding.nonce if job else None)
-    replaced = job and view and view.sighting.generation not in (None, job.binding.generation)
+    replaced = job and view and view.observation.generation not in (None, job.binding.generation)
     return view, None if replaced else job
 
 
 def _waits_out_of_sight(view: View) -> bool:
-    signals, menu = view.signals, view.reading and view.reading.menu
-    waits = signals is not None and signals.status == "blocked" and not signals.asks_nothing
+    record_state, menu = view.record_state, view.reading and view.reading.menu
+    waits = record_state is not None and record_state.status == "blocked" and not record_state.asks_nothing
     return waits and not (isinstance(menu, Menu) and menu.kind != "picker" and (menu.options or menu.deny))
 
 
 def _bring_into_sight(view: View) -> str:
-    dialog = view.sighting.dialog
+    dialog = view.observation.dialog
     if dialog and dialog.kind == "unknown":
         return dialog.text
     return "Its dialog is not on screen: scroll down in the pane, or close what covers it."
 
 
 def _dialog_of(view: View | None, dialog_id: str | None) -> tuple[Dialog, Menu]:
-    if view and _waits_out_of_sight(view) and not (view.sighting.dialog and view.sighting.dialog.kind == "picker"):
+    if (
+        view
+        and _waits_out_of_sight(view)
+        and not (view.observation.dialog and view.observation.dialog.kind == "picker")
+    ):
         raise Refused(f"nothing was sent to {view.pane.id}. {_bring_into_sight(view)}")
-    dialog, menu = (view.sighting.dialog, view.reading and view.reading.menu) if view else (None, None)
+    dialog, menu = (view.observation.dialog, view.reading and view.reading.menu) if view else (None, None)
     if view is None or dialog is None or not isinstance(menu, Menu):
         raise Refused("nothing was sent: the pane shows no dialog. If it was answered there, use --already-answered.")
     if dialog_id is not None and dialog.id != dialog_id.lower():
@@ -198,7 +202,7 @@ def _by_label(menu: Menu, wanted: str) -> Option:
 
 def _choose(context: Context, view: View, dialog: Dialog, choice: Option, job: Job | None) -> Dialog | None:
     """Press the option's keys and see the dialog go. Returns the dialog that is on screen then, if any."""
-    generation, observer, pane_id = view.sighting.generation, context.observer(), view.pane.id
+    generation, observer, pane_id = view.observation.generation, context.observer(), view.pane.id
     assert generation is not None and view.agent is not None
     if deaf_seconds := view.agent.profile.keys.deaf_seconds:
         context.clock.sleep(deaf_seconds)
@@ -207,7 +211,7 @@ def _choose(context: Context, view: View, dialog: Dialog, choice: Option, job: J
 
     def unchanged(view: View) -> bool:
         nonlocal pressed
-        now, pressed = view.sighting.dialog, pressed + 1
+        now, pressed = view.observation.dialog, pressed + 1
         if pressed > 1:
             return now is not None and blockers.same_occurrence(dialog, now)
         # The keys were worked out from where the selection stood, so that must not have moved either.
@@ -224,7 +228,7 @@ def _choose(context: Context, view: View, dialog: Dialog, choice: Option, job: J
     except Unreachable:
         # The keys may have landed, and what shows now may be the same question asked again.
         if pressed:
-            context.retired.add(dialog.id)
+            context.past_dialogs.add(dialog.id)
         raise
 
 
@@ -244,10 +248,10 @@ def _await_selection(context: Context, keyboard: Keyboard, label: str, keys_left
 def _end_denial(context: Context, pane_id: str, showing: Dialog) -> Dialog | None:
     """Some agents go on to ask for a reason, and deny nothing until that is answered too."""
     view, job = _look(context, pane_id)
-    if not (view and view.agent and view.reading and view.reading.menu and view.sighting.dialog):
+    if not (view and view.agent and view.reading and view.reading.menu and view.observation.dialog):
         return showing
     rule, deny = view.agent.profile.screen.rules.get(view.reading.rule or ""), view.reading.menu.deny
-    return _choose(context, view, view.sighting.dialog, deny, job) if rule and rule.ends_denial and deny else showing
+    return _choose(context, view, view.observation.dialog, deny, job) if rule and rule.ends_denial and deny else showing
 
 
 def _await_going(context: Context, pane_id: str, nonce: str | None, dialog: Dialog) -> Dialog | None:
@@ -255,7 +259,7 @@ def _await_going(context: Context, pane_id: str, nonce: str | None, dialog: Dial
     while context.clock.now().since(began) < CONFIRM_SECONDS:
         context.clock.sleep(_POLL_SECONDS)
         after = context.observer().look(pane_id, nonce)
-        showing = after.sighting.dialog if after else None
+        showing = after.observation.dialog if after else None
         if showing is None:
             return None
         # A program may print its reply before it says that it is at work again. That is no new dialog.

@@ -7,22 +7,22 @@ from typing import Literal
 
 from msgspec import Struct
 
-from policy.remedies import MEND_THE_CAUSE, OUTPUT_IS_DATA
+from policy.gate.watch_state import CANNOT_RUN_CODES
+from policy.recovery.remedies import MEND_THE_CAUSE, OUTPUT_IS_DATA
 from policy.requirements import OF_THE_TREE, kind_of
-from policy.vigil import CANNOT_RUN_CODES
 from watcher.agents.keyboard import check_agent
-from watcher.checks import start as starts
-from watcher.checks.git import TreeUnreadable, find_top
 from watcher.checks.project import trusted_project
 from watcher.checks.requirements import claims, side_effects
 from watcher.checks.shell import Shell
-from watcher.checks.site import Site, without_litter
-from watcher.checks.tree import Tree
+from watcher.checks.workspace import Workspace, without_artifacts
 from watcher.context import Context
 from watcher.errors import BadInput, Refused
-from watcher.judging.sites import new_shell
+from watcher.git import start_point as starts
+from watcher.git.command import TreeUnreadable, find_top
+from watcher.git.snapshot import Tree
+from watcher.judging.workspaces import new_shell
 from watcher.operations import authority
-from watcher.operations.jobs.declaring import check_environ, named_commands
+from watcher.operations.jobs.start_point import check_environ, named_commands
 from watcher.operations.panes import turn_waiting
 from watcher.operations.panes.listing import describe_turn, folder_of, generation_tag
 from watcher.registry.root import Root
@@ -67,7 +67,7 @@ def check_turn(context: Context, target: str, require: Sequence[str] = ()) -> Ch
     pane = context.observer().backend.resolve(target)
     view = context.observer().look(pane)
     if view is None or view.agent is None:
-        raise BadInput(f"pane {pane} has no turn to check. {view.sighting.detail or '' if view else ''}".strip())
+        raise BadInput(f"pane {pane} has no turn to check. {view.observation.detail or '' if view else ''}".strip())
     authority.refuse_own_pane(context, view, view.agent, "check")
     _chosen(context.root, folder_of(context, view.agent), require, lambda _: None)  # a mistake shows before the wait
     end = turn_waiting.wait_for_turn(context, pane)
@@ -77,10 +77,10 @@ def check_turn(context: Context, target: str, require: Sequence[str] = ()) -> Ch
     chosen = _chosen(context.root, cwd, require, context.tell)
     commands = named_commands(trusted_project(context.root, cwd, lambda _: None), chosen, cwd)
     shell = new_shell(context, check_environ(context, context.caller_environ))
-    with suppress(TreeUnreadable):  # it only serves to tell litter from work
+    with suppress(TreeUnreadable):  # it only serves to tell artifacts from work
         start = start_point(context.root, cwd, shell, ())
-    site = Site(context.root, cwd, shell, logs_of(context, pane), start, commands)
-    return CheckedTurn(end, run_checks(site, chosen), generation_tag(view.sighting.generation))
+    workspace = Workspace(context.root, cwd, shell, logs_of(context, pane), start, commands)
+    return CheckedTurn(end, run_checks(workspace, chosen), generation_tag(view.observation.generation))
 
 
 def _chosen(root: Root, cwd: str, asked: Sequence[str], warn: Callable[[str], None]) -> tuple[str, ...]:
@@ -108,40 +108,40 @@ def logs_of(context: Context, pane: str) -> Path:
     return context.pane_file(context.root.state / "checks", context.address, pane)
 
 
-def start_point(root: Root, cwd: str, shell: Shell, require: tuple[str, ...]) -> starts.Start | None:
-    """The work tree as it is now, litter aside. Raises TreeUnreadable."""
+def start_point(root: Root, cwd: str, shell: Shell, require: tuple[str, ...]) -> starts.StartSnapshot | None:
+    """The work tree as it is now, artifacts aside. Raises TreeUnreadable."""
     top, environ = find_top(cwd), starts.git_environ(shell.environ)
     if top is None:
         return None
     tree, kept = Tree(top, environ, root.path), {}
-    clean = without_litter(root, tree)
+    clean = without_artifacts(root, tree)
     for glob in (one.target for one in side_effects(require) if one.kind == "keep"):
         with suppress(BadInput):  # `_checked` says so
             kept[glob] = starts.kept_files(tree, clean, glob, cwd)
     return starts.take(tree, clean, kept)
 
 
-def run_checks(site: Site, require: tuple[str, ...]) -> list[Checked]:
+def run_checks(workspace: Workspace, require: tuple[str, ...]) -> list[Checked]:
     """In order, up to the first failure. Nothing is polled. Raises Abandoned."""
     results = []
-    with site.turn():
+    with workspace.turn():
         with suppress(TreeUnreadable):  # a kind that needs the look fails for want of it
-            site.look()
+            workspace.look()
         for one in side_effects(require):
-            results.append(_checked(site, one.text, one.target if one.kind == "keep" else None))
+            results.append(_checked(workspace, one.text, one.target if one.kind == "keep" else None))
             if results[-1].result == "failed":
                 break
     return results
 
 
-def _checked(site: Site, require: str, glob: str | None) -> Checked:
-    if glob and site.start and glob not in site.start.kept:
+def _checked(workspace: Workspace, require: str, glob: str | None) -> Checked:
+    if glob and workspace.start and glob not in workspace.start.kept:
         return Checked(require, "failed", 0, "it matched no file before the turn, or too many")
     try:
-        outcome = site.verify(require, claims((require,), site.cwd).get(require, ""))
+        outcome = workspace.verify(require, claims((require,), workspace.cwd).get(require, ""))
     except (BadInput, TreeUnreadable) as error:
         return Checked(require, "failed", 0, printable(str(error)))
-    command = site.commands[require].run if require in site.commands else None
+    command = workspace.commands[require].run if require in workspace.commands else None
     if failure := outcome.failure:
         output = printable(str(failure))
         return Checked(require, "failed", outcome.seconds, output, failure.exit_code, failure.log, command)

@@ -7,13 +7,13 @@ import msgspec
 from blake3 import blake3
 from msgspec.structs import replace
 
-from policy import last_turn
-from policy.attribution import Generation
-from policy.jobs import Job
-from policy.last_turn import LastTurn
-from watcher.checks.repository import branch_at
+from policy.jobs.record import Job
+from policy.panes import last_turn
+from policy.panes.identity import Generation
+from policy.panes.last_turn import LastTurn
 from watcher.context import Context
-from watcher.judging import presence
+from watcher.git.repository import branch_at
+from watcher.judging import liveness
 from watcher.operations.jobs import records
 from watcher.operations.panes.notes import with_note
 from watcher.registry.state import PaneRow, read_snapshot
@@ -35,22 +35,22 @@ def jobs_by_pane(jobs: Iterable[Job], address: str) -> dict[str, Job]:
 def pane_row(context: Context, view: "View", job: Job | None, since: float | None) -> PaneRow:
     if job and view.pane.server_pid != job.binding.generation.server.pid:
         job = None
-    sighting = presence.sighting_for(context, job, view) if job else view.sighting
+    observation = liveness.observation_for(context, job, view) if job else view.observation
     cwd = folder_of(context, view.agent) if view.agent else job.binding.cwd if job else None
     return PaneRow(
         pane=view.pane.id,
         location=view.pane.location,
         agent=view.name or (job.binding.agent if job else None),
-        state=sighting.state,
-        background=bool(sighting.background),
+        state=observation.state,
+        background=bool(observation.background),
         job_id=job.job_id if job else None,
-        dialog=sighting.dialog,
-        reason=sighting.reason,
-        detail=sighting.detail,
-        session=sighting.session.id if sighting.session else None,
+        dialog=observation.dialog,
+        reason=observation.reason,
+        detail=observation.detail,
+        session=observation.session.id if observation.session else None,
         since=since,
-        generation=generation_tag(sighting.generation),
-        resets_at=sighting.resets_at,
+        generation=generation_tag(observation.generation),
+        resets_at=observation.resets_at,
         cwd=cwd and printable(cwd),
     )
 
@@ -65,7 +65,7 @@ def folder_of(context: Context, agent: "Agent") -> str:
 
 
 def window_names(context: Context) -> dict[str, str]:
-    """By pane. A sweep leaves them out, to be cheap. Raises Unreachable."""
+    """By pane. A poll leaves them out, to be cheap. Raises Unreachable."""
     return {pane.id: one_line(pane.window, 80) for pane in context.observer().backend.list_panes()}
 
 
@@ -75,19 +75,19 @@ def placed(row: PaneRow, window: str | None) -> PaneRow:
 
 
 def describe_turn(view: "View", note: TurnNote | None, marked_unread: bool) -> LastTurn | None:
-    sighting = view.sighting
-    turn = last_turn.latest(note.turn if note else None, sighting)
+    observation = view.observation
+    turn = last_turn.latest(note.turn if note else None, observation)
     if turn is None:
         return None
-    words = shortened_words(view.signals.last_words if view.signals else None)
-    described = LastTurn(turn.ended_at, sighting.setback, sighting.resets_at, words)
+    words = shortened_words(view.record_state.last_words if view.record_state else None)
+    described = LastTurn(turn.ended_at, observation.setback, observation.resets_at, words)
     return replace(described, unread=marked_unread, check=note.check) if note and note.turn == turn else described
 
 
 def list_panes(context: Context, everything: bool = False) -> list[PaneRow]:
     """Read afresh, so it needs no watcher. If one runs, it adds how long each state has lasted."""
     jobs = jobs_by_pane(records.active_jobs(context), context.address)
-    views = context.observer().sweep({pane: job.binding.nonce for pane, job in jobs.items()})
+    views = context.observer().poll({pane: job.binding.nonce for pane, job in jobs.items()})
     snapshot = read_snapshot(context.root, context.clock.now())
     watched = {row.pane: row for row in snapshot.panes} if snapshot and snapshot.address == context.address else {}
     notes, windows = TurnNotes(context.root, context.address), window_names(context)

@@ -2,13 +2,13 @@
 
 from msgspec.structs import replace
 
-from policy.jobs import Need
+from policy.jobs.record import Escalation
 from watcher.registry.state import JobState, PaneRow
 from watcher.text import one_line
 from watcher.turn_text import turn_summary
 
 
-def with_note(row: PaneRow, state: JobState | None, recorded_need: Need | None = None) -> PaneRow:
+def with_note(row: PaneRow, state: JobState | None, recorded_need: Escalation | None = None) -> PaneRow:
     """`state` is the watcher's view of the pane's job. With no watcher, the job's record may hold a need."""
     if row.dialog:
         return replace(row, note=f"{row.dialog.kind} dialog")
@@ -18,7 +18,7 @@ def with_note(row: PaneRow, state: JobState | None, recorded_need: Need | None =
     return replace(row, note=one_line("; ".join(filter(None, parts)), 300) or None)
 
 
-def _why_held(row: PaneRow, state: JobState | None, recorded_need: Need | None) -> str | None:
+def _why_held(row: PaneRow, state: JobState | None, recorded_need: Escalation | None) -> str | None:
     if need := state.need if state else recorded_need:
         return need.sentence
     if row.job_id is None or row.state != "idle":

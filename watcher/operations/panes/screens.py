@@ -52,8 +52,8 @@ def capture_pane(context: Context, target: str, folder: Path) -> Captured:
     text = view.screen.text if view and view.screen else observer.backend.capture([pane_id]).get(pane_id)
     if view is None or text is None:
         raise NoSuchPane(f"pane {pane_id} has just closed. `panewatch panes --all` lists the others.")
-    pane, state = view.pane, view.sighting.state
+    pane, state = view.pane, view.observation.state
     screen = Screen(text, pane.title, Cursor(*pane.cursor) if pane.cursor else None)
-    notes = {"agent": view.name, "read_as": state, "reason": view.sighting.reason}
+    notes = {"agent": view.name, "read_as": state, "reason": view.observation.reason}
     files = save_screen(screen, folder, "__".join(filter(None, (state, "capture", pane.size))), notes)
     return Captured(pane_id, view.name, state, [str(file) for file in files])

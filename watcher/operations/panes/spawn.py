@@ -4,7 +4,7 @@ import os
 import shutil
 from collections.abc import Mapping, Sequence
 
-from policy.attribution import Generation
+from policy.panes.identity import Generation
 from watcher.agents import launch
 from watcher.agents.screen.grid import Grid
 from watcher.agents.tracker import View
@@ -66,7 +66,7 @@ def close_agent(context: Context, address: str, pane_id: str, generation: Genera
     observer = context.observer(address)
     with context.pane_lock(address, pane_id):
         view = observer.look(pane_id)
-        rests = view and (view.sighting.generation, view.sighting.state) == (generation, "idle")
+        rests = view and (view.observation.generation, view.observation.state) == (generation, "idle")
         if view and rests and not why_in_use(context, address, view):
             observer.backend.close_pane(view.pane)
 
@@ -78,10 +78,10 @@ def await_start(context: Context, pane_id: str, program: str, seconds: float) ->
         view, now = context.observer().look(pane_id), context.clock.now()
         if view is None:
             raise PanewatchError(f"{program} ended at once, without an error. Give a command that waits for prompts.")
-        if view.sighting.state != state:
-            state, changed = view.sighting.state, now
+        if view.observation.state != state:
+            state, changed = view.observation.state, now
         settled = now.since(changed) >= _SETTLE_SECONDS
-        if settled and (state == "exited" or view.sighting.reason == "shell"):
+        if settled and (state == "exited" or view.observation.reason == "shell"):
             rows = Grid(context.observer().backend.capture([pane_id]).get(pane_id, "")).rows
             last_words = one_line(" ".join([row for row in rows if row][-_LAST_WORDS_ROWS:]), 600)
             raise PanewatchError(f"{program} failed to start. Look at pane {pane_id}, which ends: {last_words}")

@@ -5,13 +5,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from policy import turns
 from policy.actions import Action
-from policy.attention import UNKNOWN_PATIENCE_SECONDS, dialog_waits
-from policy.attribution import Generation
 from policy.instants import Instant
-from policy.jobs import Need
-from policy.sightings import Dialog, PaneState, Setback, Sighting
+from policy.jobs.record import Escalation
+from policy.panes import turn_end
+from policy.panes.identity import Generation
+from policy.panes.observations import Dialog, Observation, PaneState, TurnFailure
+from policy.recovery.escalation import UNKNOWN_PATIENCE_SECONDS, dialog_waits
 from watcher.context import Context
 from watcher.errors import BadInput, NoServer, Unreachable
 
@@ -21,17 +21,17 @@ START_SECONDS = 5.0
 """A prompt that was just sent, or an agent that was just started, takes a moment to show."""
 _POLL_SECONDS = 0.25
 _NO_AGENT = ("shell", "no_agent", "remote")
-_GONE = Sighting("exited", "pane_gone")
+_GONE = Observation("exited", "pane_gone")
 
 
 class TurnEnd(Struct, frozen=True):
     pane: str
     outcome: Outcome
     state: PaneState
-    setback: Setback | None
+    setback: TurnFailure | None
     background: bool
     dialog: Dialog | None
-    needs_person: Need | None
+    needs_person: Escalation | None
 
 
 class _Wait:
@@ -39,31 +39,31 @@ class _Wait:
 
     def __init__(self, context: Context, pane: str, began: Instant) -> None:
         self._context, self._pane, self._began, self._readable_at = context, pane, began, began
-        self._turn = turns.Turn(began.wall)
+        self._turn = turn_end.Turn(began.wall)
         self._agent: Generation | None = None
         self._idle_at: Instant | None = None
 
     def look(self) -> TurnEnd:
         """The outcome is `timeout` for as long as there is no other."""
-        sighting = _look(self._context, self._pane)
-        return _end(self._pane, self._outcome(sighting, self._context.clock.now()), sighting)
+        observation = _look(self._context, self._pane)
+        return _end(self._pane, self._outcome(observation, self._context.clock.now()), observation)
 
-    def _outcome(self, sighting: Sighting, now: Instant) -> Outcome:
-        self._agent = self._agent or sighting.generation
-        if self._agent is None and sighting.reason in _NO_AGENT:
+    def _outcome(self, observation: Observation, now: Instant) -> Outcome:
+        self._agent = self._agent or observation.generation
+        if self._agent is None and observation.reason in _NO_AGENT:
             if now.since(self._began) >= START_SECONDS:
-                raise BadInput(f"pane {self._pane} has no turn to wait for. {sighting.detail}")
-        elif outcome := _interruption(sighting, self._agent):
+                raise BadInput(f"pane {self._pane} has no turn to wait for. {observation.detail}")
+        elif outcome := _interruption(observation, self._agent):
             return outcome
-        self._turn, ended = turns.follow(self._turn, sighting, now, self._context.config.idle_seconds)
-        self._idle_at = (self._idle_at or now) if sighting.state == "idle" else None
-        self._readable_at = now if sighting.state in ("idle", "working") else self._readable_at
+        self._turn, ended = turn_end.follow(self._turn, observation, now, self._context.config.idle_seconds)
+        self._idle_at = (self._idle_at or now) if observation.state == "idle" else None
+        self._readable_at = now if observation.state in ("idle", "working") else self._readable_at
         if ended:
             return "turn_ended"
         if self._idle_at and not self._turn.under_way and now.since(self._idle_at) >= START_SECONDS:
             return "idle"
         if now.since(self._readable_at) >= UNKNOWN_PATIENCE_SECONDS:
-            return "unknown" if sighting.state == "unknown" else "blocked"
+            return "unknown" if observation.state == "unknown" else "blocked"
         return "timeout"
 
 
@@ -88,33 +88,35 @@ def exit_code(ends: Sequence[TurnEnd]) -> int:
     return min(filter(None, (EXIT_CODES[end.outcome] for end in ends)), default=0)
 
 
-def _look(context: Context, pane: str) -> Sighting:
+def _look(context: Context, pane: str) -> Observation:
     try:
         view = context.observer().look(pane)
     except NoServer:
         return _GONE
     except Unreachable as error:
-        return Sighting("unknown", "unreachable", detail=str(error))
-    return view.sighting if view else _GONE
+        return Observation("unknown", "unreachable", detail=str(error))
+    return view.observation if view else _GONE
 
 
-def _interruption(sighting: Sighting, agent: Generation | None) -> Outcome | None:
-    if sighting.state == "exited" or sighting.reason in _NO_AGENT or sighting.generation not in (None, agent):
+def _interruption(observation: Observation, agent: Generation | None) -> Outcome | None:
+    if observation.state == "exited" or observation.reason in _NO_AGENT or observation.generation not in (None, agent):
         return "exited"
-    return "blocked" if sighting.question else None
+    return "blocked" if observation.question else None
 
 
-def _end(pane: str, outcome: Outcome, sighting: Sighting) -> TurnEnd:
-    need = _need(pane, outcome, sighting) if EXIT_CODES[outcome] == 4 else None
-    return TurnEnd(pane, outcome, sighting.state, sighting.setback, bool(sighting.background), sighting.dialog, need)
+def _end(pane: str, outcome: Outcome, observation: Observation) -> TurnEnd:
+    need = _need(pane, outcome, observation) if EXIT_CODES[outcome] == 4 else None
+    return TurnEnd(
+        pane, outcome, observation.state, observation.setback, bool(observation.background), observation.dialog, need
+    )
 
 
-def _need(pane: str, outcome: Outcome, sighting: Sighting) -> Need:
-    dialog, jump = sighting.dialog, Action("jump", pane=pane)
+def _need(pane: str, outcome: Outcome, observation: Observation) -> Escalation:
+    dialog, jump = observation.dialog, Action("jump", pane=pane)
     if outcome == "exited":
-        return Need.of("agent_exited", "The agent has exited.", Action("panes") if sighting is _GONE else jump)
+        return Escalation.of("agent_exited", "The agent has exited.", Action("panes") if observation is _GONE else jump)
     if outcome == "unknown":
-        return Need.of("long_unknown", f"Its state cannot be told. {sighting.detail or ''}".strip(), jump)
+        return Escalation.of("long_unknown", f"Its state cannot be told. {observation.detail or ''}".strip(), jump)
     if dialog is None:
-        return Need.of("blocked", "The agent says that it waits for an answer.", jump)
+        return Escalation.of("blocked", "The agent says that it waits for an answer.", jump)
     return dialog_waits(pane, dialog)

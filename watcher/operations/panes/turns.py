@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from policy.jobs import Job
+from policy.jobs.record import Job
 from watcher.agents.confirmation import Confirmation
 from watcher.agents.keyboard import check_agent
 from watcher.context import Context
@@ -76,7 +76,7 @@ def say(
 
     def before_keys() -> None:
         view = context.observer().look(pane) if generation else None
-        if generation != generation_tag(view.sighting.generation if view else None):
+        if generation != generation_tag(view.observation.generation if view else None):
             raise replaced
         if job := job_in(context, pane):
             raise Refused(f"nothing was sent: {pane} has just taken job {job.job_id}. Say it again if it is for that.")
@@ -123,8 +123,8 @@ def last_message(context: Context, pane: str) -> LastMessage:
         raise Refused(f"pane {pane} has no agent whose record could be read. {row.detail or ''}".strip())
     if row.state in ("working", "blocked") and row.turn is None:
         raise Refused(f"the agent in {pane} is still {row.state}. Try `panewatch wait --pane {pane}`.")
-    words = view.signals.last_words if view.signals else None
+    words = view.record_state.last_words if view.record_state else None
     if row.turn is None or not words or words.isspace():
-        why = "keeps no record that can be read" if view.sighting.history is None else "has said nothing"
+        why = "keeps no record that can be read" if view.observation.history is None else "has said nothing"
         raise Refused(f"the agent in {pane} {why}. `panewatch jump {pane}` shows its screen.")
     return LastMessage(pane, row.turn.ended_at, words)

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from watcher.checks.git import Git
 from watcher.files import read_regular
+from watcher.git.command import Git
 
 _MAX_READ_BYTES = 1 << 20
 _TEST_FOLDERS = ("tests", "test", "__tests__", "spec")

@@ -8,14 +8,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from watcher.checks import PROJECT_FILE
-from watcher.checks.git import Git, TreeUnreadable
 from watcher.checks.project import drop_copy, keep_copy, moved_text, trusted_text
 from watcher.checks.project_file import Project, parse_project, read_text
-from watcher.checks.repository import WorkTree, find_work_tree
-from watcher.checks.trusted_filters import keep_filters, trusted_filters
 from watcher.context import Context
 from watcher.errors import BadInput
 from watcher.files import storage
+from watcher.git.command import Git, TreeUnreadable
+from watcher.git.repository import WorkTree, find_work_tree
+from watcher.git.trusted_filters import keep_filters, trusted_filters
 from watcher.operations.authority import refuse_agents
 from watcher.operations.jobs.records import active_jobs
 from watcher.operations.jobs.trusted_edit import add_to_start_point

@@ -3,35 +3,34 @@
 import os
 from collections.abc import Sequence
 
-from policy import tasks
-from policy.tasks import Queue, Task
-from policy.terms import is_committed
+from policy.jobs.options import is_completed_by_watcher
+from policy.queue import tasks
+from policy.queue.tasks import Queue, Task
 from watcher.context import Context
 from watcher.operations.daemon import ensure_watcher, refuse_older_watcher
-from watcher.operations.jobs import declaring
+from watcher.operations.jobs import start_point
 from watcher.operations.jobs.dispatch import refuse_agents_without
 from watcher.operations.jobs.footer import clean_prompt
-from watcher.operations.queue.drafting import Drafter, linked, refuse_cycles
-from watcher.operations.queue.drafting import Wish as Wish
+from watcher.operations.queue.drafting import Drafter, TaskSpec, linked, refuse_cycles
 from watcher.registry.audit import without_field
 from watcher.registry.state import read_snapshot
 from watcher.registry.tasks import TaskStore
 
 
-def add(context: Context, wishes: Sequence[Wish], for_worker: bool = False) -> list[Task]:
+def add(context: Context, specs: Sequence[TaskSpec], for_worker: bool = False) -> list[Task]:
     """It starts a watcher."""
-    refuse_agents_without(context, *(wish.terms for wish in wishes))
+    refuse_agents_without(context, *(spec.job_options for spec in specs))
     store, declaration = TaskStore(context.root), os.urandom(6).hex()
-    drafts = list(map(Drafter(context, declaration, for_worker=for_worker).draft, wishes))
+    drafts = list(map(Drafter(context, declaration, for_worker=for_worker).draft, specs))
     refuse_older_watcher(context, "tasks")
-    prompts = {task.task_id: clean_prompt(wish.prompt) for task, wish in zip(drafts, wishes, strict=True)}
+    prompts = {task.task_id: clean_prompt(spec.prompt) for task, spec in zip(drafts, specs, strict=True)}
 
     def change(queue: Queue) -> Queue:
         new = linked(drafts, queue, None)
         refuse_cycles(new, None)
         return tasks.add(queue, new, context.clock.now().wall)
 
-    with store.declaring(declaration, prompts, declaring.check_environ(context, context.caller_environ)):
+    with store.declaring(declaration, prompts, start_point.check_environ(context, context.caller_environ)):
         queue = store.update(change)
     added = [task for task in queue.tasks if task.declaration == declaration]
     announce(context, queue, added, f"{added[0].name}: {added[0].summary}")
@@ -40,12 +39,12 @@ def add(context: Context, wishes: Sequence[Wish], for_worker: bool = False) -> l
 
 def announce(context: Context, queue: Queue, added: Sequence[Task], detail: str) -> None:
     """Audit new work, start a watcher for it, and say what would keep it waiting."""
-    without = without_field(name for task in added for name in task.terms.without)
+    without = without_field(name for task in added for name in task.job_options.without)
     context.engine.audit.record("queued", task_id=added[0].task_id, source=context.source, detail=detail, **without)
     ensure_watcher(context)
     snapshot = read_snapshot(context.root, context.clock.now())
     commits, infers = (snapshot.commits, snapshot.infers) if snapshot else (context.config.commit, True)
-    if not all(is_committed(task.terms.unattended, commits, infers) for task in added):
+    if not all(is_completed_by_watcher(task.job_options.unattended, commits, infers) for task in added):
         context.tell(
             "the watcher is in shadow mode, so each task will wait for `panewatch accept`. --unattended does without."
         )

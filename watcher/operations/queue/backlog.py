@@ -9,13 +9,13 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from policy.jobs import JobType
-from policy.tasks import MAX_TASKS
-from policy.terms import DEFAULT_TIMEOUT_SECONDS, MAX_MENDS, Terms
+from policy.jobs.options import DEFAULT_TIMEOUT_SECONDS, MAX_MENDS, JobOptions
+from policy.jobs.record import JobType
+from policy.queue.tasks import MAX_TASKS
 from watcher.config import parse_duration
 from watcher.errors import BadInput
 from watcher.files import read_regular
-from watcher.operations.queue.drafting import Wish
+from watcher.operations.queue.drafting import TaskSpec
 from watcher.text import one_line
 
 MAX_BACKLOG_BYTES = 16 << 20
@@ -46,7 +46,7 @@ class _Task(_Flags, frozen=True, kw_only=True):
     prompt: str
 
 
-def read_backlog(path: str, without: tuple[str, ...] = ()) -> list[Wish]:
+def read_backlog(path: str, without: tuple[str, ...] = ()) -> list[TaskSpec]:
     """`without` is added to each task's own."""
     try:
         text = read_regular(Path(path), MAX_BACKLOG_BYTES).decode("utf-8-sig")
@@ -56,11 +56,14 @@ def read_backlog(path: str, without: tuple[str, ...] = ()) -> list[Wish]:
         ) from error
     except UnicodeError as error:
         raise BadInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    wishes = parse_backlog(text, path)
-    return [replace(wish, terms=replace(wish.terms, without=(*wish.terms.without, *without))) for wish in wishes]
+    specs = parse_backlog(text, path)
+    return [
+        replace(spec, job_options=replace(spec.job_options, without=(*spec.job_options.without, *without)))
+        for spec in specs
+    ]
 
 
-def parse_backlog(text: str, path: str) -> list[Wish]:
+def parse_backlog(text: str, path: str) -> list[TaskSpec]:
     """A folder counts from the file's own."""
     place = "its text"
     try:
@@ -72,14 +75,14 @@ def parse_backlog(text: str, path: str) -> list[Wish]:
         if not 0 < len(tables) <= MAX_TASKS:
             place = "[[task]]"
             raise BadInput(f"there are {len(tables)}, and a backlog has from 1 to {MAX_TASKS}")
-        wishes = []
+        specs = []
         for number, table in enumerate(map(_with_underscores, tables), 1):
             place = f"task {one_line(str(table.get('name', number)), 64)!r}"
-            wishes.append(_wish(msgspec.convert(_inherited(shared, table) | table, _Task), os.path.dirname(path)))
+            specs.append(_spec(msgspec.convert(_inherited(shared, table) | table, _Task), os.path.dirname(path)))
     except (ValueError, RecursionError, BadInput) as error:
         cause = one_line(str(error).replace("`$.", "`"), 300).rstrip(".")
         raise BadInput(f"{path}: {place}: {cause}. Nothing was added.") from error
-    return wishes
+    return specs
 
 
 def _with_underscores(table: dict[str, Any]) -> dict[str, Any]:
@@ -100,8 +103,8 @@ def _timeout(flags: _Flags) -> float | None:
     return None if str(flags.timeout).lower() == "none" else parse_duration(str(flags.timeout)[:80])
 
 
-def _wish(task: _Task, folder: str) -> Wish:
-    terms = Terms(
+def _spec(task: _Task, folder: str) -> TaskSpec:
+    job_options = JobOptions(
         type=task.type,
         max_iterations=task.max_iterations,
         timeout_seconds=_timeout(task),
@@ -112,7 +115,7 @@ def _wish(task: _Task, folder: str) -> Wish:
         unattended=task.unattended,
     )
     folders = _listed(task.cwd) or ((".",) if task.spawn else ())
-    return Wish(
+    return TaskSpec(
         prompt=task.prompt,
         name=task.name,
         after=_listed(task.after),
@@ -121,5 +124,5 @@ def _wish(task: _Task, folder: str) -> Wish:
         cwd=tuple(os.path.join(folder, os.path.expanduser(one)) for one in folders),
         before=task.before,
         then=task.then,
-        terms=terms,
+        job_options=job_options,
     )

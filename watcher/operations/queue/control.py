@@ -6,18 +6,18 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from policy import placing, tasks
-from policy.jobs import Job
-from policy.task_names import name_key
-from policy.tasks import Queue, Task
-from watcher.checks.repository import find_work_tree
-from watcher.checks.site import tree_key
+from policy.jobs.record import Job
+from policy.queue import scheduling, tasks
+from policy.queue.task_names import name_key
+from policy.queue.tasks import Queue, Task
+from watcher.checks.workspace import tree_key
 from watcher.context import Context
 from watcher.errors import BadInput, Refused, StorageError
 from watcher.files import LockBusy, locked
+from watcher.git.repository import find_work_tree
 from watcher.operations import authority
 from watcher.operations.daemon import ensure_watcher
-from watcher.operations.jobs.declaring import check_environ
+from watcher.operations.jobs.start_point import check_environ
 from watcher.operations.queue import drafting, places
 from watcher.registry.tasks import TaskStore
 from watcher.text import one_line
@@ -53,7 +53,7 @@ def resume(context: Context, targets: Sequence[str] = ()) -> list[Task]:
     passed_over: list[Task] = []
 
     def change(queue: Queue) -> Queue:
-        offered = placing.new_places(queue, gone, new, repositories) if new else []
+        offered = scheduling.new_places(queue, gone, new, repositories) if new else []
         moved[:] = [replace(task, places=fitting) for task, fitting in offered if fitting]
         passed_over[:] = [task for task, fitting in offered if task.is_open and not fitting]
         by_id = {task.task_id: task for task in moved}

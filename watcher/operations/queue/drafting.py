@@ -11,19 +11,19 @@ from blake3 import blake3
 from msgspec import Struct
 from msgspec.structs import replace
 
+from policy.jobs.options import JobOptions
+from policy.queue.task_names import is_name, name_key
+from policy.queue.tasks import MAX_TASKS, Place, Queue, Task
 from policy.requirements import OF_THE_TREE, kind_of
-from policy.task_names import is_name, name_key
-from policy.tasks import MAX_TASKS, Place, Queue, Task
-from policy.terms import Terms
-from watcher.checks.git import TreeUnreadable, find_top
 from watcher.checks.requirements import MAX_REQUIREMENT_CHARS, side_effects
-from watcher.checks.site import without_litter
-from watcher.checks.start import git_environ, kept_files
-from watcher.checks.tree import Tree
+from watcher.checks.workspace import without_artifacts
 from watcher.context import Context
 from watcher.errors import BadInput, PanewatchError, Refused
-from watcher.operations.jobs import requiring
-from watcher.operations.jobs.dispatch import vetted_terms
+from watcher.git.command import TreeUnreadable, find_top
+from watcher.git.snapshot import Tree
+from watcher.git.start_point import git_environ, kept_files
+from watcher.operations.jobs import required_checks
+from watcher.operations.jobs.dispatch import vetted_job_options
 from watcher.operations.jobs.footer import clean_prompt
 from watcher.operations.jobs.registration import summary_of
 from watcher.operations.queue import places
@@ -33,7 +33,7 @@ _MIN_TIMEOUT_SECONDS = 1
 _MAX_PLACES = 64
 
 
-class Wish(Struct, frozen=True, kw_only=True):
+class TaskSpec(Struct, frozen=True, kw_only=True):
     """A task as it is asked for."""
 
     prompt: str
@@ -44,7 +44,7 @@ class Wish(Struct, frozen=True, kw_only=True):
     cwd: tuple[str, ...] = ()
     before: str | None = None
     then: str | None = None
-    terms: Terms = Terms()
+    job_options: JobOptions = JobOptions()
 
     @property
     def where(self) -> str:
@@ -67,28 +67,28 @@ class Drafter:
         # An odd step visits every value before any comes again.
         self._ids, self._now = count(int.from_bytes(os.urandom(4)), 0x9E3779B1), context.clock.now().wall
 
-    def draft(self, wish: Wish, bound: tuple[Place, ...] | None = None) -> Task:
+    def draft(self, spec: TaskSpec, bound: tuple[Place, ...] | None = None) -> Task:
         """Its `after` is still as it was written. `bound` are its places, if it has them already."""
         task_id = f"{next(self._ids) % 2**32:08x}"
-        with located(self._source, wish.name):
-            _check_form(wish)
-            terms = vetted_terms(wish.terms)
-            where = bound or (map(self._pane, wish.on) if wish.on else map(self._folder, wish.cwd or (".",)))
+        with located(self._source, spec.name):
+            _check_form(spec)
+            job_options = vetted_job_options(spec.job_options)
+            where = bound or (map(self._pane, spec.on) if spec.on else map(self._folder, spec.cwd or (".",)))
             where = tuple(dict.fromkeys(where))
             for place in where:
-                for glob in self._fits(terms, place):
-                    self._matches(glob, place, bool(wish.after))
+                for glob in self._fits(job_options, place):
+                    self._matches(glob, place, bool(spec.after))
             return Task(
                 task_id=task_id,
-                name=wish.name or task_id,
-                summary=summary_of(clean_prompt(wish.prompt)),
-                after=wish.after,
+                name=spec.name or task_id,
+                summary=summary_of(clean_prompt(spec.prompt)),
+                after=spec.after,
                 places=where,
-                where=wish.where if self._source else None,
-                spawn=self._command(wish.spawn) if wish.spawn else (),
-                before=wish.before,
-                then=wish.then,
-                terms=terms,
+                where=spec.where if self._source else None,
+                spawn=self._command(spec.spawn) if spec.spawn else (),
+                before=spec.before,
+                then=spec.then,
+                job_options=job_options,
                 declaration=self._declaration,
                 for_worker=self._for_worker,
                 source=self._source,
@@ -106,29 +106,29 @@ def located(source: str | None, name: str | None) -> Iterator[None]:
         raise type(error)(f"{source}: task {one_line(name or '', 64)!r}: {error} Nothing was added.") from error
 
 
-def _check_form(wish: Wish) -> None:
-    if wish.name is not None and not is_name(wish.name):
+def _check_form(spec: TaskSpec) -> None:
+    if spec.name is not None and not is_name(spec.name):
         raise BadInput(
-            f"{one_line(wish.name, 70)!r} is no name. Use up to 63 letters, digits, spaces and any of . + @ / - _"
+            f"{one_line(spec.name, 70)!r} is no name. Use up to 63 letters, digits, spaces and any of . + @ / - _"
         )
-    if bool(wish.on) == bool(wish.spawn):
+    if bool(spec.on) == bool(spec.spawn):
         raise BadInput("a task needs either --on PANE or --spawn CMD, and not both. `panewatch panes` lists the panes.")
-    if (seconds := wish.terms.timeout_seconds) is not None and seconds < _MIN_TIMEOUT_SECONDS:
+    if (seconds := spec.job_options.timeout_seconds) is not None and seconds < _MIN_TIMEOUT_SECONDS:
         raise BadInput(f'a timeout of {seconds:g} would end the task at once. Give a time such as "2h", or "none".')
-    if wish.cwd and not wish.spawn:
+    if spec.cwd and not spec.spawn:
         raise BadInput("--cwd is for --spawn. A pane that is given with --on has its own folder.")
-    if len(wish.on) + len(wish.cwd) > _MAX_PLACES:
+    if len(spec.on) + len(spec.cwd) > _MAX_PLACES:
         raise BadInput(f"a task takes at most {_MAX_PLACES} panes or folders.")
-    for flag, command in (("--before", wish.before), ("--then", wish.then)):
+    for flag, command in (("--before", spec.before), ("--then", spec.then)):
         if command and (has_controls(command) or len(command) > MAX_REQUIREMENT_CHARS):
             raise BadInput(
                 f"{flag} has control characters, or over {MAX_REQUIREMENT_CHARS} characters. Put it in a script."
             )
 
 
-def _check_fit(context: Context, terms: Terms, place: Place) -> list[str]:
+def _check_fit(context: Context, job_options: JobOptions, place: Place) -> list[str]:
     """So that a mistake is found now, and not in the night. Returns the globs of its `keep:`."""
-    require = requiring.for_new_work(context, terms, place.cwd).require
+    require = required_checks.for_new_work(context, job_options, place.cwd).require
     needing = [text for text in require if kind_of(text) in OF_THE_TREE]
     if needing and find_top(place.cwd) is None:
         raise BadInput(f"{needing[0]} needs a git work tree, and {place.cwd} is in none. Run `git init` there.")
@@ -139,7 +139,7 @@ def _check_keep(context: Context, glob: str, place: Place, waits: bool) -> None:
     """The files may be the work of a task that this one `waits` for."""
     tree = Tree(place.tree, git_environ(os.environ), context.root.path)
     try:
-        kept_files(tree, without_litter(context.root, tree), glob, place.cwd)
+        kept_files(tree, without_artifacts(context.root, tree), glob, place.cwd)
     except TreeUnreadable as error:
         raise Refused(f"keep:{glob} needs a start point, but {error}") from error
     except BadInput as error:

@@ -6,10 +6,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from policy import placing, tasks
 from policy.instants import Instant
-from policy.jobs import Job, Need
-from policy.tasks import Queue, Task, TaskState
+from policy.jobs.record import Escalation, Job
+from policy.queue import scheduling, tasks
+from policy.queue.tasks import Queue, Task, TaskState
 from watcher.context import Context
 from watcher.errors import PanewatchError
 from watcher.operations.daemon import ensure_watcher
@@ -46,7 +46,7 @@ class PrintedTask(Struct, frozen=True):
     """What it waits for, or why it failed or was skipped. It may hold a command's output."""
     summary: str
     cwd: str | None
-    needs_person: Need | None
+    needs_person: Escalation | None
     created_at: float
     started_at: float | None
     ended_at: float | None
@@ -69,16 +69,20 @@ def as_listed(context: Context, wanted: list[Task]) -> list[PrintedTask]:
 
 def printed_tasks(context: Context, queue: Queue, wanted: list[Task]) -> list[PrintedTask]:
     snapshot = read_snapshot(context.root, context.clock.now())
-    vacancies = dict(snapshot.queue.vacancies if snapshot.queue else ()) if snapshot else None
+    availabilities = dict(snapshot.queue.availabilities if snapshot.queue else ()) if snapshot else None
     unfinished = {task.task_id: task.name for task in queue.tasks if task.state != "done"}
     listed = []
     for task in wanted:
         job = _job(context, task) if task.state == "running" else None
         need, reason, pane = task.need, task.reason, task.place.pane if task.place else None
         if task.state == "waiting":
-            reason = placing.waits_for(task, queue, unfinished, vacancies)
-            is_ready = vacancies and not queue.paused and unfinished.keys().isdisjoint(task.after)
-            need = placing.cannot_start(task, queue, vacancies or {}) if is_ready else placing.paused_itself(queue)
+            reason = scheduling.waits_for(task, queue, unfinished, availabilities)
+            is_ready = availabilities and not queue.paused and unfinished.keys().isdisjoint(task.after)
+            need = (
+                scheduling.cannot_start(task, queue, availabilities or {})
+                if is_ready
+                else scheduling.paused_itself(queue)
+            )
         elif task.step:
             need, pane = need or (job.needs_person if job else None), job.binding.pane if job else pane
             step = "then" if task.then_only else task.step

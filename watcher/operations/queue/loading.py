@@ -9,20 +9,20 @@ from functools import cache
 from msgspec import Struct
 from msgspec.structs import replace
 
-from policy import reloading
-from policy.reloading import Change
-from policy.task_names import name_key
-from policy.tasks import Queue, Task
+from policy.queue import reloading
+from policy.queue.reloading import Change
+from policy.queue.task_names import name_key
+from policy.queue.tasks import Queue, Task
 from watcher.context import Context
 from watcher.errors import BadInput, Refused
 from watcher.operations.daemon import refuse_older_watcher
-from watcher.operations.jobs.declaring import check_environ
-from watcher.operations.jobs.dispatch import refuse_agents_without, vetted_terms
+from watcher.operations.jobs.dispatch import refuse_agents_without, vetted_job_options
 from watcher.operations.jobs.footer import clean_prompt
+from watcher.operations.jobs.start_point import check_environ
 from watcher.operations.queue import drafting, places
 from watcher.operations.queue.adding import announce
 from watcher.operations.queue.control import only_then_is_left
-from watcher.operations.queue.drafting import Drafter, Wish, located
+from watcher.operations.queue.drafting import Drafter, TaskSpec, located
 from watcher.registry.tasks import TaskStore
 
 
@@ -33,7 +33,7 @@ class Loaded(Struct, frozen=True):
 
 
 class _Entry(Struct, frozen=True):
-    wish: Wish
+    spec: TaskSpec
     change: Change
     known: Task | None
     new_text: bool
@@ -46,15 +46,15 @@ class _Plan(Struct, frozen=True):
     changes: dict[str, Change]
 
 
-def load(context: Context, wishes: Sequence[Wish], source: str) -> Loaded:
+def load(context: Context, specs: Sequence[TaskSpec], source: str) -> Loaded:
     """It starts a watcher if there is new work."""
-    refuse_agents_without(context, *(wish.terms for wish in wishes))
+    refuse_agents_without(context, *(spec.job_options for spec in specs))
     store = TaskStore(context.root)
-    loader, seen = _Loader(context, store, wishes, source), store.read()
+    loader, seen = _Loader(context, store, specs, source), store.read()
     # The slow part is done before the lock is taken. A second plan finds its answers cached.
     plan = loader.plan(seen)
     if not plan.changes:
-        return Loaded([], [], len(wishes))
+        return Loaded([], [], len(specs))
     refuse_older_watcher(context, "tasks")
     with ExitStack() as stack:
 
@@ -71,12 +71,12 @@ def load(context: Context, wishes: Sequence[Wish], source: str) -> Loaded:
         announce(
             context, queue, added + changed, f"{len(added)} from {source}{f', {len(changed)} changed' * bool(changed)}"
         )
-    return Loaded(added, changed, len(wishes) - len(added) - len(changed))
+    return Loaded(added, changed, len(specs) - len(added) - len(changed))
 
 
 class _Loader:
-    def __init__(self, context: Context, store: TaskStore, wishes: Sequence[Wish], source: str) -> None:
-        self._context, self._wishes, self._source = context, wishes, source
+    def __init__(self, context: Context, store: TaskStore, specs: Sequence[TaskSpec], source: str) -> None:
+        self._context, self._specs, self._source = context, specs, source
         self.declaration = os.urandom(6).hex()
         self._drafter, self._prompts = Drafter(context, self.declaration, source), cache(store.prompts)
 
@@ -86,7 +86,7 @@ class _Loader:
         drafts = drafting.linked([self._draft(one) for one in wanted], queue, self._source)
         added, changed, prompts = [], [], {}
         for one, draft in zip(wanted, drafts, strict=True):
-            prompts[draft.task_id] = clean_prompt(one.wish.prompt)
+            prompts[draft.task_id] = clean_prompt(one.spec.prompt)
             if one.change == "changed" and one.known:
                 verified = only_then_is_left(self._context, one.known)
                 changed.append(
@@ -110,21 +110,22 @@ class _Loader:
         removed = {name_key(one.name): one for one in queue.removed if one.source == self._source}
         names = {task.task_id: name_key(task.name) for task in queue.tasks}
         texts: dict[str, tuple[str, bool]] = {}
-        for wish in self._wishes:
-            with located(self._source, wish.name):
-                if (key := name_key(wish.name or "")) in texts:
-                    raise BadInput(f"another task is called {wish.name!r} already. Give this one another name.")
-                text, known = drafting.digest(clean_prompt(wish.prompt).strip()), own.get(key)
+        for spec in self._specs:
+            with located(self._source, spec.name):
+                if (key := name_key(spec.name or "")) in texts:
+                    raise BadInput(f"another task is called {spec.name!r} already. Give this one another name.")
+                text, known = drafting.digest(clean_prompt(spec.prompt).strip()), own.get(key)
                 texts[key] = text, known is not None and text != self._text_of(known)
         new = {
             k for k, text in texts.items() if reloading.change_for(own.get(k), removed.get(k), *text, False) == "added"
         }
-        for wish, (key, (text, new_text)) in zip(self._wishes, texts.items(), strict=True):
-            with located(self._source, wish.name):
-                known, after = own.get(key), {names.get(word, name_key(word)) for word in wish.after}
+        for spec, (key, (text, new_text)) in zip(self._specs, texts.items(), strict=True):
+            with located(self._source, spec.name):
+                known, after = own.get(key), {names.get(word, name_key(word)) for word in spec.after}
                 new_keys = known is not None and (
-                    (wish.before, wish.then, vetted_terms(wish.terms)) != (known.before, known.then, known.terms)
-                    or not _has_same_places(wish, known)
+                    (spec.before, spec.then, vetted_job_options(spec.job_options))
+                    != (known.before, known.then, known.job_options)
+                    or not _has_same_places(spec, known)
                     or reloading.has_other_dependencies(known, after, names, new)
                 )
                 change = reloading.change_for(known, removed.get(key), text, new_text, new_keys)
@@ -133,7 +134,7 @@ class _Loader:
                         "it is running, so it cannot be changed. Undo that edit, or run `panewatch queue pause` and "
                         "load the file once the task has ended."
                     )
-            yield _Entry(wish, change, known, new_text)
+            yield _Entry(spec, change, known, new_text)
 
     def _text_of(self, task: Task) -> str:
         return drafting.digest(self._prompts(task.declaration)[task.task_id].strip())
@@ -142,21 +143,21 @@ class _Loader:
         """An edited task stays bound to the panes that it has, since their ids may name others by now."""
         known = entry.known if entry.change == "changed" else None
         if known is None:
-            return self._drafter.draft(entry.wish)
+            return self._drafter.draft(entry.spec)
         lost = all(places.has_lost_its_pane(self._context, place) for place in known.places)
-        kept = known.places if entry.wish.on and not lost and _has_same_places(entry.wish, known) else None
-        return replace(self._drafter.draft(entry.wish, kept), task_id=known.task_id)
+        kept = known.places if entry.spec.on and not lost and _has_same_places(entry.spec, known) else None
+        return replace(self._drafter.draft(entry.spec, kept), task_id=known.task_id)
 
 
-def _has_same_places(wish: Wish, task: Task) -> bool:
+def _has_same_places(spec: TaskSpec, task: Task) -> bool:
     if task.where:
-        return task.where == wish.where
+        return task.where == spec.where
     # Release 0.2 kept only what the keys led to.
-    if wish.on:
-        return not task.spawn and {one for one in wish.on if one[:1] == "%"} <= {place.pane for place in task.places}
+    if spec.on:
+        return not task.spawn and {one for one in spec.on if one[:1] == "%"} <= {place.pane for place in task.places}
     with suppress(ValueError):
         asked, kept = (
-            [*map(os.path.basename, argv[:1]), *argv[1:]] for argv in (shlex.split(wish.spawn or ""), task.spawn)
+            [*map(os.path.basename, argv[:1]), *argv[1:]] for argv in (shlex.split(spec.spawn or ""), task.spawn)
         )
-        return asked == kept and set(map(os.path.realpath, wish.cwd)) == {place.cwd for place in task.places}
+        return asked == kept and set(map(os.path.realpath, spec.cwd)) == {place.cwd for place in task.places}
     return False

@@ -4,11 +4,11 @@ import os
 import shlex
 import shutil
 
-from policy.tasks import Place
+from policy.queue.tasks import Place
 from watcher.agents import launch
-from watcher.checks.git import find_top
 from watcher.context import Context
 from watcher.errors import BadInput
+from watcher.git.command import find_top
 from watcher.operations.authority import refuse_own_pane
 from watcher.operations.targets import pane_to_type_in
 from watcher.panes.kernel import is_alive

@@ -4,8 +4,8 @@ import os
 import signal
 from contextlib import suppress
 
-from policy.attribution import ProcessId
-from policy.jobs import Job
+from policy.jobs.record import Job
+from policy.panes.identity import ProcessId
 from watcher.context import Context
 from watcher.operations.panes import spawn
 from watcher.panes.connect import ADDRESS_VARIABLE, started_in_pane
@@ -58,7 +58,7 @@ def _started_there(context: Context, job: Job) -> dict[ProcessId, str]:
             in_session = (is_open or now_there is None) and os.getsid(pid) == shell.pid
             detached = pid in inside or started_in_pane(details.environ, binding.address, binding.pane, server.pid)
             # An agent's shared daemon serves other windows too.
-            if in_session or (detached and not binding.traits.shared_daemon):
+            if in_session or (detached and not binding.capabilities.shared_daemon):
                 found[state.id] = f"{' '.join(details.argv)[:60]}, pid {pid}"
     return {process: name for process, name in found.items() if process.pid not in spared}
 

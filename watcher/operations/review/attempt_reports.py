@@ -5,8 +5,8 @@ from typing import BinaryIO
 
 from msgspec import Struct
 
-from policy.jobs import Job
-from policy.reports import DRAFT_NAME, REPORT_NAME
+from policy.jobs.record import Job
+from policy.jobs.reports import DRAFT_NAME, REPORT_NAME
 from shadow.lines import Judged
 from watcher.context import Context
 from watcher.registry.archive import report_path

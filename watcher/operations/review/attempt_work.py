@@ -4,9 +4,9 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from policy.jobs import Job
+from policy.jobs.record import Job
 from shadow.lines import Judged
-from watcher.checks.receipt import Work, read_receipt
+from watcher.checks.job_diff import DiffStats, read_job_diff
 from watcher.context import Context
 from watcher.operations.jobs.work import PrintedCheck, check_in_words, checks_of, diff, in_words, work_of
 from watcher.registry.store import NoSuchJob, UnreadableRecord
@@ -15,7 +15,7 @@ EXCERPT_BYTES = 32 << 10
 
 
 class AttemptWork(Struct, frozen=True):
-    work: Work | None = None
+    work: DiffStats | None = None
     checks: tuple[PrintedCheck, ...] = ()
     """The record keeps only the latest attempt's."""
     diff: str = ""
@@ -41,7 +41,7 @@ def read_work(context: Context, job: Job, attempt_id: int, judged: Judged | None
     checks = checks_of(job) if is_latest else ()
     if is_latest:
         work_of(context, job)  # takes the receipt of a job that ended with no watcher
-    if (receipt := read_receipt(context.root, job.job_id, attempt_id)) is None:
+    if (receipt := read_job_diff(context.root, job.job_id, attempt_id)) is None:
         return AttemptWork(checks=checks, without=job.without)
     found = diff(context, job, attempt_id)
     caveats, patch = [found.caveat], found.patch[:EXCERPT_BYTES]

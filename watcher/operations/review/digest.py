@@ -5,10 +5,10 @@ from itertools import chain
 
 from msgspec import Struct
 
-from policy import activity
 from policy.actions import Action
-from policy.attention import dialog_waits
-from policy.jobs import Job, Status
+from policy.jobs.record import Job, Status
+from policy.panes import activity
+from policy.recovery.escalation import dialog_waits
 from watcher.context import Context
 from watcher.errors import NoServer, Unreachable
 from watcher.operations.jobs import records, work
@@ -46,7 +46,7 @@ class AgentTime(Struct, frozen=True):
     limit_seconds: int
 
 
-class Summons(Struct, frozen=True):
+class AttentionItem(Struct, frozen=True):
     pane: str | None
     job_id: str | None
     cause: str
@@ -62,7 +62,7 @@ class Digest(Struct, frozen=True):
     jobs: list[JobLine]
     tasks: list[PrintedTask]
     agents: list[AgentTime]
-    needs_you: list[Summons]
+    needs_you: list[AttentionItem]
 
 
 def digest(context: Context, seconds: float) -> Digest:
@@ -96,29 +96,31 @@ def _panes(context: Context) -> list[PaneRow]:
         return []
 
 
-def _task_calls(tasks: list[PrintedTask], jobs: list[Job]) -> Iterator[Summons]:
+def _task_calls(tasks: list[PrintedTask], jobs: list[Job]) -> Iterator[AttentionItem]:
     """Each need once: a job tells of its own, and many tasks can wait for one cause."""
     told = {(need.cause, need.command) for job in jobs if job.active and (need := job.needs_person)}
     for task in tasks:
         if (need := task.needs_person) and (need.cause, need.command) not in told:
             told.add((need.cause, need.command))
-            yield Summons(task.pane, task.job_id, need.cause, need.sentence, need.command, task.task_id)
+            yield AttentionItem(task.pane, task.job_id, need.cause, need.sentence, need.command, task.task_id)
 
 
-def _calls(context: Context, jobs: list[Job], rows: list[PaneRow]) -> Iterator[Summons]:
+def _calls(context: Context, jobs: list[Job], rows: list[PaneRow]) -> Iterator[AttentionItem]:
     called = set()
     for job in jobs:
         if job.active and (need := job.needs_person):
             called.add(job.job_id)
             words = last_words(context, job)
-            yield Summons(job.binding.pane, job.job_id, need.cause, need.sentence, need.command, last_words=words)
+            yield AttentionItem(job.binding.pane, job.job_id, need.cause, need.sentence, need.command, last_words=words)
     rows = [row for row in rows if row.job_id not in called]
     for row in waiting_longest(rows, ()):
         need = dialog_waits(row.pane, row.dialog) if row.dialog else None
         sentence = need.sentence if need else "The agent says that it waits for an answer."
-        yield Summons(row.pane, row.job_id, "blocked", sentence, (need or Action("jump", pane=row.pane)).command)
+        yield AttentionItem(row.pane, row.job_id, "blocked", sentence, (need or Action("jump", pane=row.pane)).command)
     failed = [row for row in rows if row.turn and row.turn.check == "failed"]
     for row in failed:
-        yield Summons(row.pane, None, "check_failed", row.note or "", f"panewatch explain {row.pane}")
+        yield AttentionItem(row.pane, None, "check_failed", row.note or "", f"panewatch explain {row.pane}")
     for row in unread_longest(row for row in rows if row not in failed):
-        yield Summons(row.pane, None, "unread", row.note or "Its turn ended.", Action("jump", pane=row.pane).command)
+        yield AttentionItem(
+            row.pane, None, "unread", row.note or "Its turn ended.", Action("jump", pane=row.pane).command
+        )

@@ -11,11 +11,11 @@ import pytest
 from fixtures.agents.launch import write
 from fixtures.agents.samples import NONCE
 from fixtures.screens import recorded
-from policy.attribution import ProcessId
-from tests.waiting import until
+from policy.panes.identity import ProcessId
+from tests.support.waiting import until
 from watcher.agents.builtin.cline.reader import open_reader
-from watcher.agents.fusion import fuse
-from watcher.agents.records.reader import AgentProcess, Clues
+from watcher.agents.combine import fuse
+from watcher.agents.records.reader import AgentProcess, ReaderInput
 
 HUB_PID = 1
 JOB = f"[{NONCE}] Mend the roof."
@@ -56,7 +56,7 @@ class Pane:
         write(self.path(session), json.dumps(fields | {"prompt": f"<user_input>{first}</user_input>"}))
 
     def read(self, title=TITLE):
-        return self.reader.read(Clues(title))
+        return self.reader.read(ReaderInput(title))
 
 
 @pytest.fixture
@@ -73,8 +73,8 @@ def neighbour(folder):
             process.kill()
 
 
-def kinds(signals):
-    return [entry.kind for entry in signals.history]
+def kinds(record_state):
+    return [entry.kind for entry in record_state.history]
 
 
 def test_the_spinner_has_scrolled_off_and_the_session_file_says_working(pane):
@@ -86,18 +86,18 @@ def test_the_spinner_has_scrolled_off_and_the_session_file_says_working(pane):
 
 def test_the_first_prompt_is_known_whole_before_the_model_replies(pane):
     pane.store("running")
-    signals = pane.read()
-    assert (signals.session.id, signals.last_prompt, signals.history[0].nonces) == ("one", JOB, (NONCE,))
-    assert signals.shared_daemon
+    record_state = pane.read()
+    assert (record_state.session.id, record_state.last_prompt, record_state.history[0].nonces) == ("one", JOB, (NONCE,))
+    assert record_state.shared_daemon
 
 
 def test_a_later_prompt_is_known_by_the_title_until_the_model_replies(pane):
     earlier = prompt("Hello."), message("assistant", "Hello to you.")
     pane.store("running", *earlier, first="Hello.")
     title = f"> [{NONCE}] Do this: [Mend the roof. Then... Pasted +6 lines]"
-    signals = pane.read(title)
-    assert (kinds(signals)[-2:], signals.history[-1].nonces) == (["finished", "prompt"], (NONCE,))
-    assert signals.last_prompt is None
+    record_state = pane.read(title)
+    assert (kinds(record_state)[-2:], record_state.history[-1].nonces) == (["finished", "prompt"], (NONCE,))
+    assert record_state.last_prompt is None
     whole = f"[{NONCE}] Do this: Mend the roof.\rThen rest."
     pane.store("running", *earlier, prompt(whole), call(), first="Hello.")
     assert (kinds(pane.read(title)).count("prompt"), pane.read(title).last_prompt) == (2, whole)

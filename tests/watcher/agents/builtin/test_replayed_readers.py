@@ -14,8 +14,8 @@ import pytest
 
 from fixtures.agents.replay import DATABASE, Replay
 from fixtures.agents.samples import NONCE, SAMPLES
-from policy.attribution import ProcessId
-from watcher.agents.records.reader import AgentProcess, Clues
+from policy.panes.identity import ProcessId
+from watcher.agents.records.reader import AgentProcess, ReaderInput
 from watcher.agents.records.turns import OPEN_TURN_SECONDS
 
 WITH_SESSIONS = ["gemini", "opencode", "qwen"]
@@ -61,7 +61,7 @@ class Pane(Replay):
         return importlib.import_module(f"watcher.agents.builtin.{self.agent}.reader").open_reader(process)
 
     def read(self, *argv, nonce=None, title=None, **process):
-        return self.reader(*argv, **process).read(Clues(self.title if title is None else title, nonce))
+        return self.reader(*argv, **process).read(ReaderInput(self.title if title is None else title, nonce))
 
     def chat(self):
         return min(self.home.rglob("chats/*.jsonl"), key=os.path.getmtime)
@@ -75,8 +75,8 @@ def moments(agent):
     return json.loads((SAMPLES / agent / "moments.json").read_text())["moments"]
 
 
-def kinds(signals):
-    return [happening.kind for happening in signals.history]
+def kinds(record_state):
+    return [agent_event.kind for agent_event in record_state.history]
 
 
 @contextlib.contextmanager
@@ -99,35 +99,35 @@ def eventually(condition):
 @pytest.mark.parametrize("moment", EXPECTED)
 @pytest.mark.parametrize("agent", WITH_SESSIONS)
 def test_each_moment_of_a_real_session_is_read_right(agent, moment, tmp_path):
-    signals = Pane(agent, tmp_path, moment).read(nonce=NONCE)
+    record_state = Pane(agent, tmp_path, moment).read(nonce=NONCE)
     is_open, ending = EXPECTED[moment]
-    assert signals.problem is None
+    assert record_state.problem is None
     if agent == "qwen" and moment in QWEN_RECORDS_NO_END:
-        assert (signals.status, signals.unfinished) == (None, QWEN_RECORDS_NO_END[moment])
-        assert kinds(signals)[-1] != "finished"
+        assert (record_state.status, record_state.unfinished) == (None, QWEN_RECORDS_NO_END[moment])
+        assert kinds(record_state)[-1] != "finished"
         return
-    assert kinds(signals)[len(signals.history) - len(ending) :] == ending
-    assert (signals.unfinished is not None) == is_open
-    assert signals.status != ("idle" if is_open else "working")
-    assert (signals.dialog_mark is not None) == (agent == "qwen" or (is_open and not moment.startswith("stalled")))
+    assert kinds(record_state)[len(record_state.history) - len(ending) :] == ending
+    assert (record_state.unfinished is not None) == is_open
+    assert record_state.status != ("idle" if is_open else "working")
+    assert (record_state.dialog_mark is not None) == (agent == "qwen" or (is_open and not moment.startswith("stalled")))
 
 
 @pytest.mark.parametrize("agent", AGENTS)
 def test_a_reader_that_follows_along_agrees_with_a_fresh_one_and_repeats_itself_when_nothing_is_new(agent, tmp_path):
     pane = Pane(agent, tmp_path, "fresh", age_seconds=3600)
-    follower = pane.reader()
+    monitor = pane.reader()
     for moment in moments(agent):
         pane.advance(moment)
-        clues = Clues(pane.title, NONCE)
-        signals = follower.read(clues)
-        assert signals == pane.read(nonce=NONCE), moment
-        assert follower.read(clues) is signals
+        reader_input = ReaderInput(pane.title, NONCE)
+        record_state = monitor.read(reader_input)
+        assert record_state == pane.read(nonce=NONCE), moment
+        assert monitor.read(reader_input) is record_state
 
 
 @pytest.mark.parametrize("agent", AGENTS)
 def test_the_nonce_is_found_in_the_prompt_that_had_it_at_the_time_it_was_sent(agent, tmp_path):
     pane = Pane(agent, tmp_path, "retried")
-    prompts = [happening for happening in pane.read().history if happening.kind == "prompt"]
+    prompts = [agent_event for agent_event in pane.read().history if agent_event.kind == "prompt"]
     assert [prompt.nonces for prompt in prompts] == [(NONCE,), *[()] * 5]
     fresh = (moments(agent)["fresh"]["at"] - moments(agent)["retried"]["at"]) / 1000 + time.time() - LONG_AGO
     assert prompts[0].at == pytest.approx(fresh, abs=6)
@@ -138,10 +138,10 @@ def test_an_approval_spans_the_time_in_which_its_dialog_was_open(agent, tmp_path
     pane = Pane(agent, tmp_path, "permission_dialog", age_seconds=0)
     seen_at, first_mark = time.time() - 1, pane.read().dialog_mark
     pane.advance("second_dialog")
-    signals = pane.read()
-    (allowed,) = (happening for happening in signals.history if happening.kind == "allowed")
+    record_state = pane.read()
+    (allowed,) = (agent_event for agent_event in record_state.history if agent_event.kind == "allowed")
     assert allowed.asked_at < seen_at < allowed.at
-    assert (signals.dialog_mark == first_mark) == (agent == "qwen")
+    assert (record_state.dialog_mark == first_mark) == (agent == "qwen")
 
 
 def test_qwens_mark_does_not_change_when_its_record_catches_up_with_an_open_dialog(tmp_path):
@@ -183,23 +183,23 @@ def test_an_open_turn_counts_as_work_only_for_a_while(agent, tmp_path):
     assert Pane(agent, tmp_path / "now", "stalled", -since_last_line).read().status == "working"
     pane = Pane(agent, tmp_path / "soon", "stalled", OPEN_TURN_SECONDS - 1 - since_last_line)
     reader = pane.reader()
-    eventually(lambda: reader.read(Clues(pane.title)).status is None)
+    eventually(lambda: reader.read(ReaderInput(pane.title)).status is None)
 
 
 @pytest.mark.parametrize(("age_seconds", "status"), [(3 * OPEN_TURN_SECONDS, "working"), (LONG_AGO, None)])
 def test_an_opencode_prompt_whose_turn_is_slow_to_start_counts_as_work_for_longer(age_seconds, status, tmp_path):
     pane = Pane("opencode", tmp_path, "stalled", age_seconds)
     pane.sql("DELETE FROM message WHERE time_created = (SELECT max(time_created) FROM message)")
-    signals = pane.read()
-    assert (kinds(signals)[-1], signals.status) == ("prompt", status)
+    record_state = pane.read()
+    assert (kinds(record_state)[-1], record_state.status) == ("prompt", status)
 
 
 @pytest.mark.parametrize("agent", ["opencode", "qwen"])
 def test_the_turn_ends_while_a_sub_agent_runs(agent, tmp_path):
     pane = Pane(agent, tmp_path, "subagent")
-    signals = pane.read()
-    assert (signals.status, [work.kind for work in signals.background]) == ("idle", ["subagent"])
-    assert signals.background[0].started_at == pytest.approx(time.time() - LONG_AGO, abs=10)
+    record_state = pane.read()
+    assert (record_state.status, [work.kind for work in record_state.background]) == ("idle", ["subagent"])
+    assert record_state.background[0].started_at == pytest.approx(time.time() - LONG_AGO, abs=10)
     pane.advance("subagent_ended")
     assert pane.read().background == ()
 
@@ -213,8 +213,8 @@ def test_a_background_shell_counts_while_it_lives_and_its_pid_used_again_does_no
     with another("sleep", tmp_path) as shell:
         pane.chat().write_text(re.sub(r"(PID|pid): \d+", rf"\1: {shell.pid}", pane.chat().read_text()))
         reader = pane.reader()
-        assert [work.name for work in reader.read(Clues("")).background] == expected
-    assert reader.read(Clues("")).background == ()
+        assert [work.name for work in reader.read(ReaderInput("")).background] == expected
+    assert reader.read(ReaderInput("")).background == ()
 
 
 @pytest.mark.parametrize("agent", WITH_SESSIONS)
@@ -223,8 +223,8 @@ def test_a_turn_that_an_earlier_process_left_open_is_not_this_ones(agent, tmp_pa
     session, restarted_at = pane.read().session.id, time.time() - 1
     for path in pane.home.glob(".qwen/sessions/*"):
         path.write_text(json.dumps(json.loads(path.read_text()) | {"startedAt": restarted_at * 1000}))
-    signals = pane.read("--resume", session, started_at=restarted_at)
-    assert (signals.session.id, signals.status, signals.history) == (session, "idle", ())
+    record_state = pane.read("--resume", session, started_at=restarted_at)
+    assert (record_state.session.id, record_state.status, record_state.history) == (session, "idle", ())
 
 
 @pytest.mark.parametrize(
@@ -336,14 +336,14 @@ def test_gemini_after_resume_is_unnamed_until_the_next_prompt(tmp_path):
     pane.advance("resumed")
     assert pane.read().session.awaits_prompt
     pane.advance("prompted_after_resume")
-    signals = pane.read()
-    assert (signals.session.id, kinds(signals)[-3:]) == (first, ["prompt", "output", "finished"])
+    record_state = pane.read()
+    assert (record_state.session.id, kinds(record_state)[-3:]) == (first, ["prompt", "output", "finished"])
 
 
 def test_qwen_takes_neither_another_process_file_nor_one_left_by_a_dead_process(tmp_path):
     pane = Pane("qwen", tmp_path, "finished")
-    for signals in (pane.read(pids=[1]), pane.read(started_at=time.time())):
-        assert signals.session.id is None and signals.problem
+    for record_state in (pane.read(pids=[1]), pane.read(started_at=time.time())):
+        assert record_state.session.id is None and record_state.problem
 
 
 @pytest.mark.parametrize(
@@ -359,8 +359,8 @@ def test_qwen_takes_neither_another_process_file_nor_one_left_by_a_dead_process(
     ],
 )
 def test_aiders_history_says_how_each_turn_went_and_names_no_session(moment, ending, tmp_path):
-    signals = Pane("aider", tmp_path, moment).read()
-    assert (signals.session, signals.status, kinds(signals)[-len(ending) :]) == (None, None, ending)
+    record_state = Pane("aider", tmp_path, moment).read()
+    assert (record_state.session, record_state.status, kinds(record_state)[-len(ending) :]) == (None, None, ending)
 
 
 def test_aider_in_another_time_zone_has_the_same_history(tmp_path):

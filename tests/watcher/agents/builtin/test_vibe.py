@@ -10,9 +10,9 @@ import pytest
 from fixtures.agents.launch import write
 from fixtures.agents.samples import NONCE
 from fixtures.screens import PROFILES, recorded
-from policy.attribution import ProcessId
+from policy.panes.identity import ProcessId
 from watcher.agents.builtin.vibe.reader import open_reader
-from watcher.agents.records.reader import AgentProcess, Clues
+from watcher.agents.records.reader import AgentProcess, ReaderInput
 from watcher.agents.screen.classifier import classify
 from watcher.agents.screen.screens import Screen
 
@@ -69,7 +69,7 @@ class Pane:
             print(json.dumps({"type": kind, "payload": payload}), file=file)
 
     def read(self):
-        return self.reader.read(Clues("Vibe"))
+        return self.reader.read(ReaderInput("Vibe"))
 
 
 @pytest.fixture

@@ -8,11 +8,11 @@ import time
 
 import pytest
 
-from policy.attribution import ProcessId
-from tests.waiting import until
+from policy.panes.identity import ProcessId
+from tests.support.waiting import until
 from watcher.agents.catalog import load_profiles
 from watcher.agents.records.jsonlines import stamp
-from watcher.agents.records.reader import AgentProcess, Clues
+from watcher.agents.records.reader import AgentProcess, ReaderInput
 from watcher.agents.tracker import open_builtin_reader
 from watcher.errors import BadInput
 
@@ -69,7 +69,7 @@ class Robo:
         self.write("user", session, parts=[{"text": text}])
 
     def read(self, nonce=NONCE, rule=None):
-        return self.reader.read(Clues("", nonce, rule))
+        return self.reader.read(ReaderInput("", nonce, rule))
 
     def kinds(self):
         return [entry.kind for entry in self.read().history]
@@ -85,8 +85,12 @@ def test_a_turn_is_followed_from_its_prompt_to_its_last_words(robo):
     robo.prompt(f"Do it. {NONCE}")
     robo.write("user", synthetic=True, parts="a reminder")
     robo.write("reply", calls=[1], parts=[{"text": "Looking."}])
-    signals = robo.read()
-    assert (signals.session.id, signals.status, signals.last_prompt) == ("one", "working", f"Do it. {NONCE}")
+    record_state = robo.read()
+    assert (record_state.session.id, record_state.status, record_state.last_prompt) == (
+        "one",
+        "working",
+        f"Do it. {NONCE}",
+    )
     robo.write("reply", calls=[], parts=[{"thought": "Hm."}, {"text": "Done."}])
     assert (robo.read().status, robo.read().last_words) == ("idle", "Done.")
     assert robo.kinds() == ["prompt", "output", "finished"]
@@ -108,8 +112,12 @@ def test_a_setback_ends_the_turn_and_no_closing_row_makes_it_good(robo, row, kin
     robo.write(**row)
     robo.write("abort")
     robo.write("end")
-    signals = robo.read()
-    assert (signals.status, signals.history[-1].kind, signals.history[-1].passing) == ("idle", kind, passing)
+    record_state = robo.read()
+    assert (record_state.status, record_state.history[-1].kind, record_state.history[-1].passing) == (
+        "idle",
+        kind,
+        passing,
+    )
 
 
 def test_a_failed_request_is_no_setback_once_it_has_been_tried_again(robo):

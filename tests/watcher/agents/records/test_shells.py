@@ -8,8 +8,8 @@ import time
 
 import pytest
 
-from tests.bed import until
-from tests.mac_kernel import KERNELS, MacKernel
+from tests.support.bed import until
+from tests.support.mac_kernel import KERNELS, MacKernel
 from watcher.agents.records.shells import NamedShells, Shells
 
 SLEEPER = f"{sys.executable} -IS -c 'import time; time.sleep(600)'"

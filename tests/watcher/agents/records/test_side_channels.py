@@ -6,11 +6,11 @@ import pytest
 
 from fixtures.agents.samples import Sample
 from fixtures.screens import FOLDER, recorded
-from policy.attribution import Generation, ProcessId
+from policy.panes.identity import Generation, ProcessId
 from watcher.agents.builtin.claude import reader as claude
 from watcher.agents.builtin.codex import reader as codex
-from watcher.agents.fusion import fuse
-from watcher.agents.records.reader import AgentProcess, Clues
+from watcher.agents.combine import fuse
+from watcher.agents.records.reader import AgentProcess, ReaderInput
 from watcher.agents.screen.screens import Reading
 
 # The moment of the sample session at which Claude's status file said the same.
@@ -22,8 +22,8 @@ def is_at_rest(agent, moment_name, home):
     status = moment["status"] or {"pid": 1, "procStart": "1"}
     identity = ProcessId(status["pid"], f"boot:{status['procStart']}")
     process = AgentProcess(identity, (agent,), {"HOME": str(home)}, "/sample/ws", 0, list)
-    signals = {"claude": claude, "codex": codex}[agent].open_reader(process).read(Clues(moment["title"]))
-    fused = fuse(Reading("idle", None), signals, Generation(identity, identity, identity), None, frozenset())
+    record_state = {"claude": claude, "codex": codex}[agent].open_reader(process).read(ReaderInput(moment["title"]))
+    fused = fuse(Reading("idle", None), record_state, Generation(identity, identity, identity), None, frozenset())
     return fused.state == "idle" and not fused.background
 
 

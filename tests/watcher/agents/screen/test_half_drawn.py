@@ -3,16 +3,16 @@
 import pytest
 
 from fixtures.screens import PROFILES, recorded
-from policy.blockers import same_occurrence
-from watcher.agents.fusion import fuse
-from watcher.agents.records.reader import Signals
+from policy.jobs.blockers import same_occurrence
+from watcher.agents.combine import fuse
+from watcher.agents.records.reader import RecordState
 from watcher.agents.screen.classifier import classify
 from watcher.agents.screen.screens import Screen
 
 
 def dialog_in(shot, text):
     reading = classify(PROFILES[shot.agent], Screen(text, shot.screen(".txt").title))
-    return fuse(reading, Signals(), None, None, frozenset()).dialog
+    return fuse(reading, RecordState(), None, None, frozenset()).dialog
 
 
 @pytest.mark.parametrize("agent", ["claude", "gemini", "qwen"])

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 import pytest
 
 from fixtures.screens import PROFILES, Shot
-from policy.sightings import Happening
-from watcher.agents.fusion import fuse
-from watcher.agents.records.reader import Signals
+from policy.panes.observations import AgentEvent
+from watcher.agents.combine import fuse
+from watcher.agents.records.reader import RecordState
 from watcher.agents.screen.classifier import classify
 from watcher.agents.screen.screens import Reading, Screen
 from watcher.agents.shown_limit import ShownLimit
@@ -54,16 +54,16 @@ def reading_of(agent, words, later=""):
     return classify(PROFILES[agent], Screen(turn + end + later + rest, screen.title))
 
 
-def sighting_of(reading, history=None):
+def observation_of(reading, history=None):
     reset = ShownLimit().resets_at(reading, NOW, "UTC")
-    return fuse(reading, Signals(history=history), None, None, frozenset(), reset)
+    return fuse(reading, RecordState(history=history), None, None, frozenset(), reset)
 
 
 @pytest.mark.parametrize("agent", PASSING)
 def test_an_error_passes_only_if_its_words_say_so(agent):
     def ending(words):
-        sighting = sighting_of(reading_of(agent, words))
-        return sighting.setback, sighting.passing
+        observation = observation_of(reading_of(agent, words))
+        return observation.setback, observation.passing
 
     assert ending(PASSING[agent]) == ("error", True)
     assert ending(RECORDED[agent]) == ("error", False)
@@ -73,7 +73,7 @@ def test_an_error_passes_only_if_its_words_say_so(agent):
 @pytest.mark.parametrize("agent", PASSING)
 def test_an_error_that_needs_a_person_comes_with_its_cause(agent):
     def cause(words):
-        return sighting_of(reading_of(agent, f"{RECORDED[agent]} {words}")).error_cause
+        return observation_of(reading_of(agent, f"{RECORDED[agent]} {words}")).error_cause
 
     assert [cause(words) for words in ("", "No credits.", "Invalid API key.", "Prompt is too long.")] == [
         None,
@@ -84,8 +84,8 @@ def test_an_error_that_needs_a_person_comes_with_its_cause(agent):
 
 
 def test_an_account_with_no_money_is_no_usage_limit():
-    sighting = sighting_of(reading_of("codex", "Quota exceeded. Check your plan and billing details."))
-    assert (sighting.setback, sighting.error_cause) == ("error", "billing")
+    observation = observation_of(reading_of("codex", "Quota exceeded. Check your plan and billing details."))
+    assert (observation.setback, observation.error_cause) == ("error", "billing")
 
 
 def test_only_the_last_of_aiders_tries_counts():
@@ -94,22 +94,22 @@ def test_only_the_last_of_aiders_tries_counts():
 
 @pytest.mark.parametrize("agent", LIMITS)
 def test_a_limit_comes_with_its_reset(agent):
-    sighting = sighting_of(reading_of(agent, LIMITS[agent]))
-    assert (sighting.setback, sighting.passing, sighting.resets_at) == ("usage_limit", False, NOW + 7500)
+    observation = observation_of(reading_of(agent, LIMITS[agent]))
+    assert (observation.setback, observation.passing, observation.resets_at) == ("usage_limit", False, NOW + 7500)
 
 
 @pytest.mark.parametrize(("agent", "words"), [*LIMITS.items(), *PASSING.items()])
 def test_old_words_above_a_later_turn_start_nothing(agent, words):
-    sighting = sighting_of(reading_of(agent, words, LATER_TURN[agent]))
-    assert (sighting.state, sighting.setback) == ("idle", None)
-    assert (sighting.passing, sighting.resets_at) == (False, None)
+    observation = observation_of(reading_of(agent, words, LATER_TURN[agent]))
+    assert (observation.state, observation.setback) == ("idle", None)
+    assert (observation.passing, observation.resets_at) == (False, None)
 
 
 @pytest.mark.parametrize("recorded_end", ["error", "finished", "interrupted"])
 @pytest.mark.parametrize("words", [PASSING["claude"], LIMITS["claude"]])
 def test_the_record_knows_better(words, recorded_end):
-    sighting = sighting_of(reading_of("claude", words), (Happening(recorded_end, NOW),))
-    assert (sighting.passing, sighting.resets_at) == (False, None)
+    observation = observation_of(reading_of("claude", words), (AgentEvent(recorded_end, NOW),))
+    assert (observation.passing, observation.resets_at) == (False, None)
 
 
 def test_a_reset_stands_still_until_another_turn_meets_the_limit():

@@ -8,7 +8,7 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from tests.bed import PANEWATCH, until
+from tests.support.bed import PANEWATCH, until
 from watcher.files import is_locked, locked
 from watcher.operations.admin.prune import carry_out, plan
 from watcher.registry import agent_starts, environments

@@ -13,12 +13,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from policy.sightings import SETBACKS, Happening, Setback
+from policy.panes.observations import SETBACKS, AgentEvent, TurnFailure
 from watcher.agents.records.api_errors import api_failure
 from watcher.agents.records.history import KEPT, History
 from watcher.agents.records.jsonlines import Followed
 from watcher.agents.records.neighbours import copies, group_of
-from watcher.agents.records.reader import LAST_WORDS_CHARS, NONCE, AgentProcess, Clues, Reader, Signals
+from watcher.agents.records.reader import LAST_WORDS_CHARS, NONCE, AgentProcess, Reader, ReaderInput, RecordState
 
 _STARTED = re.compile(r"# aider chat started at (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)$")
 _ANSWERED = re.compile(r"> (.*) \(Y\)es/\(N\)o.*\]: (\w)  $")
@@ -35,7 +35,7 @@ _STATUSES = {
     "MidStreamFallbackError": 503,
 }
 """aider gives only the name of litellm's exception. Any other stands for a request that was refused."""
-_ENDINGS: tuple[tuple[str, Setback], ...] = (
+_ENDINGS: tuple[tuple[str, TurnFailure], ...] = (
     ("> ^C again to exit", "interrupted"),
     (_API_ERROR, "error"),
     ("> Only 3 reflections allowed", "error"),
@@ -80,7 +80,7 @@ class _Turn:
         self.replied = False
         self.api_error: str | None = None
         """The line of the latest event, if that is the API's error."""
-        self.events: list[Literal["output", "allowed"] | Setback] = []
+        self.events: list[Literal["output", "allowed"] | TurnFailure] = []
 
     @property
     def is_command(self) -> bool:
@@ -122,7 +122,7 @@ class _Chat:
                 self.turns[-1].api_error = text if text.startswith(_API_ERROR) else None
 
 
-def _event(line: str) -> Literal["output", "allowed"] | Setback | None:
+def _event(line: str) -> Literal["output", "allowed"] | TurnFailure | None:
     if answer := _ANSWERED.match(line):
         return "denied" if answer[2] not in "ya" and answer[1].startswith(_PERMISSIONS) else "allowed"
     if line.startswith("> Tokens: "):
@@ -137,25 +137,25 @@ class _AiderReader:
         self._repository = next((folder for folder in (cwd, *cwd.parents) if (folder / ".git").exists()), cwd)
         self._chat = Followed(str(self._repository / ".aider.chat.history.md"), _Chat)
         self._inputs = Followed(str(self._repository / ".aider.input.history"), _Inputs)
-        self._signals = Signals()
+        self._record_state = RecordState()
 
-    def read(self, clues: Clues) -> Signals:
+    def read(self, reader_input: ReaderInput) -> RecordState:
         if self._chat.refresh() | self._inputs.refresh():
             try:
-                signals = self._with_words(self._history())
+                record_state = self._with_words(self._history())
             except (OSError, ValueError):
-                signals = Signals()
-            if signals != self._signals:
-                self._signals = signals
-        return self._signals
+                record_state = RecordState()
+            if record_state != self._record_state:
+                self._record_state = record_state
+        return self._record_state
 
-    def _with_words(self, history: tuple[Happening, ...] | None) -> Signals:
+    def _with_words(self, history: tuple[AgentEvent, ...] | None) -> RecordState:
         turn = next((turn for turn in reversed(self._chat.ledger.turns) if not turn.is_command), None)
         if not history or turn is None:
-            return Signals(history=history)
-        return Signals(history=history, last_prompt="\n".join(turn.lines), last_words=turn.words.strip() or None)
+            return RecordState(history=history)
+        return RecordState(history=history, last_prompt="\n".join(turn.lines), last_words=turn.words.strip() or None)
 
-    def _history(self) -> tuple[Happening, ...] | None:
+    def _history(self) -> tuple[AgentEvent, ...] | None:
         chat, typed = self._chat.ledger, self._inputs.ledger.entries
         if chat.started is None or not self._is_alone():
             return None
@@ -174,7 +174,7 @@ class _AiderReader:
         )
 
 
-def _dated(turns: Iterable[_Turn], typed: list[tuple[float, str]], modified_at: float) -> tuple[Happening, ...]:
+def _dated(turns: Iterable[_Turn], typed: list[tuple[float, str]], modified_at: float) -> tuple[AgentEvent, ...]:
     """Only a prompt has a time. What followed it is dated at the latest that it can have happened."""
     prompts = {}
     for turn in reversed(list(turns)):
@@ -185,14 +185,14 @@ def _dated(turns: Iterable[_Turn], typed: list[tuple[float, str]], modified_at: 
     for (turn, at), until in reversed(list(zip(prompts.items(), ends, strict=False))):
         if turn.is_command:
             continue
-        history.add(Happening("prompt", at, tuple(turn.nonces)))
+        history.add(AgentEvent("prompt", at, tuple(turn.nonces)))
         for index, kind in enumerate(turn.events):
             is_last = index == len(turn.events) - 1
             if is_last and turn.api_error:
                 name = turn.api_error.removeprefix(_API_ERROR).partition(":")[0]
                 history.add(api_failure(_STATUSES.get(name, 400), turn.api_error, max(at, until)))
             elif kind not in SETBACKS or is_last:
-                history.add(Happening(kind, max(at, until)))
+                history.add(AgentEvent(kind, max(at, until)))
             elif kind == "denied":  # the work went on, and this date may be later than its seal
-                history.add(Happening("allowed", max(at, until)))
+                history.add(AgentEvent("allowed", max(at, until)))
     return history.entries

@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from policy.sightings import ErrorCause, Happening
+from policy.panes.observations import AgentEvent, ErrorCause
 from watcher.agents.records.api_errors import error_cause
 from watcher.agents.records.reset_times import reset_time
 
@@ -29,19 +29,19 @@ class Failure(Struct, rename="camel", kw_only=True):
     api_error_is_transient: bool | None = None
     quota_limits: _Quota | None = None
 
-    def happening(self, text: str, at: float, zone: str | None) -> Happening:
+    def agent_event(self, text: str, at: float, zone: str | None) -> AgentEvent:
         """`zone` is Claude's `TZ`."""
         if self.api_error_is_transient or self.error in _PASSING:
-            return Happening("error", at, passing=True)
+            return AgentEvent("error", at, passing=True)
         if self.error != "rate_limit":
             cause = _CAUSES.get(self.error) or error_cause(self.api_error_status, text)
             lost = self.error in (None, "unknown") and not self.api_error_status and _LOST.search(text)
-            return Happening("error", at, passing=bool(lost) and not cause, cause=cause)
+            return AgentEvent("error", at, passing=bool(lost) and not cause, cause=cause)
         resets_at = (self.quota_limits and self.quota_limits.resets_at) or reset_time(text, at, zone)
         words = f"{self.api_error} {self.api_error_type} {text}"
         if (_UNPAID.search(words) or error_cause(None, words) == "billing") and not resets_at:
-            return Happening("error", at, cause="billing")
+            return AgentEvent("error", at, cause="billing")
         # With an API key, a 429 that names no quota is the limit per minute.
         if self.quota_limits or _QUOTA.search(words) or not text.startswith("API Error"):
-            return Happening("usage_limit", at, resets_at=resets_at)
-        return Happening("error", at, passing=True)
+            return AgentEvent("usage_limit", at, resets_at=resets_at)
+        return AgentEvent("error", at, passing=True)

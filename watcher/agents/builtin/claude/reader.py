@@ -4,8 +4,8 @@ import os
 import time
 from typing import Literal
 
-from policy.attribution import Handover, Session
-from policy.sightings import Background, Happening
+from policy.panes.identity import Handover, Session
+from policy.panes.observations import AgentEvent, Background
 from watcher.agents.builtin.claude.calls import WaitingCalls
 from watcher.agents.builtin.claude.keybindings import Keybindings
 from watcher.agents.builtin.claude.menus import asks_nothing
@@ -21,7 +21,7 @@ from watcher.agents.builtin.claude.status import (
 )
 from watcher.agents.builtin.claude.transcript import Transcript
 from watcher.agents.records.history import with_decisions
-from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
+from watcher.agents.records.reader import AgentProcess, Reader, ReaderInput, RecordState
 from watcher.agents.records.shells import Shells
 from watcher.agents.records.tool_calls import ToolCall
 
@@ -46,7 +46,7 @@ class _ClaudeReader:
         self._files = StatusFiles(self._folder, process)
         self._keybindings = Keybindings(self._folder)
         self._status: Status | None = None
-        """The one that `_signals` was last made from."""
+        """The one that `_record_state` was last made from."""
         self._session: SessionFiles | None = None
         self._kernel, self._pid, self._argv = process.kernel, process.id.pid, process.argv
         self._record_is_off = environ.get("CLAUDE_CODE_SKIP_PROMPT_HISTORY", "").lower() in ("1", "true", "yes", "on")
@@ -55,17 +55,17 @@ class _ClaudeReader:
         self._shells = Shells(self._kernel)
         self._settled = True
         self._waiting = WaitingCalls()
-        self._signals = Signals()
+        self._record_state = RecordState()
 
-    def read(self, clues: Clues) -> Signals:
-        if clues.screen_rule == "transcript_off" and not self._record_is_off:
+    def read(self, reader_input: ReaderInput) -> RecordState:
+        if reader_input.screen_rule == "transcript_off" and not self._record_is_off:
             self._record_is_off, self._status = True, None
-        if clues.screen_rule == "wakeup_cancelled" and time.time() - self._escaped_at > _NOTICE_SECONDS:
+        if reader_input.screen_rule == "wakeup_cancelled" and time.time() - self._escaped_at > _NOTICE_SECONDS:
             self._escaped_at = time.time()
-        signals = self._read(clues.title, clues.nonce)
-        if signals is not self._signals and signals != self._signals:
-            self._signals = signals
-        return self._signals
+        record_state = self._read(reader_input.title, reader_input.nonce)
+        if record_state is not self._record_state and record_state != self._record_state:
+            self._record_state = record_state
+        return self._record_state
 
     def open_calls(self) -> tuple[ToolCall, ...] | None:
         status, session = self._status, self._session
@@ -74,13 +74,13 @@ class _ClaudeReader:
         # Until the transcript has caught up, it may still show the call before this one as waiting.
         return self._waiting.of(session.main.path, status.started_at / 1000) if self._settled else None
 
-    def _read(self, title: str, nonce: str | None) -> Signals:
+    def _read(self, title: str, nonce: str | None) -> RecordState:
         own = self._files.own()
         if own == NO_FILE and viewer_args(self._argv):
             return self._read_attached(title, nonce)
         if isinstance(own, str):
             self._status = None
-            return Signals(session=Session(None, "native", "no_status_file"), problem=own)
+            return RecordState(session=Session(None, "native", "no_status_file"), problem=own)
         if own.parked_job_id is None:
             return self._follow(own, own, nonce)
         sessions = self._files.in_background()
@@ -91,10 +91,10 @@ class _ClaudeReader:
         if lists_sessions(title):
             session = Session(moved.session_id, "native") if moved else _IN_BACKGROUND
             handover = Handover(own.session_id, "background")
-            return Signals(session=session, handover=handover, status="blocked", asks_nothing=True)
-        return Signals(session=_IN_BACKGROUND, problem=_NOT_IDENTIFIED)
+            return RecordState(session=session, handover=handover, status="blocked", asks_nothing=True)
+        return RecordState(session=_IN_BACKGROUND, problem=_NOT_IDENTIFIED)
 
-    def _read_attached(self, title: str, nonce: str | None) -> Signals:
+    def _read_attached(self, title: str, nonce: str | None) -> RecordState:
         # Left makes `claude attach` into `claude agents`, in the same process.
         details = self._kernel.details(self._pid)
         args = viewer_args(details.argv) if details else ()
@@ -102,10 +102,10 @@ class _ClaudeReader:
             return self._follow(shown, None, nonce)
         self._status = None
         if lists_sessions(title):
-            return Signals(session=_IN_BACKGROUND, status="blocked", asks_nothing=True)
-        return Signals(session=_IN_BACKGROUND, problem=_NOT_ATTACHED)
+            return RecordState(session=_IN_BACKGROUND, status="blocked", asks_nothing=True)
+        return RecordState(session=_IN_BACKGROUND, problem=_NOT_ATTACHED)
 
-    def _follow(self, status: Status, own: Status | None, nonce: str | None) -> Signals:
+    def _follow(self, status: Status, own: Status | None, nonce: str | None) -> RecordState:
         changed, self._status = status is not self._status, status
         if self._session is None or self._session.id != status.session_id:
             started_at = status.started_at / 1000
@@ -121,7 +121,7 @@ class _ClaudeReader:
             moments = (status.since, limit.at) if limit else (status.since,)
             self._settled = all(abs(time.time() - moment) > FLUSH_SECONDS for moment in moments)
             return self._interpret(status, own, session)
-        return self._signals
+        return self._record_state
 
     def _pending_wakeups(self, status: Status, transcript: Transcript) -> tuple[Background, ...]:
         now = time.time()
@@ -129,13 +129,13 @@ class _ClaudeReader:
         idle_since = status.since if status.resting else now
         return transcript.wakeups.pending(status.started_at / 1000, idle_since, now, status.status != "idle")
 
-    def _interpret(self, status: Status, own: Status | None, session: SessionFiles) -> Signals:
+    def _interpret(self, status: Status, own: Status | None, session: SessionFiles) -> RecordState:
         transcript = session.main.ledger
         missing = status.prompted_at is not None and not session.main.exists and self._settled
         waited_out = _waited_out(status, transcript)
         # An answered dialog lingers on screen, and the command that opened a menu is written down a moment late.
         in_flux = not self._settled and (status.status != "waiting" or status.waiting_for == "dialog open")
-        return Signals(
+        return RecordState(
             session=Session(status.session_id, "native"),
             handover=_handover(status, own or status, transcript),
             status=self._state(status, transcript),
@@ -182,19 +182,19 @@ class _ClaudeReader:
         """After a usage limit. Claude says that it will in a row of its own, which may not be written yet."""
         return transcript.limit is not None and (not self._settled or _waited_out(status, transcript) is not None)
 
-    def _history(self, status: Status, session: SessionFiles) -> tuple[Happening, ...]:
+    def _history(self, status: Status, session: SessionFiles) -> tuple[AgentEvent, ...]:
         transcript = session.main.ledger
         entries = transcript.history.entries
         if transcript.limit:
             entries += () if self._may_go_on(status, transcript) else (transcript.limit,)
         elif status.resting and self._settled and entries and entries[-1].kind == "prompt":
             # Esc before any output leaves no row.
-            entries += (Happening("interrupted", max(status.since, entries[-1].at)),)
+            entries += (AgentEvent("interrupted", max(status.since, entries[-1].at)),)
         elif status.status == "busy":
             # An approval is recorded only with the command's result. Until then, it shows as a call that
             # began to run just as Claude left `waiting`.
             began = [
-                Happening("allowed", at, asked_at=transcript.requested_calls.get(call))
+                AgentEvent("allowed", at, asked_at=transcript.requested_calls.get(call))
                 for call, at in transcript.running_calls.items()
                 if 0 <= status.since - at < FLUSH_SECONDS
             ]
@@ -208,7 +208,7 @@ def _handover(status: Status, own: Status, transcript: Transcript) -> Handover |
     return Handover(transcript.planned_in, "plan") if transcript.planned_in else None
 
 
-def _waited_out(status: Status, transcript: Transcript) -> Happening | None:
+def _waited_out(status: Status, transcript: Transcript) -> AgentEvent | None:
     """The usage limit after which Claude will go on by itself. A relaunch forgets that it meant to."""
     promised_at = transcript.promised_to_go_on_at
     return transcript.limit if promised_at and promised_at * 1000 >= status.started_at else None

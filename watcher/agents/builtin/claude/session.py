@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from functools import partial
 
-from policy.sightings import Background, Happening
+from policy.panes.observations import AgentEvent, Background
 from watcher.agents.builtin.claude.transcript import Transcript
 from watcher.agents.records.jsonlines import Followed, changed_since, refresh_all, stamp
 from watcher.files import open_regular
@@ -47,7 +47,7 @@ class SessionFiles:
         unnamed = [Background("subagent", "sub-agent")] * (transcript.pending_subagents - len(known))
         return (*known, *unnamed)
 
-    def subagent_decisions(self) -> list[Happening]:
+    def subagent_decisions(self) -> list[AgentEvent]:
         """Only since the latest job began: a long session has hundreds of these transcripts."""
         prompts = [entry for entry in self.main.ledger.history.entries if entry.nonces]
         if not prompts:

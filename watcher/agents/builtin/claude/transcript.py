@@ -6,7 +6,7 @@ from datetime import datetime
 import msgspec
 from msgspec import Raw, Struct
 
-from policy.sightings import Background, Happening, Setback
+from policy.panes.observations import AgentEvent, Background, TurnFailure
 from watcher.agents.builtin.claude.failures import Failure
 from watcher.agents.builtin.claude.wakeups import Wakeups
 from watcher.agents.records.history import History
@@ -115,7 +115,7 @@ class Transcript:
         self.history = History()
         self.last_prompt: str | None = None
         self.last_words: str | None = None
-        self.limit: Happening | None = None
+        self.limit: AgentEvent | None = None
         """The usage limit that the latest turn has met. One that Claude waits out never enters the history."""
         self.promised_to_go_on_at: float | None = None
         self.planned_in: str | None = None
@@ -187,11 +187,11 @@ class Transcript:
         decided_at, asked_at = self.running_calls.pop(call_id, at), self.requested_calls.pop(call_id, None)
         decision = row.permission_decision
         if row.tool_denial_by_person or (row.tool_denial_kind == "user-rejected" and row.predates(_NAMES_WHO_DENIED)):
-            self.history.add(Happening("denied", at, asked_at=asked_at))
+            self.history.add(AgentEvent("denied", at, asked_at=asked_at))
         elif decision and decision.decision == "accept" and decision.source.startswith("user"):
-            self.history.add(Happening("allowed", decided_at, asked_at=asked_at))
+            self.history.add(AgentEvent("allowed", decided_at, asked_at=asked_at))
         elif asked_at and not decision and not row.tool_denial_kind and row.predates(_NAMES_APPROVALS):
-            self.history.add(Happening("allowed", at, asked_at=asked_at))
+            self.history.add(AgentEvent("allowed", at, asked_at=asked_at))
         self.wakeups.note_result(self._tools.pop(call_id, ""), row.tool_use_result, at)
         if launch := _launch(row.tool_use_result):
             self.subagents[launch.agent_id] = Background("subagent", launch.description, at)
@@ -199,17 +199,17 @@ class Transcript:
     def _assistant(self, row: _Assistant, line: bytes) -> None:
         at, content = row.timestamp.timestamp(), row.message.content
         if row.is_api_error_message:
-            self._failed(msgspec.json.decode(line, type=Failure).happening(_text(content), at, self._zone))
+            self._failed(msgspec.json.decode(line, type=Failure).agent_event(_text(content), at, self._zone))
             return
         self._leave_limit()
-        self.history.add(Happening("output", at))
+        self.history.add(AgentEvent("output", at))
         self.turn_open, self.past_command_at = True, self._command_at
         self.last_words = _text(content).strip()[-LAST_WORDS_CHARS:] or self.last_words
         if not isinstance(content, str):
             self.requested_calls |= {block.id: at for block in content if block.type == "tool_use"}
             self._tools |= {block.id: block.name for block in content if block.type == "tool_use"}
 
-    def _failed(self, failure: Happening) -> None:
+    def _failed(self, failure: AgentEvent) -> None:
         if failure.kind == "usage_limit":
             self.limit = failure
         else:
@@ -231,7 +231,7 @@ class Transcript:
         at = row.timestamp.timestamp()
         if row.subtype == "turn_duration":
             if self.turn_open:
-                self.history.add(Happening("finished", at))
+                self.history.add(AgentEvent("finished", at))
             self._end_turn(None, at)
             self.pending_subagents = row.pending_background_agent_count
             if not self.pending_subagents:
@@ -255,10 +255,10 @@ class Transcript:
         elif _WILL_NOT_GO_ON.match(text):
             self.promised_to_go_on_at = None
 
-    def _end_turn(self, setback: Setback | None, at: float) -> None:
+    def _end_turn(self, setback: TurnFailure | None, at: float) -> None:
         if setback:
             self._leave_limit()
-            self.history.add(Happening(setback, at))
+            self.history.add(AgentEvent(setback, at))
         self.turn_open, self.turn_ended_at = False, at
         self.running_calls.clear()
         self.requested_calls.clear()

@@ -5,7 +5,7 @@ from contextlib import suppress
 import msgspec
 from msgspec import Raw, Struct
 
-from policy.sightings import Background
+from policy.panes.observations import Background
 
 LATE_SECONDS = 120.0
 """One that has not come this long after its time was cancelled in a way that left no row."""

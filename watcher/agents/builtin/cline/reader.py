@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from watcher.agents.builtin.cline.session import SessionFiles
 from watcher.agents.records.jsonlines import changed_since
 from watcher.agents.records.neighbours import copies, group_of
-from watcher.agents.records.reader import NONCE, AgentProcess, Clues, Reader, Signals
+from watcher.agents.records.reader import NONCE, AgentProcess, Reader, ReaderInput, RecordState
 from watcher.agents.records.tool_calls import ToolCall
 from watcher.agents.records.turns import unnamed
 
@@ -44,10 +44,10 @@ class _ClineReader:
         self._session: SessionFiles | None = None
         self._is_confirmed = self._is_shared = False
         """Confirmed: under the present title, the session has been seen to be the pane's."""
-        self._signals = _NO_PROMPT
+        self._record_state = _NO_PROMPT
 
-    def read(self, clues: Clues) -> Signals:
-        title, now = clues.title.strip(), time.time()
+    def read(self, reader_input: ReaderInput) -> RecordState:
+        title, now = reader_input.title.strip(), time.time()
         if title != self._title:
             self._title, self._titled_at, self._is_confirmed, self._scan_at = title, now, False, 0.0
         if title == _START_TITLE:
@@ -57,24 +57,24 @@ class _ClineReader:
         if not self._is_confirmed and (changed or now >= self._scan_at):
             self._tie(title, now)
         elif not changed and now < self._again_at:
-            return self._signals
-        if (signals := self._interpret(title)) != self._signals:
-            self._signals = signals
-        return self._signals
+            return self._record_state
+        if (record_state := self._interpret(title)) != self._record_state:
+            self._record_state = record_state
+        return self._record_state
 
     def open_calls(self) -> tuple[ToolCall, ...]:
         """A sub-agent's calls are not seen, so while one may be at work the dialog could be about anything."""
         calls = self._session.open_calls() if self._session else ()
         return () if any(call.tool.startswith(("spawn_", "team_")) for call in calls) else calls
 
-    def _interpret(self, title: str) -> Signals:
+    def _interpret(self, title: str) -> RecordState:
         session = self._session
         self._again_at = session.settles_at if session else math.inf
         if session is None:
             at_rest = self._candidates and not any(other.is_busy for other in self._candidates.values())
             return replace(unnamed("session_ambiguous"), status="idle" if at_rest else None, shared_daemon=True)
-        signals = session.signals(self._since, self._process.environ.get("TZ"), title, _fits(title, session))
-        return replace(signals, shared_daemon=self._is_shared)
+        record_state = session.record_state(self._since, self._process.environ.get("TZ"), title, _fits(title, session))
+        return replace(record_state, shared_daemon=self._is_shared)
 
     def _tie(self, title: str, now: float) -> None:
         held = self._session

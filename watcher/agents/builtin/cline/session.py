@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from watcher.agents.records.api_errors import api_failure
 from watcher.agents.records.documents import Document
-from watcher.agents.records.reader import Signals
+from watcher.agents.records.reader import RecordState
 from watcher.agents.records.tool_calls import ToolCall
 from watcher.agents.records.turns import Turns, redrawn_at
 
@@ -111,21 +111,21 @@ class SessionFiles:
                     calls[part.id] = ToolCall(part.name, arguments)
         return tuple(calls.values())
 
-    def signals(self, since: float, zone: str | None, titled: str, is_recorded: bool) -> Signals:
+    def record_state(self, since: float, zone: str | None, titled: str, is_recorded: bool) -> RecordState:
         """A prompt is written only with the first reply. Until then there is its start in the title, `titled`."""
         turns = _turns([message for message in self._messages if message.ts / 1000 >= since], zone)
         is_unwritten = self.is_busy and (not is_recorded or len(self._messages) in (0, self._count_at_rest))
         first = None if self._messages else self.last_prompt
         if is_unwritten:
             turns.prompt(first or titled, self._busy_since)
-        signals = turns.signals(self.id, None, self.manifest.problem or self._chat.problem)
+        record_state = turns.record_state(self.id, None, self.manifest.problem or self._chat.problem)
         asks = self.manifest.value is not None and self.manifest.value.status == "pending"
         is_settling = self.settles_at < math.inf
-        is_working = self.is_busy or (is_settling and signals.unfinished)
+        is_working = self.is_busy or (is_settling and record_state.unfinished)
         return replace(
-            replace(signals, last_prompt=first) if is_unwritten else signals,
+            replace(record_state, last_prompt=first) if is_unwritten else record_state,
             status="blocked" if asks else "working" if is_working else "idle",
-            redrawing=is_settling and not (asks and signals.dialog_mark),
+            redrawing=is_settling and not (asks and record_state.dialog_mark),
         )
 
 

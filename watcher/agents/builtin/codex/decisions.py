@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from policy.sightings import Happening
+from policy.panes.observations import AgentEvent
 from watcher.agents.builtin.codex.rollout import Rollout
 from watcher.agents.records.history import KEPT
 
@@ -27,7 +27,7 @@ def log_path(codex_home: str) -> str | None:
     return max(paths, key=lambda path: (len(path), path), default=None)
 
 
-def read_decisions(path: str, rollouts: Mapping[str, Rollout]) -> set[Happening] | None:
+def read_decisions(path: str, rollouts: Mapping[str, Rollout]) -> set[AgentEvent] | None:
     """None when the log is busy or unreadable. Blockers then stay until the operator clears them."""
     import sqlite3
 
@@ -37,7 +37,7 @@ def read_decisions(path: str, rollouts: Mapping[str, Rollout]) -> set[Happening]
     except sqlite3.Error:
         return None
     return {
-        Happening("allowed" if found[1].lower() == "approved" else "denied", at, asked_at=rollout.calls_began(at))
+        AgentEvent("allowed" if found[1].lower() == "approved" else "denied", at, asked_at=rollout.calls_began(at))
         for rollout, (at, body) in rows
         if (found := _DECISION.search(str(body)))
     }

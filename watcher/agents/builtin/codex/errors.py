@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from policy.sightings import ErrorCause, Happening
+from policy.panes.observations import AgentEvent, ErrorCause
 from watcher.agents.records.api_errors import error_cause
 from watcher.agents.records.reset_times import reset_time
 
@@ -40,13 +40,13 @@ class RateLimits(Struct):
     secondary: _Window | None = None
 
 
-def ending(error: TurnError, at: float, limits: RateLimits | None, zone: str | None) -> Happening:
+def ending(error: TurnError, at: float, limits: RateLimits | None, zone: str | None) -> AgentEvent:
     info = str(error.codex_error_info)
     cause = next((cause for name, cause in _CAUSES.items() if name in info), None) or error_cause(None, error.message)
     # Codex files an account with no money under this name too, and no waiting lifts that.
     if info == "usage_limit_exceeded" and ((resets_at := _reset(limits, at)) or not cause):
-        return Happening("usage_limit", at, resets_at=resets_at or reset_time(error.message, at, zone))
-    return Happening("error", at, passing=not cause and _passes(error), cause=cause)
+        return AgentEvent("usage_limit", at, resets_at=resets_at or reset_time(error.message, at, zone))
+    return AgentEvent("error", at, passing=not cause and _passes(error), cause=cause)
 
 
 def _reset(limits: RateLimits | None, at: float) -> float | None:

@@ -6,17 +6,17 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from policy.attribution import Session
+from policy.panes.identity import Session
 from watcher.agents.builtin.codex.calls import WaitingCalls
 from watcher.agents.builtin.codex.session import CodexSession
 from watcher.agents.builtin.codex.threads import ThreadFinder, held_locks, names_another
-from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
+from watcher.agents.records.reader import AgentProcess, Reader, ReaderInput, RecordState
 from watcher.agents.records.tool_calls import ToolCall
 
 LONGEST_START_SECONDS = 60.0
 SWITCH_SECONDS = 1.0
 _ASIDE_RULE = "aside"
-_SWITCHING = Signals(Session(None, "native", "it is changing"), problem="the pane is moving to another thread")
+_SWITCHING = RecordState(Session(None, "native", "it is changing"), problem="the pane is moving to another thread")
 _UNCERTAIN = "a new Codex thread may be this pane's or another's; `panewatch setup codex` tells them apart"
 _ONE_TURN_COMMANDS = ("exec", "e", "review")
 _FLAGS_WITH_A_VALUE = (
@@ -38,10 +38,12 @@ def _subcommand(argv: tuple[str, ...]) -> str | None:
 class _OneTurnReader:
     """`codex exec` has no input box. It works for as long as it lives."""
 
-    _SIGNALS = Signals(Session(None, "native", "`codex exec` runs one turn and takes no prompt"), status="working")
+    _RECORD_STATE = RecordState(
+        Session(None, "native", "`codex exec` runs one turn and takes no prompt"), status="working"
+    )
 
-    def read(self, clues: Clues) -> Signals:
-        return self._SIGNALS
+    def read(self, reader_input: ReaderInput) -> RecordState:
+        return self._RECORD_STATE
 
 
 class _CodexReader:
@@ -57,13 +59,13 @@ class _CodexReader:
         self._locks_seen: object = None
         self._left_at: float | None = None
         self._set_shared("--no-daemon" not in process.argv)
-        self._signals = self._unnamed
-        self._session_signals: Signals | None = None
+        self._record_state = self._unnamed
+        self._session_record_state: RecordState | None = None
 
     def _set_shared(self, shared: bool) -> None:
-        self._unnamed = Signals(Session(None, "native", "awaits_prompt", True), history=(), shared_daemon=shared)
+        self._unnamed = RecordState(Session(None, "native", "awaits_prompt", True), history=(), shared_daemon=shared)
         self._starting = replace(self._unnamed, status="working")
-        self._uncertain = Signals(Session(None, "native", _UNCERTAIN), shared_daemon=shared)
+        self._uncertain = RecordState(Session(None, "native", _UNCERTAIN), shared_daemon=shared)
 
     def _notice_own_threads(self) -> None:
         """Older releases have no daemon, and some flags turn it off."""
@@ -71,52 +73,52 @@ class _CodexReader:
             self._locks_seen = loaded
             self._set_shared(not held_locks(self._process))
 
-    def read(self, clues: Clues) -> Signals:
-        if clues.screen_rule == _ASIDE_RULE and (of_the_job := self._finder.prompted_with(clues.nonce)):
+    def read(self, reader_input: ReaderInput) -> RecordState:
+        if reader_input.screen_rule == _ASIDE_RULE and (of_the_job := self._finder.prompted_with(reader_input.nonce)):
             self._inputs, self._left_at = None, None
-            return self._follow(of_the_job, clues.nonce)
-        if self._is_switching(clues):
+            return self._follow(of_the_job, reader_input.nonce)
+        if self._is_switching(reader_input):
             return _SWITCHING
         young = self._session is None and time.time() - self._process.started_at < LONGEST_START_SECONDS
-        inputs = self._finder.inputs(clues), young
-        session_signals = self._session.read(clues.nonce) if self._session else None
-        if inputs != self._inputs or session_signals is not self._session_signals:
+        inputs = self._finder.inputs(reader_input), young
+        session_record_state = self._session.read(reader_input.nonce) if self._session else None
+        if inputs != self._inputs or session_record_state is not self._session_record_state:
             self._inputs = inputs
-            self._signals = self._find(clues, young)
-        return self._signals
+            self._record_state = self._find(reader_input, young)
+        return self._record_state
 
     def open_calls(self) -> tuple[ToolCall, ...]:
         threads = (self._session.main, *self._session.children.values()) if self._session else ()
         return self._waiting.of(thread.file.path for thread in threads)
 
-    def _is_switching(self, clues: Clues) -> bool:
+    def _is_switching(self, reader_input: ReaderInput) -> bool:
         """The title can name a side conversation a moment before the screen shows it, and a moment after."""
-        if not (clues.nonce and self._session and names_another(clues.title, self._session.main.id)):
+        if not (reader_input.nonce and self._session and names_another(reader_input.title, self._session.main.id)):
             self._left_at = None
             return False
         self._left_at = self._left_at or time.monotonic()
-        was_the_jobs = self._session.main.id == self._finder.prompted_with(clues.nonce)
+        was_the_jobs = self._session.main.id == self._finder.prompted_with(reader_input.nonce)
         return was_the_jobs and time.monotonic() - self._left_at < SWITCH_SECONDS
 
-    def _find(self, clues: Clues, young: bool) -> Signals:
+    def _find(self, reader_input: ReaderInput, young: bool) -> RecordState:
         finder = self._finder
-        if shown := finder.shown_by_id(clues.title):
-            return self._follow(shown, clues.nonce)
+        if shown := finder.shown_by_id(reader_input.title):
+            return self._follow(shown, reader_input.nonce)
         self._notice_own_threads()
-        named, prompted = finder.shown_by_name(clues.title), finder.prompted_with(clues.nonce)
+        named, prompted = finder.shown_by_name(reader_input.title), finder.prompted_with(reader_input.nonce)
         if len(named) == 1:
-            return self._follow(named[0], clues.nonce)
+            return self._follow(named[0], reader_input.nonce)
         if prompted is None:
-            self._session = self._session_signals = None
+            self._session = self._session_record_state = None
             # Codex draws its input box seconds before it has a thread to give a prompt to.
             starting = young and not finder.loaded_since(self._process.started_at)
             return self._starting if starting else self._unnamed
-        signals = self._follow(prompted, clues.nonce)
+        record_state = self._follow(prompted, reader_input.nonce)
         successors = self._successors(named)
         if not successors:
-            return signals
+            return record_state
         # The default title has lost the thread's name, so the one new thread is this pane's.
-        cleared = len(successors) == 1 and finder.is_named(prompted) and " | " not in clues.title
+        cleared = len(successors) == 1 and finder.is_named(prompted) and " | " not in reader_input.title
         return replace(self._uncertain, session=Session(successors.pop(), "native")) if cleared else self._uncertain
 
     def _successors(self, named: list[str]) -> set[str]:
@@ -130,8 +132,8 @@ class _CodexReader:
         newer = self._finder.loaded_since(rollout.turn_ended_at) - {session.main.id, *session.children}
         return newer.intersection(named) if named else newer
 
-    def _follow(self, thread_id: str, nonce: str | None) -> Signals:
+    def _follow(self, thread_id: str, nonce: str | None) -> RecordState:
         if self._session is None or self._session.main.id != thread_id:
             self._session = CodexSession(self._process, self._home, thread_id, nonce)
-        self._session_signals = self._session.read(nonce)
-        return self._session_signals
+        self._session_record_state = self._session.read(nonce)
+        return self._session_record_state

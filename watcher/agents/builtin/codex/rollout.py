@@ -8,7 +8,7 @@ from datetime import datetime
 import msgspec
 from msgspec import Raw, Struct
 
-from policy.sightings import Happening
+from policy.panes.observations import AgentEvent
 from watcher.agents.builtin.codex.errors import RateLimits, TurnError, ending
 from watcher.agents.records.history import History
 from watcher.agents.records.reader import LAST_WORDS_CHARS
@@ -109,13 +109,13 @@ class Rollout:
         elif kind == "task_complete":
             self._complete(msgspec.json.decode(row.payload, type=_Complete).error, at)
         elif kind == "turn_aborted":
-            self._end_turn(Happening("interrupted", at), at)
+            self._end_turn(AgentEvent("interrupted", at), at)
         elif kind == "token_count":
             self._note_limits(row.payload)
         elif kind == "item_completed":
             self._item(msgspec.json.decode(row.payload, type=_Completed), at)
         elif kind == "verified_answer":
-            self.history.add(Happening("allowed", at, asked_at=self.calls_began(at)))
+            self.history.add(AgentEvent("allowed", at, asked_at=self.calls_began(at)))
         elif kind in _CALLS:
             self._call(msgspec.json.decode(row.payload, type=_Call), at)
         elif kind.removesuffix("_output") in _CALLS:
@@ -152,18 +152,18 @@ class Rollout:
                 self.subagents[activity.agent_thread_id] = (activity.agent_path, at)
 
     def _output(self, at: float) -> None:
-        self.history.add(Happening("output", at))
+        self.history.add(AgentEvent("output", at))
         self.compacting = False
 
     def _complete(self, error: TurnError | None, at: float) -> None:
         if error is not None:
             self._end_turn(ending(error, at, self._limits, self._zone), at)
         else:  # A compaction that succeeds must not hide how the turn before it ended.
-            self._end_turn(None if self.compacting else Happening("finished", at), at)
+            self._end_turn(None if self.compacting else AgentEvent("finished", at), at)
 
-    def _end_turn(self, happening: Happening | None, at: float) -> None:
-        if happening:
-            self.history.add(happening)
+    def _end_turn(self, agent_event: AgentEvent | None, at: float) -> None:
+        if agent_event:
+            self.history.add(agent_event)
         self.turn_started_at, self.turn_ended_at, self.compacting, self._open_call = None, at, False, None
 
 

@@ -7,16 +7,16 @@ import msgspec
 import psutil
 from msgspec import Struct
 
-from policy.attribution import Session
-from policy.blockers import REDRAW_SECONDS
-from policy.sightings import Background, Happening
+from policy.jobs.blockers import REDRAW_SECONDS
+from policy.panes.identity import Session
+from policy.panes.observations import AgentEvent, Background
 from watcher.agents.builtin.codex import decisions as codex_decisions
 from watcher.agents.builtin.codex.files import Thread
 from watcher.agents.builtin.codex.rollout import Rollout
 from watcher.agents.builtin.codex.threads import held_locks
 from watcher.agents.records.history import with_decisions
 from watcher.agents.records.jsonlines import stamp
-from watcher.agents.records.reader import AgentProcess, Signals
+from watcher.agents.records.reader import AgentProcess, RecordState
 from watcher.agents.records.shells import Shells
 
 
@@ -40,26 +40,26 @@ class CodexSession:
         self._own_host = _own_host(process)
         self._names: dict[str, str] = {}
         self._shells = Shells(process.kernel)
-        self._decisions: set[Happening] = set()
+        self._decisions: set[AgentEvent] = set()
         self._log: str | None = None
         self._log_stamps: object = None
         self._watch_log_until = 0.0
         self.main.refresh(nonce)
         self._catch_up()
         self._refresh_decisions()
-        self._signals = self._interpret()
+        self._record_state = self._interpret()
 
-    def read(self, nonce: str | None) -> Signals:
+    def read(self, nonce: str | None) -> RecordState:
         grew = self.main.refresh(nonce)
         for child in self.children.values():
             grew |= child.refresh()
         if grew:
             self._catch_up()
-        if grew | self._shells.prune() | self._refresh_decisions() or self._signals.redrawing:
-            signals = self._interpret()
-            if signals != self._signals:
-                self._signals = signals
-        return self._signals
+        if grew | self._shells.prune() | self._refresh_decisions() or self._record_state.redrawing:
+            record_state = self._interpret()
+            if record_state != self._record_state:
+                self._record_state = record_state
+        return self._record_state
 
     def _catch_up(self) -> None:
         self._host = self._own_host or _daemon_host(self._home)
@@ -95,18 +95,18 @@ class CodexSession:
         self._log_stamps, self._decisions = stamps, found
         return True
 
-    def _interpret(self) -> Signals:
+    def _interpret(self) -> RecordState:
         main = self.main.file.ledger
         running, threads = self._running(main), (self.main, *self.children.values())
         entries = main.history.entries
         if main.turn_started_at is not None and not running:
-            entries += (Happening("interrupted", self._host.started_at),)
+            entries += (AgentEvent("interrupted", self._host.started_at),)
         subagents = tuple(
             Background("subagent", self._names[child.id], child.file.ledger.turn_started_at)
             for child in self.children.values()
             if self._running(child.file.ledger)
         )
-        return Signals(
+        return RecordState(
             session=Session(self.main.id, "native"),
             status="working" if running else "idle" if self.main.file.exists else None,
             # Finding nothing is not proof: a new release may mark its commands in another way.

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from watcher.agents.builtin.codex.rollout import THREAD_ID
 from watcher.agents.records.jsonlines import Followed, changed_since, stamp
-from watcher.agents.records.reader import NONCE, AgentProcess, Clues
+from watcher.agents.records.reader import NONCE, AgentProcess, ReaderInput
 
 _ID_IN_TITLE = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{4,12}")
 _ACTIVITY = re.compile(r"^(?:[\u2800-\u28ff] |\[ . \] Action Required \| )")
@@ -57,11 +57,16 @@ class ThreadFinder:
         self._locks = os.path.join(codex_home, "thread-writer-locks")
         self._nonces, self._names = _indexes(codex_home)
 
-    def inputs(self, clues: Clues) -> object:
+    def inputs(self, reader_input: ReaderInput) -> object:
         """Equal for as long as the answers below are."""
-        if _ID_IN_TITLE.search(clues.title):
-            return clues.title, stamp(self._locks)
-        return clues, stamp(self._locks), stamp(self._names.path), clues.nonce and stamp(self._nonces.path)
+        if _ID_IN_TITLE.search(reader_input.title):
+            return reader_input.title, stamp(self._locks)
+        return (
+            reader_input,
+            stamp(self._locks),
+            stamp(self._names.path),
+            reader_input.nonce and stamp(self._nonces.path),
+        )
 
     def shown_by_id(self, title: str) -> str | None:
         """Codex cuts the id short in the title."""

@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct, field
 
-from policy.sightings import Happening
+from policy.panes.observations import AgentEvent
 from watcher.agents.records.api_errors import api_failure
 from watcher.agents.records.shells import NamedShells
 from watcher.agents.records.tool_calls import ToolCall, unless_delegating
@@ -67,7 +67,7 @@ class _Line(Struct, rename="camel"):
 _decode = msgspec.json.Decoder(_Line).decode
 
 
-def _failure(text: str, at: float) -> Happening:
+def _failure(text: str, at: float) -> AgentEvent:
     status, cause = _STATUS.search(text), _ADVICE.sub("", text)
     is_429 = "Please wait and try again later" in text or "RESOURCE_EXHAUSTED" in text
     return api_failure(int(status[1]) if status else 429 if is_429 else None, cause, at)

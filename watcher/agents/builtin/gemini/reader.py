@@ -11,7 +11,7 @@ from msgspec import Struct
 from watcher.agents.builtin.gemini.chat import Chat
 from watcher.agents.builtin.gemini.session import RECORD_SECONDS, ProjectRecords
 from watcher.agents.records.jsonlines import Followed, Stamp, stamp
-from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
+from watcher.agents.records.reader import AgentProcess, Reader, ReaderInput, RecordState
 from watcher.agents.records.tool_calls import ToolCall
 from watcher.agents.records.turns import unnamed, unreadable
 
@@ -43,22 +43,22 @@ class _GeminiReader:
         self._session_id = ""
         self._chat: Followed[Chat] | None = None
         self._expires_at = math.inf
-        self._signals = _UNNAMED
+        self._record_state = _UNNAMED
 
-    def read(self, clues: Clues) -> Signals:
+    def read(self, reader_input: ReaderInput) -> RecordState:
         now = time.time()
-        seen = ([stamp(path) for path in self._watched], clues.nonce)
+        seen = ([stamp(path) for path in self._watched], reader_input.nonce)
         moved = seen != self._seen or now >= self._retry_at
         if moved:
             self._seen = seen
-            self._relocate(clues.nonce, now, changed_at=max((s[2] / 1e9 for s in seen[0] if s), default=0))
+            self._relocate(reader_input.nonce, now, changed_at=max((s[2] / 1e9 for s in seen[0] if s), default=0))
         chat = self._chat
         if chat and (chat.refresh() | chat.ledger.shells.prune() or moved or now >= self._expires_at):
             self._expires_at = chat.ledger.turns.expires_at
-            signals = chat.ledger.turns.signals(self._session_id, chat.ledger.shells.running, chat.problem)
-            if signals != self._signals:
-                self._signals = signals
-        return self._signals
+            record_state = chat.ledger.turns.record_state(self._session_id, chat.ledger.shells.running, chat.problem)
+            if record_state != self._record_state:
+                self._record_state = record_state
+        return self._record_state
 
     def open_calls(self) -> tuple[ToolCall, ...]:
         return self._chat.ledger.open_calls() if self._chat else ()
@@ -68,7 +68,7 @@ class _GeminiReader:
             try:
                 self._locate(nonce)
             except (OSError, msgspec.DecodeError, UnicodeDecodeError) as error:
-                self._signals = unreadable(f"Gemini CLI's records cannot be read: {error}")
+                self._record_state = unreadable(f"Gemini CLI's records cannot be read: {error}")
                 if now - changed_at < _REWRITE_SECONDS and patience:
                     time.sleep(patience)
                     continue
@@ -88,7 +88,7 @@ class _GeminiReader:
             if first := self._first_session or project.first_session_by_time():
                 found = project.current_chat(first)
         if found is None:
-            self._chat, self._signals = None, _UNNAMED
+            self._chat, self._record_state = None, _UNNAMED
         elif self._chat is None or self._chat.path != found.path:
             self._session_id = found.session_id
             self._chat = Followed(found.path, lambda: Chat(self._process.started_at, self._process.kernel))

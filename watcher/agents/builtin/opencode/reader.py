@@ -10,12 +10,12 @@ import time
 import msgspec
 from msgspec import Struct
 
-from policy.sightings import Background
+from policy.panes.observations import Background
 from watcher.agents.builtin.opencode.chat import Chat, is_over
 from watcher.agents.builtin.opencode.runs import shared_log
 from watcher.agents.builtin.opencode.store import Listed, Store
 from watcher.agents.records.jsonlines import Stamp, stamp
-from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
+from watcher.agents.records.reader import AgentProcess, Reader, ReaderInput, RecordState
 from watcher.agents.records.tool_calls import ToolCall
 from watcher.agents.records.turns import OPEN_TURN_SECONDS, redrawn_at, unnamed, unreadable
 
@@ -49,44 +49,44 @@ class OpenCodeReader:
         folder = os.path.join(process.cwd, data, name)
         self._database = os.path.join(folder, environ.get(f"{name.upper()}_DB") or f"{name}.db")
         self._log = os.path.join(folder, "log", "opencode.log")
-        self._seen: tuple[Stamp | None, Clues] | None = None
+        self._seen: tuple[Stamp | None, ReaderInput] | None = None
         self._again_at = math.inf
         self._nonce: str | None = None
         self._prompted: tuple[str, float] | None = None
         """The session that took the latest dispatched prompt, and when."""
         self._chat: Chat | None = None
-        self._signals = unnamed("no_prompt_yet")
+        self._record_state = unnamed("no_prompt_yet")
 
-    def read(self, clues: Clues) -> Signals:
+    def read(self, reader_input: ReaderInput) -> RecordState:
         written, now = stamp(f"{self._database}-wal") or stamp(self._database), time.time()
-        if (written, clues) == self._seen and now < self._again_at:
-            return self._signals
-        self._seen, self._again_at = (written, clues), math.inf
+        if (written, reader_input) == self._seen and now < self._again_at:
+            return self._record_state
+        self._seen, self._again_at = (written, reader_input), math.inf
         if written is None:
-            signals = unreadable(f"{self._brand.name}'s database is not at {self._database}")
+            record_state = unreadable(f"{self._brand.name}'s database is not at {self._database}")
         else:
             try:
                 with contextlib.closing(Store(self._database)) as store:
-                    signals = self._interpret(store, clues)
+                    record_state = self._interpret(store, reader_input)
             except (sqlite3.Error, msgspec.DecodeError, TypeError) as error:
-                signals = unreadable(f"{self._brand.name}'s database cannot be read: {error}")
+                record_state = unreadable(f"{self._brand.name}'s database cannot be read: {error}")
                 self._chat, self._again_at = None, now + _COMMIT_SECONDS
             if abs(now - written[2] / 1e9) < _COMMIT_SECONDS:
                 self._again_at = now
-        if signals != self._signals:
-            self._signals = signals
-        return self._signals
+        if record_state != self._record_state:
+            self._record_state = record_state
+        return self._record_state
 
     def open_calls(self) -> tuple[ToolCall, ...]:
-        session = self._signals.session
+        session = self._record_state.session
         if session is None or session.id is None:
             return ()
         with contextlib.closing(Store(self._database)) as store:
             return store.open_calls(session.id, self._since)
 
-    def _interpret(self, store: Store, clues: Clues) -> Signals:
-        title = clues.title.strip()
-        session = self._last_prompted(store, clues.nonce)
+    def _interpret(self, store: Store, reader_input: ReaderInput) -> RecordState:
+        title = reader_input.title.strip()
+        session = self._last_prompted(store, reader_input.nonce)
         if session is None or not self._is_shown(store, session, title):
             if not title.startswith(self._brand.session_title):
                 return unnamed("no_prompt_yet" if title == self._brand.home_title else "session_ambiguous")
@@ -95,12 +95,15 @@ class OpenCodeReader:
             return unnamed("session_ambiguous")
         chat = self._follow(store, session.id)
         self._again_at = chat.turns.expires_at
-        signals = chat.turns.signals(session.id, self._subagents(store, session.id), None)
-        if (erased_at := _dialog_erased_at(signals)) < math.inf:
-            signals, self._again_at = msgspec.structs.replace(signals, redrawing=True), min(self._again_at, erased_at)
+        record_state = chat.turns.record_state(session.id, self._subagents(store, session.id), None)
+        if (erased_at := _dialog_erased_at(record_state)) < math.inf:
+            record_state, self._again_at = (
+                msgspec.structs.replace(record_state, redrawing=True),
+                min(self._again_at, erased_at),
+            )
         if chat.in_flight is None:
-            return signals
-        return msgspec.structs.replace(signals, status="working", compacting=chat.in_flight.mode == "compaction")
+            return record_state
+        return msgspec.structs.replace(record_state, status="working", compacting=chat.in_flight.mode == "compaction")
 
     def _last_prompted(self, store: Store, nonce: str | None) -> Listed | None:
         if nonce is not None and nonce != self._nonce and (taker := store.taker(nonce, self._since)):
@@ -144,10 +147,10 @@ class OpenCodeReader:
         return tuple(running)
 
 
-def _dialog_erased_at(signals: Signals) -> float:
+def _dialog_erased_at(record_state: RecordState) -> float:
     """With a call still open, a dialog on screen may be the next one."""
-    answers = (entry.at for entry in signals.history or () if entry.kind in ("allowed", "denied"))
-    return math.inf if signals.dialog_mark else redrawn_at(max(answers, default=0))
+    answers = (entry.at for entry in record_state.history or () if entry.kind in ("allowed", "denied"))
+    return math.inf if record_state.dialog_mark else redrawn_at(max(answers, default=0))
 
 
 def _named_by(store: Store, title: str) -> Listed | None:

@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct, field
 
-from policy.sightings import Background, Happening
+from policy.panes.observations import AgentEvent, Background
 from watcher.agents.records.api_errors import api_failure
 from watcher.agents.records.shells import NamedShells
 from watcher.agents.records.tool_calls import ToolCall, unless_delegating
@@ -130,7 +130,7 @@ class Chat:
         self._ended.update(_TASK_ENDED.findall(text))
         if row.subtype in ("notification", "cron") and self.turns.unfinished and not self._calls:
             # These wake an agent at rest, so its last turn was cut off.
-            self.turns.end_in(self.turns.trouble or Happening("interrupted", at))
+            self.turns.end_in(self.turns.trouble or AgentEvent("interrupted", at))
         self.turns.go_on(at)
         return False
 

@@ -12,15 +12,15 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from policy.attribution import Session
+from policy.panes.identity import Session
 from watcher.agents.builtin.qwen.chat import Chat
 from watcher.agents.records.jsonlines import Followed, Stamp, stamp
-from watcher.agents.records.reader import AgentProcess, Clues, Reader, Signals
+from watcher.agents.records.reader import AgentProcess, Reader, ReaderInput, RecordState
 from watcher.agents.records.tool_calls import ToolCall
 from watcher.agents.records.turns import unreadable
 from watcher.files import open_regular
 
-_NO_FILE = Signals(
+_NO_FILE = RecordState(
     session=Session(None, "native", "no_status_file"), problem="Qwen Code has written no session file for this process"
 )
 _START_SLACK_SECONDS = 2.0
@@ -77,9 +77,9 @@ class _QwenReader:
         self._session_id = ""
         self._chat: Followed[Chat] | None = None
         self._expires_at = math.inf
-        self._signals = _NO_FILE
+        self._record_state = _NO_FILE
 
-    def read(self, clues: Clues) -> Signals:
+    def read(self, reader_input: ReaderInput) -> RecordState:
         moved = stamp(self._watched) != self._stamp
         if moved:
             self._locate()
@@ -89,23 +89,23 @@ class _QwenReader:
             written = stamp(chat.path)
             chat.ledger.turns.trail_by(written[2] / 1e9 - chat.ledger.latest_at if written else 0)
             self._expires_at = chat.ledger.turns.expires_at
-            signals = chat.ledger.turns.signals(self._session_id, chat.ledger.background, chat.problem)
+            record_state = chat.ledger.turns.record_state(self._session_id, chat.ledger.background, chat.problem)
             if not chat.exists:  # no prompt yet
-                signals = Signals(session=signals.session, history=())
+                record_state = RecordState(session=record_state.session, history=())
             if not chat.exists and not self._records_chats:
-                signals = Signals(session=signals.session, record_is_off=True)
+                record_state = RecordState(session=record_state.session, record_is_off=True)
             # Qwen may draw a dialog before it records the call, so a finer mark would change under an open dialog.
-            signals = msgspec.structs.replace(signals, dialog_mark=self._session_id, mark_is_shared=True)
-            if signals != self._signals:
-                self._signals = signals
-        return self._signals
+            record_state = msgspec.structs.replace(record_state, dialog_mark=self._session_id, mark_is_shared=True)
+            if record_state != self._record_state:
+                self._record_state = record_state
+        return self._record_state
 
     def open_calls(self) -> tuple[ToolCall, ...]:
         return self._chat.ledger.open_calls() if self._chat else ()
 
     def _locate(self) -> None:
         """The file is named for the innermost of the launcher's processes. A nested Qwen is in another group."""
-        followed, self._chat, self._signals = self._chat, None, _NO_FILE
+        followed, self._chat, self._record_state = self._chat, None, _NO_FILE
         self._watched, self._stamp = self._sessions, stamp(self._sessions)
         for pid in self._process.family():
             path = os.path.join(self._sessions, f"{pid}.json")
@@ -116,7 +116,7 @@ class _QwenReader:
                 continue
             except (msgspec.DecodeError, UnicodeDecodeError) as error:
                 self._watched, self._stamp = path, seen
-                self._signals = unreadable(f"Qwen Code's session file is in an unknown format: {error}")
+                self._record_state = unreadable(f"Qwen Code's session file is in an unknown format: {error}")
                 return
             # A killed Qwen leaves its file behind, and its pid is used again.
             if registration.started_at / 1000 >= self._process.started_at - _START_SLACK_SECONDS:

@@ -10,17 +10,19 @@ from datetime import datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from policy.attribution import Session
-from policy.sightings import Background
+from policy.panes.identity import Session
+from policy.panes.observations import Background
 from watcher.agents.builtin.vibe.store import Entry, Name, SessionFolder, State, Turn
 from watcher.agents.records.api_errors import api_failure
 from watcher.agents.records.documents import UnreadableDocumentError, load
 from watcher.agents.records.jsonlines import Stamp, changed_at, stamp
-from watcher.agents.records.reader import WORK_NAME_CHARS, AgentProcess, Clues, Reader, Signals
+from watcher.agents.records.reader import WORK_NAME_CHARS, AgentProcess, Reader, ReaderInput, RecordState
 from watcher.agents.records.tool_calls import ToolCall
 from watcher.agents.records.turns import Turns, redrawn_at
 
-_NO_LEASE = Signals(session=Session(None, "native", "no_status_file"), problem="Vibe has no session open for this pane")
+_NO_LEASE = RecordState(
+    session=Session(None, "native", "no_status_file"), problem="Vibe has no session open for this pane"
+)
 _SETTLE_SECONDS = 2.0
 """A lease is created empty and then written, which leaves its folder's time as it was."""
 
@@ -48,18 +50,18 @@ class _VibeReader:
         self._stores: dict[str, SessionFolder] = {}
         """The pane's own session first, then its sub-agents'."""
         self._again_at = math.inf
-        self._signals = _NO_LEASE
+        self._record_state = _NO_LEASE
 
-    def read(self, clues: Clues) -> Signals:
+    def read(self, reader_input: ReaderInput) -> RecordState:
         seen, now = stamp(os.path.join(self._folder, "active")), time.time()
         moved = seen != self._leases_seen or (seen is not None and abs(now - seen[2] / 1e9) < _SETTLE_SECONDS)
         if moved:
             self._leases_seen = seen
             self._stores = {name: self._stores.get(name) or SessionFolder(self._path(name)) for name in self._leased()}
         changed = sum(store.refresh() for store in self._stores.values())
-        if (moved or changed or now >= self._again_at) and (signals := self._interpret()) != self._signals:
-            self._signals = signals
-        return self._signals
+        if (moved or changed or now >= self._again_at) and (record_state := self._interpret()) != self._record_state:
+            self._record_state = record_state
+        return self._record_state
 
     def open_calls(self) -> tuple[ToolCall, ...]:
         states = (store.journal.ledger for store in self._stores.values() if store.journal)
@@ -86,22 +88,22 @@ class _VibeReader:
         except UnreadableDocumentError:
             return False
 
-    def _interpret(self) -> Signals:
+    def _interpret(self) -> RecordState:
         self._again_at = math.inf
         if not self._stores:
             return _NO_LEASE
         (session_id, store), *others = self._stores.items()
         if store.journal is None:
-            return Signals(session=Session(session_id, "native"), history=(), problem=store.problem)
+            return RecordState(session=Session(session_id, "native"), history=(), problem=store.problem)
         state = store.journal.ledger
         turns = _turns(state, self._since, self._process.environ.get("TZ"))
         subagents = {name: other.journal.ledger for name, other in others if other.journal}
-        signals = turns.signals(session_id, _background(state, subagents, self._since), store.problem)
+        record_state = turns.record_state(session_id, _background(state, subagents, self._since), store.problem)
         is_open = _is_at_work(state, self._since)
         if not state.asked:
             self._again_at = redrawn_at(changed_at(store.journal.path))
         return replace(
-            signals,
+            record_state,
             status="idle" if not is_open else "blocked" if state.asked else "working",
             dialog_mark=state.asked[0] if is_open and state.asked else None,
             redrawing=self._again_at < math.inf,

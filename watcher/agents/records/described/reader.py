@@ -16,7 +16,7 @@ from watcher.agents.records.described.places import Places
 from watcher.agents.records.described.transcript import Transcript
 from watcher.agents.records.jsonlines import Followed, Stamp, changed_at, changed_since, stamp
 from watcher.agents.records.neighbours import copies, group_of
-from watcher.agents.records.reader import AgentProcess, Clues, Signals
+from watcher.agents.records.reader import AgentProcess, ReaderInput, RecordState
 from watcher.agents.records.tool_calls import ToolCall
 from watcher.agents.records.turns import unnamed, unreadable
 
@@ -31,7 +31,7 @@ class DescribedReader:
         self._places = Places(log, process)
         self._since = process.writes_since
         self._watched = [self._places.listing(log.claim or log.file)]
-        self._seen: tuple[Clues, list[Stamp | None]] | None = None
+        self._seen: tuple[ReaderInput, list[Stamp | None]] | None = None
         self._unsettled_until = self._searched_at = 0.0
         self._files: dict[str, Followed[Transcript]] = {}
         self._tied: str | None = None
@@ -43,30 +43,30 @@ class DescribedReader:
         self._session_id = ""
         self._file: Followed[Transcript] | None = None
         self._expires_at = math.inf
-        self._signals = _NO_PROMPT
+        self._record_state = _NO_PROMPT
 
-    def read(self, clues: Clues) -> Signals:
+    def read(self, reader_input: ReaderInput) -> RecordState:
         if self._places.folder is None:
             return unreadable(f"none of {', '.join(self._log.folders)} has its variables set for this process")
-        now, seen = time.time(), (clues, [stamp(path) for path in self._watched])
+        now, seen = time.time(), (reader_input, [stamp(path) for path in self._watched])
         if seen != self._seen:
             self._seen, self._unsettled_until = seen, now + _SETTLE_SECONDS
         changed = self._file is not None and self._file.refresh()
         # A new session's file may appear at any time with no other sign, and a job must not stay tied to the old one.
-        is_due = clues.nonce is not None and abs(now - self._searched_at) >= _SETTLE_SECONDS
+        is_due = reader_input.nonce is not None and abs(now - self._searched_at) >= _SETTLE_SECONDS
         moved = now < self._unsettled_until or self._awaits_nonce or ((changed or is_due) and not self._log.claim)
         if moved:
             self._searched_at = now
-            self._follow_claim(self._log.claim) if self._log.claim else self._follow_prompt(clues)
+            self._follow_claim(self._log.claim) if self._log.claim else self._follow_prompt(reader_input)
         if (file := self._file) and (moved or changed or now >= self._expires_at):
             file.refresh()
             self._expires_at = file.ledger.expires_at
-            signals = file.ledger.signals(self._session_id, file.problem)
-            if self._holds_several and clues.nonce is None:
-                signals = replace(signals, session=_AMBIGUOUS.session)
-            if signals != self._signals:
-                self._signals = signals
-        return self._signals
+            record_state = file.ledger.record_state(self._session_id, file.problem)
+            if self._holds_several and reader_input.nonce is None:
+                record_state = replace(record_state, session=_AMBIGUOUS.session)
+            if record_state != self._record_state:
+                self._record_state = record_state
+        return self._record_state
 
     def open_calls(self) -> tuple[ToolCall, ...]:
         return self._file.ledger.open_calls() if self._file else ()
@@ -83,24 +83,24 @@ class DescribedReader:
         latest = max(files, key=lambda claim: max(changed_at(claim), files[claim].ledger.prompted_at), default=None)
         self._file, self._session_id = (files[latest], claims[latest]) if latest else (None, "")
         if latest is None:
-            self._signals = _NO_PROMPT
+            self._record_state = _NO_PROMPT
 
-    def _follow_prompt(self, clues: Clues) -> None:
+    def _follow_prompt(self, reader_input: ReaderInput) -> None:
         sessions = {p: s for p, s in self._places.find(self._log.file).items() if changed_since(p, self._since)}
-        if clues.screen_rule in self._log.new_session_rules:
+        if reader_input.screen_rule in self._log.new_session_rules:
             self._left = (self._tied, stamp(self._tied)) if self._tied else self._left
             self._tied, sessions = None, {}
         elif self._left and stamp(self._left[0]) == self._left[1]:
             sessions.pop(self._left[0], None)
-        takers = self._takers(sessions, clues.nonce) if clues.nonce else []
-        self._awaits_nonce = clues.nonce is not None and not takers
+        takers = self._takers(sessions, reader_input.nonce) if reader_input.nonce else []
+        self._awaits_nonce = reader_input.nonce is not None and not takers
         launched = (path for path, session in sessions.items() if session == self._process.launch_uuid)
         self._tied = takers[0] if len(takers) == 1 else self._tied or next(launched, None)
         tied = self._tied if self._tied in sessions else None
         if tied and any(changed_at(path) > changed_at(tied) for path in sessions):
             tied = tied if tied in takers and self._has_neighbour() else None
         if tied is None:
-            self._file, self._signals = None, _AMBIGUOUS if sessions else _NO_PROMPT
+            self._file, self._record_state = None, _AMBIGUOUS if sessions else _NO_PROMPT
         else:
             self._file, self._session_id = self._open(tied), sessions[tied]
         if not self._awaits_nonce:

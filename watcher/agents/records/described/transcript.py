@@ -5,11 +5,11 @@ import math
 import msgspec
 from msgspec.structs import replace
 
-from policy.sightings import Background, Happening
+from policy.panes.observations import AgentEvent, Background
 from watcher.agents.profile import Log, RowRule
 from watcher.agents.records.api_errors import api_failure
 from watcher.agents.records.described.rows import parts_at, rule_for, text_at, time_at
-from watcher.agents.records.reader import NONCE, WORK_NAME_CHARS, Signals
+from watcher.agents.records.reader import NONCE, WORK_NAME_CHARS, RecordState
 from watcher.agents.records.tool_calls import ToolCall
 from watcher.agents.records.turns import Turns, redrawn_at
 
@@ -112,7 +112,7 @@ class Transcript:
         if rule.means != "settled":
             self._decided_at = at
 
-    def _failure(self, status: str, text: str, at: float) -> Happening:
+    def _failure(self, status: str, text: str, at: float) -> AgentEvent:
         """With no status of its own, an error's text often starts with it."""
         code = (status or text).partition(" ")[0].rstrip(":")
         return api_failure(int(code) if len(code) == 3 and code.isdecimal() else None, text, at, self._zone)
@@ -126,13 +126,13 @@ class Transcript:
         """When `signals` will change with no new row."""
         return min(self._turns.expires_at, self._redrawn_at)
 
-    def signals(self, session_id: str, problem: str | None) -> Signals:
+    def record_state(self, session_id: str, problem: str | None) -> RecordState:
         lists_work = any(rule.means == "work_ended" for rule in self._rules)
-        signals = self._turns.signals(session_id, tuple(self._work.values()) if lists_work else None, problem)
-        is_open = self._log.ends_every_turn and signals.unfinished and not signals.failure
+        record_state = self._turns.record_state(session_id, tuple(self._work.values()) if lists_work else None, problem)
+        is_open = self._log.ends_every_turn and record_state.unfinished and not record_state.failure
         return replace(
-            signals,
-            status="blocked" if self._asked else "working" if is_open else signals.status,
+            record_state,
+            status="blocked" if self._asked else "working" if is_open else record_state.status,
             dialog_mark=(self._asked[0] or None) if self._asked else None,
             redrawing=self._redrawn_at < math.inf,
             compacting=self._compacting,

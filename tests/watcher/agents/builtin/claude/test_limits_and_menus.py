@@ -8,7 +8,7 @@ from datetime import datetime
 import pytest
 
 from tests.watcher.agents.builtin.claude.test_reader import Claude
-from watcher.agents.records.reader import LAST_WORDS_CHARS, Clues
+from watcher.agents.records.reader import LAST_WORDS_CHARS, ReaderInput
 
 ROW_AT = datetime.fromisoformat("2030-01-01T00:00:00Z").timestamp()
 LIMIT = {"error": "rate_limit", "quotaLimits": {"resetsAt": ROW_AT + 99}}
@@ -93,8 +93,12 @@ def test_a_limit_that_is_waited_out_is_neither_a_setback_nor_a_prompt(claude, no
     rows = [lambda: fail(claude, **LIMIT), lambda: notice(claude, WILL_GO_ON)]
     for row in reversed(rows) if notice_first else rows:
         row()
-    signals = claude.read()
-    assert (signals.status, signals.resets_at, signals.history[-1].kind) == ("working", ROW_AT + 99, "prompt")
+    record_state = claude.read()
+    assert (record_state.status, record_state.resets_at, record_state.history[-1].kind) == (
+        "working",
+        ROW_AT + 99,
+        "prompt",
+    )
     claude.append({"type": "user", "message": {"content": "Continue."}, "origin": {"kind": "auto-continuation"}})
     say(claude, "Done.")
     assert kinds(claude, 3) == ["finished", "prompt", "output"]
@@ -176,10 +180,10 @@ def test_whose_menu_is_open(claude, waiting_for, entered, users):
 )
 def test_the_keys_that_send_a_prompt(claude, bindings, keys):
     reader = claude.reader()
-    assert reader.read(Clues("")).submit_keys is None
+    assert reader.read(ReaderInput("")).submit_keys is None
     text = json.dumps({"bindings": [{"context": "Chat", "bindings": bindings}]})
     (claude.folder / "keybindings.json").write_text(text, "utf-8-sig")
-    assert reader.read(Clues("")).submit_keys == keys
+    assert reader.read(ReaderInput("")).submit_keys == keys
 
 
 def test_after_a_move_to_the_background_only_the_one_session_that_the_title_names_is_followed(claude):
@@ -190,8 +194,8 @@ def test_after_a_move_to_the_background_only_the_one_session_that_the_title_name
         (claude.folder / "sessions" / f"{job}.json").write_text(json.dumps(claude.status | live | fields))
 
     def shown(title):
-        signals = claude.reader().read(Clues(title))
-        return signals.session.id, signals.status
+        record_state = claude.reader().read(ReaderInput(title))
+        return record_state.session.id, record_state.status
 
     background("job1", name="Fix")
     background("job2", name="Other")

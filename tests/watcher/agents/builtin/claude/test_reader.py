@@ -8,11 +8,11 @@ import pytest
 from msgspec.structs import replace
 
 from fixtures.agents.samples import NONCE, Sample
-from policy.attribution import Handover, ProcessId
+from policy.panes.identity import Handover, ProcessId
 from watcher.agents.builtin.claude.reader import open_reader
-from watcher.agents.records.reader import AgentProcess, Clues
+from watcher.agents.records.reader import AgentProcess, ReaderInput
 
-CLUES = Clues("✳ Claude Code")
+READER_INPUT = ReaderInput("✳ Claude Code")
 # The moment: status, the kinds of background work, and how the history ends.
 EXPECTED = {
     "fresh": ("idle", [], []),
@@ -53,7 +53,7 @@ class Claude(Sample):
         return open_reader(AgentProcess(identity, ("claude",), environ, "/sample/ws", started_at, lambda: list(family)))
 
     def read(self, **process):
-        return self.reader(**process).read(CLUES)
+        return self.reader(**process).read(READER_INPUT)
 
     def change_status(self, **fields):
         self.status_file.write_text(json.dumps(json.loads(self.status_file.read_text()) | fields))
@@ -72,11 +72,11 @@ def claude(tmp_path):
 def test_each_recorded_moment_is_read_rightly(claude, moment):
     recorded = claude.lay_out(moment)
     status, background, ending = EXPECTED[moment]
-    signals = claude.read()
-    assert (signals.status, signals.problem) == (status, None)
-    assert signals.session.id == recorded["status"]["sessionId"]
-    assert [work.kind for work in signals.background] == background
-    assert [entry.kind for entry in signals.history][-len(ending) :] == ending
+    record_state = claude.read()
+    assert (record_state.status, record_state.problem) == (status, None)
+    assert record_state.session.id == recorded["status"]["sessionId"]
+    assert [work.kind for work in record_state.background] == background
+    assert [entry.kind for entry in record_state.history][-len(ending) :] == ending
 
 
 def test_a_reader_that_followed_all_along_agrees_with_a_fresh_one_and_repeats_itself(claude):
@@ -84,9 +84,9 @@ def test_a_reader_that_followed_all_along_agrees_with_a_fresh_one_and_repeats_it
     assert list(claude.moments) == list(EXPECTED)
     for moment in claude.moments:
         claude.lay_out(moment)
-        signals = following.read(CLUES)
-        assert signals == claude.read(), moment
-        assert following.read(CLUES) is signals
+        record_state = following.read(READER_INPUT)
+        assert record_state == claude.read(), moment
+        assert following.read(READER_INPUT) is record_state
 
 
 def test_only_a_persons_prompt_carries_a_nonce(claude):
@@ -119,17 +119,17 @@ def test_idle_waits_for_the_transcript_to_say_how_the_turn_ended(claude):
     just_now = time.time() + 0.5
     claude.change_status(status="idle", statusUpdatedAt=just_now * 1000)
     reader = claude.reader()
-    while (signals := reader.read(CLUES)).status != "idle":
-        assert signals.status == "working"
+    while (record_state := reader.read(READER_INPUT)).status != "idle":
+        assert record_state.status == "working"
         time.sleep(0.02)
     assert time.time() > just_now
 
 
 def test_a_file_left_by_a_killed_claude_with_the_same_pid_does_not_count(claude):
     claude.lay_out("finished")
-    signals = claude.read(ticks="1")
-    assert (signals.session.id, signals.status) == (None, None)
-    assert "no status file" in signals.problem
+    record_state = claude.read(ticks="1")
+    assert (record_state.session.id, record_state.status) == (None, None)
+    assert "no status file" in record_state.problem
 
 
 def test_claude_is_found_behind_a_wrapper_but_not_in_another_process_group(claude):
@@ -157,11 +157,11 @@ def test_a_session_that_is_not_saved_has_no_history(claude):
 def test_a_changed_status_format_is_a_problem_and_never_idle(claude, change):
     claude.lay_out("finished")
     reader = claude.reader()
-    assert reader.read(CLUES).status == "idle"
+    assert reader.read(READER_INPUT).status == "idle"
     claude.change_status(**change)
-    signals = reader.read(CLUES)
-    assert signals.status is None
-    assert "unknown format" in signals.problem
+    record_state = reader.read(READER_INPUT)
+    assert record_state.status is None
+    assert "unknown format" in record_state.problem
 
 
 @pytest.mark.parametrize("row", [{"type": "user", "text": "hi"}, {"type": "assistant", "message": 1}, {"kind": "user"}])
@@ -218,10 +218,10 @@ def test_the_start_of_a_long_transcript_is_read_only_for_a_job(claude, moment):
     filler = (row("user", "Go on.") + row("assistant", "words " * 2000)) * 100
     path.write_text(row("user", old_job) + filler + path.read_text())
     reader = claude.reader()
-    recent = reader.read(CLUES)
+    recent = reader.read(READER_INPUT)
     assert replace(recent, history=recent.history[-len(short.history) :]) == short
     assert (old_job,) not in [entry.nonces for entry in recent.history]
-    assert reader.read(Clues(CLUES.title, old_job)).history[0].nonces == (old_job,)
+    assert reader.read(ReaderInput(READER_INPUT.title, old_job)).history[0].nonces == (old_job,)
 
 
 def test_a_job_finds_the_plan_at_the_start_of_a_long_transcript(claude):
@@ -233,4 +233,4 @@ def test_a_job_finds_the_plan_at_the_start_of_a_long_transcript(claude):
 
     turn = [row("user", "Go on."), row("assistant", "words " * 2000)]
     path.write_text("\n".join([row("user", f"See /x/{earlier}.jsonl", planContent="A plan."), *turn * 100, ""]))
-    assert claude.reader().read(Clues(CLUES.title, NONCE)).handover == Handover(earlier, "plan")
+    assert claude.reader().read(ReaderInput(READER_INPUT.title, NONCE)).handover == Handover(earlier, "plan")

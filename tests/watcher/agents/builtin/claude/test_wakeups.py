@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.watcher.agents.builtin.claude.test_reader import Claude
-from watcher.agents.records.reader import Clues
+from watcher.agents.records.reader import ReaderInput
 
 DUE = int(time.time()) + 86400
 WAKEUP = ("ScheduleWakeup", {"scheduledFor": DUE * 1000, "clampedDelaySeconds": 120, "wasClamped": False})
@@ -30,9 +30,9 @@ def call(claude, tool, result):
     claude.append({"type": "user", "message": answer, "toolUseResult": result} | now)
 
 
-def wakeups(signals):
-    assert signals.problem is None
-    return [(work.due_at, work.repeats) for work in signals.background if work.kind == "wakeup"]
+def wakeups(record_state):
+    assert record_state.problem is None
+    return [(work.due_at, work.repeats) for work in record_state.background if work.kind == "wakeup"]
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_only_one_that_repeats_is_left_once_it_has_come(claude, setting, kind, l
 def test_esc_cancels_a_wakeup_and_no_scheduled_task(claude):
     call(claude, *WAKEUP)
     call(claude, *REPEATING)
-    assert wakeups(claude.reader().read(Clues("", screen_rule="wakeup_cancelled"))) == [(DUE, True)]
+    assert wakeups(claude.reader().read(ReaderInput("", screen_rule="wakeup_cancelled"))) == [(DUE, True)]
 
 
 def test_one_that_never_came_or_that_an_earlier_process_set_is_not_waited_for(claude):

@@ -9,9 +9,9 @@ import pytest
 
 from fixtures.agents.launch import write
 from fixtures.agents.samples import NONCE, SAMPLES, Sample
-from policy.attribution import ProcessId
+from policy.panes.identity import ProcessId
 from watcher.agents.builtin.codex.reader import open_reader
-from watcher.agents.records.reader import AgentProcess, Clues
+from watcher.agents.records.reader import AgentProcess, ReaderInput
 
 OTHER = "01a2ffff-0000-7000-8000-000000000000"
 # The moment: status, the kinds of background work, and how the history ends.
@@ -50,7 +50,7 @@ class Codex(Sample):
         return open_reader(AgentProcess(ProcessId(1, "b:1"), ("codex",), environ, "/", started_at, lambda: [*family]))
 
     def read(self, title=None, nonce=None, **process):
-        return self.reader(**process).read(Clues(title or self.id_title, nonce))
+        return self.reader(**process).read(ReaderInput(title or self.id_title, nonce))
 
     @property
     def rollout(self):
@@ -89,22 +89,22 @@ def codex(tmp_path):
 def test_each_recorded_moment_is_read_rightly(codex, moment):
     title = codex.lay_out(moment)["title"]
     status, background, ending = EXPECTED[moment]
-    signals = codex.read()
-    assert (signals.session.id, signals.status, signals.problem) == (codex.thread, status, None)
-    assert [work.kind for work in signals.background or ()] == background
-    assert [entry.kind for entry in signals.history][-len(ending) :] == ending
-    assert signals.history[0].nonces == (NONCE,)
-    assert signals.compacting == (moment == "compacting")
-    assert codex.read(title) == signals, "a plain Codex is found by the name in its title"
+    record_state = codex.read()
+    assert (record_state.session.id, record_state.status, record_state.problem) == (codex.thread, status, None)
+    assert [work.kind for work in record_state.background or ()] == background
+    assert [entry.kind for entry in record_state.history][-len(ending) :] == ending
+    assert record_state.history[0].nonces == (NONCE,)
+    assert record_state.compacting == (moment == "compacting")
+    assert codex.read(title) == record_state, "a plain Codex is found by the name in its title"
 
 
 def test_a_reader_that_followed_all_along_agrees_with_a_fresh_one_and_repeats_itself(codex):
     following = codex.reader()
     for moment in codex.moments:
-        clues = Clues(codex.lay_out(moment)["title"], NONCE)
-        signals = following.read(clues)
-        assert signals == codex.read(clues.title, NONCE), moment
-        assert following.read(clues) is signals
+        reader_input = ReaderInput(codex.lay_out(moment)["title"], NONCE)
+        record_state = following.read(reader_input)
+        assert record_state == codex.read(reader_input.title, NONCE), moment
+        assert following.read(reader_input) is record_state
 
 
 def test_a_plain_codex_has_no_session_until_its_first_prompt(codex):
@@ -120,8 +120,8 @@ def test_clear_in_a_plain_codex_ends_the_session(codex):
     moment = codex.lay_out("cleared")
     assert f"{codex.read(moment['title'], NONCE).session.id}.lock" == moment["locks"][-1]
     codex.load_other_thread()
-    signals = codex.read(moment["title"], NONCE)
-    assert (signals.session.id, signals.session.awaits_prompt, signals.history) == (None, False, None)
+    record_state = codex.read(moment["title"], NONCE)
+    assert (record_state.session.id, record_state.session.awaits_prompt, record_state.history) == (None, False, None)
 
 
 def test_another_panes_new_thread_changes_nothing_unless_it_could_be_this_panes(codex):
@@ -150,11 +150,11 @@ def test_late_decisions_take_their_place_in_the_history(codex):
 def test_a_log_that_lands_after_the_turn_is_still_seen_and_a_changed_one_gives_no_decision(codex):
     codex.lay_out("finished")
     write(codex.folder / "logs_2.sqlite", "not a database")
-    reader, clues = codex.reader(), Clues(codex.id_title)
-    assert "allowed" not in [entry.kind for entry in reader.read(clues).history]
+    reader, reader_input = codex.reader(), ReaderInput(codex.id_title)
+    assert "allowed" not in [entry.kind for entry in reader.read(reader_input).history]
     write(codex.folder / "logs_2.sqlite", "")
     codex.land_log()
-    assert "allowed" in [entry.kind for entry in reader.read(clues).history]
+    assert "allowed" in [entry.kind for entry in reader.read(reader_input).history]
 
 
 def test_each_dialog_has_its_own_mark_even_within_one_call(codex):
@@ -171,11 +171,11 @@ def test_each_dialog_has_its_own_mark_even_within_one_call(codex):
 
 def test_a_rewound_conversation_goes_on_in_a_new_file(codex):
     codex.lay_out("finished")
-    reader, clues = codex.reader(), Clues(codex.id_title)
-    before = reader.read(clues)
+    reader, reader_input = codex.reader(), ReaderInput(codex.id_title)
+    before = reader.read(reader_input)
     prompt = event("item_completed", item={"type": "UserMessage", "content": [{"text": "again"}]})
     codex.append(codex.rollout.with_stem(f"{codex.rollout.stem}_{OTHER}"), event("task_started"), prompt)
-    after = reader.read(clues)
+    after = reader.read(reader_input)
     assert (after.status, after.history[:-1], after.history[-1].kind) == ("working", before.history, "prompt")
     assert after == codex.read()
 
@@ -184,16 +184,20 @@ def test_a_turn_cut_short_by_a_kill_is_over_once_the_thread_is_resumed(codex):
     moment = codex.lay_out("stalled")
     assert codex.read().shared_daemon
     with (codex.folder / "thread-writer-locks" / f"{codex.thread}.lock").open():
-        signals = codex.read(family=[os.getpid()], started_at=moment["at"])
-    assert (signals.status, signals.history[-1].kind, signals.shared_daemon) == ("idle", "interrupted", False)
+        record_state = codex.read(family=[os.getpid()], started_at=moment["at"])
+    assert (record_state.status, record_state.history[-1].kind, record_state.shared_daemon) == (
+        "idle",
+        "interrupted",
+        False,
+    )
 
 
 def test_the_start_of_a_long_rollout_is_read_only_for_a_job(codex):
     codex.lay_out("finished")
     codex.lengthen()
     reader = codex.reader()
-    assert (NONCE,) not in [entry.nonces for entry in reader.read(Clues(codex.id_title)).history]
-    assert reader.read(Clues(codex.id_title, NONCE)).history[0].nonces == (NONCE,)
+    assert (NONCE,) not in [entry.nonces for entry in reader.read(ReaderInput(codex.id_title)).history]
+    assert reader.read(ReaderInput(codex.id_title, NONCE)).history[0].nonces == (NONCE,)
 
 
 def test_a_sub_agent_of_many_turns_ago_still_counts(codex):
@@ -212,11 +216,11 @@ def test_only_this_threads_commands_are_its_background_work(codex, turns_since):
         env = {"CODEX_THREAD_ID": thread, "CODEX_TOOL_CALL_ID": "exec-1"}
         return subprocess.Popen(argv, stdin=subprocess.PIPE, start_new_session=True, env=env)
 
-    reader, clues, before = codex.reader(), Clues(codex.id_title), time.time()
+    reader, reader_input, before = codex.reader(), ReaderInput(codex.id_title), time.time()
     with command("cat", thread=OTHER):
         with command("cat", "-", thread=codex.thread):
-            (work,) = reader.read(clues).background
-        assert reader.read(clues).background is None
+            (work,) = reader.read(reader_input).background
+        assert reader.read(reader_input).background is None
     assert (work.kind, work.name) == ("shell", "cat -")
     assert work.started_at >= before - 0.05
 
@@ -239,8 +243,8 @@ def test_a_decision_speaks_only_for_the_dialog_of_its_own_call(codex):
 
 
 def test_a_codex_that_has_no_thread_yet_is_still_starting(codex):
-    reader, clues = codex.reader(started_at=time.time() - 1), Clues("")
-    assert reader.read(clues).status == "working"
+    reader, reader_input = codex.reader(started_at=time.time() - 1), ReaderInput("")
+    assert reader.read(reader_input).status == "working"
     assert codex.read("ws", started_at=time.time() - 3600).status is None
     codex.lay_out("fresh")
-    assert reader.read(clues).status is None
+    assert reader.read(reader_input).status is None

@@ -1,0 +1,1 @@
+"""The six conditions, and the evidence that they are judged on."""

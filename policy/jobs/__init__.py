@@ -1,0 +1,1 @@
+"""The job's record, and every change that a request makes to it."""

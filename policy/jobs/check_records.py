@@ -1,0 +1,127 @@
+"""What a job's record keeps of its start point and its checks."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from policy.instants import Instant
+
+Repeat = Literal["stale", "polled", "all"]
+"""What a round runs again: only what may no longer be true, the polled kinds too, or everything."""
+
+
+class StartPoint(Struct, frozen=True):
+    top: str
+    """Of the work tree."""
+    head: str | None
+    """None in a repository with no commit."""
+    attempt_id: int
+    """The attempt that took it, which names its file in the root."""
+
+
+class NamedCommand(Struct, frozen=True):
+    """One of the project's checks, as it was trusted when the attempt began or was last rechecked."""
+
+    name: str
+    run: str
+    folder: str
+    timeout_seconds: float | None = None
+
+
+class Requirements(Struct, frozen=True):
+    """What a job is held to, once the project's list and its own are put together."""
+
+    require: tuple[str, ...]
+    of_project: tuple[str, ...]
+    commands: tuple[NamedCommand, ...]
+
+
+class CheckResult(Struct, frozen=True, omit_defaults=True):
+    require: str
+    passed: bool
+    seal: str
+    tree: str | None
+    """The fingerprint that it is true of. None where there is no git tree to tell by."""
+    seconds: float = 0.0
+    failures: int = 0
+    """In this attempt."""
+    failures_on_tree: int = 0
+    output: str = ""
+    """Why it failed, with the last lines that it printed."""
+    exit_code: int | None = None
+    log: str | None = None
+    """The file with all of its output."""
+
+
+class Excuse(Struct, frozen=True):
+    """The operator's `accept --without`. It covers one requirement's failure, on the work that they saw."""
+
+    require: str
+    seal: str
+    tree: str | None
+
+    def covers(self, result: CheckResult) -> bool:
+        return not result.passed and (result.require, result.seal, result.tree) == (self.require, self.seal, self.tree)
+
+
+class Round(Struct, frozen=True, omit_defaults=True):
+    seal: str
+    idle_since: Instant = field(name="spell")
+    """The start of the undisturbed rest in which it ran. It counts for no other."""
+    tree: str | None = None
+    reached: tuple[str, ...] = ()
+    running: str | None = None
+    ended: Instant | None = None
+    changed: tuple[str, ...] = ()
+    """Some of the files whose change made it void."""
+    unreadable_reason: str | None = field(default=None, name="untold")
+    """Why the work tree could not be read, for a job that needs it."""
+    unfinished: str | None = None
+    """What git work was half done, such as a merge, and what to do about it."""
+    answers: int = 0
+    """The latest request of `accept` or `recheck` that it followed."""
+
+
+class CheckHistory(Struct, frozen=True, omit_defaults=True):
+    round: Round | None = None
+    results: tuple[CheckResult, ...] = ()
+    """The latest of each requirement, whichever round it is from."""
+    artifacts: tuple[str, ...] = field(default=(), name="litter")
+    """Untracked files that appeared while our commands ran."""
+    voids: int = 0
+    """Void rounds in a row."""
+    polls: int = 0
+    """Rounds on this seal in which a polled kind failed."""
+
+    def result(self, require: str) -> CheckResult | None:
+        return next((result for result in self.results if result.require == require), None)
+
+    @property
+    def answered(self) -> int:
+        return self.round.answers if self.round else 0
+
+
+class CheckRecord(Struct, frozen=True, omit_defaults=True):
+    declared: bool = False
+    """The environment of its checks is kept in the root. False for a job of release 0.1."""
+    start: StartPoint | None = None
+    commands: tuple[NamedCommand, ...] = ()
+    at_start: tuple[tuple[str, str], ...] = ()
+    """The evidence that a requirement would have had before any work."""
+    check_history: CheckHistory = field(default=CheckHistory(), name="findings")
+    asked: int = 0
+    """Counts the requests of `accept` and `recheck` for a round."""
+    asked_to_repeat: Repeat = "polled"
+    excuse: Excuse | None = None
+
+    def excuses(self, result: CheckResult) -> bool:
+        return self.excuse is not None and self.excuse.covers(result)
+
+    @property
+    def excused(self) -> tuple[str, ...]:
+        """The requirements that have failed, and are excused."""
+        return tuple(result.require for result in self.check_history.results if self.excuses(result))
+
+    @property
+    def is_asked(self) -> bool:
+        return self.asked > self.check_history.answered

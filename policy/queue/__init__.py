@@ -1,0 +1,1 @@
+"""Tasks: their steps, and which one starts where."""

@@ -1,0 +1,34 @@
+"""Which tasks `prune` may remove, and which ended jobs the queue still needs."""
+
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from policy.queue.tasks import Queue
+
+
+def prunable(queue: Queue, before: float) -> list[str]:
+    """A missing dependency counts as done, so one that was not stays for as long as a task that needed it does."""
+    old = {task.task_id for task in queue.tasks if task.ended_at is not None and task.ended_at <= before}
+    unmet = {task.task_id for task in queue.tasks if task.state != "done"}
+    while needed := old & unmet & {other for task in queue.tasks if task.task_id not in old for other in task.after}:
+        old -= needed
+    return [task.task_id for task in queue.tasks if task.task_id in old]
+
+
+def jobs_in_use(queue: Queue, pruned: Collection[str]) -> set[str | None]:
+    """A task's job has its start point, and tells a failed task's changes from others."""
+    gone = set(pruned)
+    kept = [task for task in queue.tasks if task.task_id not in gone]
+    soiling = (
+        job_id for failed_changes in queue.failed_trees.values() for job_id in failed_changes.job_ids if queue.is_open
+    )
+    stopping = (one.job_id for one in queue.stopping.values())
+    return {*(task.job_id for task in kept), *(task.failed_job_id for task in kept), *soiling, *stopping}
+
+
+def prune(queue: Queue, planned: Collection[str], before: float) -> Queue:
+    """Never more than was planned, and none that has been retried since."""
+    gone = set(prunable(queue, before)).intersection(planned)
+    tasks = tuple(task for task in queue.tasks if task.task_id not in gone)
+    return replace(queue, tasks=tasks, removed=tuple(one for one in queue.removed if one.at > before))

@@ -1,0 +1,191 @@
+"""Which task starts where, what each of the others waits for, and whether any can go on without a person."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from policy.actions import Action
+from policy.jobs.record import Escalation
+from policy.queue.tasks import Place, Queue, QueueNotice, Task, TaskState, left_by, tell
+from policy.reasons import Cause
+
+_NAMED = 3
+
+
+class Availability(Struct, frozen=True):
+    """How one place stands now."""
+
+    state: Literal["free", "busy", "held", "stuck", "gone"]
+    """`busy` passes by itself. `held` is by a job for which a person has been called. `stuck` needs such a call."""
+    why: str = ""
+
+
+FREE = Availability("free")
+Availabilities = Mapping[Place, Availability]
+
+
+class Schedule(Struct, frozen=True):
+    starts: tuple[tuple[Task, Place], ...]
+    unstartable: tuple[Task, ...]
+    """Ready, but with no place that will ever come free by itself."""
+    can_progress: bool
+    """Some waiting task will start with no person's help."""
+    has_news: bool
+    """The stranded tasks are not those for which a person was last called."""
+
+
+class QueueState(Struct, frozen=True):
+    """What the watcher publishes of the queue."""
+
+    version: int
+    counts: dict[TaskState, int]
+    """Of the latest batch."""
+    paused: bool
+    stuck: bool
+    """Some tasks are waiting or running, and none can go on without a person."""
+    needs: int
+    """Tasks that need a person, other than through their job."""
+    availabilities: tuple[tuple[Place, Availability], ...]
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self.counts["waiting"] + self.counts["running"])
+
+    @property
+    def in_words(self) -> str:
+        return progress(self.counts) + " (paused)" * self.paused
+
+
+def progress(counts: Mapping[TaskState, int]) -> str:
+    lost = counts.get("failed", 0) + counts.get("skipped", 0)
+    return f"tasks {counts.get('done', 0)}/{sum(counts.values())} done{f', {lost} not' if lost else ''}"
+
+
+def ready(queue: Queue) -> Iterator[Task]:
+    """In the order added, those of which all dependencies are done."""
+    unfinished = {task.task_id for task in queue.tasks if task.state != "done"}
+    return (task for task in queue.tasks if task.state == "waiting" and unfinished.isdisjoint(task.after))
+
+
+def availability_for(task: Task, place: Place, queue: Queue, availabilities: Availabilities) -> Availability:
+    availability, failed_changes = (
+        availabilities.get(place, Availability("busy", "has not been looked at yet")),
+        queue.failed_trees.get(place.tree),
+    )
+    if availability.state == "gone":
+        return availability
+    if (job := queue.stopping.get(place.tree)) and availability.state != "stuck":
+        return Availability("held" if job.told else "busy", not_stopped(job.job_id, job.why))
+    if (
+        failed_changes
+        and (task.before or "") in failed_changes.survived
+        and not (task.then_only or left_by(queue, task, place.tree))
+    ):
+        return Availability("held", f"has a failed task's changes in {place.tree}: commit, stash or remove them")
+    return availability
+
+
+def not_stopped(job_id: str, why: str) -> str:
+    return f"is in the work tree of job {job_id}, which is not confirmed stopped: {why}"
+
+
+def plan(queue: Queue, availabilities: Availabilities) -> Schedule:
+    """Each ready task takes the first of its places that is free. A work tree takes one task."""
+    starts, unstartable, taken, can_progress = [], [], set[str](), False
+    for task in () if queue.paused else ready(queue):
+        states = [availability_for(task, place, queue, availabilities).state for place in task.wanted_places]
+        free = (place for place, state in zip(task.wanted_places, states, strict=True) if state == "free")
+        if place := next((place for place in free if place.tree not in taken), None):
+            starts.append((task, place))
+            taken.add(place.tree)
+        can_progress = can_progress or "free" in states or "busy" in states
+        if all(state in ("stuck", "gone") for state in states):
+            unstartable.append(task)
+    return Schedule(
+        tuple(starts), tuple(unstartable), can_progress, tuple(task.task_id for task in unstartable) != queue.told
+    )
+
+
+def call_for_unstartable(queue: Queue, unstartable: Sequence[Task], availabilities: Availabilities) -> Queue:
+    """One call speaks for all of them, and is made when one of them is new."""
+    told, queue = set(queue.told), replace(queue, told=tuple(task.task_id for task in unstartable))
+    first = next((task for task in unstartable if task.task_id not in told), None)
+    if first is None:
+        return queue
+    need, others = (
+        cannot_start(first, queue, availabilities),
+        f" and {len(unstartable) - 1} more" * (len(unstartable) > 1),
+    )
+    place = first.wanted_places[0]
+    title = f"task {first.name}{others} cannot start: {place.name} {availabilities[place].why}"
+    return tell(queue, QueueNotice("task_needs_person", title, first.task_id, None, need.sentence if need else None))
+
+
+def new_places(
+    queue: Queue, gone: Collection[Place], offered: Sequence[Place], repositories: Mapping[str, str]
+) -> list[tuple[Task, tuple[Place, ...]]]:
+    """For each task whose own are all gone: those on offer, but none in a repository that is only other tasks'.
+
+    `repositories` names the one of each work tree.
+    """
+
+    def homes(places: Sequence[Place]) -> set[str]:
+        return {repositories.get(place.tree, place.tree) for place in places}
+
+    all_homes = homes([place for task in queue.tasks for place in task.places])
+    return [
+        (task, tuple(place for place in offered if homes([place]).isdisjoint(all_homes - homes(task.places))))
+        for task in queue.tasks
+        if task.state not in ("running", "done") and all(place in gone for place in task.places)
+    ]
+
+
+def cannot_start(task: Task, queue: Queue, availabilities: Availabilities) -> Escalation | None:
+    """For a task that is ready."""
+    found = {place: availability_for(task, place, queue, availabilities) for place in task.wanted_places}
+    sentence = f"Task {task.name} cannot start: {_why(found)}."
+    stuck = next((place for place, availability in found.items() if availability.state == "stuck" and place.pane), None)
+    look = (
+        Action("jump", pane=stuck.pane)
+        if stuck
+        else Action("give_panes" if task.wanted_places[0].pane else "list_tasks")
+    )
+    if all(availability.state in ("stuck", "gone") for availability in found.values()):
+        return Escalation.of("cannot_start", sentence, look)
+    failed_trees = any(
+        availability is not availabilities.get(place) and availability.state == "held"
+        for place, availability in found.items()
+    )
+    hopeless = not any(availability.state in ("free", "busy") for availability in found.values())
+    cause: Cause = "cannot_start" if any(place.tree in queue.stopping for place in found) else "tree_soiled"
+    return Escalation.of(cause, sentence, Action("list_tasks")) if failed_trees and hopeless else None
+
+
+def paused_itself(queue: Queue) -> Escalation | None:
+    if queue.paused_because is None:
+        return None
+    sentence = f"The queue is paused: {queue.paused_because}. Fix the cause, then run `panewatch queue resume`."
+    return Escalation.of("cannot_start", sentence, Action("list_tasks"))
+
+
+def waits_for(task: Task, queue: Queue, unfinished: Mapping[str, str], availabilities: Availabilities | None) -> str:
+    """For a waiting task. `unfinished` has the names of the tasks that are not done, by id."""
+    if names := [unfinished[task_id] for task_id in task.after if task_id in unfinished]:
+        return f"waits for {', '.join(names[:_NAMED])}{' and others' * (len(names) > _NAMED)}"
+    if queue.paused:
+        return f"the queue is paused: {queue.paused_because}" if queue.paused_because else "the queue is paused"
+    if availabilities is None:
+        return "no watcher is running"
+    found = {place: availability_for(task, place, queue, availabilities) for place in task.wanted_places}
+    return "waits for its turn" if FREE in found.values() else _why(found)
+
+
+def _why(found: Mapping[Place, Availability]) -> str:
+    return "; ".join(f"{place.name} {availability.why}" for place, availability in list(found.items())[:_NAMED])
+
+
+def may_register_again(since_first_refusal: float, since_last: float) -> bool:
+    """Each such try leaves a cancelled job behind, so the waits between them double."""
+    return since_last >= since_first_refusal / 2

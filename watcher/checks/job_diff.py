@@ -1,0 +1,148 @@
+"""The receipt: what an attempt did to its work tree, kept in the root so that it outlives that tree."""
+
+import os
+import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from watcher.checks.workspace import Workspace
+from watcher.files import make_private, storage, write_whole
+from watcher.git.command import Git, alternates
+from watcher.git.history import new_commits
+from watcher.git.snapshot import NESTED_REPOSITORY, Changes, Tree, TreeState, by_repository, fingerprint
+from watcher.git.start_point import StartSnapshot
+from watcher.registry.root import Root
+
+MAX_DIFF_BYTES = 8 << 20
+_BIG_FILE = "4m"
+"""A larger file is named in a diff as a binary one is, and never read into it."""
+
+
+class DiffStats(Struct, frozen=True):
+    start: str | None
+    """HEAD at the start point, and at the seal."""
+    head: str | None
+    commits: int
+    files: int
+    insertions: int
+    deletions: int
+    cut: bool = False
+    """The diff is over its limit. The counts are whole."""
+
+
+class JobDiff(Struct, frozen=True):
+    work: DiffStats
+    seal: str | None
+    tree: str
+    late: bool = False
+    """Taken after the attempt had ended unwatched, so it may hold later changes."""
+    format: int = 1
+
+
+def _path(root: Root, job_id: str, attempt_id: int) -> Path:
+    return root.proofs / job_id / f"{attempt_id}.receipt"
+
+
+def read_job_diff(root: Root, job_id: str, attempt_id: int) -> JobDiff | None:
+    with suppress(OSError, ValueError), _path(root, job_id, attempt_id).open("rb") as file:
+        return msgspec.json.decode(file.readline(), type=JobDiff)
+    return None
+
+
+def read_patch(root: Root, job_id: str, attempt_id: int) -> bytes:
+    path = _path(root, job_id, attempt_id)
+    with storage("read", path):
+        return path.read_bytes().partition(b"\n")[2]
+
+
+def keep_job_diff(root: Root, job_id: str, attempt_id: int, receipt: JobDiff, diff: bytes) -> None:
+    write_whole(_path(root, job_id, attempt_id), msgspec.json.encode(receipt) + b"\n" + diff)
+
+
+def is_current(receipt: JobDiff | None, workspace: Workspace, seal: str | None) -> bool:
+    """As of the workspace's latest look."""
+    seen = seal, fingerprint(workspace.changes), workspace.compared()[2].head
+    return receipt is not None and (receipt.seal, receipt.tree, receipt.work.head) == seen
+
+
+def take_job_diff(root: Root, job_id: str | None, workspace: Workspace, seal: str | None) -> tuple[JobDiff, bytes]:
+    """With its diff. With no job, the start point must have nothing uncommitted. Raises TreeUnreadable."""
+    with tempfile.TemporaryDirectory(prefix="panewatch-") as scratch:
+        workspace.look(Path(scratch))
+        tree, start, now = workspace.compared()
+        git = tree.git()
+        stores = [str(objects_of(root, job_id))] if job_id else []
+        stores += [_objects(tree.git(folder)) for folder in now.heads]
+        reading = {"GIT_OBJECT_DIRECTORY": scratch} | alternates(stores)
+        changes = _files_of(workspace.changes, now)
+        hidden = _secret(tree, changes, now) | _lost(git, changes, reading)
+        trees = [_tree_of(git, scratch, side, changes, hidden) for side in (0, 1)]
+        compare = "-c", f"core.bigFileThreshold={_BIG_FILE}", "diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv"
+        counts = [row.split("\t") for row in git.line(*compare, "--numstat", *trees, **reading).split("\n") if row]
+        git.run(*compare, "--patch", f"--output={scratch}/diff", *trees, **reading)
+        with open(f"{scratch}/diff", "rb") as file:
+            diff = file.read(MAX_DIFF_BYTES + 1)
+    first, cut = start.snapshot.head, len(diff) > MAX_DIFF_BYTES
+    commits = _count_commits(tree, start, now)
+    work = DiffStats(
+        first, now.head, commits, len(counts), _total(r[0] for r in counts), _total(r[1] for r in counts), cut
+    )
+    return JobDiff(work, seal, fingerprint(workspace.changes)), diff[: diff.rfind(b"\n") + 1] if cut else diff
+
+
+def objects_of(root: Root, job_id: str) -> Path:
+    """Where the files that lay uncommitted at the job's start are kept."""
+    folder = root.proofs / job_id / "objects"
+    with storage("create", folder):
+        make_private(folder)
+    return folder
+
+
+def _objects(git: Git) -> str:
+    return os.path.join(git.top, git.line("rev-parse", "--git-path", "objects"))
+
+
+def _count_commits(tree: Tree, start: StartSnapshot, now: TreeState) -> int:
+    first = start.snapshot.head
+    if not start.history and now.head:
+        return int(tree.git().line("rev-list", "--count", now.head, *([f"^{first}"] if first else [])))
+    moved = [folder for folder in start.history if now.heads.get(folder) not in (None, start.snapshot.heads[folder])]
+    return sum(len(new_commits(tree.git(folder), now.heads[folder], start.history[folder])) for folder in moved)
+
+
+def _files_of(changes: Changes, now: TreeState) -> Changes:
+    """A repository inside the tree is shown by its files, where any changed."""
+    opened = {folder[:-1] for folder in now.inner if any(path.startswith(folder) for path in changes)}
+    return {path: change for path, change in changes.items() if path not in opened and NESTED_REPOSITORY not in change}
+
+
+def _secret(tree: Tree, changes: Changes, now: TreeState) -> set[str]:
+    grouped = by_repository(changes, now).items()
+    return {folder + path for folder, paths in grouped for path in tree.git(folder).secret(paths)}
+
+
+def _lost(git: Git, changes: Changes, reading: dict[str, str]) -> set[str]:
+    """The files of which a version is gone, as after a prune."""
+    blobs = [(path, one.split()[1]) for path, change in changes.items() for one in change if one and one[:2] != "16"]
+    present = git.sizes({blob for _, blob in blobs}, **reading)
+    return {path for path, blob in blobs if blob not in present}
+
+
+def _tree_of(git: Git, scratch: str, side: int, changes: Changes, hidden: set[str]) -> str:
+    """A tree of the changed files alone. With the repository's store in reach, git would touch the objects there."""
+    ours = {"GIT_INDEX_FILE": f"{scratch}/index-{side}", "GIT_OBJECT_DIRECTORY": scratch} | alternates(())
+    # With its NUL, a hidden file is named as a binary one is.
+    stand_in = git.line("hash-object", "-w", "--stdin", stdin=f"\0{('old', 'new')[side]} content, not shown\n", **ours)
+    entries = {path: entry for path, change in changes.items() if (entry := change[side])}
+    entries |= {path: f"{entries[path].split()[0]} {stand_in}" for path in hidden & entries.keys()}
+    rows = "".join(f"{entry}\t{path}\0" for path, entry in entries.items())
+    git.run("update-index", "-z", "--index-info", stdin=rows, **ours)
+    return git.line("write-tree", "--missing-ok", **ours)
+
+
+def _total(counts: Iterable[str]) -> int:
+    return sum(int(count) for count in counts if count != "-")

@@ -1,0 +1,1 @@
+"""Reading git repositories and their work trees."""

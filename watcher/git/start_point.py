@@ -1,0 +1,142 @@
+"""A job's start point, as it is kept in the root."""
+
+import json
+import os
+import stat
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from watcher.errors import BadInput
+from watcher.files import file_sha256, write_whole
+from watcher.git.command import USERS_VARIABLES, TreeUnreadable, lines
+from watcher.git.history import History, read_history, save_commit
+from watcher.git.snapshot import Entry, Tree, TreeState
+from watcher.git.unfinished import Unfinished
+
+MAX_KEPT_FILES = 100_000
+
+
+class KeptFile(Struct, frozen=True):
+    on_disk: str
+    in_head: tuple[Entry, ...]
+    """What HEAD may hold for it: what it held, or the file as it lay uncommitted."""
+
+
+class StartSnapshot(Struct, frozen=True):
+    top: str
+    environ: dict[str, str]
+    """For git."""
+    snapshot: TreeState
+    kept: dict[str, dict[str, KeptFile]]
+    """By the glob of a `keep:`."""
+    format: int = 1
+    history: dict[str, History] = {}
+    """By the folder of each repository, as in `TreeState.heads`. Release 0.2 noted none."""
+    saved: str | None = None
+    """The folder with our copy of its objects."""
+
+    @classmethod
+    def at(cls, top: str, environ: dict[str, str], head: str | None) -> "StartSnapshot":
+        """As if the tree had held just that commit."""
+        return cls(top, environ, TreeState(head, {}, frozenset()), {})
+
+
+def take(
+    tree: Tree,
+    snapshot: TreeState,
+    kept: dict[str, dict[str, KeptFile]],
+    objects: Path | None = None,
+    earlier: StartSnapshot | None = None,
+) -> StartSnapshot:
+    """What a failed job left half done since its `earlier` start point is still to be finished."""
+    history = {}
+    for folder, head in snapshot.heads.items():
+        git = tree.git(folder)
+        history[folder] = read_history(git)
+        if earlier and earlier.top == tree.top and folder in earlier.history:
+            history[folder] = replace(history[folder], unfinished=earlier.history[folder].unfinished)
+        if objects and head:
+            save_commit(git, head, objects)
+    saved = str(objects) if objects else None
+    return StartSnapshot(tree.top, dict(tree.environ), snapshot, kept, history=history, saved=saved)
+
+
+def git_environ(environ: Mapping[str, str]) -> dict[str, str]:
+    return {name: environ[name] for name in USERS_VARIABLES if name in environ}
+
+
+def kept_files(tree: Tree, snapshot: TreeState, glob: str, cwd: str) -> dict[str, KeptFile]:
+    """A glob counts from the top of the work tree, and from the agent's folder too. `snapshot` has no artifacts."""
+    prefixes = {"", f"{os.path.relpath(cwd, tree.top)}/"} - {"./"}
+    escaped = ("".join(f"\\{c}" if c in "*?[\\" else c for c in prefix) for prefix in prefixes)
+    patterns = [f":(glob){prefix}{glob}" for prefix in escaped]
+    files = {folder + path for folder in snapshot.heads for path in tree.git(folder).words("ls-files", "-z")}
+    paths = _matching(tree, files | snapshot.untracked, {folder[:-1] for folder in snapshot.inner}, patterns)
+    if not 0 < len(paths) <= MAX_KEPT_FILES:
+        raise BadInput(
+            f"nothing was sent: keep:{glob} matches {len(paths) or 'no'} files in {tree.top}. "
+            f"Give a glob such as tests/** that matches from 1 to {MAX_KEPT_FILES}."
+        )
+    in_head = tree.entries_in(snapshot)
+    return {
+        path: KeptFile(disk_state(f"{tree.top}/{path}"), snapshot.dirty.get(path) or (in_head.get(path),))
+        for path in sorted(paths)
+    }
+
+
+def _matching(tree: Tree, paths: set[str], folders: set[str], patterns: list[str]) -> set[str]:
+    """By git's own rules, in an index that lists the files of the repositories inside this one too."""
+    git, matches = tree.git(), set[str]()
+    nothing = git.line("hash-object", "--stdin")
+    # An index cannot hold both a submodule and the files in it.
+    for group in filter(None, (paths - folders, paths & folders)):
+        with tempfile.TemporaryDirectory(prefix="panewatch-") as scratch:
+            rows = lines((f"100644 {nothing}\t{path}" for path in sorted(group) if path[-1] != "/"), "\0")
+            git.run("update-index", "-z", "--index-info", stdin=rows, GIT_INDEX_FILE=f"{scratch}/index")
+            matches.update(git.words("ls-files", "-z", "--", *patterns, GIT_INDEX_FILE=f"{scratch}/index"))
+    return matches
+
+
+def disk_state(path: str) -> str:
+    """By our own reading, since git can be told to overlook a file."""
+    try:
+        mode = os.lstat(path).st_mode
+        if stat.S_ISLNK(mode):
+            return f"link to {os.readlink(path)}"
+        return f"{mode & stat.S_IXUSR:o} {file_sha256(path)}" if stat.S_ISREG(mode) else "no regular file"
+    except (FileNotFoundError, NotADirectoryError):
+        return "absent"
+    except OSError as error:
+        raise TreeUnreadable(f"{path} cannot be read: {error.strerror}.") from error
+
+
+# A file's name need not be UTF-8, and only the standard library's JSON can hold such a one.
+def save(path: Path, value: object) -> None:
+    write_whole(path, json.dumps(msgspec.to_builtins(value)).encode())
+
+
+def load_start(path: Path) -> StartSnapshot:
+    try:
+        stored = json.loads(path.read_bytes())
+        snapshot = stored["snapshot"]
+        dirty = {name: (before, after) for name, (before, after) in snapshot["dirty"].items()}
+        kept = {
+            glob: {name: KeptFile(file["on_disk"], tuple(file["in_head"])) for name, file in files.items()}
+            for glob, files in stored["kept"].items()
+        }
+        inner, unfiltered = snapshot.get("inner", {}), snapshot.get("unfiltered", {})
+        snapshot = TreeState(snapshot["head"], dirty, frozenset(snapshot["untracked"]), inner, unfiltered)
+        history = {
+            folder: History(one["at"], one["tips"], Unfinished(**one["unfinished"]))
+            for folder, one in stored.get("history", {}).items()
+        }
+        return StartSnapshot(
+            stored["top"], stored["environ"], snapshot, kept, history=history, saved=stored.get("saved")
+        )
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise TreeUnreadable(f"the job's start point, {path}, cannot be read ({error!r}).") from error

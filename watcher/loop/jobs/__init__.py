@@ -1,0 +1,1 @@
+"""Following each job: judging it, running its checks, nudging its agent and completing it."""

@@ -1,0 +1,1 @@
+"""Following every agent's pane, with or without a job."""

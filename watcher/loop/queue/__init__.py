@@ -1,0 +1,1 @@
+"""Starting tasks, and moving them on."""

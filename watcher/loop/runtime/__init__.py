@@ -1,0 +1,1 @@
+"""What the loop itself needs: settings, its log, background calls, and when to tick."""

@@ -1,0 +1,311 @@
+"""The slow steps of a running task: prepare its tree, deliver it, and close it. The watcher runs them off its loop."""
+
+import os
+from collections.abc import Collection
+from contextlib import ExitStack, suppress
+from functools import partial
+from threading import Lock
+
+from blake3 import blake3
+from msgspec.structs import replace
+
+from policy.gate.evidence import in_bound_process
+from policy.jobs.record import Job
+from policy.queue import tasks
+from policy.queue.tasks import FailedChanges, Queue, Step, Task
+from policy.recovery.remedies import undelivered
+from policy.requirements import POLLED, kind_of
+from watcher.agents.confirmation import Unconfirmed
+from watcher.checks.failures import Abandoned, CheckFailed
+from watcher.checks.round import RoundPlan, RoundRunner
+from watcher.checks.shell import Shell
+from watcher.checks.workspace import Workspace, tree_key
+from watcher.context import Context
+from watcher.errors import BadInput, PanewatchError, Refused, StorageError, Unreachable
+from watcher.git.command import TreeUnreadable
+from watcher.git.repository import find_work_tree
+from watcher.git.start_point import StartSnapshot, git_environ
+from watcher.judging import liveness
+from watcher.judging.workspaces import OpenWorkspace
+from watcher.operations.in_use import why_in_use
+from watcher.operations.jobs import delivery, required_checks, stopping
+from watcher.operations.jobs.registration import Declarer, NewJob
+from watcher.operations.panes import spawn
+from watcher.operations.queue import failed_changes
+from watcher.operations.queue.windows import close_window
+from watcher.registry.store import NoSuchJob
+from watcher.registry.tasks import TaskStore
+from watcher.text import name_some, printable
+
+_THEN_SECONDS = 3600.0
+"""For `--before` too. A merge that runs the tests again takes longer than one check may."""
+
+
+class TaskSteps:
+    """One step of one task. Each writes down how far it has got before it does what cannot be undone."""
+
+    def __init__(self, context: Context, task: Task, shell: Shell, open_workspace: OpenWorkspace) -> None:
+        assert task.place is not None and task.job_id is not None
+        self._context, self._task, self._shell, self._open_workspace = context, task, shell, open_workspace
+        self._place, self._job_id, self._store = task.place, task.job_id, TaskStore(context.root)
+        self.has_begun_command = False
+        self._beginning = Lock()
+
+    def abandon(self) -> None:
+        """From any thread. It ends a command that runs."""
+        self._shell.abandoned.set()
+
+    def abandon_unless_begun(self) -> None:
+        """From any thread. A `--before` or `--then` that has begun is never run twice, so it may finish."""
+        with self._beginning:
+            if not self.has_begun_command:
+                self.abandon()
+
+    def prepare(self) -> None:
+        task, tree = self._task, self._place.tree
+        if not self._takes_environ():
+            return
+        try:
+            # Before the command too, which may edit a file that a person has cleared.
+            left = self._left_changes()
+            if task.before and tree not in task.prepared:
+                self._run_before(task.before)
+                left = self._left_changes(among=left)
+            if left and not tasks.left_by(self._store.read(), task, tree):
+                self._store.update(
+                    lambda queue: tasks.blocked_by_failed_changes(queue, self._task, printable(name_some(left)))
+                )
+                return
+            if task.spawn and self._place.pane is None:
+                self._spawn()
+        except CheckFailed as failure:
+            self.fail("its --before failed", _with_log(f"--before failed: {failure}", failure))
+            return
+        except (BadInput, Unreachable) as error:
+            self.fail("its agent could not be started", str(error))
+            return
+        self._write(step="deliver")
+
+    def _takes_environ(self) -> bool:
+        """Otherwise the task has failed, since in another its commands could run other programs."""
+        try:
+            self._shell.environ = self._store.environ(self._task) | {"MAM_TASK": self._task.name}
+        except StorageError as error:
+            self.fail("its environment is lost", str(error))
+            return False
+        return True
+
+    def _run_before(self, command: str) -> None:
+        place, environ = self._place, git_environ(os.environ)
+        # With a start point, the workspace looks at the tree, and so knows the command's artifacts.
+        start = StartSnapshot.at(place.tree, environ, None) if find_work_tree(place.cwd) else None
+        workspace = Workspace(
+            self._context.root, place.cwd, self._shell, self._context.root.proofs / self._task.task_id / "before", start
+        )
+        with workspace.turn():
+            workspace.note_untracked()
+            self._run_command(workspace, "before", command)
+        self._write(step="prepare", prepared=(*self._task.prepared, place.tree))
+
+    def _run_command(self, workspace: Workspace, step: Step, command: str) -> None:
+        with self._beginning:
+            if self._shell.abandoned.is_set():
+                raise Abandoned
+            self.has_begun_command = True
+        self._write(step=step)
+        with self._shell.outside_slots():
+            workspace.run(command, timeout_seconds=_THEN_SECONDS)
+
+    def _left_changes(self, among: Collection[str] | None = None) -> list[str]:
+        """What failed tasks have left in the tree."""
+        tree = self._place.tree
+        job_ids = self._store.read().failed_trees.get(tree, FailedChanges(())).job_ids
+        left = [path for path in failed_changes.remaining(self._context, job_ids) if among is None or path in among]
+        if job_ids and not left:
+            self._store.update(partial(tasks.cleaned, tree=tree))
+        return left
+
+    def _spawn(self) -> None:
+        context, task, place = self._context, self._task, self._place
+        path = self._shell.environ.get("PATH", os.defpath)
+        pane_id = spawn.open_agent(context, place.address, task.spawn, place.cwd, path=path, name=task.name)
+        view = context.observer(place.address).look(pane_id)
+        server, shell = (
+            (context.kernel.state(pid) for pid in (view.pane.server_pid, view.pane.pid)) if view else (None, None)
+        )
+        if server is None or shell is None:
+            raise BadInput(f"{task.spawn[0]} ended at once. Give --spawn a command that waits for prompts.")
+        self._write(place=replace(place, pane=pane_id, server=server.id, shell=shell.id))
+
+    def deliver(self) -> None:
+        """Raises Refused if nothing was typed, and the pane may yet take it."""
+        context, task, place = self._context, self._task, self._place
+        assert place.pane is not None
+        view = context.observer(place.address).look(place.pane)
+        generation, agent = view and view.observation.generation, view and view.agent
+        if (
+            not view
+            or not agent
+            or not generation
+            or (generation.server, generation.shell) != (place.server, place.shell)
+        ):
+            raise Refused("it has no agent")
+        if tree_key(agent.folder(context.kernel) or "/") != tree_key(place.cwd):
+            raise Refused(f"its agent has left {place.tree}")
+        if why := why_in_use(context, place.address, view):
+            raise Refused(why)
+        if not self._takes_environ():
+            return
+        prompt = self._store.prompts(task.declaration)[task.task_id]
+        declarer: Declarer = "worker" if task.for_worker else self._shell.environ
+        if not self._is_in(queue := self._store.read()):
+            return
+        failed, carries_on = self._job(task.failed_job_id), tasks.left_by(queue, task, place.tree)
+        order = NewJob(self._job_id, prompt, task.job_options, declarer, failed, task.task_id, carries_on)
+        try:
+            delivery.deliver(context, place.address, place.pane, order, when_idle_seconds=0, generation=generation)
+        except BadInput as error:
+            self.fail("its job was refused", str(error))
+            return
+        except Unconfirmed as error:
+            context.tell(str(error))
+        self._task = replace(task, step="job", need=None)
+        self._store.update(partial(tasks.delivered, task=task))
+
+    def close(self, job: Job) -> None:
+        """Its job has ended."""
+        self._clear_unsent_text(job)
+        if job.status != "completed":
+            ending = "was cancelled" if job.status == "cancelled" else "ended in an error"
+            self.fail(f"its job {ending}", f"job {job.job_id} {ending}{f': {job.detail}' if job.detail else ''}")
+            return
+        self._await_turns_end(job)
+        try:
+            if (self._task.then or self._task.then_only) and not (self._takes_environ() and self._run_then(job)):
+                return
+        except (CheckFailed, TreeUnreadable) as failure:
+            self.fail("its --then failed", _with_log(f"--then failed: {failure}", failure))
+            return
+        self._end(None, left_changes=False)
+        if self._task.spawn and not self._task.moved and job.binding.generation.shell == self._place.shell:
+            with suppress(PanewatchError):
+                close_window(self._context, job)
+
+    def _await_turns_end(self, job: Job) -> None:
+        """A person can complete a job whose agent is still writing. Raises Refused, so that this is tried again."""
+        seen = liveness.look(self._context, job) if job.completed_by != "inferred" else None
+        if seen and seen.state in ("working", "blocked") and in_bound_process(job.binding, seen):
+            raise Refused(f"job {job.job_id} was completed by hand, but its agent's state is still {seen.state}")
+
+    def _clear_unsent_text(self, job: Job) -> None:
+        """Where no input box shows it, it would go out with the next task's prompt."""
+        binding = job.binding
+        if job.facts.ack_at is None or undelivered(job):
+            with suppress(Unreachable):
+                view = self._context.observer(binding.address).look(binding.pane)
+                if view and not why_in_use(self._context, binding.address, view):
+                    stopping.clear_our_text(self._context, job)
+
+    def _run_then(self, job: Job) -> bool:
+        """False if it was not run, and the task has failed or waits for an agent again."""
+        workspace, repository = (
+            self._open_workspace(self._context, job, self._shell, {}),
+            find_work_tree(job.binding.cwd),
+        )
+        verified = job.proof.check_history.round if job.completed_by == "inferred" else None
+        with ExitStack() as stack:
+            if repository:
+                stack.enter_context(self._shell.holding(f"then-{blake3(os.fsencode(repository.git_dir)).hexdigest(8)}"))
+            stack.enter_context(workspace.turn())
+            if self._task.then_only:
+                if not self._is_still_verified(job, workspace):
+                    return False
+            elif not (verified and verified.tree):
+                workspace.note_untracked()
+            elif workspace.look() != verified.tree:
+                raise CheckFailed(f"it was not run, because {job.binding.cwd} has changed since the job was verified")
+            if self._task.then:
+                failed_changes.note(self._context, job)
+                self._run_command(workspace, "then", self._task.then)
+        return True
+
+    def _is_still_verified(self, job: Job, workspace: Workspace) -> bool:
+        """At a retry. If the work is gone, or still fails its checks, the task goes back to an agent."""
+        task, tree, verified = self._task, _state_of(workspace), job.proof.check_history.round
+        if tree and verified and tree == verified.tree:
+            return True
+        untouched = tasks.left_by(self._store.read(), task, self._place.tree)
+        if (tree and tree == task.rejected_tree) or not failed_changes.has_work_of(
+            self._context, job, workspace, untouched
+        ):
+            self._store.update(partial(tasks.put, task=tasks.with_new_job(task)))
+            return False
+        if why := (tree and workspace.unfinished()) or self._why_checks_fail(job, workspace):
+            self._task = replace(task, rejected_tree=tree and _state_of(workspace))
+            advice = "Fix that and retry it. A retry with no change gives the task to an agent again."
+            self.fail("its checks fail now", f"--then was not run, because {why}\n{advice}")
+        return why is None
+
+    def _why_checks_fail(self, job: Job, workspace: Workspace) -> str | None:
+        """The polled kinds are not about the tree, so they are not repeated. Nor is one that was excused."""
+        if newer := required_checks.after_trust(self._context, job):
+            job, workspace.commands = replace(job, require=newer.require), {one.name: one for one in newer.commands}
+        repeated = (text for text in job.require if kind_of(text) not in POLLED and text not in job.proof.excused)
+        job = replace(job, require=tuple(repeated))
+        clock = self._context.clock
+        runner = RoundRunner(RoundPlan(job, self._task.task_id, clock.now(), {}, "all"), workspace, clock)
+        runner.run()
+        this = runner.check_history.round
+        assert this is not None
+        if this.unreadable_reason or this.changed:
+            return this.unreadable_reason or f"files changed while the checks ran: {name_some(this.changed)}"
+        failed = (one for one in runner.check_history.results if one.require in this.reached and not one.passed)
+        return next((f"{one.require} fails on the tree as it is now: {one.output}" for one in failed), None)
+
+    def fail(self, words: str, reason: str) -> None:
+        job = self._job(self._job_id)
+        if job is None:
+            self._task = replace(self._task, job_id=None)
+        left_changes = job is not None and failed_changes.note(self._context, job)
+        self._end((words, printable(reason)), left_changes, job is not None and job.completed_by != "inferred")
+
+    def _end(self, failure: tuple[str, str] | None, left_changes: bool, may_go_on: bool = False) -> None:
+        """`may_go_on`: its job has ended, but its agent need not have."""
+        task, now = self._task, self._context.clock.now().wall
+
+        def change(queue: Queue) -> Queue:
+            if not self._is_in(queue):
+                return queue
+            return tasks.end(
+                tasks.await_stop(queue, task, now) if may_go_on else queue, task, failure, left_changes, now
+            )
+
+        self._store.update(change)
+        outcome, detail = ("task_failed", failure[0]) if failure else ("task_done", None)
+        self._context.engine.audit.record(
+            outcome, task_id=task.task_id, job_id=task.job_id, source="watcher", detail=detail
+        )
+
+    def _write(self, **changes: object) -> None:
+        self._task = task = replace(self._task, **changes)
+        self._place = task.place or self._place
+        if not self._is_in(self._store.update(lambda queue: tasks.put(queue, task))):
+            raise Abandoned
+
+    def _is_in(self, queue: Queue) -> bool:
+        return queue.task(self._task.task_id) is not None
+
+    def _job(self, job_id: str | None) -> Job | None:
+        with suppress(NoSuchJob):
+            return self._context.engine.store.read(job_id) if job_id else None
+        return None
+
+
+def _state_of(workspace: Workspace) -> str | None:
+    """The tree's fingerprint, marked while a merge or the like is half done."""
+    fingerprint = workspace.look()
+    return fingerprint and f"{fingerprint}{' unfinished' * bool(workspace.unfinished())}"
+
+
+def _with_log(reason: str, failure: Exception) -> str:
+    return f"{reason}\nAll of its output: {failure.log}" if isinstance(failure, CheckFailed) and failure.log else reason

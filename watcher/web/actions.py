@@ -1,0 +1,164 @@
+"""What a device can do. Each act is the body of one POST, and names what was on display."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, ClassVar
+
+from msgspec import Meta, Struct
+
+from policy.actions import Action
+from shadow.journal import Journal
+from watcher.clock import Clock
+from watcher.context import Context
+from watcher.errors import BadInput, PanewatchError, Refused
+from watcher.operations import advice
+from watcher.operations.panes import answers, turns
+from watcher.operations.panes.jump import mark_read
+from watcher.registry.audit import Audit
+from watcher.text import one_line, printable
+
+Id = Annotated[str, Meta(pattern=r"\A[!-~]{1,100}\Z")]
+
+
+class PageAction(Struct, frozen=True):
+    def subject(self) -> dict[str, str]:
+        """As the audit log names it."""
+        raise NotImplementedError
+
+    def run(self, context: Context) -> str:
+        """Returns what came of it, as a sentence."""
+        raise NotImplementedError
+
+
+class _OnPane(PageAction, frozen=True):
+    pane: Id
+
+    def subject(self) -> dict[str, str]:
+        return {"pane": self.pane}
+
+
+class Approve(_OnPane, frozen=True):
+    how: ClassVar[answers.How] = "approved"
+    dialog: Id
+
+    def run(self, context: Context) -> str:
+        return _in_words(answers.answer(context, self.pane, self.how, self.dialog))
+
+
+class Deny(Approve, frozen=True):
+    how: ClassVar[answers.How] = "denied"
+
+
+class Answer(_OnPane, frozen=True):
+    dialog: Id
+    option: str | int
+
+    def run(self, context: Context) -> str:
+        return _in_words(answers.answer(context, self.pane, "answered", self.dialog, str(self.option)))
+
+
+def _in_words(answered: answers.Answered) -> str:
+    return f"{answered.how.capitalize()} in {answered.pane}: {answered.option}"
+
+
+class Say(_OnPane, frozen=True):
+    generation: Id
+    text: str
+    turn: float | None = None
+    """When the turn that this replies to ended."""
+
+    def run(self, context: Context) -> str:
+        turns.reply(context, self.pane, self.text, self.generation, self.turn)
+        return f"Sent to {self.pane}."
+
+
+class MarkRead(_OnPane, frozen=True):
+    turn: float
+
+    def run(self, context: Context) -> str:
+        turns.require_turn(context, self.pane, self.turn)
+        mark_read(context, self.pane)
+        return f"Marked {self.pane} as read."
+
+
+class ShownJob(PageAction, frozen=True):
+    """`advice.Shown`, in the words of the API. Null says that there was none, so neither may be left out."""
+
+    job_id: Id
+    attempt_id: int
+    seal: str | None
+    fingerprint: str | None
+    report: str | None = None
+    blocker: str | None = None
+
+    @classmethod
+    def of(cls, shown: advice.DisplayedJob) -> "ShownJob":
+        return ShownJob(shown.job_id, shown.attempt_id, shown.seal, shown.tree, shown.report, shown.blocker)
+
+    @property
+    def shown(self) -> advice.DisplayedJob:
+        return advice.DisplayedJob(self.job_id, self.attempt_id, self.seal, self.fingerprint, self.report, self.blocker)
+
+    def subject(self) -> dict[str, str]:
+        return {"job_id": self.job_id}
+
+
+class Accept(ShownJob, frozen=True):
+    def run(self, context: Context) -> str:
+        job = advice.accept(context, self.shown)
+        return f"Job {job.job_id} is {job.status}."
+
+
+class Cancel(ShownJob, frozen=True):
+    def run(self, context: Context) -> str:
+        return advice.cancellation_in_words(advice.cancel(context, self.shown))
+
+
+class TakeAdvice(ShownJob, frozen=True, kw_only=True):
+    action: Action
+
+    def run(self, context: Context) -> str:
+        context.engine.audit.record("advice", **self.subject(), request=self.action.name, source=context.source)
+        return advice.take(context, self.action, self.shown)
+
+
+ACTIONS: Mapping[str, type[PageAction]] = {
+    "approve": Approve,
+    "deny": Deny,
+    "answer": Answer,
+    "say": Say,
+    "read": MarkRead,
+    "accept": Accept,
+    "cancel": Cancel,
+    "advice": TakeAdvice,
+}
+
+
+class Outcome(Struct, frozen=True):
+    done: str
+    notes: list[str]
+    """What a command would say on stderr."""
+
+
+class _DeviceAudit(Audit):
+    def __init__(self, device: str, outcomes: list[object], journal: Journal, clock: Clock) -> None:
+        super().__init__(journal, clock)
+        self._device, self._outcomes = device, outcomes
+
+    def record(self, event: str, **fields: object) -> None:
+        self._outcomes.append(fields.get("outcome"))
+        super().record(event, **fields, device=self._device)
+
+
+def perform(base: Context, device: str, name: str, act: PageAction) -> Outcome:
+    """Every audit line that comes of it names the device, and a refusal always has one."""
+    notes, outcomes = list[str](), list[object]()
+    context = replace(base, tell=notes.append, audit_type=partial(_DeviceAudit, device, outcomes))
+    try:
+        return Outcome(printable(act.run(context)), [printable(note) for note in notes])
+    except PanewatchError as error:
+        if isinstance(error, Refused | BadInput) and "refused" not in outcomes:
+            why = {"outcome": "refused", "detail": one_line(str(error), 500)}
+            context.engine.audit.record("refused", **act.subject(), request=name, source=context.source, **why)
+        raise
