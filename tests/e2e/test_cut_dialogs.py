@@ -1,8 +1,8 @@
 """A dialog that can be read only in part: every front end says so, and none approves it."""
 
-from tests.e2e.test_plain_programs import TITLE, start
 from tests.support.bed import until
 from tests.support.mcp_client import lead_of
+from tests.support.plain_programs import TITLE, start
 from tests.watcher.console.seat import Seat, at_console
 
 LONG = "\n".join(["rm -f precious.txt", *(f"echo step {number}" for number in range(2, 43)), "Run it?"])

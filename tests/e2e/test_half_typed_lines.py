@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from tests.e2e.test_plain_programs import TITLE, heard, start
 from tests.support.bed import until
+from tests.support.plain_programs import TITLE, heard, start
 from watcher.operations.in_use import why_in_use
 
 SCRIPT = (

@@ -1,14 +1,9 @@
 """Nudges: typed once, only when nobody else has a hand in the pane, and never without `--mend`."""
 
 from tests.support.bed import until
+from tests.support.nudges import nudge
 from tests.support.person import Person
 from tests.support.repos import repository, write
-
-
-def nudge(agent, number):
-    until(lambda: len(agent.prompts) > number)
-    until(lambda: agent.bed.tmux("display", "-p", "-t", agent.pane, "#{pane_title}") == "agent:working")
-    return agent.prompts[number]
 
 
 def test_an_agent_that_asks_to_go_on_is_nudged_with_no_grant_and_completes_unattended(bed):

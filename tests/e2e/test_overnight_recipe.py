@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.e2e.test_queue import add, await_state, give_up, job_of
 from tests.night import recipe
 from tests.support.repos import commit, git, repository, write
+from tests.support.tasks import add, await_state, give_up, job_of
 
 
 @pytest.fixture

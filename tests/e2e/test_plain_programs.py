@@ -1,13 +1,12 @@
 """Any program can be an agent: shell scripts and line editors, as people write them."""
 
-import shlex
 import sys
 
 import pytest
 
-from tests.support.bed import PANEWATCH, until
+from tests.support.bed import until
+from tests.support.plain_programs import TITLE, heard, start
 
-TITLE = "state() { printf '\\033]2;agent:%s\\007' $1; }\n"
 READLINE = """
 import readline, sys
 def ask(state, prompt):
@@ -17,19 +16,6 @@ while True:
     ask("idle", "> ")
     ask("blocked", "Allow rm? [Y/n] ")
 """
-
-
-def start(bed, *argv):
-    pane = bed.shell()
-    script = bed.workspace / "agent"
-    script.write_text(argv[-1])
-    bed.type(pane, shlex.join([PANEWATCH, "run", "--", *argv[:-1], str(script)]))
-    until(lambda: [row["state"] for row in bed.json("panes")] == ["idle"])
-    return pane
-
-
-def heard(bed):
-    return (bed.workspace / "heard").read_text().splitlines()
 
 
 def test_no_line_of_our_paste_answers_the_dialog_that_the_first_has_raised(bed):

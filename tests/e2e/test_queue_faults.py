@@ -1,7 +1,7 @@
 """What must not stall the queue."""
 
-from tests.e2e.test_queue import add, job_of
 from tests.support.repos import repository
+from tests.support.tasks import add, job_of
 
 
 def test_a_slow_before_does_not_stall_a_pane_that_another_task_also_waits_for(bed):

@@ -3,9 +3,9 @@
 import shlex
 import sys
 
-from tests.e2e.test_queue import add, await_state, give_up, job_of, task
 from tests.support.bed import PUPPET, Puppet, until
 from tests.support.repos import git, repository, write
+from tests.support.tasks import add, await_state, give_up, job_of, task
 
 COMMIT = "git add -A && git -c user.name=t -c user.email=t@example.invalid commit -qm work"
 

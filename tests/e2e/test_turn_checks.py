@@ -1,21 +1,15 @@
 """`say`, `explain`, `check`, `after_turn` and `digest`, on panes that have no job."""
 
 import json
-import subprocess
 
 import pytest
 
-from tests.e2e.test_unread_turns import row_of, take_turn, watched
 from tests.support.bed import until
+from tests.support.projects import trust_new_project
 from tests.support.repos import commit, repository, write
+from tests.support.turns import row_of, take_turn, watched
 from watcher.errors import Refused
 from watcher.operations.panes import turns
-
-
-def trust(bed, folder, text):
-    subprocess.run(["git", "init", "-q", folder], check=True)
-    (folder / ".panewatch.toml").write_text(text)
-    bed.run("trust", "--yes", cwd=folder)
 
 
 def lines(path):
@@ -69,7 +63,7 @@ def test_after_turn_runs_only_for_a_change_and_its_alert_waits_for_it(bed):
     command = (
         f"echo $$ $MAM_SESSION_UUID >> {runs}; touch litter; until test -e {gate}; do sleep 0.05; done; test -e ok"
     )
-    trust(bed, bed.workspace, f'after_turn = ["test"]\n[checks]\ntest = "{command}"\n')
+    trust_new_project(bed, bed.workspace, f'after_turn = ["test"]\n[checks]\ntest = "{command}"\n')
     agent = bed.puppet()
     bed.watch()
 
@@ -109,7 +103,7 @@ def test_after_turn_runs_only_for_a_change_and_its_alert_waits_for_it(bed):
 
 def test_a_failure_outlasts_other_changes_and_a_restart_until_it_is_mended_or_committed(bed):
     repo = repository(bed.workspace, {"tests/a": "real", "app": ""})
-    trust(bed, repo, 'after_turn = ["keep:tests/**", "check:test ! -e broken"]\n')
+    trust_new_project(bed, repo, 'after_turn = ["keep:tests/**", "check:test ! -e broken"]\n')
     agent = bed.puppet()
     watcher = bed.watch()
 
@@ -131,7 +125,9 @@ def test_a_failure_outlasts_other_changes_and_a_restart_until_it_is_mended_or_co
 def test_a_check_that_hangs_is_ended_and_says_so_in_a_project_that_was_trusted_later(bed):
     agent = bed.puppet()
     bed.watch()
-    trust(bed, bed.workspace, 'after_turn = ["test"]\n[checks]\ntest = {run = "sleep 600", timeout = "1s"}\n')
+    trust_new_project(
+        bed, bed.workspace, 'after_turn = ["test"]\n[checks]\ntest = {run = "sleep 600", timeout = "1s"}\n'
+    )
     agent.show("working")
     bed.ticks(3)
     (bed.workspace / "new").touch()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.e2e.test_mends import nudge
+from tests.support.nudges import nudge
 from tests.support.repos import commit, git, repository, write
 
 

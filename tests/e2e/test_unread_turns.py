@@ -4,21 +4,7 @@ import subprocess
 
 from tests.support.bed import until
 from tests.support.person import Person
-
-
-def row_of(bed, agent):
-    return next(row for row in bed.json("panes") if row["pane"] == agent.pane)
-
-
-def watched(bed, agent):
-    return next((row for row in bed.snapshot()["panes"] if row["pane"] == agent.pane), {})
-
-
-def take_turn(bed, agent):
-    agent.show("working")
-    until(lambda: watched(bed, agent).get("state") == "working")
-    agent.show("idle")
-    return until(lambda: watched(bed, agent)["turn"])
+from tests.support.turns import row_of, take_turn, watched
 
 
 def test_a_turn_is_unread_until_it_is_looked_at_jumped_to_or_followed_by_another(bed):

@@ -10,7 +10,7 @@ import anyio
 import msgspec
 from starlette.requests import Request
 
-from tests.watcher.agents.records.test_described import ROBO
+from tests.watcher.agents.records.robo import ROBO
 from watcher.agents.catalog import load_profiles
 from watcher.agents.records.described.transcript import Transcript
 from watcher.agents.records.reset_times import reset_time

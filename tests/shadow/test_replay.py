@@ -3,8 +3,8 @@ import pytest
 from shadow.journal import Journal
 from shadow.lines import Reader
 from shadow.replay import replay
+from tests.shadow.grades import GRADES
 from tests.shadow.stories import Story
-from tests.shadow.test_grades import GRADES
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from shadow.confidence import upper_bound
 from shadow.journal import Journal
 from shadow.stats import IdleRule, Spread, percent, summarise
+from tests.shadow.grades import GRADES
 from tests.shadow.stories import Story, attempts_in
-from tests.shadow.test_grades import GRADES
 
 
 @pytest.fixture

@@ -35,3 +35,9 @@ def as_person(bed, cwd, *args, code=0):
     done = start_as_person(bed, cwd, PANEWATCH, *args)()
     assert done.returncode == code and "unexpected" not in done.stderr, done
     return done
+
+
+def trust_new_project(bed, folder, text):
+    subprocess.run(["git", "init", "-q", folder], check=True)
+    (folder / ".panewatch.toml").write_text(text)
+    bed.run("trust", "--yes", cwd=folder)

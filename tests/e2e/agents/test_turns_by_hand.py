@@ -4,10 +4,10 @@ import pytest
 
 from fixtures.model.steps import Say, Stall
 from tests.e2e.agents.real import real_agent
-from tests.e2e.test_turn_checks import trust
-from tests.e2e.test_unread_turns import row_of, watched
 from tests.support.bed import until
 from tests.support.person import Person
+from tests.support.projects import trust_new_project
+from tests.support.turns import row_of, watched
 
 OTHERS = [pytest.param(name, marks=pytest.mark.all_agents) for name in ("gemini", "opencode", "qwen", "aider")]
 # All different, or an agent takes them for a model that is stuck in a loop.
@@ -19,7 +19,9 @@ QUESTION = "Stripe or Adyen? #(true)"
 def test_its_last_words_are_unread_until_seen_and_a_failed_check_goes_back(bed, name):
     person = Person(bed)
     agent = bed.stack.enter_context(real_agent(bed, name, under_run=False))
-    trust(bed, agent.workspace, 'after_turn = ["test"]\n[checks]\ntest = "echo one; echo two; test ! -e broken"\n')
+    trust_new_project(
+        bed, agent.workspace, 'after_turn = ["test"]\n[checks]\ntest = "echo one; echo two; test ! -e broken"\n'
+    )
     bed.watch()
     stall = Stall()
     agent.submit(agent.model.script(stall, Say(f"{THOUGHTS} {QUESTION}")).prompt)

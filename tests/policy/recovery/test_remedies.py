@@ -3,33 +3,13 @@
 import pytest
 from msgspec.structs import replace
 
-from policy.gate import conditions, deadlines, evidence, new_facts, watch_state
-from policy.jobs.record import AgentCapabilities, Facts, Pause, SentNudge
-from policy.jobs.reports import ReportFiles
+from policy.gate import conditions, deadlines, new_facts, watch_state
+from policy.jobs.record import Facts, Pause, SentNudge
 from policy.panes.observations import AgentEvent, Background
 from policy.recovery import remedies
 from policy.recovery.remedies import Escalate, Nudge, WaitUntil
-from tests.support.values import BINDING, BLOCKED, IDLE, RUNNING, SEALED, START, TIMING, WORKING
-
-JOB = replace(RUNNING, mend=2, binding=replace(BINDING, capabilities=AgentCapabilities(records_prompts=True)))
-OURS, SHELL = AgentEvent("prompt", 1001, (BINDING.nonce,)), (Background("shell", "npm run dev"),)
-UNSEALED = ReportFiles()
-T0 = START.after(10)
-
-
-def ended(how="finished", *before, **more):
-    ending = AgentEvent(how, T0.wall, passing=more.get("passing", False), resets_at=more.get("resets_at"))
-    return replace(IDLE, history=(OURS, *before, ending), setback=None if how == "finished" else how, **more)
-
-
-def remedy(observation, seconds, job=JOB, files=UNSEALED, checks=()):
-    """After the agent has been so for this long."""
-    seen, now = None, T0
-    for step in (0, 1, 2, 3):
-        seen = watch_state.advance(seen, job, observation, files, now := T0.after(step * min(seconds, 3) / 3))
-    now = T0.after(seconds)
-    found = evidence.gather(job, observation, files, replace(seen, last=now, checks=checks), TIMING, now)
-    return remedies.mend(job, observation, found, conditions.judge(found))
+from tests.policy.recovery.endings import JOB, OURS, SHELL, T0, UNSEALED, ended, remedy
+from tests.support.values import BLOCKED, IDLE, RUNNING, SEALED, START, TIMING, WORKING
 
 
 def having(*kinds):

@@ -7,7 +7,7 @@ from policy.gate import conditions, deadlines, evidence, watch_state
 from policy.panes.observations import Background
 from policy.recovery import escalation
 from policy.recovery.remedies import Nudge
-from tests.policy.recovery.test_remedies import JOB, T0, UNSEALED, ended, remedy
+from tests.policy.recovery.endings import JOB, T0, UNSEALED, ended, remedy
 from tests.support.values import SEALED, TIMING
 
 ONCE = Background("wakeup", "a wake-up", T0.wall, T0.wall + 120)

@@ -7,10 +7,10 @@ from dataclasses import replace
 import pytest
 from textual import events
 
-from tests.e2e.test_turn_checks import trust
-from tests.e2e.test_unread_turns import row_of, take_turn, watched
 from tests.support.bed import PATIENCE_SECONDS, until
+from tests.support.projects import trust_new_project
 from tests.support.repos import repository
+from tests.support.turns import row_of, take_turn, watched
 from tests.watcher.console.seat import Seat, at_console
 from watcher.clock import SystemClock
 from watcher.console.composer import PURPOSES
@@ -71,7 +71,7 @@ async def test_a_reply_reaches_the_agent_that_it_was_begun_for_and_no_other(bed)
 @at_console
 async def test_a_turn_is_unread_until_somebody_is_there_and_its_failed_check_is_sent_back(bed):
     repository(bed.workspace, {"a.txt": "old\n"})
-    trust(bed, bed.workspace, f'after_turn = ["test"]\n[checks]\ntest = "{FAILING}"\n')
+    trust_new_project(bed, bed.workspace, f'after_turn = ["test"]\n[checks]\ntest = "{FAILING}"\n')
     agent = bed.puppet()
     bed.watch()
     take_turn(bed, agent)

@@ -7,7 +7,7 @@ from datetime import datetime
 
 import pytest
 
-from tests.watcher.agents.builtin.claude.test_reader import Claude
+from tests.watcher.agents.builtin.claude.sample import Claude
 from watcher.agents.records.reader import LAST_WORDS_CHARS, ReaderInput
 
 ROW_AT = datetime.fromisoformat("2030-01-01T00:00:00Z").timestamp()

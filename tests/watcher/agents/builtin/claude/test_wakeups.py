@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.watcher.agents.builtin.claude.test_reader import Claude
+from tests.watcher.agents.builtin.claude.sample import Claude
 from watcher.agents.records.reader import ReaderInput
 
 DUE = int(time.time()) + 86400
