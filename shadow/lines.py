@@ -8,7 +8,7 @@ from typing import Literal, Self
 import msgspec
 from msgspec import Struct
 
-from policy.jobs.record import FORMAT, Source, Status
+from policy.jobs.record import Source, Status, why_format_is_too_new
 from policy.jobs.verdicts import ConditionName, ConditionResult, VerdictName
 from policy.panes.observations import PaneState
 from shadow.journal import Journal, Tail
@@ -108,8 +108,8 @@ class Reader:
 
 
 def _check_format(found: int) -> None:
-    if found > FORMAT:
-        raise NewerFormat(f"has a line of format {found}, and this release reads {FORMAT}")
+    if why := why_format_is_too_new(found, "a line"):
+        raise NewerFormat(why)
 
 
 class JobLines:

@@ -1,7 +1,5 @@
 """Takes every verdict, and logs its changes and each attempt's outcome."""
 
-from collections.abc import Callable
-
 from policy.gate.evidence import Evidence, in_bound_process
 from policy.gate.watch_state import Timing, WatchState
 from policy.jobs.record import Job
@@ -10,30 +8,21 @@ from policy.panes.observations import Observation
 from policy.recovery.escalation import patience_seconds
 from shadow.log import ShadowLog
 
-Commit = Callable[[str], None]
-"""Observes and hashes the job once more, then asks the engine."""
 MAX_REVIEW_SECONDS = 600.0
 
 
 class Runner:
-    def __init__(self, log: ShadowLog, commit: Commit | None = None) -> None:
+    def __init__(self, log: ShadowLog) -> None:
         self._log = log
-        self._commit = commit
         self._logged: dict[str, tuple[object, ...]] = {}
 
-    def record(self, job: Job, evidence: Evidence, verdict: Verdict, commits: bool) -> None:
-        """An approval is on disk when this returns. Raises OSError, and then nothing may be committed."""
-        # A new seal is a new candidate, which needs its own line before it may be committed.
+    def record(self, job: Job, evidence: Evidence, verdict: Verdict, completes: bool) -> None:
+        """An approval is on disk when this returns. Raises OSError, and then nothing may be completed."""
+        # A new seal is a new candidate, which needs its own line before it may be completed.
         key = (job.attempt_id, job.status, verdict.reasons, evidence.files.seal if verdict.approved else None)
         if self._logged.get(job.job_id) != key:
-            self._log.write("verdict", job, evidence, verdict, mode="commit" if commits else "shadow")
+            self._log.write("verdict", job, evidence, verdict, mode="commit" if completes else "shadow")
             self._logged[job.job_id] = key
-
-    def consider(self, job: Job, evidence: Evidence, verdict: Verdict) -> None:
-        """`record`, and then the commit that this runner was given, for a caller with no loop of its own."""
-        self.record(job, evidence, verdict, commits=self._commit is not None)
-        if verdict.approved and self._commit and job.status == "running":
-            self._commit(job.job_id)
 
     def close(self, job: Job, evidence: Evidence, verdict: Verdict, cut_short: bool = False) -> None:
         """`cut_short`: the pane took new work before the gate could have approved, so a hold proves nothing."""
@@ -52,7 +41,7 @@ def took_new_work(job: Job, observation: Observation, watch_state: WatchState | 
     """Since this job ended. `watch_state` is of the review so far."""
     if any(entry.kind == "prompt" and entry.at > job.updated_at for entry in observation.history or ()):
         return True
-    return observation.state == "working" and watch_state is not None and watch_state.rested(timing)
+    return observation.state == "working" and watch_state is not None and watch_state.is_idle_now(timing)
 
 
 def review_is_over(evidence: Evidence, verdict: Verdict, ended_seconds: float) -> bool:

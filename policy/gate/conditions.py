@@ -114,7 +114,7 @@ def fresh_idle(evidence: Evidence) -> ConditionResult:
         return finding
     if watch_state is None:
         return unknown("no_watcher", "The agent is idle, but no watcher is sampling it.")
-    if not watch_state.rested(evidence.timing) or evidence.now.since(watch_state.last) > MAX_GAP_SECONDS:
+    if not watch_state.is_idle_now(evidence.timing) or evidence.now.since(watch_state.last) > MAX_GAP_SECONDS:
         return failed("idle_too_short", f"The agent must stay idle for {evidence.timing.idle_seconds:g} s.")
     return passed("idle", "The agent is idle, and has stayed so.")
 

@@ -115,7 +115,7 @@ def next_step(job: Job, observation: Observation, stopped: bool, watch_state: Wa
     if not overdue(job, now):
         return "wait"
     if stopped:
-        samples = watch_state.idle.samples if watch_state.idle and watch_state.rested(timing) else 0
+        samples = watch_state.idle.samples if watch_state.idle and watch_state.is_idle_now(timing) else 0
         return "time_out" if stop_has_lasted(job, observation, samples) else "wait"
     if facts.interrupted and now.since(facts.interrupted) < INTERRUPT_SPACING_SECONDS:
         return "wait"

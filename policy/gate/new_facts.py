@@ -127,7 +127,7 @@ def _rested(job: Job, watch_states: tuple[WatchState | None, ...], timing: Timin
     if job.binding.capabilities.records_prompts or job.facts.anchor_at is None or job.facts.settled:
         return False
     return any(
-        watch_state and watch_state.turn == job.facts.follow_ups and watch_state.rested(timing)
+        watch_state and watch_state.turn == job.facts.follow_ups and watch_state.is_idle_now(timing)
         for watch_state in watch_states
     )
 

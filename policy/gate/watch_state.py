@@ -67,7 +67,7 @@ class WatchState(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def was_idle_since_seal(self, timing: Timing) -> bool:
         return self.longest_rest_seconds is not None and self.longest_rest_seconds >= timing.idle_seconds
 
-    def rested(self, timing: Timing) -> bool:
+    def is_idle_now(self, timing: Timing) -> bool:
         idle = self.idle
         return bool(idle and idle.samples >= MIN_IDLE_SAMPLES and self.last.since(idle.since) >= timing.idle_seconds)
 
@@ -121,9 +121,7 @@ def _advance_idle(
         return None
     agent = observation.generation.agent.pid if observation.generation else None
     latest = observation.history[-1].at if observation.history else None
-    # With no follow-up it is as release 0.1 wrote it, so that a command can go on from that watcher's samples.
-    after = f"{job.facts.anchor_at}/{files.seal}/{agent}/{latest}/{len(observation.background)}"
-    after += f"/{job.facts.follow_ups}" if job.facts.follow_ups else ""
+    after = f"{job.facts.anchor_at}/{job.facts.follow_ups}/{files.seal}/{agent}/{latest}/{len(observation.background)}"
     gap = max(now.since(watch_state.last), now.wall - watch_state.last.wall)
     if watch_state.idle is None or watch_state.idle.after != after or gap > MAX_GAP_SECONDS:
         return IdleStreak(now, 1, after)

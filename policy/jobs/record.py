@@ -14,6 +14,14 @@ from policy.reasons import Cause, Reason
 
 FORMAT = 1
 
+
+def why_format_is_too_new(found: object, subject: object) -> str | None:
+    """Every stored file names its format. A newer one is refused by name, and never rewritten."""
+    if isinstance(found, int) and found > FORMAT:
+        return f"{subject} has format {found}, and this release reads {FORMAT}. Upgrade panewatch."
+    return None
+
+
 Status = Literal["pending", "running", "completed", "error", "cancelled"]
 ACTIVE: tuple[Status, ...] = ("pending", "running")
 TERMINAL: tuple[Status, ...] = ("completed", "error", "cancelled")

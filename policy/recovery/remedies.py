@@ -91,7 +91,7 @@ def mend(job: Job, observation: Observation, evidence: Evidence, verdict: Verdic
     spent = _spent(job, hold)
     wait_seconds = 0.0 if spent and hold.kind == "api_error" else hold.wait_seconds
     left = max(wait_seconds, settle_seconds) - now.since(watch_state.idle.since)
-    if left > 0 or not watch_state.rested(evidence.timing):
+    if left > 0 or not watch_state.is_idle_now(evidence.timing):
         then = "a person is called" if spent else "the agent is nudged"
         return WaitUntil(
             hold.kind, now.wall + max(left, 0), f"{escalation.in_brief(hold.finding)} Unless that passes, {then}."

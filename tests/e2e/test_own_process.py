@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 
 import pytest
 
@@ -25,14 +24,6 @@ def test_the_users_own_modules_on_pythonpath_are_not_run_and_checks_still_get_th
     agent.finish(job)
     bed.await_status(job, "completed")
     assert (bed.workspace / "seen").read_text() == path
-
-
-def test_a_script_that_calls_the_main_function_itself_works_beside_the_users_policy(bed):
-    (bed.workspace / "policy.py").write_text(THEIRS)
-    (script := bed.folder / "entry").write_text("from watcher.cli.main import main\nmain()\n")
-    env = bed.env | {"PYTHONPATH": "."}
-    done = subprocess.run([sys.executable, script, "jobs", "--json"], env=env, cwd=bed.workspace, capture_output=True)
-    assert (done.returncode, done.stdout.strip(), done.stderr) == (0, b"[]", b"")
 
 
 @pytest.fixture

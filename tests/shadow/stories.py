@@ -55,7 +55,7 @@ class Story:
         self.restart_watcher()
 
     def restart_watcher(self):
-        self.runner, self.watch_state = Runner(ShadowLog(self.journal), None), None
+        self.runner, self.watch_state = Runner(ShadowLog(self.journal)), None
         return self
 
     def stay(self, state, seconds):
@@ -65,7 +65,7 @@ class Story:
             self.watch_state = advance(self.watch_state, self.job, observation, self.files, self.now)
             self.evidence = gather(self.job, observation, self.files, self.watch_state, Timing(), self.now)
             self.verdict = conditions.judge(self.evidence)
-            self.runner.consider(self.job, self.evidence, self.verdict)
+            self.runner.record(self.job, self.evidence, self.verdict, completes=False)
         return self
 
     def work(self, seconds=5):

@@ -7,27 +7,28 @@ from shadow.runner import Runner
 from tests.support.values import IDLE, RUNNING, WORKING, watched
 
 
-def consider(runner, observation):
+def record(runner, observation):
     evidence = watched(observation=observation)
-    runner.consider(RUNNING, evidence, judge(evidence))
+    runner.record(RUNNING, evidence, judge(evidence), completes=True)
 
 
-def test_only_changes_are_logged_and_the_line_is_there_before_the_commit(tmp_path):
-    journal, logged_at_commit = Journal(tmp_path), []
-    runner = Runner(ShadowLog(journal), lambda _: logged_at_commit.append(list(decoded(journal.lines()))))
-    for observation in (WORKING, WORKING, IDLE):
-        consider(runner, observation)
-    assert [[line["verdict"] for line in lines] for lines in logged_at_commit] == [["hold", "candidate_approved"]]
+def verdicts(journal):
+    return [line["verdict"] for line in decoded(journal.lines())]
 
 
-def test_nothing_is_committed_while_the_line_cannot_be_written(tmp_path):
-    journal, commits = Journal(tmp_path), []
-    runner = Runner(ShadowLog(journal), commits.append)
+def test_only_changes_are_logged(tmp_path):
+    runner = Runner(ShadowLog(journal := Journal(tmp_path)))
+    for observation in (WORKING, WORKING, IDLE, IDLE):
+        record(runner, observation)
+    assert verdicts(journal) == ["hold", "candidate_approved"]
+
+
+def test_a_line_that_cannot_be_written_raises_each_time_until_it_is(tmp_path):
+    runner = Runner(ShadowLog(journal := Journal(tmp_path)))
     journal.path.mkdir()
     for _ in range(2):
         with pytest.raises(IsADirectoryError):
-            consider(runner, IDLE)
-    assert commits == []
+            record(runner, IDLE)
     journal.path.rmdir()
-    consider(runner, IDLE)
-    assert commits == [RUNNING.job_id]
+    record(runner, IDLE)
+    assert verdicts(journal) == ["candidate_approved"]

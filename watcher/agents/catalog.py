@@ -9,8 +9,9 @@ from typing import Any
 
 import msgspec
 
+from policy.jobs.record import why_format_is_too_new
 from watcher.agents import builtin
-from watcher.agents.profile import FORMAT, Condition, Profile, RowRule, ScreenRules
+from watcher.agents.profile import Condition, Profile, RowRule, ScreenRules
 from watcher.errors import BadInput
 
 MAX_PROFILE_BYTES = 256 * 1024
@@ -146,9 +147,8 @@ def _read(path: Path) -> Table:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
         raise _refusal(path, f"cannot be read as UTF-8 TOML ({error})") from error
-    version = table.get("format", FORMAT)
-    if isinstance(version, int) and version > FORMAT:
-        raise BadInput(f"{path}: format {version} is newer than this panewatch reads ({FORMAT}). Upgrade panewatch.")
+    if why := why_format_is_too_new(table.get("format"), path):
+        raise BadInput(why)
     return table
 
 

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, field
 from msgspec.structs import force_setattr
 
+from policy.jobs.record import FORMAT
 from policy.panes.observations import DialogKind, TurnFailure
 from watcher.config.section import Section
 
-FORMAT = 1
 DESCRIBED = "described"
 """Stands in `records.reader` for the shared reader of a `records.log`."""
 

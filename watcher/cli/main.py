@@ -18,9 +18,6 @@ def worker() -> None:
 
 
 def _start(run: Callable[[list[str]], None]) -> None:
-    if os.environ.get("PYTHONPATH"):
-        # For a caller other than the launcher: our `policy` and `shadow` lie beside `watcher`.
-        sys.path.insert(0, __file__.rsplit(os.sep, 3)[0])
     _open_streams()
     try:
         _run_and_report(run)

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Meta, field
 
 from policy.gate.watch_state import Timing
-from policy.jobs.record import FORMAT
+from policy.jobs.record import FORMAT, why_format_is_too_new
 from watcher.config.alerts import Alerts
 from watcher.config.mqtt import Mqtt
 from watcher.config.section import Section
@@ -45,8 +45,8 @@ def load_config(path: Path) -> Config:
         if path.stat().st_size > MAX_CONFIG_BYTES:
             raise BadInput(f"{path} is larger than 1 MB, so it is no config. Mend or remove it.")
         table = msgspec.toml.decode(path.read_text("utf-8-sig"))
-        if isinstance(table.get("format"), int) and table["format"] > FORMAT:
-            raise BadInput(f"{path} has format {table['format']}, newer than this release reads. Upgrade panewatch.")
+        if why := why_format_is_too_new(table.get("format"), path):
+            raise BadInput(why)
         return msgspec.convert(table, Config)
     except (FileNotFoundError, NotADirectoryError):
         return Config()

@@ -33,7 +33,7 @@ class Assessment(Struct, frozen=True):
     observation: Observation
     """With its history, which the evidence leaves out."""
     raced: bool = False
-    """Someone else changed the job after it was read, so nothing may be committed on this."""
+    """Someone else changed the job after it was read, so it may not be completed on this."""
 
 
 def real_submit(context: Context) -> Submit:
@@ -83,16 +83,12 @@ def assess(
     submit: Submit,
     judge: conditions.Gate = conditions.judge,
     watched: bool = True,
-    has_rounds: bool = True,
 ) -> Assessment:
-    """`job` must have been read before the pane was, so that its version vouches for the observation.
-
-    A watcher of release 0.1 has no rounds, and keeps its results in the watch state.
-    """
+    """`job` must have been read before the pane was, so that its version vouches for the observation."""
     facts = new_facts.new_facts(job, observation, files, before, timing, now)
     job, raced = learn(job, facts, observation, now, submit)
     watch_state = advance(before, job, observation, files, now) if watched else None
-    if watch_state and has_rounds:
+    if watch_state:
         watch_state = replace(watch_state, checks=rounds.checks(job, files, watch_state))
     evidence = gather(job, observation, files, watch_state, timing, now)
     return Assessment(job, evidence, judge(evidence), observation, raced)
@@ -113,8 +109,7 @@ def assess_now(context: Context, job: Job, submit: Submit) -> tuple[Assessment, 
     files = with_spool_problem(Stabiliser(job.binding.work_dir).read(), problem)
     timing = snapshot.timing if snapshot else context.config.timing
     now = context.clock.now()
-    watched, older = snapshot is not None, snapshot is not None and snapshot.is_older
-    return assess(job, observation, files, before, timing, now, submit, watched=watched, has_rounds=not older), snapshot
+    return assess(job, observation, files, before, timing, now, submit, watched=snapshot is not None), snapshot
 
 
 def void_seal(context: Context, job: Job, cause: VoidCause) -> None:

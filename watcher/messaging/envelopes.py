@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from policy.jobs.blockers import WORKER_MARK
-from policy.jobs.record import FORMAT, Job
+from policy.jobs.record import FORMAT, Job, why_format_is_too_new
 from policy.jobs.requests import Decision, Refusal, Request, RequestName
 from policy.panes.observations import Dialog
 from watcher.clock import timestamp
@@ -59,8 +59,8 @@ def open_event(engine: Engine, job: Job, data: bytes, was_replaced: WasReplaced)
         return Refusal("malformed", f"it is no event ({one_line(str(error))})")
     if not signed:
         return Refusal("bad_signature", "it is not signed with this attempt's key")
-    if envelope.format > FORMAT:
-        return Refusal("newer_format", f"it has format {envelope.format}, and this release reads {FORMAT}")
+    if why := why_format_is_too_new(envelope.format, "it"):
+        return Refusal("newer_format", why)
     detail = envelope.detail and printable(envelope.detail[:MAX_DETAIL_CHARS])
     asks = Dialog(f"worker-{envelope.seq}", "permission", detail or "reported by the worker", (), WORKER_MARK)
     return Request(

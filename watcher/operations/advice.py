@@ -159,7 +159,7 @@ def _say(context: Context, job: Job, action: Action, _shown: DisplayedJob) -> st
 
 
 def _seal(context: Context, job: Job, _action: Action, shown: DisplayedJob) -> str:
-    authority.refuse_own_job(context, job, "report finalize")
+    authority.admit_change(context, job, "report finalize")
     if _report_stamp(job) != shown.report:
         raise _changed(job, "report")
     sealing.seal(job.binding.work_dir)

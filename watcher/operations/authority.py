@@ -10,6 +10,7 @@ from watcher.agents.catalog import session_variables
 from watcher.checks import CHECK_VARIABLE
 from watcher.context import Context
 from watcher.errors import Refused
+from watcher.operations.daemon import require_same_version
 from watcher.panes.kernel import Kernel, descendants, is_alive
 from watcher.registry.launches import Launches
 
@@ -24,6 +25,12 @@ _STATED_SESSIONS = "MAM_CALLER_SESSIONS"
 def with_stated_sessions(environ: Mapping[str, str], sessions: Iterable[str]) -> Mapping[str, str]:
     """For a caller that names its session in each request, and not in the environment."""
     return {**environ, _STATED_SESSIONS: " ".join(sessions)}
+
+
+def admit_change(context: Context, job: Job, command: str) -> None:
+    """Every operator's command that changes a job begins here."""
+    refuse_own_job(context, job, command)
+    require_same_version(context)
 
 
 def refuse_own_job(context: Context, job: Job, command: str) -> None:

@@ -16,11 +16,11 @@ from watcher.errors import PanewatchError, Refused, StorageError
 from watcher.files import locked, storage, write_whole
 from watcher.panes.connect import ADDRESS_VARIABLE
 from watcher.registry.root import Root
-from watcher.registry.state import Snapshot, last_snapshot, read_snapshot, watcher_runs
+from watcher.registry.state import Snapshot, read_snapshot, watcher_runs
 from watcher.registry.tasks import TaskStore
+from watcher.version import VERSION
 
 _BROKER_NOTE = "last-broker"
-_HOW_TO_REPLACE = "Restart its service, or run `panewatch watch --stop` and start it again. No job is lost by that."
 _START_SECONDS = 15.0
 _STOP_SECONDS = 15.0
 _MAX_LOG_BYTES = 4 << 20
@@ -28,49 +28,53 @@ _POLL_SECONDS = 0.05
 
 
 class _Author(msgspec.Struct):
-    """All that we ask of the state file, so that a watcher of another release can be stopped too."""
+    """All that we ask of the state file, so that a watcher of another version is known and can be stopped."""
 
     pid: int
+    address: str = ""
+    version: str = "0.1.0"
 
 
 def ensure_watcher(context: Context) -> None:
     """Failing to start one is a warning: the command that asked can still do its own work."""
     root = context.root
     if watcher_runs(root):
-        if older := replace_older_watcher(context):
-            context.tell(f"the watcher is of release {older.version}. {_HOW_TO_REPLACE}")
+        try:
+            require_same_version(context)
+        except Refused as refusal:
+            context.tell(str(refusal))
     elif os.environ.get("MAM_AUTOSTART") == "0":
         context.tell("no watcher is running, so no job is being judged. Start one with `panewatch watch`.")
     else:
         _start_unless_running(context)
 
 
-def replace_older_watcher(context: Context) -> Snapshot | None:
-    """If a command started it. One that a person or a service started is theirs to restart, and is returned."""
-    older = last_snapshot(context.root)
-    if older is None or not older.is_older:
-        return None
+def require_same_version(context: Context) -> None:
+    """Before work is added or changed, since a watcher of another version would misread it or drop part of it.
+
+    One that a command started is replaced. One that a person or a service started is theirs to restart.
+    """
+    other = _author(context.root)
+    if other is None or other.version == VERSION or not watcher_runs(context.root):
+        return
     import psutil
 
-    environ = {}
-    with suppress(psutil.Error):
-        environ = psutil.Process(older.pid).environ()
-    if ADDRESS_VARIABLE not in environ or os.environ.get("MAM_AUTOSTART") == "0":
-        return older
-    with locked(context.root.locks / "upgrade", _START_SECONDS + _STOP_SECONDS):
-        if watcher_pid(context.root) == older.pid:
-            context.tell(f"replacing the watcher of release {older.version}.")
-            stop_watcher(context)
-            _start_unless_running(replace(context, address=older.address))
-    return None
-
-
-def refuse_older_watcher(context: Context, what: str) -> None:
-    """Before anything is written that such a watcher would misread."""
-    if older := replace_older_watcher(context):
+    try:
+        by_command = ADDRESS_VARIABLE in psutil.Process(other.pid).environ()
+    except psutil.NoSuchProcess:
+        return  # It was killed, and its successor has not ticked yet.
+    except psutil.Error:
+        by_command = False
+    if not by_command or os.environ.get("MAM_AUTOSTART") == "0":
         raise Refused(
-            f"nothing was done: the watcher is of release {older.version}, and knows no {what}. {_HOW_TO_REPLACE}"
+            f"the watcher is of version {other.version}, not {VERSION}, so no work can be added or changed. "
+            "Restart its service, or run `panewatch watch --stop` and start it again. No job is lost by that."
         )
+    with locked(context.root.locks / "upgrade", _START_SECONDS + _STOP_SECONDS):
+        if watcher_pid(context.root) == other.pid:
+            context.tell(f"replacing the watcher of version {other.version}.")
+            stop_watcher(context)
+            _start_unless_running(replace(context, address=other.address))
 
 
 def _start_unless_running(context: Context) -> None:
@@ -172,11 +176,16 @@ def _in_commands(store: TaskStore) -> list[Task]:
 
 def watcher_pid(root: Root) -> int | None:
     """Also of a watcher that has stopped ticking. A killed one's pid may be another program's by now."""
+    author = _author(root)
+    return author.pid if author and _holds_lock(root, author.pid) else None
+
+
+def _author(root: Root) -> _Author | None:
     try:
-        pid = msgspec.json.decode((root.state / "watcher.json").read_bytes(), type=_Author).pid
+        author = msgspec.json.decode((root.state / "watcher.json").read_bytes(), type=_Author)
     except (OSError, ValueError, RecursionError):
         return None
-    return pid if pid > 0 and _holds_lock(root, pid) else None
+    return author if author.pid > 0 else None
 
 
 def _holds_lock(root: Root, pid: int) -> bool:

@@ -1,8 +1,8 @@
-"""Every stored file names its format. A newer one is refused by name, and never rewritten."""
+"""Asking a stored JSON file for its format."""
 
 import msgspec
 
-from policy.jobs.record import FORMAT
+from policy.jobs.record import FORMAT, why_format_is_too_new
 
 
 class _Versioned(msgspec.Struct):
@@ -11,5 +11,4 @@ class _Versioned(msgspec.Struct):
 
 def why_too_new(data: bytes, path: object) -> str | None:
     """Asked apart from the rest, which a newer format may have changed. Raises ValueError."""
-    found = msgspec.json.decode(data, type=_Versioned).format
-    return f"{path} has format {found}, and this release reads {FORMAT}. Upgrade panewatch." if found > FORMAT else None
+    return why_format_is_too_new(msgspec.json.decode(data, type=_Versioned).format, path)

@@ -15,7 +15,6 @@ from policy.panes.observations import Dialog, PaneState
 from policy.queue.scheduling import QueueState
 from watcher.files import is_locked, write_whole
 from watcher.registry.root import Root
-from watcher.version import VERSION
 
 FRESH_SECONDS = 10.0
 
@@ -81,19 +80,11 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     """The shortest of the last few times from one tick to the next."""
 
     @property
-    def is_older(self) -> bool:
-        return _numbers(self.version) < _numbers(VERSION)
-
-    @property
     def needy_job_ids(self) -> set[str]:
         return {job_id for job_id, state in self.jobs.items() if state.need}
 
     def completes(self, job: Job) -> bool:
         return is_completed_by_watcher(job.unattended, self.commits, self.infers)
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(part) for part in version.split(".")[:2] if part.isdecimal()]
 
 
 def publish(root: Root, snapshot: Snapshot) -> None:

@@ -12,7 +12,7 @@ from typing import BinaryIO, Self
 import msgspec
 from msgspec import Struct
 
-from policy.jobs.record import FORMAT, Job
+from policy.jobs.record import FORMAT, Job, why_format_is_too_new
 from watcher.errors import BadInput
 from watcher.files import privacy_advice, storage, write_at
 from watcher.registry.keys import parse_key
@@ -122,10 +122,8 @@ class WorkFolder:
             attempt_info = msgspec.json.decode(data.decode("utf-8-sig"), type=AttemptInfo)
         except (ValueError, RecursionError) as error:
             raise BadInput(f"{path} is damaged ({error}). Ask the operator to retry the job.") from error
-        if attempt_info.format > FORMAT:
-            raise BadInput(
-                f"{path} has format {attempt_info.format}, newer than this release reads. Upgrade panewatch."
-            )
+        if why := why_format_is_too_new(attempt_info.format, path):
+            raise BadInput(why)
         if not JOB_ID.fullmatch(attempt_info.job_id):
             raise BadInput(f"{path} names no job. Ask the operator to retry the job.")
         return attempt_info

@@ -121,4 +121,4 @@ def test_the_rest_before_our_prompt_does_not_make_our_own_turn_a_persons():
     for second in range(3):
         seen = watch_state.advance(seen, replace(job, facts=Facts()), IDLE, UNSEALED, T0.after(second))
     facts = new_facts.new_facts(job, WORKING, UNSEALED, seen, TIMING, T0.after(3))
-    assert seen.rested(TIMING) and (facts.rested, facts.touched) == (False, False)
+    assert seen.is_idle_now(TIMING) and (facts.rested, facts.touched) == (False, False)

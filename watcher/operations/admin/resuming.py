@@ -57,7 +57,7 @@ def resume(context: Context, job: Job) -> Resumed:
 
 def _open(context: Context, job: Job) -> str:
     binding, observation = job.binding, liveness.look(context, job)
-    authority.refuse_own_job(context, job, "resume")
+    authority.admit_change(context, job, "resume")
     if not job.active or not deadlines.agent_has_left(job, observation):
         raise Refused(f"it is {job.status}, and has not lost its agent. See `panewatch explain {job.job_id}`.")
     if why := liveness.not_stopped(context, job, observation):

@@ -12,7 +12,7 @@ from watcher.context import Context
 from watcher.errors import BadInput, Refused
 from watcher.judging import liveness
 from watcher.operations import authority
-from watcher.operations.daemon import replace_older_watcher
+from watcher.operations.daemon import require_same_version
 from watcher.operations.jobs import delivery, records, stopping
 from watcher.operations.jobs.footer import clean_prompt
 from watcher.operations.jobs.registration import Declarer, NewJob, NextAttempt, as_renewed, summary_of
@@ -55,8 +55,7 @@ def dispatch(
         raise BadInput(f"--id {new_id[:60]!r} is no job id. Give 8 hex digits or a UUID.")
     if job_id is None or not store.exists(new_id):
         pane_id = pane_to_type_in(context, target)
-        # Before there is a record, from which an older watcher would drop what it does not know.
-        replace_older_watcher(context)
+        require_same_version(context)
         try:
             return delivery.deliver(context, context.address, pane_id, order, when_idle_seconds)
         except Refused:
@@ -77,7 +76,7 @@ def retry(
     context: Context, job: Job, target: str | None = None, when_idle_seconds: float | None = None, preamble: str = ""
 ) -> Job:
     """The same prompt again, to whatever agent is in the pane now."""
-    authority.refuse_own_job(context, job, "retry")
+    authority.admit_change(context, job, "retry")
     job, problem = liveness.drain(context, job)
     if problem and job.active:
         raise Refused(f"job {job.job_id} was not retried. {problem.sentence} Mend that, or cancel the job.")
@@ -103,7 +102,7 @@ def redispatch(
     when_idle_seconds: float | None = None,
     declarer: Declarer = "caller",
 ) -> Job:
-    authority.refuse_own_job(context, job, "redispatch")
+    authority.admit_change(context, job, "redispatch")
     prompt = archive.read_prompt(context.root, job) if prompt is None else clean_prompt(prompt)
     request = Request("redispatch", context.source, job.attempt_id, iteration=iteration, summary=summary_of(prompt))
     return _next_attempt(context, job, NextAttempt(job.job_id, prompt, request, declarer), target, when_idle_seconds)
@@ -113,7 +112,6 @@ def _next_attempt(
     context: Context, job: Job, order: NextAttempt, target: str | None, when_idle_seconds: float | None
 ) -> Job:
     as_renewed(context, job, replace(order.request, binding=job.binding))
-    replace_older_watcher(context)
     address = context.address if target else job.binding.address
     pane_id = pane_to_type_in(context, target) if target else _same_pane(context, job)
     return delivery.deliver(context, address, pane_id, order, when_idle_seconds)

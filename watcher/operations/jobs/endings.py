@@ -16,7 +16,6 @@ from watcher.errors import BadInput, Refused
 from watcher.judging import job_diffs, liveness
 from watcher.judging.assessment import assess_now, completion_request, real_submit
 from watcher.operations import authority
-from watcher.operations.daemon import refuse_older_watcher
 from watcher.operations.jobs import records, stopping
 from watcher.operations.jobs.rechecking import await_round
 from watcher.text import one_line
@@ -33,41 +32,40 @@ class Cancellation(Struct, frozen=True):
 
 
 def accept(context: Context, job: Job, after_checks: Callable[[], object] = lambda: None) -> Job:
-    """Commit a standing candidate, through the gate, on a fresh look. `after_checks` may raise to stop it."""
-    authority.refuse_own_job(context, job, "accept")
+    """Complete a standing candidate, through the gate, on a fresh look. `after_checks` may raise to stop it."""
+    authority.admit_change(context, job, "accept")
     if job.active and rounds.has_rounds(job):
         job = _checked_afresh(context, job)
         after_checks()
-    return _commit(context, job)
+    return _complete_through_gate(context, job)
 
 
 def accept_without(context: Context, job: Job, name: str, after_checks: Callable[[], object] = lambda: None) -> Job:
     """As `accept`, with one requirement's failure excused. The caller vouches that a person asks for it."""
-    authority.refuse_own_job(context, job, "accept")
+    authority.admit_change(context, job, "accept")
     if (require := spelled(name)) not in (required := to_verify(job.require)):
         known = f"Name one of: {', '.join(required)}" if required else "It has none, so leave that flag out"
         raise BadInput(f"--without {one_line(name, 80)!r} is no requirement of job {job.job_id}. {known}.")
     if not job.active:
-        return _commit(context, job)
-    refuse_older_watcher(context, "--without")
+        return _complete_through_gate(context, job)
     job = _checked_afresh(context, job)
     after_checks()
     failure = next((result for result in rounds.failures(job.proof.check_history) if result.require == require), None)
     if failure is None or not job.active:
-        return _commit(context, job)
+        return _complete_through_gate(context, job)
     about = {"job_id": job.job_id, "attempt_id": job.attempt_id, "source": context.source}
     context.engine.audit.record("excuse", **about, without=[require])
     excusing = Request("observed", "watcher", job.attempt_id, excuse=Excuse(require, failure.seal, failure.tree))
     try:
         # The round goes on past the failure now, to the requirements that it had not reached.
         excused = records.accepted(context.engine.submit(job.job_id, excusing), "accept").job
-        return _commit(context, _checked_afresh(context, excused))
+        return _complete_through_gate(context, _checked_afresh(context, excused))
     finally:
         if (now := context.engine.store.read(job.job_id)).active and now.proof.excuse:
             context.engine.submit(job.job_id, replace(excusing, excuse=None))
 
 
-def _commit(context: Context, job: Job) -> Job:
+def _complete_through_gate(context: Context, job: Job) -> Job:
     for _ in range(_ACCEPT_TRIES):
         if not job.active:
             return records.submit(context, job, Request("inferred_completed", context.source, job.attempt_id)).job
@@ -87,9 +85,9 @@ def _commit(context: Context, job: Job) -> Job:
 
 def _checked_afresh(context: Context, job: Job) -> Job:
     """Whatever could be stale is run again first, and the polled kinds once more."""
-    assessment, snapshot = assess_now(context, job, real_submit(context))
+    assessment, _ = assess_now(context, job, real_submit(context))
     holds = [finding for name, finding in assessment.verdict.holds.items() if name != "side_effects"]
-    if not assessment.job.active or (snapshot and snapshot.is_older):
+    if not assessment.job.active:
         return assessment.job
     if holds or not rounds.may_run(assessment.verdict):
         hold = (holds or [assessment.verdict.conditions["side_effects"]])[0]
@@ -109,7 +107,7 @@ def complete(context: Context, job: Job, reason: str) -> Job:
     """Override the gate."""
     if not reason.strip():
         raise BadInput("an override needs a reason. Give one with --reason.")
-    authority.refuse_own_job(context, job, "complete")
+    authority.admit_change(context, job, "complete")
     request = Request("completed", context.source, job.attempt_id, detail=one_line(reason, _MAX_REASON_CHARS))
     ended = records.submit(context, job, request).job
     job_diffs.keep(context, ended, None, late=not job.active)
@@ -117,12 +115,12 @@ def complete(context: Context, job: Job, reason: str) -> Job:
 
 
 def finalize(context: Context, job: Job) -> Job:
-    authority.refuse_own_job(context, job, "finalize")
+    authority.admit_change(context, job, "finalize")
     return records.submit(context, job, Request("finalize", context.source, job.attempt_id)).job
 
 
 def cancel(context: Context, job: Job, reason: str | None = None) -> Cancellation:
-    authority.refuse_own_job(context, job, "cancel")
+    authority.admit_change(context, job, "cancel")
     if job.active:
         # What the pane shows now decides whether a key may be sent: the attempt may have finished unwatched.
         job = assess_now(context, job, real_submit(context))[0].job

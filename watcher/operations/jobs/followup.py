@@ -22,7 +22,7 @@ from watcher.text import one_line
 
 def say(context: Context, job: Job, text: str, when_idle_seconds: float = delivery.WHEN_IDLE_SECONDS) -> Job:
     text, binding = footer.clean_prompt(text), job.binding
-    authority.refuse_own_job(context, job, "say")
+    authority.admit_change(context, job, "say")
     place = {"job_id": job.job_id, "attempt_id": job.attempt_id, "pane": binding.pane}
     audit = partial(context.engine.audit.record, "say", **place, source=context.source, detail=one_line(text, 2000))
     send(context, binding.address, binding.pane, text, when_idle_seconds, job=job, before_keys=audit, remind=True)

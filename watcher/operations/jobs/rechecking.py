@@ -8,7 +8,7 @@ from policy.requirements import to_verify
 from watcher.context import Context
 from watcher.errors import BadInput, Refused
 from watcher.operations import authority
-from watcher.operations.daemon import ensure_watcher, refuse_older_watcher
+from watcher.operations.daemon import ensure_watcher
 from watcher.operations.jobs import records, required_checks
 from watcher.operations.jobs.trusted_edit import add_to_start_point
 from watcher.registry.state import read_snapshot
@@ -20,12 +20,11 @@ _NOT_READY_SECONDS = 5.0
 
 def recheck(context: Context, job: Job) -> Job:
     """Run every check again, as it is trusted now. The request waits in the record if they cannot run yet."""
-    authority.refuse_own_job(context, job, "recheck")
+    authority.admit_change(context, job, "recheck")
     if not job.active:
         raise Refused(f"job {job.job_id} has ended as {job.status}. `panewatch show {job.job_id}` lists its checks.")
     if not to_verify(job.require):
         raise BadInput(f"job {job.job_id} has no check to run. Checks are given to `dispatch` with --require.")
-    refuse_older_watcher(context, "`recheck`")
     context.engine.audit.record("recheck", job_id=job.job_id, attempt_id=job.attempt_id, source=context.source)
     ensure_watcher(context)
     if newer := required_checks.after_trust(context, job):

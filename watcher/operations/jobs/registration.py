@@ -13,7 +13,7 @@ from policy.jobs.record import AgentCapabilities, Binding, Job
 from policy.jobs.requests import Request
 from policy.jobs.transitions import decide
 from policy.panes.identity import same_session
-from policy.requirements import POLLED, kind_of, to_verify
+from policy.requirements import to_verify
 from watcher.agents.discovery import Agent
 from watcher.agents.tracker import View
 from watcher.checks.workspace import tree_key
@@ -22,7 +22,6 @@ from watcher.errors import Refused
 from watcher.files import locked
 from watcher.judging import liveness
 from watcher.operations.authority import session_variable
-from watcher.operations.daemon import refuse_older_watcher
 from watcher.operations.jobs import records, required_checks, start_point
 from watcher.registry import agent_starts, archive, environments, workfolder
 from watcher.text import has_controls, one_line
@@ -95,12 +94,6 @@ def _new_job(context: Context, order: NewJob, binding: Binding, agent: Agent) ->
     job_options, cwd = order.job_options, binding.cwd
     wanted = (required_checks.for_task if order.task_id else required_checks.for_new_work)(context, job_options, cwd)
     require = wanted.require
-    if job_options.without:
-        refuse_older_watcher(context, "--without")
-    if job_options.mend_budget or job_options.unattended:
-        refuse_older_watcher(context, "--mend or --unattended")
-    if newer := [text for text in to_verify(require) if kind_of(text) not in POLLED]:
-        refuse_older_watcher(context, f"--require {one_line(newer[0], 60)}")
     if "commit" in require and agent.profile.input.commit_warning:
         context.tell(agent.profile.input.commit_warning)
     proof = start_point.fresh_proof(context, (order.job_id, 1), require, cwd, wanted.commands, order.failed)

@@ -85,7 +85,7 @@ def answer(
             raise
         authority.refuse_own_pane(context, view, agent, command)
         if job:
-            authority.refuse_own_job(context, job, command)
+            authority.admit_change(context, job, command)
             job = assess_now(context, job, real_submit(context))[0].job
         if warning := _warning(view, job, choice):
             context.tell(warning)
@@ -114,7 +114,7 @@ def already_answered(context: Context, target: str, dialog_id: str | None = None
     view, job = _look(context, pane_id)
     if job is None:
         raise Refused(f"pane {pane_id} has no active job, so no blocker to clear. See `panewatch jobs`.")
-    authority.refuse_own_job(context, job, "approve")
+    authority.admit_change(context, job, "approve")
     if view and _waits_out_of_sight(view):
         raise Refused(f"the agent in {pane_id} says that it still waits for an answer. {_bring_into_sight(view)}")
     showing, named = view.observation.dialog if view else None, None

@@ -7,7 +7,7 @@ from policy.jobs.options import is_completed_by_watcher
 from policy.queue import tasks
 from policy.queue.tasks import Queue, Task
 from watcher.context import Context
-from watcher.operations.daemon import ensure_watcher, refuse_older_watcher
+from watcher.operations.daemon import ensure_watcher, require_same_version
 from watcher.operations.jobs import start_point
 from watcher.operations.jobs.dispatch import refuse_agents_without
 from watcher.operations.jobs.footer import clean_prompt
@@ -22,7 +22,7 @@ def add(context: Context, specs: Sequence[TaskSpec], for_worker: bool = False) -
     refuse_agents_without(context, *(spec.job_options for spec in specs))
     store, declaration = TaskStore(context.root), os.urandom(6).hex()
     drafts = list(map(Drafter(context, declaration, for_worker=for_worker).draft, specs))
-    refuse_older_watcher(context, "tasks")
+    require_same_version(context)
     prompts = {task.task_id: clean_prompt(spec.prompt) for task, spec in zip(drafts, specs, strict=True)}
 
     def change(queue: Queue) -> Queue:

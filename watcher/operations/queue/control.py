@@ -16,7 +16,7 @@ from watcher.errors import BadInput, Refused, StorageError
 from watcher.files import LockBusy, locked
 from watcher.git.repository import find_work_tree
 from watcher.operations import authority
-from watcher.operations.daemon import ensure_watcher
+from watcher.operations.daemon import ensure_watcher, require_same_version
 from watcher.operations.jobs.start_point import check_environ
 from watcher.operations.queue import drafting, places
 from watcher.registry.tasks import TaskStore
@@ -38,6 +38,7 @@ def find_task(queue: Queue, word: str) -> Task:
 
 def pause(context: Context) -> Queue:
     """Running tasks go on to their end."""
+    require_same_version(context)
     queue = TaskStore(context.root).update(lambda queue: replace(queue, paused=True))
     _audit(context, "queue_paused")
     return queue
@@ -45,6 +46,7 @@ def pause(context: Context) -> Queue:
 
 def resume(context: Context, targets: Sequence[str] = ()) -> list[Task]:
     """Returns the tasks that were given these panes, since all of their own are gone."""
+    require_same_version(context)
     store, new = TaskStore(context.root), tuple(dict.fromkeys(places.pane_place(context, one) for one in targets))
     known = {*new, *(place for task in store.read().tasks for place in task.places)}
     gone = {place for place in known if places.has_lost_its_pane(context, place)}
@@ -74,6 +76,7 @@ def _repository(tree: str) -> str:
 
 
 def remove(context: Context, word: str) -> Task:
+    require_same_version(context)
     store, now = TaskStore(context.root), context.clock.now().wall
     asked = find_task(store.read(), word)
 
@@ -113,6 +116,7 @@ def only_then_is_left(context: Context, task: Task) -> bool:
 
 def retry(context: Context, word: str) -> Task:
     """The tasks that wait again get this command's environment, since their own went when they ended."""
+    require_same_version(context)
     store, now, declaration = TaskStore(context.root), context.clock.now().wall, os.urandom(6).hex()
     queue = store.read()
     asked = find_task(queue, word)

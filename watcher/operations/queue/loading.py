@@ -15,7 +15,7 @@ from policy.queue.task_names import name_key
 from policy.queue.tasks import Queue, Task
 from watcher.context import Context
 from watcher.errors import BadInput, Refused
-from watcher.operations.daemon import refuse_older_watcher
+from watcher.operations.daemon import require_same_version
 from watcher.operations.jobs.dispatch import refuse_agents_without, vetted_job_options
 from watcher.operations.jobs.footer import clean_prompt
 from watcher.operations.jobs.start_point import check_environ
@@ -55,7 +55,7 @@ def load(context: Context, specs: Sequence[TaskSpec], source: str) -> Loaded:
     plan = loader.plan(seen)
     if not plan.changes:
         return Loaded([], [], len(specs))
-    refuse_older_watcher(context, "tasks")
+    require_same_version(context)
     with ExitStack() as stack:
 
         def change(queue: Queue) -> Queue:

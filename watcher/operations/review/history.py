@@ -46,7 +46,7 @@ def reading_log(context: Context) -> Iterator[None]:
         with storage("read", context.root.shadow.folder):
             yield
     except NewerFormat as error:
-        raise StorageError(f"the log in {context.root.shadow.folder} {error}. Upgrade panewatch.") from error
+        raise StorageError(f"in the log in {context.root.shadow.folder}, {error}") from error
 
 
 class ReviewHistory:
@@ -63,11 +63,11 @@ class ReviewHistory:
                 self._ledger.take(line)
         return self.settle(self._ledger)
 
-    def settle(self, ledger: AttemptIndex) -> list[Attempt]:
+    def settle(self, index: AttemptIndex) -> list[Attempt]:
         """The watcher may have died, or the job moved on to its next attempt, before the log heard of an end."""
         with storage("read", self._context.root.audit.folder):
             self._read_audit()
-        for key, attempt in ledger.attempts.items():
+        for key, attempt in index.attempts.items():
             if not attempt.closed and (job := _record(self._context, attempt.job_id)):
                 if job.attempt_id != attempt.attempt_id:
                     attempt.closed = attempt.cut_short = True
@@ -75,7 +75,7 @@ class ReviewHistory:
                     attempt.end(Ending(job.status, job.ended_by, job.report_sha256))
             if ending := self._endings.pop(key, None):
                 attempt.end(ending)
-        return list(ledger.attempts.values())
+        return list(index.attempts.values())
 
     def _read_audit(self) -> None:
         decode = msgspec.json.Decoder(_Transition).decode
@@ -118,13 +118,13 @@ def history(context: Context, prefix: str) -> Case:
     if len(matches) > 1 and prefix not in matches:
         some = ", ".join(sorted(matches)[:4])
         raise BadInput(f"{prefix!r} starts {len(matches)} job ids ({some}). Give more digits.")
-    job_id, ledger = min(matches), AttemptIndex()
+    job_id, index = min(matches), AttemptIndex()
     with reading_log(context), JobLines(context.root.shadow, job_id) as job_lines:
         found = [(line, raw) for line, raw in job_lines.read_raw() if line.job_id == job_id]
     for line, _ in found:
-        ledger.take(line)
+        index.take(line)
     with closing(ReviewHistory(context)) as review_history:
-        attempts = review_history.settle(ledger)
+        attempts = review_history.settle(index)
     return Case(job_id, [line for line, _ in found], [msgspec.json.decode(raw) for _, raw in found], attempts)
 
 
