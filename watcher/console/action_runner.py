@@ -17,7 +17,7 @@ _MAX_AT_ONCE = 32
 class ActionRunner:
     def __init__(self, context: Context) -> None:
         self._context = context
-        # Its own threads: checks can take minutes, and the surveys must not queue up behind them.
+        # Its own threads: checks can take minutes, and the loaders must not queue up behind them.
         self._threads = ThreadPoolExecutor(_MAX_AT_ONCE)
         self._busy: dict[str, tuple[str, list[str]]] = {}
         self._message, self._message_at = ("", False), 0.0

@@ -41,7 +41,7 @@ class Console(App[None], inherit_bindings=False):
         self._reading, self._body = context, Body(lambda: context.clock.now().wall)
         self._keys = Keys(context, self._body, self._follow, leave_on_jump)
         self._guard, self.tell = self._keys.guard, self._keys.action_runner.tell
-        self._pane_survey, self._review_survey = PaneLoader(context, fleet), ReviewLoader(context)
+        self._pane_loader, self._review_loader = PaneLoader(context, fleet), ReviewLoader(context)
         self._inspector, self._details, self._changes = Inspector(context), Details(""), Changes()
         self._panes, self._queue = Listing([], mode="starting"), Listing([])
         self._wake_details, self._wake_queue, self._wake_diff = asyncio.Event(), asyncio.Event(), asyncio.Event()
@@ -67,7 +67,7 @@ class Console(App[None], inherit_bindings=False):
         """Once `run` has returned, and no thread is reading."""
         self._keys.action_runner.close()
         self._inspector.close()
-        self._review_survey.close()
+        self._review_loader.close()
 
     def _handle_exception(self, error: Exception) -> None:
         """Textual would print a traceback. The command reports the fault as it does any other."""
@@ -89,11 +89,11 @@ class Console(App[None], inherit_bindings=False):
         return monotonic() >= self._guard.steady_at
 
     async def _read_panes(self) -> None:
-        self._panes = await asyncio.to_thread(self._pane_survey.read)
+        self._panes = await asyncio.to_thread(self._pane_loader.read)
         self._take_rows(self._keys.pane_cursor, self._panes)
 
     async def _read_queue(self) -> None:
-        self._queue = await asyncio.to_thread(self._review_survey.read, frozenset(self._keys.labelled))
+        self._queue = await asyncio.to_thread(self._review_loader.read, frozenset(self._keys.labelled))
         self._take_rows(self._keys.queue_cursor, self._queue)
 
     def _take_rows(self, cursor: RowCursor, listing: Listing) -> None:

@@ -8,7 +8,7 @@ from textual.containers import Container
 from watcher.console import bars, facts
 from watcher.console.details import Details
 from watcher.console.diffs import Changes, changes_lines, has_diff
-from watcher.console.headline import lead_lines
+from watcher.console.headline import headline_lines
 from watcher.console.panels import Mirror, Panel
 from watcher.console.rows import Row
 from watcher.console.table import Table
@@ -63,12 +63,12 @@ class Body(Container):
         for panel in (self._keys,) if self.helping else (self._facts, self._report, self._diff):
             panel.turn(pages if panel.display else 0)
 
-    def has_shown_lead(self, row: Row) -> bool:
+    def has_shown_headline(self, row: Row) -> bool:
         """All of the dialog or the advice, down to its last line."""
-        lines = lead_lines(row, self.app.size.height >= TALL_ROWS, self._facts.size.width)
+        lines = headline_lines(row, self.app.size.height >= TALL_ROWS, self._facts.size.width)
         return self._facts.display and self._facts.lines_seen >= len(lines)
 
-    def show_more_of_lead(self) -> None:
+    def show_more_of_headline(self) -> None:
         self._facts.turn(1 if self._facts.display else 0)
         self.view = "facts"
 

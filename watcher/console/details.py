@@ -1,4 +1,4 @@
-"""Reading more about the selected row: its screen, timeline, report and diff. Slow, like the surveys."""
+"""Reading more about the selected row: its screen, timeline, report and diff. Slow, like the loaders."""
 
 from dataclasses import replace
 

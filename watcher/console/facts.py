@@ -1,4 +1,4 @@
-"""What is said of the selected row: its lead, the gate's checklist, its timeline, and its report."""
+"""What is said of the selected row: its headline, the gate's checklist, its timeline, and its report."""
 
 import time
 from shlex import quote
@@ -9,7 +9,7 @@ from policy.jobs.verdicts import Verdict
 from shadow.timeline import Step, conclusion
 from watcher.console.details import Details
 from watcher.console.diffs import diff_lines
-from watcher.console.headline import lead_lines
+from watcher.console.headline import headline_lines
 from watcher.console.panels import rule, sentence, wrapped
 from watcher.console.rows import Remote, Row
 from watcher.console.styles import WAITING, mark, plain
@@ -28,9 +28,9 @@ def facts(row: Row | None, details: Details, airy: bool, width: int) -> list[Tex
         return []
     if row.remote:
         return _remote(row, row.remote, width)
-    lead, verdict = lead_lines(row, airy, width), row.verdict or details.verdict
+    headline, verdict = headline_lines(row, airy, width), row.verdict or details.verdict
     pending = [rule("mending", width), *wrapped(sentence(details.pending), width)] if details.pending else []
-    parts = [lead, pending, _job(row, verdict, width) if row.job_id else _task(row.task, width) if row.task else []]
+    parts = [headline, pending, _job(row, verdict, width) if row.job_id else _task(row.task, width) if row.task else []]
     if not any(parts) and row.note:
         parts.append([rule(row.where, width), *wrapped(sentence(row.note), width)])
     if details.trouble:
@@ -48,19 +48,19 @@ def _job(row: Row, verdict: Verdict | None, width: int) -> list[Text]:
     if row.reviewed:
         lines += wrapped(sentence(conclusion(row.reviewed).capitalize() + "."), width)
     for condition, finding in verdict.conditions.items() if verdict else ():
-        lead = Text.assemble(" ", mark(finding.result, row.waits), f" {condition:{_NAME_WIDTH}}")
+        prefix = Text.assemble(" ", mark(finding.result, row.waits), f" {condition:{_NAME_WIDTH}}")
         if finding.reason == "dialog_open" and row.dialog:
-            lines.append(lead.append("The dialog above is open."))
+            lines.append(prefix.append("The dialog above is open."))
         elif finding.result == "pass":
-            lead.append_text(sentence(finding.sentence if width >= _ROOM_FOR_SENTENCES else "", "dim"))
-            lead.truncate(width, overflow="ellipsis")
-            lines.append(lead)
+            prefix.append_text(sentence(finding.sentence if width >= _ROOM_FOR_SENTENCES else "", "dim"))
+            prefix.truncate(width, overflow="ellipsis")
+            lines.append(prefix)
         elif "\n" in finding.sentence:  # a check's output
-            lines += [lead, *wrapped(plain(finding.sentence), width, "   ")]
+            lines += [prefix, *wrapped(plain(finding.sentence), width, "   ")]
         elif width >= _ROOM_FOR_SENTENCES:
-            lines += wrapped(sentence(finding.sentence), width, lead)
+            lines += wrapped(sentence(finding.sentence), width, prefix)
         else:
-            lines += [lead, *wrapped(sentence(finding.sentence), width, "   ")]
+            lines += [prefix, *wrapped(sentence(finding.sentence), width, "   ")]
     return lines + (wrapped(sentence(row.summary), width, Text(" Task: ", "dim")) if row.summary else [])
 
 

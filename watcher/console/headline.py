@@ -15,7 +15,7 @@ _ALONE_LINES = 3
 """So many more of the last words, where nothing follows them."""
 
 
-def lead_lines(row: Row, tall: bool, width: int) -> list[Text]:
+def headline_lines(row: Row, tall: bool, width: int) -> list[Text]:
     """A key that consents counts only once the last of these has been on display."""
     if row.dialog:
         return _dialog(row, width)

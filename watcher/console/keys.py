@@ -45,14 +45,14 @@ class Keys:
         elif self._body.helping and key not in (" ", "b"):
             self._body.helping = False
         elif key in ACTIONS:
-            self._act(ACTIONS[key], self.guard.fire(pressed_at))
+            self._run_action(ACTIONS[key], self.guard.fire(pressed_at))
         elif key in PURPOSES:
             # It opens on any row, since the words that are on their way must not be taken for keys that act.
             draft = self.composer.open(PURPOSES[key], self.cursor.row or Row(key="", where="no row"))
             if draft.hopeless:
                 self._tell(f"Nothing can be sent: {draft.hopeless}. Esc goes back.", True)
         elif key == "enter":
-            self._act(JUMP, steady=True)
+            self._run_action(JUMP, steady=True)
         else:
             self._switch(key)
 
@@ -85,14 +85,14 @@ class Keys:
         elif key == "enter":
             if why_not := draft.why_not(self.cursor.row):
                 self._tell(f"Nothing was sent: {why_not}.", True)
-            elif self._act(draft.action, self.guard.fire(pressed_at), draft):
+            elif self._run_action(draft.action, self.guard.fire(pressed_at), draft):
                 self.composer.draft = None
         elif len(key) == 1 or key == "ctrl+j":
             self.paste("\n" if key == "ctrl+j" else key)
         else:
             draft.editor.edit(key)
 
-    def _act(self, action: KeyAction, steady: bool, draft: Draft | None = None) -> bool:
+    def _run_action(self, action: KeyAction, steady: bool, draft: Draft | None = None) -> bool:
         """True if it was begun."""
         row = self.cursor.row
         if row is None:
@@ -105,8 +105,8 @@ class Keys:
             self._tell(f"Nothing was done to {row.where}: {action.lacking}.", True)
         elif not steady:
             self._tell("Nothing was done: that had only just come up. Read it, then press again.", True)
-        elif action.consents and not self._body.has_shown_lead(row):
-            self._body.show_more_of_lead()
+        elif action.consents and not self._body.has_shown_headline(row):
+            self._body.show_more_of_headline()
             what = "dialog" if row.dialog else "text"
             self._tell(f"Nothing was done: here is more of the {what}. Read it, then press again.", True)
         elif action is not JUMP and self.action_runner.is_busy_with(row):

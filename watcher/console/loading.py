@@ -78,7 +78,7 @@ class PaneLoader:
 
 class ReviewLoader:
     def __init__(self, context: Context) -> None:
-        self._context = replace(context, tell=lambda _: None)  # The other survey reports on the same records.
+        self._context = replace(context, tell=lambda _: None)  # The other loader reports on the same records.
         self._review_history = ReviewHistory(self._context)
         self._summaries: dict[str, str] = {}
 

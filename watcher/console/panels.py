@@ -96,11 +96,11 @@ class Mirror(LineWidget):
         return self.strip(lines[y - 1] if y <= len(lines) else Text())
 
 
-def wrapped(text: Text, width: int, lead: Text | str = " ") -> list[Text]:
+def wrapped(text: Text, width: int, prefix: Text | str = " ") -> list[Text]:
     """Later lines hang under the first."""
-    lead = Text.assemble(lead)
-    lines = text.wrap(_measure, max(width - lead.cell_len, 4), overflow="fold")
-    return [Text.assemble(" " * lead.cell_len if index else lead, line) for index, line in enumerate(lines)]
+    prefix = Text.assemble(prefix)
+    lines = text.wrap(_measure, max(width - prefix.cell_len, 4), overflow="fold")
+    return [Text.assemble(" " * prefix.cell_len if index else prefix, line) for index, line in enumerate(lines)]
 
 
 def sentence(text: str, style: str = "") -> Text:

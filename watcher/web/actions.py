@@ -1,4 +1,4 @@
-"""What a device can do. Each act is the body of one POST, and names what was on display."""
+"""What a device can do. Each action is the body of one POST, and names what was on display."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -151,14 +151,14 @@ class _DeviceAudit(Audit):
         super().record(event, **fields, device=self._device)
 
 
-def perform(base: Context, device: str, name: str, act: PageAction) -> Outcome:
+def perform(base: Context, device: str, name: str, action: PageAction) -> Outcome:
     """Every audit line that comes of it names the device, and a refusal always has one."""
     notes, outcomes = list[str](), list[object]()
     context = replace(base, tell=notes.append, audit_type=partial(_DeviceAudit, device, outcomes))
     try:
-        return Outcome(printable(act.run(context)), [printable(note) for note in notes])
+        return Outcome(printable(action.run(context)), [printable(note) for note in notes])
     except PanewatchError as error:
         if isinstance(error, Refused | BadInput) and "refused" not in outcomes:
             why = {"outcome": "refused", "detail": one_line(str(error), 500)}
-            context.engine.audit.record("refused", **act.subject(), request=name, source=context.source, **why)
+            context.engine.audit.record("refused", **action.subject(), request=name, source=context.source, **why)
         raise

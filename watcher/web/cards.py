@@ -114,22 +114,22 @@ class CardLoader:
         self._words: dict[str, tuple[int, str | None]] = {}
         self._tasks_read_at: Instant | None = None
 
-    def board(self) -> tuple[CardList, str]:
+    def read(self) -> tuple[CardList, str]:
         """With a digest, which changes whenever it does."""
         with self._lock:
             clock = self._context.clock
             if self._latest is None or clock.now().awake >= self._good_until:
                 self._troubles.clear()
                 seen = self._overview.read()
-                board, is_ours = self._board_of(seen), seen.snapshot and seen.snapshot.address == self._context.address
-                self._latest = board, blake3(msgspec.json.encode(board)).hexdigest(8)
+                cards, is_ours = self._card_list(seen), seen.snapshot and seen.snapshot.address == self._context.address
+                self._latest = cards, blake3(msgspec.json.encode(cards)).hexdigest(8)
                 self._good_until = clock.now().awake + (FRESH_SECONDS if is_ours else _UNWATCHED_FRESH_SECONDS)
             return self._latest
 
     def outdate(self) -> None:
         self._good_until = 0.0
 
-    def _board_of(self, seen: Overview) -> CardList:
+    def _card_list(self, seen: Overview) -> CardList:
         snapshot, rows, jobs, states = seen.snapshot, seen.panes, seen.jobs, seen.states
         self._words = {job_id: said for job_id, said in self._words.items() if job_id in jobs}
         unplaced = {job_id: self._job_card(job, states.get(job_id)) for job_id, job in jobs.items()}

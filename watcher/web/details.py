@@ -59,9 +59,9 @@ def job_details(context: Context, prefix: str) -> JobDetails:
     )
 
 
-def screen(context: Context, board: CardList, pane: str) -> str:
+def screen(context: Context, card_list: CardList, pane: str) -> str:
     """Only of a pane on the list: a plain shell is none of the page's business."""
-    listed = any(card.pane == pane for card in board.cards)
+    listed = any(card.pane == pane for card in card_list.cards)
     text = context.connect(context.address).capture([pane]).get(pane) if listed else None
     if text is None:
         raise Refused("that pane is gone, or has no agent.")

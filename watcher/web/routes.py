@@ -36,7 +36,7 @@ from watcher.web.replies import failure, failure_of, read_body, reply
 MAX_WRONG_CODES = 10
 WRONG_CODES_SECONDS = 60.0
 HOLD_SECONDS = 2.0
-"""How long a request for the board waits for a change. The reply is also the page's sign of life."""
+"""How long a request for the cards waits for a change. The reply is also the page's sign of life."""
 
 
 class _Code(Struct):
@@ -61,9 +61,9 @@ class _Api:
         }
         return [
             Route("/pair", self._pair, methods=["POST"]),
-            Route("/board", self._board),
+            Route("/board", self._cards),
             *(Route(path, partial(self._read, reading)) for path, reading in readings.items()),
-            *(Route(f"/{name}", partial(self._act, name), methods=["POST"]) for name in actions.ACTIONS),
+            *(Route(f"/{name}", partial(self._run_action, name), methods=["POST"]) for name in actions.ACTIONS),
         ]
 
     async def _pair(self, request: Request) -> Response:
@@ -76,13 +76,13 @@ class _Api:
             wrong.append(time.monotonic())
         return failure(401, "that link is wrong, used or over 5 minutes old. Run `panewatch pair` for another.")
 
-    async def _board(self, request: Request) -> Response:
+    async def _cards(self, request: Request) -> Response:
         known, give_up = request.query_params.get("after"), time.monotonic() + HOLD_SECONDS
         while True:
-            board, digest = await run_sync(self._card_loader.board)
+            card_list, digest = await run_sync(self._card_loader.read)
             self._require_device(request)
             if digest != known or time.monotonic() >= give_up:
-                news = None if digest == known else board
+                news = None if digest == known else card_list
                 return reply({"digest": digest, "now": self._context.clock.now().wall, "board": news})
             await anyio.sleep(FRESH_SECONDS)
 
@@ -95,17 +95,17 @@ class _Api:
         return await run_sync(lambda: reply(reading(replace(self._context, tell=lambda _: None), request)))
 
     def _screen(self, context: Context, request: Request) -> object:
-        return {"text": details.screen(context, self._card_loader.board()[0], request.query_params.get("pane", ""))}
+        return {"text": details.screen(context, self._card_loader.read()[0], request.query_params.get("pane", ""))}
 
-    async def _act(self, name: str, request: Request) -> Response:
-        act = await read_body(request, actions.ACTIONS[name])
+    async def _run_action(self, name: str, request: Request) -> Response:
+        action = await read_body(request, actions.ACTIONS[name])
         self._require_device(request)
         # A second tap must not wait its turn, and then find the pane ready again.
-        if (this := f"{name} {act.subject()}") in self._in_hand:
+        if (this := f"{name} {action.subject()}") in self._in_hand:
             raise Refused("nothing more was done: the same request is still being carried out.")
         self._in_hand.add(this)
         try:
-            return reply(await run_sync(actions.perform, self._context, request.scope["device"], name, act))
+            return reply(await run_sync(actions.perform, self._context, request.scope["device"], name, action))
         finally:
             self._in_hand.discard(this)
             self._card_loader.outdate()

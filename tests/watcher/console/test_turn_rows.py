@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from policy.panes.last_turn import LastTurn
 from watcher.console.composer import draft_lines
 from watcher.console.cursor import RowCursor
-from watcher.console.headline import lead_lines
+from watcher.console.headline import headline_lines
 from watcher.console.rows import local_rows
 from watcher.console.table import note_cell
 from watcher.registry.state import PaneRow
@@ -26,10 +26,10 @@ def row_with(**fields):
 @pytest.mark.parametrize("filler", ["word ", "한글", "[b]\x1b[2J#{pane_id}", "line\n\n"])
 def test_last_words_stay_bounded_text_and_keep_their_question(filler):
     row = row_with(turn=LastTurn(1, last_words=f"{filler * 500} Stripe or Adyen?"))
-    note, lead = note_cell(row, 40), lead_lines(row, False, 80)
+    note, headline = note_cell(row, 40), headline_lines(row, False, 80)
     assert note.plain.endswith("Stripe or Adyen?") and note.cell_len <= 40
-    assert len(lead) <= 8 and "Adyen?" in lead[-1].plain
-    assert not any(has_controls(line.plain) for line in (note, *lead))
+    assert len(headline) <= 8 and "Adyen?" in headline[-1].plain
+    assert not any(has_controls(line.plain) for line in (note, *headline))
 
 
 def test_a_limit_names_its_reset_whether_it_ended_the_turn_or_is_waited_out():

@@ -65,7 +65,7 @@ class Link:
         self._pane_events: deque[Event] = deque(maxlen=_MAX_PANE_EVENTS)
         self._sights: deque[wire.Sight] = deque(maxlen=1)
         # From here down, the link's thread alone.
-        self._backlog = SendOrder()
+        self._send_order = SendOrder()
         self._under_way: dict[int, tuple[float, Event | None]] = {}
         self._unacknowledged: deque[tuple[Message, WorkerMessage]] = deque()
         self._shown: tuple[float, wire.Sight] | None = None
@@ -120,7 +120,7 @@ class Link:
         me, self._connection_id, self._shown = self._me, os.urandom(8).hex(), None
         self._under_way.clear()
         self._unacknowledged.clear()
-        self._backlog.start_over()
+        self._send_order.start_over()
         connection, said_goodbye = Connection(self._broker, me.client_id, RETAIN_SECONDS, self._will("lost")), False
         try:
             connection.subscribe([topics.requests(me.host)])
@@ -151,11 +151,11 @@ class Link:
     def _send_events(self, connection: Connection) -> None:
         while self._notifications:
             event = self._notifications.popleft()
-            self._backlog.add(str(event["job_id"]), event)
+            self._send_order.add(str(event["job_id"]), event)
         while len(self._under_way) < MAX_UNDER_WAY:
             if self._pane_events:
                 event, job_id = self._pane_events.popleft(), None
-            elif notification := self._backlog.take(time.monotonic()):
+            elif notification := self._send_order.take(time.monotonic()):
                 event, job_id = notification, str(notification["job_id"])
             else:
                 return
@@ -188,9 +188,9 @@ class Link:
                     "its ACL. Notifications wait for that."
                 )
             if event and answer.refusal:
-                self._backlog.refused(str(event["job_id"]), time.monotonic())
+                self._send_order.refused(str(event["job_id"]), time.monotonic())
             elif event:
-                self._backlog.accepted(str(event["job_id"]))
+                self._send_order.accepted(str(event["job_id"]))
                 self._on_acked(str(event["job_id"]), int(str(event["seq"])))
 
     def _receive(self, connection: Connection) -> None:

@@ -1,6 +1,6 @@
 // One agent or job, as a card with all that it asks of a person.
 
-import { actButton, adviceButton } from "./acts.js";
+import { actionButton, adviceButton } from "./actions.js";
 import { get } from "./api.js";
 import { box, h, linkTo, part, sentence } from "./dom.js";
 import { serverNow } from "./feed.js";
@@ -71,17 +71,17 @@ function dialogOf({ pane, dialog, approvable, deniable, choosable, cut_note: cut
   const choose = (option, index) => {
     const question = job && (async () => (await get("warning", { pane, option })).warning);
     const description = dialog.descriptions[index];
-    const choice = () => actButton(option, "option", "answer", { ...shown, option }, { question });
+    const choice = () => actionButton(option, "option", "answer", { ...shown, option }, { question });
     return choosable[index] && h("li", {}, choice(), description && h("p", { class: "hint" }, description));
   };
-  const yes = () => approvable && actButton("Approve", "primary", "approve", shown);
+  const yes = () => approvable && actionButton("Approve", "primary", "approve", shown);
   return h(
     "div",
     { class: "actions" },
     h("p", { class: "asks" }, ASKS[dialog.kind] ?? "Waits for an answer"),
     h("pre", { class: "dialog" }, dialog.text),
     cutNote && h("p", { class: "caveat" }, cutNote),
-    deniable && h("div", { class: "pair" }, actButton("Deny", "", "deny", shown), yes()),
+    deniable && h("div", { class: "pair" }, actionButton("Deny", "", "deny", shown), yes()),
     approvable && dialog.options.length > 0 && h("p", { class: "hint" }, "Approve allows it once. Or choose:"),
     dialog.options.length > 0 && h("ol", { class: "options" }, dialog.options.map(choose)),
   );
@@ -130,11 +130,11 @@ function replyPart(card) {
       drafts.delete(draft);
       field.value = "";
     };
-    const send = actButton("Send", "primary", "say", () => ({ pane, generation, turn, text: field.value }), { onDone });
+    const send = actionButton("Send", "primary", "say", () => ({ pane, generation, turn, text: field.value }), { onDone });
     field.addEventListener("keydown", ({ key, ctrlKey, metaKey }) => {
       if (key === "Enter" && (ctrlKey || metaKey)) send.click();
     });
-    const markRead = isUnread && actButton("Mark read", "", "read", { pane, turn });
+    const markRead = isUnread && actionButton("Mark read", "", "read", { pane, turn });
     return h("div", { class: "actions" }, field, h("div", { class: "pair" }, markRead, send));
   });
 }

@@ -1,4 +1,4 @@
-// The board, kept up to date for as long as the page is in sight.
+// The list of cards, kept up to date for as long as the page is in sight.
 
 import { get, token } from "./api.js";
 
@@ -7,14 +7,14 @@ const RETRY_MS = 500;
 const NEVER = "";
 
 export const feed = {
-  board: null,
+  cardList: null,
   /** "starting", "live", "lost" or "unpaired". */
   link: "starting",
   trouble: null,
   clockOffset: 0,
 };
 
-export const canAct = () => feed.link === "live" && feed.board.watched;
+export const canAct = () => feed.link === "live" && feed.cardList.watched;
 export const serverNow = () => Date.now() / 1000 + feed.clockOffset;
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
@@ -39,17 +39,17 @@ let refusedToken;
 async function refresh(after) {
   const used = token();
   if (used === null || used === refusedToken) {
-    Object.assign(feed, { link: "unpaired", board: null });
+    Object.assign(feed, { link: "unpaired", cardList: null });
     return NEVER;
   }
   try {
-    const { digest, now, board } = await get("board", { after }, SILENCE_MS);
-    Object.assign(feed, { link: "live", trouble: null, board: board ?? feed.board });
+    const { digest, now, board: cardList } = await get("board", { after }, SILENCE_MS);
+    Object.assign(feed, { link: "live", trouble: null, cardList: cardList ?? feed.cardList });
     feed.clockOffset = now - Date.now() / 1000;
     return digest;
   } catch (failure) {
     if (failure.status === 401) refusedToken = used;
-    Object.assign(feed, failure.status === 401 ? { link: "unpaired", board: null } : { link: "lost" });
+    Object.assign(feed, failure.status === 401 ? { link: "unpaired", cardList: null } : { link: "lost" });
     feed.trouble = failure.message;
     return NEVER;
   }

@@ -1,6 +1,6 @@
 // A job: its checklist, checks, report and diff, and the ways to end it.
 
-import { jobButton } from "./acts.js";
+import { jobButton } from "./actions.js";
 import { get } from "./api.js";
 import { adviceOf, lastWordsOf, fullCard, nameOf } from "./cards.js";
 import { box, h, linkTo, part, sentence, title, troublePart } from "./dom.js";

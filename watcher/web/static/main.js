@@ -29,9 +29,9 @@ async function open() {
 }
 
 function draw() {
-  const { board, link } = feed;
-  const count = board && countNeeds(board);
-  const said = link === "lost" ? [`${feed.trouble} The buttons are off until it is back.`] : (board?.troubles ?? []);
+  const { cardList, link } = feed;
+  const count = cardList && countNeeds(cardList);
+  const said = link === "lost" ? [`${feed.trouble} The buttons are off until it is back.`] : (cardList?.troubles ?? []);
   const need = count ? `${count} ${count === 1 ? "needs" : "need"} you` : said.length ? "" : "All quiet";
   const status = { starting: "Connecting…", lost: "Offline", unpaired: "", live: need }[link];
   document.title = count ? `(${count}) panewatch` : "panewatch";
@@ -39,7 +39,7 @@ function draw() {
     patch(tally, [part("status", status, () => h("span", { class: link === "live" && count ? "calls" : "" }, status))]);
     patch(troubles, said.map((one) => part(one, 0, () => sentence(one))));
     if (link === "unpaired") patch(main, pairingParts(token() !== null));
-    else patch(main, board ? [!isList && back, ...view.parts(board)] : []);
+    else patch(main, cardList ? [!isList && back, ...view.parts(cardList)] : []);
   });
 }
 

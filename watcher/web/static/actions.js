@@ -1,11 +1,11 @@
-// Sending one act to the server. Its body was made when its button was drawn, so it names what was on display.
+// Sending one action to the server. Its body was made when its button was drawn, so it names what was on display.
 
 import { post } from "./api.js";
 import { button, showReadiness } from "./buttons.js";
 import { pause } from "./feed.js";
 import { confirmed, tell } from "./news.js";
 
-const CATCH_UP_MS = 2500; // The watcher needs a tick to see what an act has done.
+const CATCH_UP_MS = 2500; // The watcher needs a tick to see what an action has done.
 const SLOW_MS = 1500;
 
 const ADVICE = {
@@ -26,9 +26,9 @@ const ADVICE = {
 
 /**
  * `body` may be a function, for text that is typed later. `question` may be one too, and may find none to ask.
- * The button's neighbours are off until the act is over.
+ * The button's neighbours are off until the action is over.
  */
-export function actButton(label, style, route, body, { question, onDone } = {}) {
+export function actionButton(label, style, route, body, { question, onDone } = {}) {
   return button(label, style, async (element) => {
     const group = element.closest(".actions");
     const setBusy = (busy) => {
@@ -56,10 +56,10 @@ export function actButton(label, style, route, body, { question, onDone } = {}) 
 }
 
 export function jobButton(name, shown, style) {
-  return actButton(ADVICE[name].label, style, name, shown, ADVICE[name]);
+  return actionButton(ADVICE[name].label, style, name, shown, ADVICE[name]);
 }
 
 export function adviceButton(action, shown) {
   const { label, question } = ADVICE[action.name] ?? { label: action.name, question: "Do as advised?" };
-  return actButton(label, question ? "" : "primary", "advice", { ...shown, action }, { question });
+  return actionButton(label, question ? "" : "primary", "advice", { ...shown, action }, { question });
 }
