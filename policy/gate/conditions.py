@@ -5,7 +5,7 @@ from typing import cast
 
 from policy.gate import wakeups
 from policy.gate.evidence import Evidence, own_background
-from policy.gate.watch_state import MAX_GAP_SECONDS, CheckStatus
+from policy.gate.watch_state import MAX_GAP_SECONDS, UNREADABLE, CheckStatus
 from policy.jobs import blockers, reports
 from policy.jobs.verdicts import ConditionName, ConditionResult, Verdict, failed, passed, unknown
 from policy.panes.identity import replaced_part, same_session
@@ -179,7 +179,7 @@ def _failure(check: CheckStatus) -> ConditionResult | None:
             return unknown(
                 "tree_changing", f"Three times in a row, files changed while the checks ran: {check.output}."
             )
-        case "untold":
+        case state if state == UNREADABLE:
             return unknown("tree_unreadable", f"The checks cannot run: {check.output}")
     return None
 

@@ -1,6 +1,6 @@
 """What only continuous watching can know of an attempt. It lives in the watcher, and restarts from zero."""
 
-from typing import Literal
+from typing import Final, Literal
 
 from msgspec import Struct
 
@@ -14,6 +14,8 @@ MAX_GAP_SECONDS = 5.0
 MIN_IDLE_SAMPLES = 3
 CANNOT_RUN_CODES = (126, 127)
 """The shell found no such program, or could not start it. That is the operator's to mend."""
+UNREADABLE: Final = "untold"
+"""The state of checks whose work tree or environment cannot be read, as the shadow log spells it."""
 
 
 class Timing(Struct, frozen=True):
@@ -26,7 +28,7 @@ class Timing(Struct, frozen=True):
 class CheckStatus(Struct, frozen=True):
     require: str
     state: Literal["running", "passed", "failed", "excused", "unsettled", "untold", "unfinished"]
-    """`unsettled`: the work tree keeps changing under the checks. `untold`: it or their environment is unreadable.
+    """`unsettled`: the work tree keeps changing under the checks. `untold`: see `UNREADABLE`.
 
     `unfinished`: git work is half done there, which holds a job whatever it requires.
     """

@@ -50,6 +50,6 @@ def _applying(projects_list: tuple[str, ...], without: tuple[str, ...]) -> tuple
     return () if WHOLE_FILE in without else tuple(text for text in projects_list if text not in without)
 
 
-def is_completed_by_watcher(unattended: bool, watcher_commits: bool, watcher_infers: bool) -> bool:
+def is_completed_by_watcher(unattended: bool, completes_all: bool, watcher_infers: bool) -> bool:
     """Whether the watcher completes an approved job by itself. `--unattended` is a standing `accept`."""
-    return watcher_commits or (watcher_infers and unattended)
+    return completes_all or (watcher_infers and unattended)

@@ -63,11 +63,11 @@ def patience_seconds(timing: Timing) -> float:
     return max(2 * timing.quiet_seconds, MIN_PATIENCE_SECONDS)
 
 
-def need(evidence: Evidence, verdict: Verdict, commits: bool, not_stopped: str | None = None) -> Escalation | None:
+def need(evidence: Evidence, verdict: Verdict, completes: bool, not_stopped: str | None = None) -> Escalation | None:
     """`not_stopped` is why an attempt whose agent is lost cannot be taken for stopped."""
     if verdict.approved:
         sentence = "The gate approves, and the watcher is in shadow mode."
-        return None if commits else Escalation.of("awaits_accept", sentence, Action("accept", evidence.job_id))
+        return None if completes else Escalation.of("awaits_accept", sentence, Action("accept", evidence.job_id))
     return (
         _lost_agent(evidence, verdict, not_stopped)
         or _blocked(evidence)
@@ -88,12 +88,12 @@ def unconfirmed_stop(job_id: str, why: str) -> Escalation:
     return Escalation.of("unconfirmed_stop", sentence, Action("cancel", job_id))
 
 
-def cannot_commit(job_id: str, why: str) -> Escalation:
+def cannot_complete(job_id: str, why: str) -> Escalation:
     return Escalation.of("cannot_commit", f"The gate approves, but the watcher {why}", Action("accept", job_id))
 
 
 def never_confirmed(job_id: str, files: str) -> Escalation:
-    return cannot_commit(job_id, f"never finds its work tree the same twice. This keeps changing: {files}.")
+    return cannot_complete(job_id, f"never finds its work tree the same twice. This keeps changing: {files}.")
 
 
 def dialog_waits(pane: str, dialog: Dialog) -> Escalation:

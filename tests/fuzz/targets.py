@@ -19,7 +19,7 @@ from watcher.agents.builtin.claude import transcript as claude_transcript
 from watcher.agents.builtin.codex import rollout as codex_rollout
 from watcher.agents.builtin.gemini import chat as gemini_chat
 from watcher.agents.builtin.qwen import chat as qwen_chat
-from watcher.agents.combine import fuse
+from watcher.agents.combine import combine
 from watcher.agents.records.jsonlines import Followed
 from watcher.agents.records.reader import RecordState
 from watcher.agents.screen.classifier import classify
@@ -69,7 +69,7 @@ def screens(data):
     reading = classify(PROFILES[AGENTS[agent % len(AGENTS)]], Screen(text, title, Cursor(x, y, True)))
     assert (reading.state == "blocked") == (reading.menu is not None)
     assert reading.state != "idle" or reading.rule
-    msgspec.json.encode(fuse(reading, RecordState(), GENERATION, None, frozenset()))
+    msgspec.json.encode(combine(reading, RecordState(), GENERATION, None, frozenset()))
 
 
 def records(data):

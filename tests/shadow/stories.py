@@ -102,7 +102,7 @@ class Story:
 
 
 def attempts_in(journal):
-    ledger = AttemptIndex()
+    index = AttemptIndex()
     for line, _ in Reader().read(journal.lines()):
-        ledger.take(line)
-    return list(ledger.attempts.values())
+        index.take(line)
+    return list(index.attempts.values())

@@ -53,7 +53,7 @@ def test_a_usage_limit_comes_with_its_reset():
 
 @pytest.mark.parametrize("share_text", [False, True])
 def test_the_broker_gets_them_only_when_text_is_shared(share_text):
-    fixed = {"pid": 1, "commits": False, "timing": Timing(1, 1), "address": "", "trouble": None, "jobs": {}}
+    fixed = {"pid": 1, "completes_all": False, "timing": Timing(1, 1), "address": "", "trouble": None, "jobs": {}}
     snapshot = Snapshot(written=Instant(0, 0, ""), panes=(row_after("A secret."),), **fixed)
     sent = msgspec.json.encode(wire.sight(snapshot, [], share_text))
     assert (b"secret" in sent) == share_text and b"auth" in sent

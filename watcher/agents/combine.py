@@ -20,7 +20,7 @@ _NO_SESSION = Session(None, "none", "it has no session id of its own, and `panew
 _USERS_VIEW = Menu("picker", "A view that the user opened.")
 
 
-def fuse(
+def combine(
     reading: Reading,
     record_state: RecordState,
     generation: Generation,

@@ -10,7 +10,7 @@ from policy.panes.identity import Generation, ProcessId, Session
 from policy.panes.observations import Observation
 from watcher.agents import builtin
 from watcher.agents.catalog import outlines
-from watcher.agents.combine import fuse
+from watcher.agents.combine import combine
 from watcher.agents.discovery import GENERIC, Agent, NoAgent, discover
 from watcher.agents.foreground import Noted
 from watcher.agents.profile import Profile
@@ -55,6 +55,16 @@ def open_builtin_reader(profile: Profile, process: AgentProcess) -> Reader | Non
     module = builtin.module(profile.records.reader or "", "reader")
     reader: Reader | None = module.open_reader(process) if module else None
     return reader
+
+
+def _believed(reading: Reading, record: RecordState, calls: tuple[ToolCall, ...] | None, profile: Profile) -> Reading:
+    """The screen's reading, as the agent's record corrects it."""
+    if record.status == "idle" and reading.rule in profile.records.overrules:
+        reading = replace(reading, state="unknown", rule=None)
+    if record.redrawing or calls is None:
+        # Still `blocked`, so nothing is typed, but not yet a dialog to record or answer.
+        return replace(reading, menu=None)
+    return replace(reading, menu=completed(reading.menu, calls)) if calls and reading.menu else reading
 
 
 class Tracker:
@@ -159,35 +169,33 @@ class Tracker:
             return View(self.pane, Observation("unknown", "not_captured"), agent.profile.name)
         _, screen, reading = self._shown
         self._reader_input = ReaderInput(self.pane.title, nonce, reading.rule)
-        record_state = self._record_state(agent, self._reader_input)
-        silent = self.pane.activity is not None and wall - self.pane.activity > STALE_RECORD_SECONDS
-        if silent and record_state.status == "working" and reading.state == "idle" and not record_state.background:
-            record_state = replace(
-                record_state, status=None, problem="it says working, but the pane has long been idle"
-            )
+        record_state = self._unless_stale(self._record_state(agent, self._reader_input), reading, wall)
         same = last and last.pane is self.pane and last.reading is reading and last.record_state is record_state
         calls = self._open_calls() if reading.menu and reading.menu.cut and not record_state.problem else ()
         if last and same and past_dialogs is self._past_dialogs and calls == self._calls:
             return last
-        overruled = record_state.status == "idle" and reading.rule in agent.profile.records.overrules
-        believed = replace(reading, state="unknown", rule=None) if overruled else reading
-        if record_state.redrawing or calls is None:
-            # Still `blocked`, so nothing is typed, but not yet a dialog to record or answer.
-            believed = replace(believed, menu=None)
-        elif calls and believed.menu:
-            believed = replace(believed, menu=completed(believed.menu, calls))
+        believed = _believed(reading, record_state, calls, agent.profile)
         reset = self._limit.resets_at(reading, self.pane.activity or wall, agent.process.environ.get("TZ"))
-        observation = fuse(believed, record_state, self._generation, agent.launch_uuid, past_dialogs, reset)
-        if observation.reason == "no_rule" and (note := release_note(agent.profile, self._version(agent))):
-            observation = replace(observation, detail=f"{observation.detail} {note}")
-        if observation.reason == "no_rule" and agent.profile.name == GENERIC:
-            detail = f"No rule knows this screen: its title states nothing, and it is {_UNKNOWN_AGENT}"
-            observation = replace(observation, detail=detail)
+        observation = combine(believed, record_state, self._generation, agent.launch_uuid, past_dialogs, reset)
+        if observation.reason == "no_rule":
+            observation = replace(observation, detail=self._why_no_rule(agent, observation.detail))
         self._past_dialogs, self._calls = past_dialogs, calls
         if record_state.cwd:
             agent = replace(agent, session_folder=record_state.cwd)
         self._view = View(self.pane, observation, agent.profile.name, agent, screen, reading, record_state)
         return self._view
+
+    def _unless_stale(self, record_state: RecordState, reading: Reading, wall: float) -> RecordState:
+        silent = self.pane.activity is not None and wall - self.pane.activity > STALE_RECORD_SECONDS
+        if silent and record_state.status == "working" and reading.state == "idle" and not record_state.background:
+            return replace(record_state, status=None, problem="it says working, but the pane has long been idle")
+        return record_state
+
+    def _why_no_rule(self, agent: Agent, detail: str | None) -> str | None:
+        if agent.profile.name == GENERIC:
+            return f"No rule knows this screen: its title states nothing, and it is {_UNKNOWN_AGENT}"
+        note = release_note(agent.profile, self._version(agent))
+        return f"{detail} {note}" if note else detail
 
     def read_record(self) -> RecordState | None:
         """What the agent says now, with no look at its screen or its process."""

@@ -51,7 +51,7 @@ class Inspector:
         verdict = report = work = screen = None
         advised = row.advice.name if row.advice else None
         if row.reviewed and judged:
-            # The first approval is the one that would have been committed.
+            # The first approval is the one that would have completed the job.
             decisive = next((line for line in judged if line.approved), judged[-1])
             verdict, (report, work) = Verdict(decisive.conditions), self._outcome_of(row, decisive)
         elif row.job_id and advised == "seal":

@@ -53,7 +53,9 @@ class PaneLoader:
             rows += [row for host in fleet.hosts if not host.is_local for row in host_rows(host, now.wall)]
             if fleet.trouble:
                 context.tell(f"Other hosts cannot be heard: {fleet.trouble}")
-        mode = "no watcher" if seen.snapshot is None else "commit mode" if seen.snapshot.commits else "shadow mode"
+        mode = (
+            "no watcher" if seen.snapshot is None else "commit mode" if seen.snapshot.completes_all else "shadow mode"
+        )
         return Listing(in_order(rows), list(dict.fromkeys(self._troubles)), mode, tasks=tasks)
 
     def _with_tasks(self, rows: list[Row]) -> tuple[list[Row], str]:

@@ -119,7 +119,7 @@ class Service:
                 stack.callback(seal_backup.close)
             file_events = FileEvents(self._file_changed, self._log.warn)
             stack.callback(file_events.close)
-            mode = "commit" if settings.commits else "shadow" if infers else "shadow (MAM_ENGINE_CAS=0)"
+            mode = "commit" if settings.completes_all else "shadow" if infers else "shadow (MAM_ENGINE_CAS=0)"
             self._log.info("watching", mode=mode, server=context.address, root=str(context.root.path))
             self._loop(watcher, file_events, listeners)
             self._log.info("stopped")

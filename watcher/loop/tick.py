@@ -196,7 +196,7 @@ class Watcher:
             gap_seconds=round(min(gaps), 1) if len(self._ticked) == _TICKS_TIMED else 0.0,
             pid=os.getpid(),
             written=now,
-            commits=self._settings.commits,
+            completes_all=self._settings.completes_all,
             infers=self._settings.infers,
             queue=self._scheduler.state,
             timing=self._settings.timing,

@@ -89,7 +89,7 @@ def _start_unless_running(context: Context) -> None:
         context.tell(f"a watcher could not be started: {error}")
         return
     if first_tick:
-        mode = "commit" if first_tick.commits else "shadow"
+        mode = "commit" if first_tick.completes_all else "shadow"
         context.tell(f"started a watcher in {mode} mode (pid {first_tick.pid}). `panewatch watch --stop` ends it.")
     elif not watcher_runs(root):
         context.tell(f"a watcher could not be started. See {log_path}, or run `panewatch watch`.")

@@ -12,7 +12,7 @@ from watcher.registry.workfolder import MAX_REPORT_BYTES, UnsafeFile, WorkFolder
 
 
 def report_path(root: Root, job_id: str, attempt_id: int, sha256: str) -> Path:
-    # Named by its hash, so that the loser of a race for the commit cannot overwrite the winner's copy.
+    # Named by its hash, so that the loser of a race to complete cannot overwrite the winner's copy.
     return root.reports / job_id / f"{attempt_id}-{sha256}.md"
 
 

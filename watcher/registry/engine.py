@@ -80,7 +80,7 @@ class Engine:
         return job
 
     def _keep_report(self, job_id: str, request: Request) -> Request:
-        """Copy the report before the commit that names it. An approval stands only for the bytes that were judged."""
+        """Copy the report before the record that names it. An approval stands only for the bytes that were judged."""
         job = self.store.read(job_id)
         if not job.active or decide(job, request, self.clock.now()).outcome != "accepted":
             return request
@@ -101,7 +101,7 @@ class Engine:
 
     @contextmanager
     def _auditing(self) -> Iterator[None]:
-        """The commit stands whether or not its audit line could be written."""
+        """The change stands whether or not its audit line could be written."""
         try:
             yield
         except StorageError as error:

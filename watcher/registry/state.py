@@ -65,7 +65,8 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     pid: int
     written: Instant
-    commits: bool
+    completes_all: bool = field(name="commits")
+    """It runs with `--commit`."""
     timing: Timing
     address: str
     trouble: str | None
@@ -84,7 +85,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
         return {job_id for job_id, state in self.jobs.items() if state.need}
 
     def completes(self, job: Job) -> bool:
-        return is_completed_by_watcher(job.unattended, self.commits, self.infers)
+        return is_completed_by_watcher(job.unattended, self.completes_all, self.infers)
 
 
 def publish(root: Root, snapshot: Snapshot) -> None:

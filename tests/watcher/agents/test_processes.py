@@ -125,10 +125,10 @@ class Faulty:
 
     def read(self, _):
         self.fail_in("read")
-        return RecordState(history=[None] if self.where == "fuse" else None)
+        return RecordState(history=[None] if self.where == "combine" else None)
 
 
-@pytest.mark.parametrize("where", ["open", "read", "fuse", "classify", "discover"])
+@pytest.mark.parametrize("where", ["open", "read", "combine", "classify", "discover"])
 def test_a_fault_in_reading_one_pane_makes_that_pane_unknown_until_it_passes(bed, where, monkeypatch):
     broken, sound = bed.puppet(), bed.puppet()
     broken.show("idle", "cursed")

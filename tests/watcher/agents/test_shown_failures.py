@@ -6,7 +6,7 @@ import pytest
 
 from fixtures.screens import PROFILES, Shot
 from policy.panes.observations import AgentEvent
-from watcher.agents.combine import fuse
+from watcher.agents.combine import combine
 from watcher.agents.records.reader import RecordState
 from watcher.agents.screen.classifier import classify
 from watcher.agents.screen.screens import Reading, Screen
@@ -56,7 +56,7 @@ def reading_of(agent, words, later=""):
 
 def observation_of(reading, history=None):
     reset = ShownLimit().resets_at(reading, NOW, "UTC")
-    return fuse(reading, RecordState(history=history), None, None, frozenset(), reset)
+    return combine(reading, RecordState(history=history), None, None, frozenset(), reset)
 
 
 @pytest.mark.parametrize("agent", PASSING)

@@ -9,7 +9,7 @@ from fixtures.screens import FOLDER, recorded
 from policy.panes.identity import Generation, ProcessId
 from watcher.agents.builtin.claude import reader as claude
 from watcher.agents.builtin.codex import reader as codex
-from watcher.agents.combine import fuse
+from watcher.agents.combine import combine
 from watcher.agents.records.reader import AgentProcess, ReaderInput
 from watcher.agents.screen.screens import Reading
 
@@ -23,7 +23,7 @@ def is_at_rest(agent, moment_name, home):
     identity = ProcessId(status["pid"], f"boot:{status['procStart']}")
     process = AgentProcess(identity, (agent,), {"HOME": str(home)}, "/sample/ws", 0, list)
     record_state = {"claude": claude, "codex": codex}[agent].open_reader(process).read(ReaderInput(moment["title"]))
-    fused = fuse(Reading("idle", None), record_state, Generation(identity, identity, identity), None, frozenset())
+    fused = combine(Reading("idle", None), record_state, Generation(identity, identity, identity), None, frozenset())
     return fused.state == "idle" and not fused.background
 
 

@@ -10,7 +10,7 @@ from policy.panes.approvals import can_be_chosen
 from policy.panes.observations import Dialog
 from watcher.agents.builtin.claude.calls import WaitingCalls
 from watcher.agents.builtin.codex.calls import calls_in_script
-from watcher.agents.combine import MAX_DIALOG_CHARS, fuse
+from watcher.agents.combine import MAX_DIALOG_CHARS, combine
 from watcher.agents.records.reader import RecordState
 from watcher.agents.records.tool_calls import ToolCall, unless_delegating
 from watcher.agents.screen.classifier import classify
@@ -32,7 +32,7 @@ def reading_of(agent, case="tall_command"):
 
 def dialog_of(reading, *calls):
     whole = replace(reading, menu=completed(reading.menu, calls))
-    return fuse(whole, RecordState(), None, None, frozenset()).dialog
+    return combine(whole, RecordState(), None, None, frozenset()).dialog
 
 
 def test_every_agents_long_command_is_cut_until_its_call_completes_it():

@@ -1,4 +1,4 @@
-"""A session's happenings, in bounded memory."""
+"""A session's events, in bounded memory."""
 
 from bisect import bisect_right
 from collections.abc import Iterable

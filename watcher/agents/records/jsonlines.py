@@ -54,11 +54,11 @@ L = TypeVar("L", bound=RecordParser)
 
 
 class Followed(Generic[L]):
-    """Feeds each complete line to a ledger once. A truncated, rewritten or replaced file gets a new ledger."""
+    """Feeds each complete line to a parser once. A truncated, rewritten or replaced file gets a new parser."""
 
-    def __init__(self, path: str, new_ledger: Callable[[], L]) -> None:
+    def __init__(self, path: str, new_parser: Callable[[], L]) -> None:
         self.path = path
-        self._new_ledger = new_ledger
+        self._new_parser = new_parser
         self._stamp: Stamp | None = None
         self._read_error: str | None = None
         self._back_to: tuple[str, ...] | None = None
@@ -79,7 +79,7 @@ class Followed(Generic[L]):
     def refresh(self, back_to: tuple[str, ...] | None = None) -> bool:
         """Whether anything changed. Costs one `stat` when nothing did.
 
-        With `back_to`, the ledger starts a few turns before the first of these words, or before the end if none occurs.
+        With `back_to`, the parser starts a few turns before the first of these words, or before the end if none occurs.
         Searching is far cheaper than decoding.
         """
         now = stamp(self.path)
@@ -99,12 +99,12 @@ class Followed(Generic[L]):
         return True
 
     def _start_over(self) -> None:
-        self.ledger = self._new_ledger()
+        self.parser = self._new_parser()
         self._offset = 0
         self._overlap = b""
         self._mid_line = False
         self._skipped_up_to: int | None = None
-        """Set if the file's start was left out: the ledger is good for what lies from here on."""
+        """Set if the file's start was left out: the parser is good for what lies from here on."""
         self._turns = 0
         self._bad_line: str | None = None
         self._read_error = None
@@ -149,7 +149,7 @@ class Followed(Generic[L]):
 
     def _take(self, line: bytes) -> None:
         try:
-            if self.ledger.take(line):
+            if self.parser.take(line):
                 self._bad_line, self._turns = None, self._turns + 1
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             self._bad_line = f"{os.path.basename(self.path)} has a line in an unknown format: {error}"

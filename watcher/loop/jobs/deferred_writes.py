@@ -14,23 +14,23 @@ from watcher.loop.runtime.write_budget import WriteBudget
 class DeferredWrites:
     def __init__(self, context: Context, write_budget: WriteBudget) -> None:
         self._context, self._write_budget = context, write_budget
-        self._owed: tuple[Facts, Observation, ReportFiles] | None = None
+        self._deferred: tuple[Facts, Observation, ReportFiles] | None = None
 
-    def pay(self, job: Job, observation: Observation, files: ReportFiles) -> Job:
+    def flush(self, job: Job, observation: Observation, files: ReportFiles) -> Job:
         """At the latest when anything has changed, since the rest could then not be seen again."""
-        if self._owed and (self._owed[1:] != (observation, files) or self._write_budget.grants()):
-            decision = self._context.engine.submit(job.job_id, observed_request(job, facts=self._owed[0]))
-            self._owed = self._owed if decision.outcome == "lost" else None
+        if self._deferred and (self._deferred[1:] != (observation, files) or self._write_budget.grants()):
+            decision = self._context.engine.submit(job.job_id, observed_request(job, facts=self._deferred[0]))
+            self._deferred = self._deferred if decision.outcome == "lost" else None
             return decision.job if decision.outcome == "accepted" else job
         return job
 
-    def recording(self, observation: Observation, files: ReportFiles) -> Submit:
+    def submit_or_defer(self, observation: Observation, files: ReportFiles) -> Submit:
         """What is put off counts as a lost swap, so the sample is kept, and nothing is done on its verdict."""
 
         def submit(job: Job, request: Request) -> Decision:
             rest = _only_a_rest(job, request) if observation.state == "idle" else None
             if rest and not self._write_budget.grants():
-                self._owed = self._owed or (rest, observation, files)
+                self._deferred = self._deferred or (rest, observation, files)
                 return Decision("lost", job)
             return self._context.engine.submit(job.job_id, request)
 

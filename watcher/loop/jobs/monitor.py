@@ -1,4 +1,4 @@
-"""Following one attempt, tick by tick: judge it, log that, look again and commit; or meet its deadline and call."""
+"""Following one attempt, tick by tick: judge it and log that, then complete it, nudge it or call a person."""
 
 from msgspec.structs import replace
 
@@ -65,44 +65,57 @@ class JobMonitor:
         self.job = self._advance(job, observation, spool_problem)
 
     def _advance(self, job: Job, observation: Observation, spool_problem: Problem | None) -> Job:
-        context, settings = self._context, self._settings
         files = self._kept_files(job, observation)
-        job = self.check_scheduler.collect(self._deferred_writes.pay(job, observation, files), real_submit(context))
+        job = self._deferred_writes.flush(job, observation, files)
+        job = self.check_scheduler.collect(job, real_submit(self._context))
         if spool_problem is None and self.judge.has_nothing_new(job, observation, files):
             return job
-        before = self.judge.last
-        assessment = self.judge.assess(
-            job, observation, files, spool_problem, self._deferred_writes.recording(observation, files)
-        )
-        job, need = assessment.job, None
+        before, submit = self.judge.last, self._deferred_writes.submit_or_defer(observation, files)
+        assessment = self.judge.assess(job, observation, files, spool_problem, submit)
+        job = assessment.job
         if before and before.verdict.approved and _has_lapsed_unrecorded(job, assessment):
             return self._record_approval(job)
         if assessment.raced or not job.active:
             return job
-        to_complete = assessment.verdict.approved and settings.completes(job)
+        if assessment.verdict.approved and self._settings.completes(job):
+            return self._try_to_complete(assessment, observation, spool_problem)
+        return self._keep_waiting(assessment, observation, spool_problem)
+
+    def _try_to_complete(self, assessment: Assessment, observation: Observation, spool_problem: Problem | None) -> Job:
+        job, need = assessment.job, None
         confirmed = self.check_scheduler.confirmed or not rounds.needs_confirming(job, assessment.evidence.now)
-        if to_complete and confirmed and not self._write_budget.grants():
+        if confirmed and not self._write_budget.grants():
             return job
         try:
             self._log(job, assessment)
-            if to_complete and confirmed:
+            if confirmed:
                 return self._look_again_and_complete(job)
         except StorageError as error:
-            # Deadlines and notices go on without the log.
-            context.tell(str(error))
-            if to_complete and not isinstance(error, LockBusy):
-                need = escalation.cannot_commit(job.job_id, str(error))
-        if to_complete and need is None and (restless := self.check_scheduler.restless_files):
+            self._context.tell(str(error))
+            if not isinstance(error, LockBusy):
+                need = escalation.cannot_complete(job.job_id, str(error))
+        if need is None and (restless := self.check_scheduler.restless_files):
             need = escalation.never_confirmed(job.job_id, restless)
-        self.check_scheduler.steer(assessment, to_complete and need is None)
-        remedy: Remedy | None = None
-        if settings.infers and job.mend and spool_problem is None:
-            job, remedy = self._nudger.step(assessment, observation)
-        if settings.infers and not to_complete:
-            job, need = meet_deadline(context, settings, replace(assessment, job=job), observation, spool_problem)
-        return (
-            self._call_person(job, assessment, observation, Escalate(need) if need else remedy) if job.active else job
-        )
+        self.check_scheduler.steer(assessment, to_complete=need is None)
+        job, remedy = self._nudge(assessment, observation, spool_problem)
+        return self._call_person(job, assessment, observation, Escalate(need) if need else remedy)
+
+    def _keep_waiting(self, assessment: Assessment, observation: Observation, spool_problem: Problem | None) -> Job:
+        self._log_if_possible(assessment.job, assessment)
+        self.check_scheduler.steer(assessment, to_complete=False)
+        job, remedy = self._nudge(assessment, observation, spool_problem)
+        if self._settings.infers:
+            nudged = replace(assessment, job=job)
+            job, need = meet_deadline(self._context, self._settings, nudged, observation, spool_problem)
+            remedy = Escalate(need) if need else remedy
+        return self._call_person(job, assessment, observation, remedy)
+
+    def _nudge(
+        self, assessment: Assessment, observation: Observation, spool_problem: Problem | None
+    ) -> tuple[Job, Remedy | None]:
+        if self._settings.infers and assessment.job.mend and spool_problem is None:
+            return self._nudger.step(assessment, observation)
+        return assessment.job, None
 
     def _kept_files(self, job: Job, observation: Observation) -> ReportFiles:
         files = self.judge.read_files()
@@ -118,6 +131,13 @@ class JobMonitor:
     def _log(self, job: Job, assessment: Assessment) -> None:
         with storage("write", self._context.root.shadow.path):
             self._shadow.record(job, assessment.evidence, assessment.verdict, self._settings.completes(job))
+
+    def _log_if_possible(self, job: Job, assessment: Assessment) -> None:
+        """Only completing needs the log. Deadlines and notices go on without it."""
+        try:
+            self._log(job, assessment)
+        except StorageError as error:
+            self._context.tell(str(error))
 
     def _look_again_and_complete(self, approved: Job) -> Job:
         context, drain = self._context, self._settings.drain
@@ -139,6 +159,8 @@ class JobMonitor:
         return submit_if_current(self._context, job, request)
 
     def _call_person(self, job: Job, assessment: Assessment, observation: Observation, remedy: Remedy | None) -> Job:
+        if not job.active:
+            return job
         evidence, verdict = assessment.evidence, assessment.verdict
         assert evidence.watch_state is not None
         not_stopped = self._why_not_stopped(job, observation, evidence.now) if escalation.is_lost(verdict) else None
@@ -169,17 +191,14 @@ class JobMonitor:
         watch_state = self.judge.watch_state if self._reviewed else None
         if superseded or runner.took_new_work(job, observation, watch_state, self._settings.timing):
             return self.close(cut_short=True)
-        pretend = dry_run_submit(self._context)
-        as_if = self.check_scheduler.collect(self._reviewed or replace(job, status="running"), pretend)
-        assessment = self.judge.assess(as_if, observation, self.judge.read_files(), None, pretend)
+        dry_run = dry_run_submit(self._context)
+        as_if = self.check_scheduler.collect(self._reviewed or replace(job, status="running"), dry_run)
+        assessment = self.judge.assess(as_if, observation, self.judge.read_files(), None, dry_run)
         self._reviewed = assessment.job
         # The environment of its checks went with the job.
         if not (job.proof.declared and to_verify(job.require)):
             self.check_scheduler.steer(assessment, to_complete=False)
-        try:
-            self._log(job, assessment)
-        except StorageError as error:
-            self._context.tell(str(error))
+        self._log_if_possible(job, assessment)
         over = runner.review_is_over(assessment.evidence, assessment.verdict, now.since(self._ended))
         return self.close() if over else False
 

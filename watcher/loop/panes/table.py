@@ -43,6 +43,16 @@ class _Entry:
     dialog: Dialog | None = None
     """The last one shown. It outlasts a look that shows nothing, as in a redraw."""
 
+    def follow_turn(self, view: View, has_job: bool, now: Instant, idle_seconds: float) -> bool:
+        """True if a turn ended with this view."""
+        observation = view.observation
+        self.jobs_turn = has_job or (self.jobs_turn and self.turn.under_way)
+        self.generation = self.generation or observation.generation
+        started_at = view.agent.process.started_at if view.agent and not self.was_idle else 0
+        self.was_idle |= observation.state == "idle"
+        self.turn, ended = turn_end.follow(self.turn, observation, now, idle_seconds, started_at)
+        return ended
+
     def is_current(self, view: View, job: Job | None) -> bool:
         return self.view is view and self.row.job_id == (job and job.job_id) and not self.waits_on_time
 
@@ -102,32 +112,33 @@ class PaneTable:
             return {}
 
     def _revise(self, view: View, job: Job | None, now: Instant, windows: Callable[[], Mapping[str, str]]) -> None:
-        row, observation = pane_row(self._context, view, job, now.wall), view.observation
-        fresh = _Entry(view, row, turn_end.Turn(now.wall), observation.generation, exited=row.state == "exited")
-        entry = self._entries.setdefault(row.pane, fresh)
-        before, has_job = entry.row, row.job_id is not None
-        by_job = has_job or (entry.jobs_turn and entry.turn.under_way)
-        entry.generation = entry.generation or observation.generation
-        started_at = view.agent.process.started_at if view.agent and not entry.was_idle else 0
-        entry.was_idle |= observation.state == "idle"
-        entry.turn, turn_ended = turn_end.follow(entry.turn, observation, now, self._idle_seconds, started_at)
+        row = pane_row(self._context, view, job, now.wall)
+        is_new, has_job = row.pane not in self._entries, row.job_id is not None
+        if is_new:
+            turn, generation = turn_end.Turn(now.wall), view.observation.generation
+            self._entries[row.pane] = _Entry(view, row, turn, generation, exited=row.state == "exited")
+        entry = self._entries[row.pane]
+        turn_ended = entry.follow_turn(view, has_job, now, self._idle_seconds)
         if turn_ended:
-            self._turns.end(view, now.wall, by_job)
-        since = before.since if row.state == before.state else row.since
-        row = replace(row, since=since, window=before.window, branch=before.branch)
+            self._turns.end(view, now.wall, entry.jobs_turn)
+        row = _carried_over(row, entry.row)
         # Names cost a call and a file, so they are read when something happens, and not at each redraw.
-        if entry is fresh or turn_ended or row.state != before.state or view.pane.viewed != entry.view.pane.viewed:
-            row = placed(row, windows().get(row.pane, before.window))
+        if is_new or turn_ended or row.state != entry.row.state or view.pane.viewed != entry.view.pane.viewed:
+            row = placed(row, windows().get(row.pane, row.window))
         row = replace(row, turn=self._turns.follow(view, has_job))
         if view.agent and turn_ended:
-            self.after_turn.turn_ended(row.pane, view.agent, by_job)
-        elif view.agent and (entry is fresh or entry.view.agent is None):
+            self.after_turn.turn_ended(row.pane, view.agent, entry.jobs_turn)
+        elif view.agent and (is_new or entry.view.agent is None):
             self.after_turn.see(row.pane, view.agent)
         if row.turn is None:
             self.after_turn.drop(row.pane)
-        entry.view, entry.row, entry.jobs_turn = view, row, by_job
+        entry.view, entry.row = view, row
+        self._announce_changes(entry, turn_ended, now)
+
+    def _announce_changes(self, entry: _Entry, turn_ended: bool, now: Instant) -> None:
+        row = entry.row
         if turn_ended:
-            self._emit("turn_ended", row, now, observation.setback)
+            self._emit("turn_ended", row, now, entry.view.observation.setback)
         if row.state == "exited" and not entry.exited:
             entry.exited = True
             self._emit("exited", row, now)
@@ -151,6 +162,11 @@ class PaneTable:
     def _emit(self, event: str, row: PaneRow, now: Instant, detail: str | None = None, **more: object) -> None:
         about = {"agent": row.agent, "location": row.location, "during_job": row.job_id, **more}
         self._announce(self._context.jobless_events.make(event, now.wall, row.pane, detail, **about))
+
+
+def _carried_over(row: PaneRow, before: PaneRow) -> PaneRow:
+    since = before.since if row.state == before.state else row.since
+    return replace(row, since=since, window=before.window, branch=before.branch)
 
 
 def _replaced(entry: _Entry, view: View) -> bool:

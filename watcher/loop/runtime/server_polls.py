@@ -78,7 +78,7 @@ def _in_thread(context: Context, address: str, nonces: Mapping[str, str]) -> Fut
         except Exception as error:  # noqa: BLE001 - it costs this server's jobs a look, and no other's
             result.set_result((Unreachable(f"unexpected {error!r}. Please report this."), 0))
 
-    Thread(target=run, name="sweep", daemon=True).start()
+    Thread(target=run, name="server-poll", daemon=True).start()
     return result
 
 

@@ -22,7 +22,7 @@ Drain = Callable[[Context, Job, int], tuple[Job, Problem | None]]
 @dataclass(frozen=True)
 class Settings:
     timing: Timing
-    commits: bool
+    completes_all: bool
     infers: bool
     """False under the rollback switch: no inferred completion, no timeout, no interrupt."""
     start_background_call: StartBackgroundCall
@@ -35,4 +35,4 @@ class Settings:
     """For a task's `--before` and `--then`."""
 
     def completes(self, job: Job) -> bool:
-        return is_completed_by_watcher(job.unattended, self.commits, self.infers)
+        return is_completed_by_watcher(job.unattended, self.completes_all, self.infers)

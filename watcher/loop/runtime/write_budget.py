@@ -1,6 +1,6 @@
-"""A tick's allowance for the writes that can wait, so that many jobs which end together delay no pane's dialog.
+"""A tick's budget for the writes that can wait, so that many jobs which end together delay no pane's dialog.
 
-Only writes are put off. Every job is still sampled and judged in every tick, and a commit that was put off needs the
+Only writes are put off. Every job is still sampled and judged in every tick, and a completion put off needs the
 approval of the tick in which it is done.
 """
 

@@ -94,7 +94,7 @@ def _watcher(context: Context) -> Diagnosis:
         return Diagnosis("watcher", "warn", f"It cannot see the panes: {snapshot.trouble}")
     if _config_is_newer(context, snapshot.pid):
         return Diagnosis("watcher", "warn", f"{root.config} has changed since it started.", restart)
-    return Diagnosis("watcher", "ok", f"pid {snapshot.pid}, in {'commit' if snapshot.commits else 'shadow'} mode")
+    return Diagnosis("watcher", "ok", f"pid {snapshot.pid}, in {'commit' if snapshot.completes_all else 'shadow'} mode")
 
 
 def _config_is_newer(context: Context, pid: int) -> bool:

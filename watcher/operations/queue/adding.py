@@ -43,7 +43,7 @@ def announce(context: Context, queue: Queue, added: Sequence[Task], detail: str)
     context.engine.audit.record("queued", task_id=added[0].task_id, source=context.source, detail=detail, **without)
     ensure_watcher(context)
     snapshot = read_snapshot(context.root, context.clock.now())
-    commits, infers = (snapshot.commits, snapshot.infers) if snapshot else (context.config.commit, True)
+    commits, infers = (snapshot.completes_all, snapshot.infers) if snapshot else (context.config.commit, True)
     if not all(is_completed_by_watcher(task.job_options.unattended, commits, infers) for task in added):
         context.tell(
             "the watcher is in shadow mode, so each task will wait for `panewatch accept`. --unattended does without."

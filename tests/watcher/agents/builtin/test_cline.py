@@ -14,7 +14,7 @@ from fixtures.screens import recorded
 from policy.panes.identity import ProcessId
 from tests.support.waiting import until
 from watcher.agents.builtin.cline.reader import open_reader
-from watcher.agents.combine import fuse
+from watcher.agents.combine import combine
 from watcher.agents.records.reader import AgentProcess, ReaderInput
 
 HUB_PID = 1
@@ -81,7 +81,7 @@ def test_the_spinner_has_scrolled_off_and_the_session_file_says_working(pane):
     """Even on a screen that looks idle, as it does when the user scrolls up to an earlier answer."""
     pane.store("running")
     for shot in recorded("cline/working__streaming_scrolled*", "cline/idle__after_turn*"):
-        assert fuse(shot.reading(), pane.read(), None, None, frozenset()).state == "working", shot
+        assert combine(shot.reading(), pane.read(), None, None, frozenset()).state == "working", shot
 
 
 def test_the_first_prompt_is_known_whole_before_the_model_replies(pane):

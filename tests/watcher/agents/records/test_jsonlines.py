@@ -31,7 +31,7 @@ def append(followed, data):
     with open(followed.path, "ab") as file:
         file.write(data)
     assert followed.refresh()
-    return followed.ledger.seen
+    return followed.parser.seen
 
 
 def test_each_line_is_taken_once_and_a_torn_one_waits_for_its_end(followed):
@@ -50,14 +50,14 @@ def test_a_truncated_rewritten_or_replaced_file_is_read_afresh(followed, path, c
     target.write_bytes(content)
     target.rename(path)
     assert followed.refresh()
-    assert followed.ledger.seen == [int(word) for word in content.split()]
+    assert followed.parser.seen == [int(word) for word in content.split()]
 
 
 def test_a_removed_file_is_forgotten(followed, path):
     append(followed, b"1\n")
     path.unlink()
     assert followed.refresh()
-    assert (followed.exists, followed.ledger.seen) == (False, [])
+    assert (followed.exists, followed.parser.seen) == (False, [])
 
 
 @pytest.mark.parametrize("bad", [b'"text"\n', b"{torn\n", b"\xff\xfe\n"])
@@ -94,16 +94,16 @@ def test_the_last_two_turns_are_enough_until_the_whole_is_asked_for(path, follow
     earlier, recent = [0, *[1234567] * 1000] * 200, [0, 5, 0, *[6] * last_turn_lines]
     path.write_text("".join(f"{number}\n" for number in earlier + recent))
     assert followed.refresh(back_to=()) and not followed.refresh(back_to=())
-    seen = followed.ledger.seen
+    seen = followed.parser.seen
     assert len(recent) <= len(seen) < len(earlier) and seen == (earlier + recent)[-len(seen) :]
-    assert followed.refresh() and followed.ledger.seen == earlier + recent
+    assert followed.refresh() and followed.parser.seen == earlier + recent
     assert not followed.refresh() and not followed.refresh(back_to=())
 
 
 def test_one_long_turn_is_read_from_its_start(path, followed):
     path.write_text("0\n" + "1234567\n" * RECENT_BYTES)
     followed.refresh(back_to=())
-    assert followed.ledger.seen == [0, *[1234567] * RECENT_BYTES]
+    assert followed.parser.seen == [0, *[1234567] * RECENT_BYTES]
 
 
 @pytest.mark.parametrize("sought_at_first", [True, False])
@@ -115,10 +115,10 @@ def test_the_reading_starts_two_turns_before_the_first_word_that_is_sought(path,
     padding = " " * ((shift - len(before)) % 2**18)
     path.write_text(f"{before}{padding}98989\n{before}98989\n0\n0\n")
     if not sought_at_first:
-        assert followed.refresh(back_to=()) and followed.ledger.seen.count(98989) == 1
+        assert followed.refresh(back_to=()) and followed.parser.seen.count(98989) == 1
     assert followed.refresh(back_to=("absent", "98989")) and not followed.refresh(back_to=("absent", "98989"))
-    ledger = followed.ledger
-    assert 2 * 101 <= ledger.seen.index(98989) < len(turns) // 2
-    assert ledger.seen == [*turns, 98989, *turns, 98989, 0, 0][-len(ledger.seen) :]
+    parser = followed.parser
+    assert 2 * 101 <= parser.seen.index(98989) < len(turns) // 2
+    assert parser.seen == [*turns, 98989, *turns, 98989, 0, 0][-len(parser.seen) :]
     followed.refresh(back_to=("the next job's",))
-    assert followed.ledger is ledger
+    assert followed.parser is parser

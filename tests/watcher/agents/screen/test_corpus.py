@@ -6,7 +6,7 @@ import pytest
 
 from fixtures.screens import FOLDER, PROFILES, recorded
 from policy.panes.observations import Background
-from watcher.agents.combine import fuse
+from watcher.agents.combine import combine
 from watcher.agents.records.reader import RecordState
 from watcher.agents.screen.classifier import classify
 from watcher.agents.screen.screens import Screen
@@ -147,12 +147,12 @@ def test_the_agents_own_record_settles_a_sub_agent_whose_row_has_scrolled_away()
     reading = classify(PROFILES["codex"], Screen(screen.text.partition("`/root/helper`")[2], screen.title))
     assert verdict(reading) == "idle"
     record_state = RecordState(status="idle", background=(Background("subagent", "/root/helper"),))
-    assert verdict(fuse(reading, record_state, None, None, frozenset())) == "working"
+    assert verdict(combine(reading, record_state, None, None, frozenset())) == "working"
 
 
 @pytest.mark.parametrize("name", CANNOT_TELL)
 def test_the_agents_own_record_settles_a_screen_that_cannot_tell(name):
     (shot,) = recorded(name)
     status = json.loads((FOLDER / f"{name}.json").read_text())["session_file"]["status"]
-    assert fuse(shot.reading(), RecordState(status=status), None, None, frozenset()).state == shot.label
-    assert fuse(shot.reading(), RecordState(status="working"), None, None, frozenset()).state == "working"
+    assert combine(shot.reading(), RecordState(status=status), None, None, frozenset()).state == shot.label
+    assert combine(shot.reading(), RecordState(status="working"), None, None, frozenset()).state == "working"

@@ -4,7 +4,7 @@ import pytest
 
 from fixtures.screens import PROFILES, recorded
 from policy.jobs.blockers import same_occurrence
-from watcher.agents.combine import fuse
+from watcher.agents.combine import combine
 from watcher.agents.records.reader import RecordState
 from watcher.agents.screen.classifier import classify
 from watcher.agents.screen.screens import Screen
@@ -12,7 +12,7 @@ from watcher.agents.screen.screens import Screen
 
 def dialog_in(shot, text):
     reading = classify(PROFILES[shot.agent], Screen(text, shot.screen(".txt").title))
-    return fuse(reading, RecordState(), None, None, frozenset()).dialog
+    return combine(reading, RecordState(), None, None, frozenset()).dialog
 
 
 @pytest.mark.parametrize("agent", ["claude", "gemini", "qwen"])

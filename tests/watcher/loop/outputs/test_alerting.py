@@ -38,7 +38,13 @@ class Loop:
         for job_id in job_ids:
             self._alerting.offer(self.bed.job(job_id))
         self._board.update(self.bed.context.observer().poll({}), {}, now)
-        fixed = {"pid": 1, "commits": False, "timing": Timing(1, 1), "address": self.context.address, "trouble": None}
+        fixed = {
+            "pid": 1,
+            "completes_all": False,
+            "timing": Timing(1, 1),
+            "address": self.context.address,
+            "trouble": None,
+        }
         self._alerting.after_tick(Snapshot(written=now, panes=self._board.rows, jobs={}, **fixed), 0)
         return self
 

@@ -150,13 +150,13 @@ class _AiderReader:
         return self._record_state
 
     def _with_words(self, history: tuple[AgentEvent, ...] | None) -> RecordState:
-        turn = next((turn for turn in reversed(self._chat.ledger.turns) if not turn.is_command), None)
+        turn = next((turn for turn in reversed(self._chat.parser.turns) if not turn.is_command), None)
         if not history or turn is None:
             return RecordState(history=history)
         return RecordState(history=history, last_prompt="\n".join(turn.lines), last_words=turn.words.strip() or None)
 
     def _history(self) -> tuple[AgentEvent, ...] | None:
-        chat, typed = self._chat.ledger, self._inputs.ledger.entries
+        chat, typed = self._chat.parser, self._inputs.parser.entries
         if chat.started is None or not self._is_alone():
             return None
         # aider's time zone need not be ours: the last thing that it wrote shows how far apart they are.

@@ -41,7 +41,7 @@ class _Kind(Struct):
     type: str
 
 
-class _Ledger:
+class _CallParser:
     def __init__(self, since: float) -> None:
         self._since, self._reply_id = since, ""
         self.waiting: dict[str, ToolCall] = {}
@@ -66,18 +66,18 @@ class _Ledger:
 
 class WaitingCalls:
     def __init__(self) -> None:
-        self._files: dict[str, Followed[_Ledger]] = {}
+        self._files: dict[str, Followed[_CallParser]] = {}
 
     def of(self, transcript: str, since: float) -> tuple[ToolCall, ...]:
         """`since` is when the process started. An earlier one may have left calls open."""
         pattern = os.path.join(glob.escape(transcript.removesuffix(".jsonl")), "subagents", "**", "agent-*.jsonl")
         paths = [transcript, *(path for path in glob.glob(pattern, recursive=True) if changed_since(path, since))]
-        self._files = {path: self._files.get(path) or Followed(path, partial(_Ledger, since)) for path in paths}
+        self._files = {path: self._files.get(path) or Followed(path, partial(_CallParser, since)) for path in paths}
         for file in self._files.values():
             file.refresh(back_to=())
         if any(file.problem for file in self._files.values()):
             return ()
-        return tuple(_as_it_stands(call) for file in self._files.values() for call in file.ledger.waiting.values())
+        return tuple(_as_it_stands(call) for file in self._files.values() for call in file.parser.waiting.values())
 
 
 def _as_it_stands(call: ToolCall) -> ToolCall:

@@ -114,10 +114,10 @@ class _ClaudeReader:
         if changed or not self._settled:
             session.locate()
         changed |= session.refresh(nonce) | self._shells.prune() | self._keybindings.refresh()
-        wakeups = self._pending_wakeups(status, session.main.ledger)
+        wakeups = self._pending_wakeups(status, session.main.parser)
         changed, self._wakeups = changed or wakeups != self._wakeups, wakeups
         if changed or not self._settled:
-            limit = session.main.ledger.limit
+            limit = session.main.parser.limit
             moments = (status.since, limit.at) if limit else (status.since,)
             self._settled = all(abs(time.time() - moment) > FLUSH_SECONDS for moment in moments)
             return self._interpret(status, own, session)
@@ -130,7 +130,7 @@ class _ClaudeReader:
         return transcript.wakeups.pending(status.started_at / 1000, idle_since, now, status.status != "idle")
 
     def _interpret(self, status: Status, own: Status | None, session: SessionFiles) -> RecordState:
-        transcript = session.main.ledger
+        transcript = session.main.parser
         missing = status.prompted_at is not None and not session.main.exists and self._settled
         waited_out = _waited_out(status, transcript)
         # An answered dialog lingers on screen, and the command that opened a menu is written down a moment late.
@@ -160,7 +160,7 @@ class _ClaudeReader:
         subagents = () if status.resting else session.subagents()
         if status.status == "idle":
             self._shells = Shells(self._kernel)
-        elif status.resting or (subagents and not session.main.ledger.turn_open):
+        elif status.resting or (subagents and not session.main.parser.turn_open):
             self._shells.scan([status.pid], lambda environ: environ.get("CLAUDE_PID") == str(status.pid))
         shells = self._shells.running
         if status.status == "shell" and not shells:
@@ -183,7 +183,7 @@ class _ClaudeReader:
         return transcript.limit is not None and (not self._settled or _waited_out(status, transcript) is not None)
 
     def _history(self, status: Status, session: SessionFiles) -> tuple[AgentEvent, ...]:
-        transcript = session.main.ledger
+        transcript = session.main.parser
         entries = transcript.history.entries
         if transcript.limit:
             entries += () if self._may_go_on(status, transcript) else (transcript.limit,)

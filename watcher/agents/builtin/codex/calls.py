@@ -44,7 +44,7 @@ class _Plan(Struct):
     text: str
 
 
-class _Ledger:
+class _CallParser:
     def __init__(self) -> None:
         self.waiting: dict[str, list[ToolCall] | None] = {}
         """None for a call that does not spell out what it will do."""
@@ -68,13 +68,13 @@ class _Ledger:
 
 class WaitingCalls:
     def __init__(self) -> None:
-        self._files: dict[str, Followed[_Ledger]] = {}
+        self._files: dict[str, Followed[_CallParser]] = {}
 
     def of(self, rollouts: Iterable[str]) -> tuple[ToolCall, ...]:
-        self._files = {path: self._files.get(path) or Followed(path, _Ledger) for path in rollouts}
+        self._files = {path: self._files.get(path) or Followed(path, _CallParser) for path in rollouts}
         for file in self._files.values():
             file.refresh(back_to=())
-        waiting = [calls for file in self._files.values() for calls in file.ledger.waiting.values()]
+        waiting = [calls for file in self._files.values() for calls in file.parser.waiting.values()]
         if None in waiting or any(file.problem for file in self._files.values()):
             return ()
         return tuple(call for calls in waiting for call in calls or ())

@@ -66,5 +66,5 @@ class Thread:
         for path in paths:
             self.file = Followed(path, functools.partial(Rollout, earlier, self._zone))
             self.file.refresh(back_to)
-            earlier = self.file.ledger
+            earlier = self.file.parser
         return True

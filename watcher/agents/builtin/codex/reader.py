@@ -126,7 +126,7 @@ class _CodexReader:
         session = self._session
         if session is None or (named and session.main.id not in named):
             return set(named)
-        rollout = session.main.file.ledger
+        rollout = session.main.file.parser
         if rollout.turn_started_at is not None or not session.main.file.exists:
             return set()
         newer = self._finder.loaded_since(rollout.turn_ended_at) - {session.main.id, *session.children}

@@ -65,13 +65,13 @@ class CodexSession:
         self._host = self._own_host or _daemon_host(self._home)
         threads = [self.main, *self.children.values()]
         for thread in threads:  # grows as sub-agents are found
-            for thread_id, (name, heard_at) in thread.file.ledger.subagents.items():
+            for thread_id, (name, heard_at) in thread.file.parser.subagents.items():
                 if thread_id not in self.children and thread_id != self.main.id and heard_at >= self._host.started_at:
                     self.children[thread_id] = Thread(self._home, thread_id, is_child=True)
                     self._names[thread_id] = name
                     self.children[thread_id].refresh()
                     threads.append(self.children[thread_id])
-        main = self.main.file.ledger
+        main = self.main.file.parser
         if main.has_called_tools or self.main.file.is_partial:
             if not self._running(main):
                 ids = {thread.id for thread in threads}
@@ -79,7 +79,7 @@ class CodexSession:
                     self._host.pids, lambda env: "CODEX_TOOL_CALL_ID" in env and env.get("CODEX_THREAD_ID") in ids
                 )
             self._log = self._log or codex_decisions.log_path(self._home)
-            busy = any(self._running(thread.file.ledger) for thread in threads)
+            busy = any(self._running(thread.file.parser) for thread in threads)
             self._watch_log_until = float("inf") if busy else time.time() + codex_decisions.LAG_SECONDS
 
     def _refresh_decisions(self) -> bool:
@@ -88,7 +88,7 @@ class CodexSession:
         stamps = stamp(self._log), stamp(f"{self._log}-wal"), len(self.children)
         if stamps == self._log_stamps:
             return False
-        rollouts = {thread.id: thread.file.ledger for thread in (self.main, *self.children.values())}
+        rollouts = {thread.id: thread.file.parser for thread in (self.main, *self.children.values())}
         found = codex_decisions.read_decisions(self._log, rollouts)
         if found is None:
             return False
@@ -96,15 +96,15 @@ class CodexSession:
         return True
 
     def _interpret(self) -> RecordState:
-        main = self.main.file.ledger
+        main = self.main.file.parser
         running, threads = self._running(main), (self.main, *self.children.values())
         entries = main.history.entries
         if main.turn_started_at is not None and not running:
             entries += (AgentEvent("interrupted", self._host.started_at),)
         subagents = tuple(
-            Background("subagent", self._names[child.id], child.file.ledger.turn_started_at)
+            Background("subagent", self._names[child.id], child.file.parser.turn_started_at)
             for child in self.children.values()
-            if self._running(child.file.ledger)
+            if self._running(child.file.parser)
         )
         return RecordState(
             session=Session(self.main.id, "native"),

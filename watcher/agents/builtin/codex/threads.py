@@ -77,17 +77,17 @@ class ThreadFinder:
     def shown_by_name(self, title: str) -> list[str]:
         """The loaded threads whose name is in the title. Names need not be unique."""
         self._names.refresh()
-        names = self._names.ledger
+        names = self._names.parser
         return [thread for thread in self._loaded() if names.get(thread) and _shows(title, names[thread])]
 
     def is_named(self, thread_id: str) -> bool:
-        return bool(self._names.ledger.get(thread_id))
+        return bool(self._names.parser.get(thread_id))
 
     def prompted_with(self, nonce: str | None) -> str | None:
         if nonce is None:
             return None
         self._nonces.refresh()
-        return self._nonces.ledger.get(nonce)
+        return self._nonces.parser.get(nonce)
 
     def loaded_since(self, at: float) -> set[str]:
         return {thread for thread in self._loaded() if changed_since(os.path.join(self._locks, f"{thread}.lock"), at)}

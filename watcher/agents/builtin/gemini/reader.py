@@ -53,15 +53,15 @@ class _GeminiReader:
             self._seen = seen
             self._relocate(reader_input.nonce, now, changed_at=max((s[2] / 1e9 for s in seen[0] if s), default=0))
         chat = self._chat
-        if chat and (chat.refresh() | chat.ledger.shells.prune() or moved or now >= self._expires_at):
-            self._expires_at = chat.ledger.turns.expires_at
-            record_state = chat.ledger.turns.record_state(self._session_id, chat.ledger.shells.running, chat.problem)
+        if chat and (chat.refresh() | chat.parser.shells.prune() or moved or now >= self._expires_at):
+            self._expires_at = chat.parser.turns.expires_at
+            record_state = chat.parser.turns.record_state(self._session_id, chat.parser.shells.running, chat.problem)
             if record_state != self._record_state:
                 self._record_state = record_state
         return self._record_state
 
     def open_calls(self) -> tuple[ToolCall, ...]:
-        return self._chat.ledger.open_calls() if self._chat else ()
+        return self._chat.parser.open_calls() if self._chat else ()
 
     def _relocate(self, nonce: str | None, now: float, changed_at: float) -> None:
         for patience in (0.05, 0.05, 0):

@@ -113,7 +113,7 @@ class ProjectRecords:
         for file in self._files(name for name in self._names() if _modified_at(f"{self._chats}/{name}") >= prompt.at):
             chat = Followed(file.path, lambda: Chat(prompt.at, self._process.kernel))
             chat.refresh()
-            if chat.ledger.has_prompt(prompt.message, prompt.at, prompt.at + RECORD_SECONDS):
+            if chat.parser.has_prompt(prompt.message, prompt.at, prompt.at + RECORD_SECONDS):
                 takers.append(file)
         return takers[0] if len(takers) == 1 else None
 

@@ -116,7 +116,7 @@ class OpenCodeReader:
         # Titles can be alike, so only the log tells another pane's new session from this pane's.
         log = shared_log(self._log)
         log.refresh()
-        later = map(store.session, log.ledger.sessions_since(session_id))
+        later = map(store.session, log.parser.sessions_since(session_id))
         return next((session for session in later if session and session.parent is None), None)
 
     def _is_shown(self, store: Store, session: Listed, title: str) -> bool:

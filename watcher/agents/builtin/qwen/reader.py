@@ -84,12 +84,12 @@ class _QwenReader:
         if moved:
             self._locate()
         chat = self._chat
-        if chat and (chat.refresh() | chat.ledger.shells.prune() or moved or time.time() >= self._expires_at):
+        if chat and (chat.refresh() | chat.parser.shells.prune() or moved or time.time() >= self._expires_at):
             # Qwen queues its lines, and on a slow disk they arrive seconds after the screen has shown the turn's end.
             written = stamp(chat.path)
-            chat.ledger.turns.trail_by(written[2] / 1e9 - chat.ledger.latest_at if written else 0)
-            self._expires_at = chat.ledger.turns.expires_at
-            record_state = chat.ledger.turns.record_state(self._session_id, chat.ledger.background, chat.problem)
+            chat.parser.turns.trail_by(written[2] / 1e9 - chat.parser.latest_at if written else 0)
+            self._expires_at = chat.parser.turns.expires_at
+            record_state = chat.parser.turns.record_state(self._session_id, chat.parser.background, chat.problem)
             if not chat.exists:  # no prompt yet
                 record_state = RecordState(session=record_state.session, history=())
             if not chat.exists and not self._records_chats:
@@ -101,7 +101,7 @@ class _QwenReader:
         return self._record_state
 
     def open_calls(self) -> tuple[ToolCall, ...]:
-        return self._chat.ledger.open_calls() if self._chat else ()
+        return self._chat.parser.open_calls() if self._chat else ()
 
     def _locate(self) -> None:
         """The file is named for the innermost of the launcher's processes. A nested Qwen is in another group."""

@@ -64,7 +64,7 @@ class _VibeReader:
         return self._record_state
 
     def open_calls(self) -> tuple[ToolCall, ...]:
-        states = (store.journal.ledger for store in self._stores.values() if store.journal)
+        states = (store.journal.parser for store in self._stores.values() if store.journal)
         return tuple(call for state in states if _is_at_work(state, self._since) for call in state.open_calls())
 
     def _path(self, session_id: str) -> str:
@@ -95,9 +95,9 @@ class _VibeReader:
         (session_id, store), *others = self._stores.items()
         if store.journal is None:
             return RecordState(session=Session(session_id, "native"), history=(), problem=store.problem)
-        state = store.journal.ledger
+        state = store.journal.parser
         turns = _turns(state, self._since, self._process.environ.get("TZ"))
-        subagents = {name: other.journal.ledger for name, other in others if other.journal}
+        subagents = {name: other.journal.parser for name, other in others if other.journal}
         record_state = turns.record_state(session_id, _background(state, subagents, self._since), store.problem)
         is_open = _is_at_work(state, self._since)
         if not state.asked:

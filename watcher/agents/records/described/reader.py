@@ -60,8 +60,8 @@ class DescribedReader:
             self._follow_claim(self._log.claim) if self._log.claim else self._follow_prompt(reader_input)
         if (file := self._file) and (moved or changed or now >= self._expires_at):
             file.refresh()
-            self._expires_at = file.ledger.expires_at
-            record_state = file.ledger.record_state(self._session_id, file.problem)
+            self._expires_at = file.parser.expires_at
+            record_state = file.parser.record_state(self._session_id, file.problem)
             if self._holds_several and reader_input.nonce is None:
                 record_state = replace(record_state, session=_AMBIGUOUS.session)
             if record_state != self._record_state:
@@ -69,7 +69,7 @@ class DescribedReader:
         return self._record_state
 
     def open_calls(self) -> tuple[ToolCall, ...]:
-        return self._file.ledger.open_calls() if self._file else ()
+        return self._file.parser.open_calls() if self._file else ()
 
     def _follow_claim(self, template: str) -> None:
         """Of several sessions that the process holds, it is in the one that it last opened or was prompted in."""
@@ -80,7 +80,7 @@ class DescribedReader:
         for claim, session in claims.items():
             files[claim] = self._open(self._places.of_session(self._log.file, session))
         self._files = {file.path: file for file in files.values()}
-        latest = max(files, key=lambda claim: max(changed_at(claim), files[claim].ledger.prompted_at), default=None)
+        latest = max(files, key=lambda claim: max(changed_at(claim), files[claim].parser.prompted_at), default=None)
         self._file, self._session_id = (files[latest], claims[latest]) if latest else (None, "")
         if latest is None:
             self._record_state = _NO_PROMPT
@@ -107,9 +107,9 @@ class DescribedReader:
             self._files = {path: file for path, file in self._files.items() if path in (self._tied, *takers)}
 
     def _takers(self, paths: Collection[str], nonce: str) -> list[str]:
-        if self._tied and self._tied in paths and nonce in self._open(self._tied).ledger.nonces:
+        if self._tied and self._tied in paths and nonce in self._open(self._tied).parser.nonces:
             return [self._tied]
-        return [path for path in paths if nonce in self._open(path).ledger.nonces]
+        return [path for path in paths if nonce in self._open(path).parser.nonces]
 
     def _has_neighbour(self) -> bool:
         own, cwd = group_of(self._process.id.pid), self._process.cwd
