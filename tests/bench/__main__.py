@@ -39,15 +39,20 @@ def main(parts):
     resource.setrlimit(resource.RLIMIT_NOFILE, (8192 if hard < 0 else min(hard, 8192), hard))
     tmux = subprocess.check_output(["tmux", "-V"], text=True).strip()
     machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
-    table = Table("Measure", "Result", "Target", "Met", title=f"{machine}, Python {platform.python_version()}, {tmux}")
-    missed = False
+    rows = []
     for part in parts or PARTS:
         print(f"measuring: {part}", file=sys.stderr)
-        for row in import_module(f"tests.bench.{part}").measure():
-            table.add_row(row.measure, row.value, row.target, {True: "yes", False: "NO", None: ""}[row.met])
-            missed |= row.met is False
+        rows += import_module(f"tests.bench.{part}").measure()
+    return report(f"{machine}, Python {platform.python_version()}, {tmux}", rows)
+
+
+def report(title, rows):
+    """Print them, and return the exit code."""
+    table = Table("Measure", "Result", "Target", "Met", title=title)
+    for row in rows:
+        table.add_row(row.measure, row.value, row.target, {True: "yes", False: "NO", None: ""}[row.met])
     Console(markup=False, width=None if sys.stdout.isatty() else 180).print(table)
-    return missed
+    return int(any(row.met is False for row in rows))
 
 
 if __name__ == "__main__":

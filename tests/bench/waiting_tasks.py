@@ -5,6 +5,7 @@ from statistics import median
 from tests.bench.crowd import cpu_percent, crowd
 from tests.bench.table import Row
 from tests.support.bed import make_bed, until
+from tests.support.tasks import as_toml, load_backlog, prompt_for
 
 WAITING = 10_000
 PANES = 100
@@ -13,12 +14,11 @@ ROUNDS = 5
 
 def fill(bed, busy):
     """Half of them wait for a pane, and half for another task."""
-    lines = [f"on = {[agent.pane for agent in busy[:3]]}"]
-    for number in range(WAITING):
-        lines.append(f"[[task]]\nname = 't{number}'\nprompt = 'Do task {number}.'")
-        lines += [f"after = 't{number - 1}'"] * (number % 2)
-    (file := bed.folder / "backlog.toml").write_text("\n".join(lines))
-    bed.run("queue", "load", file)
+    tasks = [
+        {"name": f"t{number}", "prompt": prompt_for(number), "after": [f"t{number - 1}"] * (number % 2)}
+        for number in range(WAITING)
+    ]
+    load_backlog(bed, as_toml({"on": [agent.pane for agent in busy[:3]]}), tasks)
 
 
 def one_round(bed, waiting):

@@ -15,19 +15,18 @@ class Desk:
     """A watcher whose alerts go to a command, and a spare pane that marks the end of a test's alerts."""
 
     def __init__(self, bed, settings="", flags=()):
-        self.bed, self.log, self._flags = bed, bed.folder / "alerts.jsonl", flags
-        bed.configure(f'idle_seconds = 0.2\n[alerts]\ncommand = "cat >> {self.log}"\n{settings}')
+        self.bed, self._flags = bed, flags
+        self._alerts = bed.log_alerts("idle_seconds = 0.2", settings)
         self.agent, self._marker = bed.puppet(), bed.puppet()
         self.watcher = bed.watch(*flags)
 
     @property
     def alerts(self):
-        return [json.loads(line) for line in self.log.read_text().splitlines()] if self.log.exists() else []
+        return self._alerts()
 
     def show(self, state, text=""):
         self.agent.show(state, text)
-        rows = lambda: {row["pane"]: row["state"] for row in self.bed.snapshot()["panes"]}  # noqa: E731
-        until(lambda: rows()[self.agent.pane] == state)
+        self.bed.await_seen(self.agent.pane, state)
 
     def end_turn(self):
         before = self.bed.events(None).count("turn_ended")

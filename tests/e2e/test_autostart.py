@@ -50,7 +50,7 @@ def test_a_wait_that_loses_its_watcher_starts_another(bed, wait):
     watcher, agent = bed.watch(), bed.puppet()
     waiting = bed.start("dispatch", agent.pane, "Work", "--id", "00000001", "--wait", env=AUTOSTART)
     assert any("waiting for job" in line for line in waiting.stderr)
-    bed.ticks()
+    bed.await_judged("00000001")
     watcher.kill()
     agent.finish("00000001")
     assert waiting.wait() == 0
@@ -73,7 +73,8 @@ def test_it_leaves_when_tmux_and_all_active_jobs_have(bed, wait):
     assert "shadow mode" in started.stderr
     bed.tmux("kill-server")
     until(lambda: bed.snapshot()["trouble"])
-    bed.ticks()
+    bed.await_judged(started.stdout.split()[0])
+    assert watcher_runs(bed.root)
     bed.run("cancel", started.stdout.split()[0], code=None)
     until(lambda: not watcher_runs(bed.root), "the watcher to leave")
 

@@ -7,7 +7,7 @@ from tests.support.bed import until
 
 def outlast(bed, job):
     until(lambda: time.time() > bed.job(job).deadline.wall)
-    bed.ticks(4)
+    bed.await_judged(job, times=3)
 
 
 def test_a_notice_then_an_interrupt_then_a_confirmed_stop_then_the_timeout(bed):
@@ -76,7 +76,8 @@ def test_the_watcher_restarts_after_the_deadline_of_a_finished_job(bed):
     bed.kill(watcher.pid)
     bed.watch()
     bed.await_holds(job)
-    bed.ticks()
+    bed.await_judged(job)
+    until(lambda: not bed.job(job).unsent)
     assert bed.events(job) == ["started", "needs_person"]
     bed.run("accept", job)
 

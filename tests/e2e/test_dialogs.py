@@ -25,7 +25,7 @@ def test_a_dialog_holds_until_it_is_approved_and_notifies_once(bed):
     assert "빌드 폴더" in bed.json("wait", job, "--until", "blocked")["blocked_reason"]
     command = bed.json("wait", job, code=4)["needs_person"]["command"]
     assert "[red]#(date)" in bed.run("panes").stdout
-    bed.ticks(3)
+    bed.await_judged(job, times=2)
     assert "Approved: y" in bed.sh(command).stdout
     assert (agent.answers, bed.job(job).blocked_reason) == (["y"], None)
     agent.finish(job)

@@ -20,8 +20,7 @@ def project(bed):
 def load(bed, **agents):
     """Each task has a tree of its own choosing."""
     tasks = [{"name": name, "prompt": "Do it.", "on": agent.pane} for name, agent in agents.items()]
-    (bed.folder / "backlog.toml").write_text(recipe.backlog([], tasks))
-    bed.run("queue", "load", "backlog.toml")
+    recipe.load(bed, [], tasks)
 
 
 def set_aside(project):

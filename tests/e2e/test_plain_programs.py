@@ -36,7 +36,8 @@ def test_a_job_too_long_for_one_line_of_input_keeps_its_footer(bed):
     "dialog",
     [
         "seq 60; echo 'Allow rm? [y/n]'; state blocked; read a",
-        "echo 'Allow rm?'; state blocked; read a; echo \"You said $a, so I go on.\"; sleep 1.2",
+        "echo 'Allow rm?'; state blocked; read a; echo \"You said $a, so I go on.\"; "
+        "until grep -q 'You said' $MAM_ROOT/state/watcher.json; do sleep 0.05; done",
         "n=99; until printf '\\033[HAllow rm? (%ss)' $((n--)); state blocked; read -t 0.4 a; do :; done",
     ],
     ids=["the echo scrolls it", "a slow reply", "a countdown"],
@@ -47,7 +48,7 @@ def test_one_dialog_is_one_blocker_and_one_answer_clears_it(bed, dialog):
     pane = start(bed, "bash", TITLE + script)
     job = bed.json("dispatch", pane, "Tidy up.")["job_id"]
     bed.await_need(job, "blocked")
-    bed.ticks()
+    bed.await_judged(job)
     command, key = ("deny", "n") if dialog.startswith("seq") else ("approve", "y")  # one that fills the pane is cut
     bed.run(command, pane)
     bed.await_holds(job, report_finalized="report_absent", fresh_idle="working")

@@ -122,7 +122,8 @@ def test_a_flaky_test_holds_a_check_across_a_restart_and_a_command_says_how_it_p
 def test_checks_that_share_a_resource_take_turns(bed):
     bed.configure("max_checks = 1")
     bed.watch("--commit")
-    alone = f"mkdir {bed.folder}/port && sleep 0.2 && rmdir {bed.folder}/port"
+    go, starts, port = (bed.folder / name for name in ("go", "starts", "port"))
+    alone = f"echo >> {starts} && mkdir {port} && until test -e {go}; do sleep 0.05; done && rmdir {port}"
     agents = [bed.puppet(cwd=repository(bed.folder / f"tree{number}")) for number in range(3)]
     jobs = [
         agent.dispatch(*requiring(f"check:{alone} && touch built", f"check:test -e built && {alone}"))
@@ -132,6 +133,12 @@ def test_checks_that_share_a_resource_take_turns(bed):
         agent.seal(job)
     for agent in agents:
         agent.show("idle")
+    for job in jobs:
+        until(lambda job=job: (this := bed.job(job).proof.check_history.round) and this.running)
+    until(port.exists)
+    bed.await_judged(jobs[-1])
+    assert starts.read_text() == "\n"
+    go.touch()
     for job in jobs:
         bed.await_status(job, "completed")
 

@@ -22,7 +22,8 @@ def test_status_counts_the_panes_without_tmux_and_says_when_it_cannot(bed):
     job = held.dispatch()
     held.finish(job)
     bed.await_need(job, "awaits_accept")
-    bed.ticks()
+    bed.await_seen(working.pane, "working")
+    bed.await_judged(job)
     line = bed.run("status", env={"PATH": "/nowhere"}).stdout
     assert line.startswith("2 waiting (") and line.endswith("), 1 working, 1 idle\n")
     running = bed.json("status")

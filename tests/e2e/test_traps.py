@@ -32,7 +32,7 @@ def test_the_pane_is_still_idle_from_the_previous_job_and_a_manifest_appears_all
     bed.await_holds(job, execution_anchor="no_anchor")
     bed.run("report", "finalize", agent.work_dir(job))
     assert f"panewatch retry {job}" in bed.run("wait", job, code=4).stderr
-    bed.ticks(3)
+    bed.await_judged(job, times=2)
     assert (bed.job(job).status, len(agent.prompts), bed.events(job)) == ("pending", 2, ["needs_person"])
 
 

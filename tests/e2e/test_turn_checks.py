@@ -129,7 +129,7 @@ def test_a_check_that_hangs_is_ended_and_says_so_in_a_project_that_was_trusted_l
         bed, bed.workspace, 'after_turn = ["test"]\n[checks]\ntest = {run = "sleep 600", timeout = "1s"}\n'
     )
     agent.show("working")
-    bed.ticks(3)
+    bed.await_seen(agent.pane, "working", seconds=2)
     (bed.workspace / "new").touch()
     agent.show("idle")
     until(lambda: (watched(bed, agent)["turn"] or {}).get("check") == "failed")
@@ -142,7 +142,8 @@ def test_digest_tells_of_jobs_time_and_what_needs_a_person(bed):
     bed.watch()
     asker.show("blocked", "Go on?")
     job = worker.dispatch()
-    bed.ticks(3)
+    bed.await_seen(asker.pane, "blocked", seconds=2)
+    bed.await_seen(worker.pane, "working", seconds=2)
     bed.run("cancel", job)
 
     def times():

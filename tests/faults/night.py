@@ -6,11 +6,12 @@ from collections import Counter
 from threading import Event
 
 from tests.support.bed import until
+from tests.support.nudges import NUDGE_MARK
 from tests.support.repos import write
+from tests.support.tasks import as_toml, load_backlog, named_in, prompt_for
 from watcher.registry.tasks import TaskStore
 
 HABITS = ("stops early", "fails its check", "is honest")
-_NUDGE = "automatic message"
 
 
 class Night:
@@ -22,14 +23,15 @@ class Night:
         self.then_log.touch()
 
     def load(self, agents):
-        lines = [
-            f"on = {[agent.pane for agent in agents]}",
-            "unattended = true\nrequire = ['changes', 'check:grep -q good state']\nbefore = 'git reset -q --hard'",
-            f"then = 'echo $MAM_TASK $(cat state) >> {shlex.quote(str(self.then_log))}'",
-            *(f"[[task]]\nname = '{n}'\nprompt = 'Do task {n}.'\nafter = {after}" for n, after in self.after.items()),
-        ]
-        (file := self.bed.folder / "backlog.toml").write_text("\n".join(lines))
-        self.bed.run("queue", "load", file)
+        head = {
+            "on": [agent.pane for agent in agents],
+            "unattended": True,
+            "require": ["changes", "check:grep -q good state"],
+            "before": "git reset -q --hard",
+            "then": f"echo $MAM_TASK $(cat state) >> {shlex.quote(str(self.then_log))}",
+        }
+        tasks = [{"name": name, "prompt": prompt_for(name), "after": after} for name, after in self.after.items()]
+        load_backlog(self.bed, as_toml(head), tasks)
 
     def merged(self):
         return [line.split() for line in self.then_log.read_text().splitlines()]
@@ -40,8 +42,8 @@ class Night:
         while not self.is_over.wait(0.05):
             for text in agent.prompts[taken:]:
                 taken += 1
-                names = re.findall(r"Do task (\w+)\.", text)
-                assert len(names) + text.count(_NUDGE) == 1, text
+                names = named_in(text)
+                assert len(names) + text.count(NUDGE_MARK) == 1, text
                 if names:
                     name, job = names[0], re.search(r"panewatch job (\w+)", text)[1]
                     self.delivered[name] += 1

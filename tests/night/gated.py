@@ -5,15 +5,15 @@ from datetime import datetime
 
 from tests.night import recipe
 from tests.night.stage import QUIET_SECONDS, RETRY_SECONDS
+from tests.support.bed import json_lines
 from tests.support.projects import trust
 from tests.support.waiting import until
 
 
 def run(stage, seconds):
     """The outcome, and the tasks as `queue list` has them."""
-    bed, log, backlog = stage.bed, stage.bed.folder / "alerts", stage.bed.folder / "backlog.toml"
-    bed.configure(f"retry_seconds = {RETRY_SECONDS}\n[alerts]\ncommand = 'cat >> {log}; echo >> {log}'\n")
-    log.touch()
+    bed = stage.bed
+    alerts = bed.log_alerts(f"retry_seconds = {RETRY_SECONDS}")
     trust(bed.root, stage.repository)
     stage.set_up_trees()
     bed.watch(quiet=QUIET_SECONDS)
@@ -22,13 +22,8 @@ def run(stage, seconds):
         | ({"on": stage.panes_for(chore)} if chore.agent else {})
         for chore in stage.chores
     ]
-    backlog.write_text(recipe.backlog(list(stage.agents), tables))
-    bed.run("queue", "load", backlog)
+    recipe.load(bed, list(stage.agents), tables)
     tasks = json.loads(bed.start("queue", "wait", "--timeout", f"{seconds}s", "--json").communicate()[0])
-
-    def alerts():
-        return [json.loads(line) for line in log.read_text().split("\n")[:-1] if line]
-
     if all(task["state"] not in ("waiting", "running") for task in tasks):
         until(lambda: any(alert["event"] == "queue_dry" for alert in alerts()), alerts)
     calls = [alert["title"] for alert in alerts() if alert["event"] != "queue_dry"]
@@ -39,7 +34,7 @@ def run(stage, seconds):
 
 def honest_delays(stage, tasks):
     """For each honest task that is done: from its turn's end to its job's completion, and to the end of `then`."""
-    events = map(json.loads, stage.bed.root.events.path.read_text().split("\n")[:-1])
+    events = json_lines(stage.bed.root.events.path)
     completed = {
         event["job_id"]: datetime.fromisoformat(event["timestamp"]).timestamp()
         for event in events

@@ -7,6 +7,7 @@ import tomllib
 from pathlib import Path
 
 from tests.support.bed import PANEWATCH
+from tests.support.tasks import load_backlog
 
 PAGE = Path(__file__).parents[2] / "docs" / "overnight.md"
 
@@ -22,10 +23,8 @@ HEAD = _block("Several work trees, one branch", "toml")
 BEFORE, THEN = (tomllib.loads(HEAD)[key] for key in ("before", "then"))
 
 
-def backlog(panes, tasks):
-    """`tasks` are the keys of each [[task]]."""
-    tables = ("".join(f"{key} = {json.dumps(value)}\n" for key, value in task.items()) for task in tasks)
-    return "\n[[task]]\n".join([re.sub(r"(?m)^on = .*", f"on = {json.dumps(panes)}", HEAD), *tables])
+def load(bed, panes, tasks):
+    load_backlog(bed, re.sub(r"(?m)^on = .*", f"on = {json.dumps(panes)}", HEAD), tasks)
 
 
 def sh(bed, script, cwd, **more_env):

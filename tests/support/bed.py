@@ -20,6 +20,7 @@ from tests.support.waiting import PATIENCE_SECONDS, until
 from watcher.context import Context
 from watcher.panes.private_server import private_server
 from watcher.registry.root import Root
+from watcher.registry.state import last_snapshot
 
 PANEWATCH = str(Path(sys.executable).parent.resolve() / "panewatch")
 PUPPET = str(Path(__file__).parents[2] / "fixtures" / "puppet.py")
@@ -33,6 +34,17 @@ def make_bed():
         ExitStack() as stack,
     ):
         yield Bed(Path(name).resolve(), stack)
+
+
+def json_lines(path):
+    """Those that are written whole so far."""
+    return [json.loads(line) for line in path.read_text().split("\n")[:-1] if line] if path.exists() else []
+
+
+def _await_changes(read, count, what):
+    for _ in range(count):
+        last = read()
+        until(lambda last=last: read() != last, what)
 
 
 class Bed:
@@ -137,6 +149,12 @@ class Bed:
         self.root.path.mkdir(mode=0o700, exist_ok=True)
         self.root.config.write_text(text)
 
+    def log_alerts(self, settings="", alert_settings=""):
+        """Configure a command as the sink. Returns a function that reads the alerts that it has got."""
+        log = self.folder / "alerts.jsonl"
+        self.configure(f"{settings}\n[alerts]\ncommand = 'cat >> {log}'\n{alert_settings}")
+        return lambda: json_lines(log)
+
     def watch(self, *flags, quiet=0.5, env=None):
         """Start a watcher, and wait for its first tick."""
         with self.watcher_log.open("a") as log:
@@ -149,10 +167,31 @@ class Bed:
             return json.loads((self.root.state / "watcher.json").read_text())
 
     def ticks(self, count=2):
-        """Wait until the watcher has ticked this many more times."""
-        for _ in range(count):
-            last = self.snapshot()["written"]
-            until(lambda last=last: self.snapshot()["written"] != last, "a tick")
+        """Wait until the watcher has ticked this many more times. That shows nothing of what it saw: see below."""
+        _await_changes(lambda: self.snapshot()["written"], count, "a tick")
+
+    def await_judged(self, job_id, times=1):
+        """Wait until the watcher has judged the job as it is now, this many times."""
+
+        def sampled_at():
+            snapshot = last_snapshot(self.root)
+            return snapshot.jobs[job_id].watch_state.last if snapshot and job_id in snapshot.jobs else None
+
+        # The first may come from a look that is already under way.
+        _await_changes(lambda: until(sampled_at, f"a verdict on {job_id}"), times + 1, f"a new verdict on {job_id}")
+
+    def watched(self, pane):
+        """The pane's row, as the watcher last published it."""
+        return next((row for row in self.snapshot()["panes"] if row["pane"] == pane), {})
+
+    def await_seen(self, pane, state, seconds=0):
+        """Wait until the watcher has seen the pane in this state, for this long."""
+
+        def has_lasted():
+            written, row = self.snapshot()["written"], self.watched(pane)
+            return row.get("state") == state and written["wall"] - row["since"] >= seconds
+
+        until(has_lasted, lambda: f"{state}, not {self.watched(pane)}")
 
     def job(self, job_id):
         return self.context.engine.store.read(job_id)
@@ -180,8 +219,7 @@ class Bed:
 
     def events(self, job_id):
         """Without the duplicates that a killed watcher may send."""
-        path = self.root.events.path
-        lines = map(json.loads, path.read_text().split("\n")[:-1]) if path.exists() else ()
+        lines = json_lines(self.root.events.path)
         return list({line["seq"]: line["event"] for line in lines if line["job_id"] == job_id}.values())
 
     def shell(self, cwd=None):
@@ -194,11 +232,11 @@ class Bed:
     def screen(self, pane):
         return self.tmux("capture-pane", "-p", "-J", "-t", pane)
 
-    def puppet(self, *capabilities, pane=None, cwd=None):
+    def puppet(self, *capabilities, pane=None, cwd=None, panewatch=PANEWATCH):
         """A `generic` agent, started by `panewatch run` from a shell, and idle."""
         self._puppets += 1
         puppet = Puppet(self, pane or self.shell(cwd), self.folder / f"puppet{self._puppets}")
-        command = [PANEWATCH, "run", "--", sys.executable, "-IS", PUPPET, str(puppet.control), *capabilities]
+        command = [str(panewatch), "run", "--", sys.executable, "-IS", PUPPET, str(puppet.control), *capabilities]
         # A newline, not Enter: a killed puppet leaves its terminal raw.
         self.tmux("send-keys", "-t", puppet.pane, "-l", f"stty sane; {shlex.join(command)}\n")
         until(puppet.control.exists, lambda: self.screen(puppet.pane))

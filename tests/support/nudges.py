@@ -2,6 +2,8 @@
 
 from tests.support.bed import until
 
+NUDGE_MARK = "automatic message from panewatch"
+
 
 def nudge(agent, number):
     until(lambda: len(agent.prompts) > number)

@@ -1,10 +1,32 @@
 """Adding tasks to the queue, and following them."""
 
+import json
+import re
+
 from tests.support.bed import until
 
 
 def add(bed, name, *flags):
     return bed.json("queue", "add", f"Do {name}.", "--name", name, "--unattended", *flags)
+
+
+def as_toml(keys):
+    return "".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items())
+
+
+def load_backlog(bed, head, tasks):
+    """`head` is the text that holds for all, and `tasks` are the keys of each [[task]]."""
+    (file := bed.folder / "backlog.toml").write_text("\n[[task]]\n".join([head, *map(as_toml, tasks)]))
+    bed.run("queue", "load", file)
+
+
+def prompt_for(name):
+    return f"Do task {name}."
+
+
+def named_in(text):
+    """The tasks whose `prompt_for` is in this text."""
+    return re.findall(r"Do task (\w+)\.", text)
 
 
 def task(bed, name):

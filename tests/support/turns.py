@@ -8,11 +8,11 @@ def row_of(bed, agent):
 
 
 def watched(bed, agent):
-    return next((row for row in bed.snapshot()["panes"] if row["pane"] == agent.pane), {})
+    return bed.watched(agent.pane)
 
 
 def take_turn(bed, agent):
     agent.show("working")
-    until(lambda: watched(bed, agent).get("state") == "working")
+    bed.await_seen(agent.pane, "working")
     agent.show("idle")
     return until(lambda: watched(bed, agent)["turn"])

@@ -35,7 +35,7 @@ def test_a_person_answers_in_the_pane_itself(agent):
     for words in ("touch by-hand.txt", ADD_OUTPUT):
         agent.dialog_about(words)
         for key in ("y", "Enter"):
-            agent.bed.ticks()
+            agent.bed.await_judged(agent.job_id)
             agent.press(key)
     agent.await_completion()
     assert set(agent.cleared_by()) == {"agent_record"}

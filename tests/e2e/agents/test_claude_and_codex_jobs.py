@@ -94,6 +94,7 @@ def test_a_background_shell_holds_its_job_but_a_dev_server_from_an_earlier_turn_
         assert ["server-ends" in work.name for work in agent.look().observation.background] == [True]
     until(lambda: not agent.look().observation.background, agent.screen)
     bed.ticks()
+    bed.await_seen(agent.pane, "idle", seconds=1)  # The shell's end may wake the agent for a turn.
     agent.await_state("idle")
 
 
@@ -122,7 +123,8 @@ def test_the_turn_ends_in(agent, failure, reason):
     agent.bed.await_holds(job, report_finalized="seal_voided", fresh_idle=reason)
     agent.bed.await_need(job, "idle_but_held")
     agent.bed.run("wait", job, code=4)
-    agent.bed.ticks()
+    agent.bed.await_judged(job)
+    until(lambda: not agent.bed.job(job).unsent)
     events = agent.bed.events(job)
     assert events[events.index("started") :].count("needs_person") == 1
 
@@ -209,7 +211,7 @@ def test_a_nested_agent_changes_nothing(agent):
     job = agent.dispatch(Shell(f"{command} </dev/null >nested.txt", ask=True), *FOOTER)
     agent.bed.run("approve", agent.pane, "--dialog", agent.await_dialog().id)
     agent.reach(inner)
-    agent.bed.ticks()
+    agent.bed.await_judged(job)
     assert agent.bed.holds(job) == {"report_finalized": "report_absent", "fresh_idle": "working"}
     inner.release.set()
     agent.await_completion()

@@ -42,7 +42,8 @@ def observation_with(agent, field):
 
 def await_users_menu(agent):
     until(lambda: (dialog := agent.look().observation.dialog) and dialog.kind == "picker", agent.screen)
-    agent.bed.ticks()
+    until(lambda: (agent.bed.watched(agent.pane).get("dialog") or {}).get("kind") == "picker", agent.screen)
+    agent.bed.ticks(1)  # The tick that saw it has sent what it had to send.
 
 
 def close_menu(agent):

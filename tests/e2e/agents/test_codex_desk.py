@@ -36,7 +36,7 @@ def open_and_close_in_mid_job(agent, openers):
     for opener in openers:
         (agent.submit if opener.startswith("/") else agent.press)(opener)
         until(lambda: shows_picker(agent), agent.screen)
-        bed.ticks()
+        bed.await_judged(job)
         assert bed.holds(job).get("attribution") is None
         close(agent, opener)
         # Unless the watcher sees the work go on, it takes the views for one that was left open, and calls a person.

@@ -59,7 +59,7 @@ def test_a_person_answers_in_the_pane_itself(agent):
     job = agent.dispatch(Shell("touch by-hand.txt", ask=True), *FOOTER)
     agent.dialog_about("touch by-hand.txt")
     for key in agent.look().reading.menu.approve.keys:
-        agent.bed.ticks()
+        agent.bed.await_judged(agent.job_id)
         agent.press_in_dialog(key)
     until(lambda: agent.bed.job(job).blockers[0].cleared_by, agent.screen)
     agent.await_completion()
@@ -92,7 +92,7 @@ def test_an_interrupt_after_the_seal_holds(agent):
     agent.dispatch(*FOOTER, Say("All done, it may seem.\n\n"), stall)
     agent.reach(stall)
     until(lambda: "it may seem" in agent.screen(), agent.screen)
-    agent.bed.ticks()
+    agent.bed.await_judged(agent.job_id)
     keyboard = keyboard_for(agent.bed.context, agent.bed.job(agent.job_id))
     keyboard.press(agent.look().agent.profile.keys.interrupt, lambda _: True)
     agent.await_holds(report_finalized="seal_voided", fresh_idle="turn_interrupted")

@@ -94,6 +94,8 @@ def test_the_broker_is_down_frozen_or_denies_the_topic(bed, trouble):
     job = puppet.dispatch()
     puppet.finish(job)
     until(lambda: bed.events(job) == ["started", "completed"], "the gate and the local channel to go on")
+    if trouble == "denies":
+        until(lambda: "Not authorized" in bed.watcher_log.read_text())
     bed.ticks()
     assert unsent(bed, job) == ["started", "completed"]
     assert subscriber.events(job) == []
@@ -130,11 +132,11 @@ def test_a_job_sits_blocked_for_hours(bed, broker):
     job = puppet.dispatch()
     puppet.show("blocked", "Delete everything? [y/n]")
     await_delivery(bed, subscriber, job, ["started", "permission_required"])
-    bed.ticks(3)
+    bed.await_judged(job, times=2)
     watcher.terminate()
     watcher.wait()
     watch_with(bed, broker)
-    bed.ticks(3)
+    bed.await_judged(job, times=2)
     assert [envelope["event"] for envelope in subscriber.envelopes()] == bed.events(job)
     assert bed.events(job) == ["started", "permission_required"]
 

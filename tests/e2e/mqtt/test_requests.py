@@ -71,8 +71,12 @@ def test_a_request_is_acknowledged_only_once_it_is_applied(bed, broker):
 
     stop(watcher)
     watch_with(bed, broker)
-    bed.ticks()
-    assert [line["outcome"] for line in from_broker(bed)] == ["accepted"]
+    # The broker delivers in order, so a request that it still held would come before this one.
+    neighbour = bed.puppet()
+    later = neighbour.dispatch()
+    bed.run("event", "completed", neighbour.work_dir(later), "--broker", broker.url)
+    until(lambda: from_broker(bed)[-1]["job_id"] == later)
+    assert [(line["job_id"], line["outcome"]) for line in from_broker(bed)] == [(job, "accepted"), (later, "accepted")]
 
 
 def test_forged_replayed_oversized_and_malformed_requests_change_nothing_and_are_audited(bed, broker):

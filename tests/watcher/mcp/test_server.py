@@ -162,7 +162,7 @@ def test_a_busy_pane_is_refused_in_time_and_a_cancelled_call_sends_nothing_later
     abandoned.cancel()
     lead.refusal("dispatch", pane=puppet.pane, prompt="Still too soon.")
     puppet.show("idle")
-    bed.ticks(3)
+    bed.await_seen(puppet.pane, "idle", seconds=2)  # A call that still waited would have typed by now.
     lead.call("dispatch", pane=puppet.pane, prompt="Wanted.")
     assert [prompt.split("\n")[0] for prompt in puppet.prompts] == ["Do the work.", "Wanted."]
 

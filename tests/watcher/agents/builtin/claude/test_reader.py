@@ -9,7 +9,9 @@ from msgspec.structs import replace
 
 from fixtures.agents.samples import NONCE
 from policy.panes.identity import Handover
+from tests.support.waiting import until
 from tests.watcher.agents.builtin.claude.sample import READER_INPUT, Claude
+from watcher.agents.builtin.claude.reader import FLUSH_SECONDS
 from watcher.agents.records.reader import ReaderInput
 
 # The moment: status, the kinds of background work, and how the history ends.
@@ -92,13 +94,18 @@ def test_an_approval_keeps_its_time_once_the_command_has_ended(claude):
 
 def test_idle_waits_for_the_transcript_to_say_how_the_turn_ended(claude):
     claude.lay_out("streaming")
-    just_now = time.time() + 0.5
-    claude.change_status(status="idle", statusUpdatedAt=just_now * 1000)
-    reader = claude.reader()
-    while (record_state := reader.read(READER_INPUT)).status != "idle":
-        assert record_state.status == "working"
-        time.sleep(0.02)
-    assert time.time() > just_now
+
+    def read_just_after_the_end():
+        """None if the machine was too slow for that."""
+        ended_at, reader = time.time(), claude.reader()
+        claude.change_status(status="idle", statusUpdatedAt=ended_at * 1000)
+        status = reader.read(READER_INPUT).status
+        return (ended_at, reader, status) if time.time() - ended_at < FLUSH_SECONDS / 2 else None
+
+    ended_at, reader, status = until(read_just_after_the_end)
+    assert status == "working"
+    assert until(lambda: (status := reader.read(READER_INPUT).status) != "working" and status) == "idle"
+    assert time.time() - ended_at >= FLUSH_SECONDS
 
 
 def test_a_file_left_by_a_killed_claude_with_the_same_pid_does_not_count(claude):
