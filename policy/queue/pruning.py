@@ -20,11 +20,9 @@ def jobs_in_use(queue: Queue, pruned: Collection[str]) -> set[str | None]:
     """A task's job has its start point, and tells a failed task's changes from others."""
     gone = set(pruned)
     kept = [task for task in queue.tasks if task.task_id not in gone]
-    soiling = (
-        job_id for failed_changes in queue.failed_trees.values() for job_id in failed_changes.job_ids if queue.is_open
-    )
+    with_changes = (job_id for left in queue.failed_trees.values() for job_id in left.job_ids if queue.is_open)
     stopping = (one.job_id for one in queue.stopping.values())
-    return {*(task.job_id for task in kept), *(task.failed_job_id for task in kept), *soiling, *stopping}
+    return {*(task.job_id for task in kept), *(task.failed_job_id for task in kept), *with_changes, *stopping}
 
 
 def prune(queue: Queue, planned: Collection[str], before: float) -> Queue:

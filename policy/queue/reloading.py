@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from policy.queue import tasks
+from policy.queue import lifecycle, shared_trees, tasks
 from policy.queue.task_names import name_key
 from policy.queue.tasks import Queue, Removed, Task
 
@@ -53,7 +53,7 @@ def edited(queue: Queue, known: Task, draft: Task, new_text: bool, was_verified:
         return replace(task, then_only=True)
     if known.then_only or not known.is_open:
         task = replace(tasks.with_new_job(task), state=known.state)
-    carries_on = not new_text or any(tasks.left_by(queue, task, place.tree) for place in task.places)
+    carries_on = not new_text or any(shared_trees.left_by(queue, task, place.key) for place in task.places)
     return task if carries_on else replace(task, failed_job_id=None)
 
 
@@ -63,7 +63,7 @@ def apply(
     """`listed` are the ids of all the tasks that the list names. One that still lacks a removed task stays skipped."""
     reopened = {task.task_id for task in changed if not task.is_open and not task.lacks}
     undone = {task.task_id for task in queue.latest if task.state != "done"}
-    # Mending a batch goes on with it, unless it holds a failure that the list has dropped.
+    # An edit of a batch goes on with it, unless it holds a failure that the list has dropped.
     goes_on = queue.is_open or (not reopened.isdisjoint(undone) and undone <= set(listed))
     batch = queue.batch + (not goes_on and bool(added or reopened))
     new_ids = {name_key(task.name): task.task_id for task in added}
@@ -82,6 +82,5 @@ def apply(
 
     everything = (*map(updated, queue.tasks), *(replace(task, batch=batch) for task in added))
     failed_starts = queue.failed_starts if queue.is_open else 0
-    return tasks.reopen(
-        replace(queue, batch=batch, tasks=everything, failed_starts=failed_starts), reopened, batch, now
-    )
+    queue = replace(queue, batch=batch, tasks=everything, failed_starts=failed_starts)
+    return lifecycle.reopen(queue, reopened, batch, now)

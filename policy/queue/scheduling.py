@@ -8,7 +8,9 @@ from msgspec.structs import replace
 
 from policy.actions import Action
 from policy.jobs.record import Escalation
-from policy.queue.tasks import Place, Queue, QueueNotice, Task, TaskState, left_by, tell
+from policy.queue import shared_trees
+from policy.queue.places import Place
+from policy.queue.tasks import Queue, QueueNotice, Task, TaskState, tell
 from policy.reasons import Cause
 
 _NAMED = 3
@@ -33,7 +35,7 @@ class Schedule(Struct, frozen=True):
     can_progress: bool
     """Some waiting task will start with no person's help."""
     has_news: bool
-    """The stranded tasks are not those for which a person was last called."""
+    """The unstartable tasks are not those for which a person was last called."""
 
 
 class QueueState(Struct, frozen=True):
@@ -70,20 +72,14 @@ def ready(queue: Queue) -> Iterator[Task]:
 
 
 def availability_for(task: Task, place: Place, queue: Queue, availabilities: Availabilities) -> Availability:
-    availability, failed_changes = (
-        availabilities.get(place, Availability("busy", "has not been looked at yet")),
-        queue.failed_trees.get(place.tree),
-    )
+    availability = availabilities.get(place, Availability("busy", "has not been looked at yet"))
     if availability.state == "gone":
         return availability
-    if (job := queue.stopping.get(place.tree)) and availability.state != "stuck":
-        return Availability("held" if job.told else "busy", not_stopped(job.job_id, job.why))
-    if (
-        failed_changes
-        and (task.before or "") in failed_changes.survived
-        and not (task.then_only or left_by(queue, task, place.tree))
-    ):
-        return Availability("held", f"has a failed task's changes in {place.tree}: commit, stash or remove them")
+    if (job := queue.stopping.get(place.key)) and availability.state != "stuck":
+        return Availability("held" if job.person_called else "busy", not_stopped(job.job_id, job.why))
+    left, is_own = queue.failed_trees.get(place.key), task.then_only or shared_trees.left_by(queue, task, place.key)
+    if left and (task.before or "") in left.tried_commands and not is_own:
+        return Availability("held", f"has a failed task's changes in {place.top}: commit, stash or remove them")
     return availability
 
 
@@ -97,28 +93,24 @@ def plan(queue: Queue, availabilities: Availabilities) -> Schedule:
     for task in () if queue.paused else ready(queue):
         states = [availability_for(task, place, queue, availabilities).state for place in task.wanted_places]
         free = (place for place, state in zip(task.wanted_places, states, strict=True) if state == "free")
-        if place := next((place for place in free if place.tree not in taken), None):
+        if place := next((place for place in free if place.key not in taken), None):
             starts.append((task, place))
-            taken.add(place.tree)
+            taken.add(place.key)
         can_progress = can_progress or "free" in states or "busy" in states
         if all(state in ("stuck", "gone") for state in states):
             unstartable.append(task)
-    return Schedule(
-        tuple(starts), tuple(unstartable), can_progress, tuple(task.task_id for task in unstartable) != queue.told
-    )
+    has_news = tuple(task.task_id for task in unstartable) != queue.called_for
+    return Schedule(tuple(starts), tuple(unstartable), can_progress, has_news)
 
 
 def call_for_unstartable(queue: Queue, unstartable: Sequence[Task], availabilities: Availabilities) -> Queue:
     """One call speaks for all of them, and is made when one of them is new."""
-    told, queue = set(queue.told), replace(queue, told=tuple(task.task_id for task in unstartable))
-    first = next((task for task in unstartable if task.task_id not in told), None)
+    called, queue = set(queue.called_for), replace(queue, called_for=tuple(task.task_id for task in unstartable))
+    first = next((task for task in unstartable if task.task_id not in called), None)
     if first is None:
         return queue
-    need, others = (
-        cannot_start(first, queue, availabilities),
-        f" and {len(unstartable) - 1} more" * (len(unstartable) > 1),
-    )
-    place = first.wanted_places[0]
+    need, place = cannot_start(first, queue, availabilities), first.wanted_places[0]
+    others = f" and {len(unstartable) - 1} more" * (len(unstartable) > 1)
     title = f"task {first.name}{others} cannot start: {place.name} {availabilities[place].why}"
     return tell(queue, QueueNotice("task_needs_person", title, first.task_id, None, need.sentence if need else None))
 
@@ -132,7 +124,7 @@ def new_places(
     """
 
     def homes(places: Sequence[Place]) -> set[str]:
-        return {repositories.get(place.tree, place.tree) for place in places}
+        return {repositories.get(place.top, place.top) for place in places}
 
     all_homes = homes([place for task in queue.tasks for place in task.places])
     return [
@@ -147,20 +139,20 @@ def cannot_start(task: Task, queue: Queue, availabilities: Availabilities) -> Es
     found = {place: availability_for(task, place, queue, availabilities) for place in task.wanted_places}
     sentence = f"Task {task.name} cannot start: {_why(found)}."
     stuck = next((place for place, availability in found.items() if availability.state == "stuck" and place.pane), None)
-    look = (
-        Action("jump", pane=stuck.pane)
-        if stuck
-        else Action("give_panes" if task.wanted_places[0].pane else "list_tasks")
-    )
-    if all(availability.state in ("stuck", "gone") for availability in found.values()):
-        return Escalation.of("cannot_start", sentence, look)
-    failed_trees = any(
-        availability is not availabilities.get(place) and availability.state == "held"
-        for place, availability in found.items()
-    )
-    hopeless = not any(availability.state in ("free", "busy") for availability in found.values())
-    cause: Cause = "cannot_start" if any(place.tree in queue.stopping for place in found) else "tree_soiled"
-    return Escalation.of(cause, sentence, Action("list_tasks")) if failed_trees and hopeless else None
+    if all(one.state in ("stuck", "gone") for one in found.values()):
+        otherwise = Action("give_panes" if task.wanted_places[0].pane else "list_tasks")
+        return Escalation.of("cannot_start", sentence, Action("jump", pane=stuck.pane) if stuck else otherwise)
+    held_by_failure = any(one is not availabilities.get(place) and one.state == "held" for place, one in found.items())
+    can_progress = any(one.state in ("free", "busy") for one in found.values())
+    cause: Cause = "cannot_start" if any(place.key in queue.stopping for place in found) else "tree_soiled"
+    return Escalation.of(cause, sentence, Action("list_tasks")) if held_by_failure and not can_progress else None
+
+
+def count_needs(queue: Queue, plan: Schedule, running: Sequence[Task], some_wait: bool, some_are_ready: bool) -> int:
+    held = [bool(left.tried_commands) for left in queue.failed_trees.values()]
+    held += [one.person_called for one in queue.stopping.values()]
+    calls = [bool(plan.unstartable), bool(queue.paused_because) and some_wait, *(bool(task.need) for task in running)]
+    return sum(calls) + sum(held) * some_are_ready
 
 
 def paused_itself(queue: Queue) -> Escalation | None:

@@ -132,7 +132,7 @@ def test_after_a_restart_no_task_is_given_the_pane_of_another_tasks_repository(b
     a2, b = bed.shell(bed.folder / "a2"), bed.shell(folders["b"])
 
     def trees():
-        return [[place.tree for place in one.places] for one in TaskStore(bed.root).read().tasks]
+        return [[place.top for place in one.places] for one in TaskStore(bed.root).read().tasks]
 
     assert "1 of another repository" in bed.run("queue", "resume", "--on", a2).stderr
     assert trees() == [[str(bed.folder / "a2")], [str(folders["b"])]]

@@ -199,22 +199,22 @@ class NightReferee(Referee):
         called = self.called_for() if running or waiting else set()
         if queue.paused_because and called - self._jobs.keys():
             waiting = []
-        held, open_ids = {task.place.tree for task in running}, {task.task_id for task in (*waiting, *running)}
-        held |= {tree for tree, one in queue.stopping.items() if one.told}
+        held, open_ids = {task.place.key for task in running}, {task.task_id for task in (*waiting, *running)}
+        held |= {tree for tree, one in queue.stopping.items() if one.person_called}
         # One call speaks for all the tasks that are stranded at that time, also once the one that it names is removed.
-        unstartable = set(queue.told) if called - self._jobs.keys() else set()
+        unstartable = set(queue.called_for) if called - self._jobs.keys() else set()
         return [task for task in running if called.isdisjoint((task.task_id, task.job_id))] + [
             task
             for task in waiting
             if open_ids.isdisjoint(task.after)
             and task.task_id not in unstartable
-            and not (any(place.tree in held for place in task.wanted_places) and not self._could_start(task, held))
+            and not (any(place.key in held for place in task.wanted_places) and not self._could_start(task, held))
         ]
 
     def _could_start(self, task, held):
         if task.then_only:
             return False
-        agents = (self.world.seat(place.pane).tmux.agent for place in task.places if place.tree not in held)
+        agents = (self.world.seat(place.pane).tmux.agent for place in task.places if place.key not in held)
         return any(agent and agent.state == "idle" and not agent.box for agent in agents)
 
     def check_tasks(self):

@@ -9,8 +9,9 @@ from policy.gate.deadlines import is_own_turn
 from policy.gate.evidence import in_bound_process
 from policy.instants import Instant
 from policy.jobs.record import Job
+from policy.queue.places import Place, TreeKey
 from policy.queue.scheduling import FREE, Availability, not_stopped
-from policy.queue.tasks import Place, Task
+from policy.queue.tasks import Task
 from policy.recovery.escalation import UNKNOWN_PATIENCE_SECONDS
 from policy.recovery.remedies import IN_USE_PATIENCE_SECONDS
 from watcher.context import Context
@@ -22,39 +23,33 @@ from watcher.operations.queue.places import has_lost_its_pane
 
 
 @lru_cache(maxsize=1024)
-def tree_of(cwd: str) -> str:
+def tree_of(cwd: str) -> TreeKey:
     """Cleared whenever the queue changes, since a folder can become a work tree."""
-    return find_top(cwd) or cwd
+    return TreeKey(find_top(cwd) or cwd)
 
 
-def held_trees(running: Iterable[Task], jobs: Iterable[Job]) -> dict[str, Availability]:
+def held_trees(running: Iterable[Task], jobs: Iterable[Job]) -> dict[TreeKey, Availability]:
     held = {}
     for task in running:
         assert task.place is not None
-        held[task.place.tree] = Availability(
-            "held" if task.need else "busy", f"is in the work tree of task {task.name}"
-        )
+        held[task.place.key] = Availability("held" if task.need else "busy", f"is in the work tree of task {task.name}")
     for job in jobs:
         why = f"is in the work tree of job {job.job_id}{', which needs a person' * bool(job.needs_person)}"
-        held[job.proof.start.top if job.proof.start else tree_of(job.binding.cwd)] = Availability(
-            "held" if job.needs_person else "busy", why
-        )
+        tree = TreeKey(job.proof.start.top) if job.proof.start else tree_of(job.binding.cwd)
+        held[tree] = Availability("held" if job.needs_person else "busy", why)
     return held
 
 
 def unstopped_trees(
-    context: Context, trees: Collection[str], polls: Mapping[str, ServerPoll]
-) -> dict[str, Availability]:
+    context: Context, trees: Collection[TreeKey], polls: Mapping[str, ServerPoll]
+) -> dict[TreeKey, Availability]:
     """Those in which an agent is still in the turn of a job that was cancelled, or that it gave up."""
     held = {}
     for address, poll in polls.items() if trees else ():
         for pane, view in poll.items() if isinstance(poll, dict) else ():
             seen = view.observation
-            if (
-                view.agent
-                and seen.state in ("working", "blocked")
-                and (tree := tree_of(view.agent.first_folder)) in trees
-            ):
+            is_in_turn = seen.state in ("working", "blocked")
+            if view.agent and is_in_turn and (tree := tree_of(view.agent.first_folder)) in trees:
                 job = _last_job(context, address, pane)
                 if job and job.status != "completed" and in_bound_process(job.binding, seen) and is_own_turn(job, seen):
                     why = not_stopped(job.job_id, f"the agent's state is {seen.state}")
@@ -94,11 +89,8 @@ class AvailabilityTracker:
         lasted = now.since(self._since[place][1])
         if kind == "idle":
             # One idle frame may be the blink between two steps of a turn.
-            return (
-                FREE
-                if not place.pane or lasted >= self._idle_seconds
-                else Availability("busy", "has just come to rest")
-            )
+            is_free = not place.pane or lasted >= self._idle_seconds
+            return FREE if is_free else Availability("busy", "has just come to rest")
         return Availability("stuck" if lasted >= patience_seconds else "busy", why)
 
     def _trouble(self, place: Place, poll: ServerPoll | None) -> tuple[str, str, float]:
@@ -110,8 +102,8 @@ class AvailabilityTracker:
         view = poll.get(place.pane)
         if view is None or view.agent is None:
             return "empty", "has no agent", UNKNOWN_PATIENCE_SECONDS
-        if tree_of(view.agent.first_folder) != place.tree:
-            return "moved", f"has an agent that works outside {place.tree}", 0
+        if tree_of(view.agent.first_folder) != place.key:
+            return "moved", f"has an agent that works outside {place.top}", 0
         match view.observation.state:
             case "working":
                 return "working", "is working", float("inf")

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from policy.jobs.options import is_completed_by_watcher
-from policy.queue import tasks
+from policy.queue import lifecycle
 from policy.queue.tasks import Queue, Task
 from watcher.context import Context
 from watcher.operations.daemon import ensure_watcher, require_same_version
@@ -28,7 +28,7 @@ def add(context: Context, specs: Sequence[TaskSpec], for_worker: bool = False) -
     def change(queue: Queue) -> Queue:
         new = linked(drafts, queue, None)
         refuse_cycles(new, None)
-        return tasks.add(queue, new, context.clock.now().wall)
+        return lifecycle.add(queue, new, context.clock.now().wall)
 
     with store.declaring(declaration, prompts, start_point.check_environ(context, context.caller_environ)):
         queue = store.update(change)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from policy.jobs.record import Job
-from policy.queue import scheduling, tasks
+from policy.queue import lifecycle, scheduling
 from policy.queue.task_names import name_key
 from policy.queue.tasks import Queue, Task
 from watcher.checks.workspace import tree_key
@@ -50,7 +50,7 @@ def resume(context: Context, targets: Sequence[str] = ()) -> list[Task]:
     store, new = TaskStore(context.root), tuple(dict.fromkeys(places.pane_place(context, one) for one in targets))
     known = {*new, *(place for task in store.read().tasks for place in task.places)}
     gone = {place for place in known if places.has_lost_its_pane(context, place)}
-    repositories = {tree: _repository(tree) for tree in {place.tree for place in known}}
+    repositories = {tree: _repository(tree) for tree in {place.top for place in known}}
     moved: list[Task] = []
     passed_over: list[Task] = []
 
@@ -59,13 +59,13 @@ def resume(context: Context, targets: Sequence[str] = ()) -> list[Task]:
         moved[:] = [replace(task, places=fitting) for task, fitting in offered if fitting]
         passed_over[:] = [task for task, fitting in offered if task.is_open and not fitting]
         by_id = {task.task_id: task for task in moved}
-        return tasks.resumed(replace(queue, tasks=tuple(by_id.get(task.task_id, task) for task in queue.tasks)))
+        return lifecycle.resumed(replace(queue, tasks=tuple(by_id.get(task.task_id, task) for task in queue.tasks)))
 
     if store.update(change).is_open:
         ensure_watcher(context)
     _audit(context, "queue_resumed")
     if passed_over:
-        folder = passed_over[0].places[0].tree
+        folder = passed_over[0].places[0].top
         context.tell(f"tasks that still have no pane: {len(passed_over)} of another repository. Give one in {folder}.")
     return moved
 
@@ -82,17 +82,17 @@ def remove(context: Context, word: str) -> Task:
 
     def change(queue: Queue) -> Queue:
         task = find_task(queue, asked.task_id)
-        if not tasks.may_remove(task, _job(context, task) if task.step == "job" else None):
+        if not lifecycle.may_remove(task, _job(context, task) if task.step == "job" else None):
             how = f"`panewatch cancel {task.job_id}` ends it" if task.step == "job" else "Try again in a moment"
             raise Refused(f"task {task.name} is running, so it was not removed. {how}.")
-        return tasks.remove(queue, task, now, _text_of(store, task))
+        return lifecycle.remove(queue, task, now, _text_of(store, task))
 
     store.update(change)
     _audit(context, "task_removed", asked)
     if asked.runs_command and asked.place:
         # The watcher holds this lock until it has ended the command.
         with suppress(LockBusy), locked(context.root.locks / f"tree-{tree_key(asked.place.cwd)}", _END_SECONDS):
-            context.tell(f"its --{asked.step} was ended. Check what it left in {asked.place.tree}.")
+            context.tell(f"its --{asked.step} was ended. Check what it left in {asked.place.top}.")
     return asked
 
 
@@ -145,7 +145,7 @@ def _retried(queue: Queue, task_id: str, now: float, then_only: bool) -> Queue:
     task = find_task(queue, task_id)
     if task.state not in ("failed", "skipped"):
         raise Refused(f"task {task.name} is {task.state}. Only one that has failed or was skipped can be retried.")
-    after = tasks.retry(queue, task, now, then_only)
+    after = lifecycle.retry(queue, task, now, then_only)
     if (again := find_task(after, task_id)).state == "skipped":
         raise Refused(f"task {task.name} cannot run, because {again.reason}. Retry that one.")
     return after

@@ -12,8 +12,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from policy.jobs.options import JobOptions
+from policy.queue.places import Place
 from policy.queue.task_names import is_name, name_key
-from policy.queue.tasks import MAX_TASKS, Place, Queue, Task
+from policy.queue.tasks import MAX_TASKS, Queue, Task
 from policy.requirements import OF_THE_TREE, kind_of
 from watcher.checks.requirements import MAX_REQUIREMENT_CHARS, side_effects
 from watcher.checks.workspace import without_artifacts
@@ -137,7 +138,7 @@ def _check_fit(context: Context, job_options: JobOptions, place: Place) -> list[
 
 def _check_keep(context: Context, glob: str, place: Place, waits: bool) -> None:
     """The files may be the work of a task that this one `waits` for."""
-    tree = Tree(place.tree, git_environ(os.environ), context.root.path)
+    tree = Tree(place.top, git_environ(os.environ), context.root.path)
     try:
         kept_files(tree, without_artifacts(context.root, tree), glob, place.cwd)
     except TreeUnreadable as error:

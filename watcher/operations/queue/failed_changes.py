@@ -9,7 +9,8 @@ from pathlib import Path
 from msgspec import Struct, convert, to_builtins
 
 from policy.jobs.record import Job
-from policy.queue import tasks
+from policy.queue import shared_trees
+from policy.queue.places import TreeKey
 from watcher.checks.workspace import Workspace
 from watcher.context import Context
 from watcher.git.command import TreeUnreadable
@@ -104,15 +105,15 @@ def has_work_of(context: Context, job: Job, workspace: Workspace, untouched: boo
     return all(left.is_in(workspace, path) for path in left.files)
 
 
-def free_if_clean(context: Context, tree: str, job_ids: Iterable[str]) -> None:
+def free_if_clean(context: Context, tree: TreeKey, job_ids: Iterable[str]) -> None:
     if not remaining(context, job_ids):
-        TaskStore(context.root).update(partial(tasks.cleaned, tree=tree))
+        TaskStore(context.root).update(partial(shared_trees.cleaned, tree=tree))
 
 
-def free_if_stopped(context: Context, tree: str, job_id: str, idle_seconds: float) -> None:
+def free_if_stopped(context: Context, tree: TreeKey, job_id: str, idle_seconds: float) -> None:
     """What the job has left is known only once it has stopped."""
     store, jobs = TaskStore(context.root), context.engine.store
-    if not tasks.is_stopping(store.read(), tree, job_id):
+    if not shared_trees.is_stopping(store.read(), tree, job_id):
         return
     job = jobs.read(job_id) if jobs.exists(job_id) else None
     why = job and _why_not_stopped(context, job)
@@ -121,16 +122,13 @@ def free_if_stopped(context: Context, tree: str, job_id: str, idle_seconds: floa
         context.clock.sleep(idle_seconds)
         why = _why_not_stopped(context, job)
     if why:
-        store.update(partial(tasks.not_stopped, tree=tree, why=printable(why), now=context.clock.now().wall))
+        store.update(partial(shared_trees.not_stopped, tree=tree, why=printable(why), now=context.clock.now().wall))
     else:
         left_changes = job is not None and note(context, job)
-        store.update(partial(tasks.stopped, tree=tree, job_id=job_id, left_changes=left_changes))
+        store.update(partial(shared_trees.stopped, tree=tree, job_id=job_id, left_changes=left_changes))
 
 
 def _why_not_stopped(context: Context, job: Job) -> str | None:
     observation = liveness.look(context, job)
-    return (
-        None
-        if job.allow_background and observation.state == "idle"
-        else liveness.not_stopped(context, job, observation)
-    )
+    is_at_rest = job.allow_background and observation.state == "idle"
+    return None if is_at_rest else liveness.not_stopped(context, job, observation)

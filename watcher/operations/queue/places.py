@@ -4,7 +4,7 @@ import os
 import shlex
 import shutil
 
-from policy.queue.tasks import Place
+from policy.queue.places import Place
 from watcher.agents import launch
 from watcher.context import Context
 from watcher.errors import BadInput

@@ -11,8 +11,9 @@ from msgspec.structs import replace
 
 from policy.gate.evidence import in_bound_process
 from policy.jobs.record import Job
-from policy.queue import tasks
-from policy.queue.tasks import FailedChanges, Queue, Step, Task
+from policy.queue import lifecycle, shared_trees, steps, tasks
+from policy.queue.steps import Event, Work
+from policy.queue.tasks import FailedChanges, Failure, Queue, Task
 from policy.recovery.remedies import undelivered
 from policy.requirements import POLLED, kind_of
 from watcher.agents.confirmation import Unconfirmed
@@ -61,8 +62,25 @@ class TaskSteps:
             if not self.has_begun_command:
                 self.abandon()
 
-    def prepare(self) -> None:
-        task, tree = self._task, self._place.tree
+    def perform(self, work: Work, job: Job | None) -> None:
+        match work:
+            case "prepare":
+                self._prepare()
+            case "deliver":
+                self._deliver()
+            case "close":
+                assert job is not None
+                self._close(job)
+            case "fail_cut_short":
+                words = f"its --{self._task.step} was cut short"
+                self.fail(words, f"{words}, and is never run twice. Check its tree.")
+            case "fail_without_agent":
+                self.fail("its agent ended", "its agent ended before it got the job.")
+            case "fail_without_job":
+                self.fail("its job is gone", f"job {self._job_id} is gone.")
+
+    def _prepare(self) -> None:
+        task, tree = self._task, self._place.key
         if not self._takes_environ():
             return
         try:
@@ -71,10 +89,9 @@ class TaskSteps:
             if task.before and tree not in task.prepared:
                 self._run_before(task.before)
                 left = self._left_changes(among=left)
-            if left and not tasks.left_by(self._store.read(), task, tree):
-                self._store.update(
-                    lambda queue: tasks.blocked_by_failed_changes(queue, self._task, printable(name_some(left)))
-                )
+            if left and not shared_trees.left_by(self._store.read(), task, tree):
+                files = printable(name_some(left))
+                self._store.update(partial(shared_trees.blocked_by_failed_changes, task=self._task, files=files))
                 return
             if task.spawn and self._place.pane is None:
                 self._spawn()
@@ -84,7 +101,7 @@ class TaskSteps:
         except (BadInput, Unreachable) as error:
             self.fail("its agent could not be started", str(error))
             return
-        self._write(step="deliver")
+        self._record(Event("prepared"))
 
     def _takes_environ(self) -> bool:
         """Otherwise the task has failed, since in another its commands could run other programs."""
@@ -98,31 +115,30 @@ class TaskSteps:
     def _run_before(self, command: str) -> None:
         place, environ = self._place, git_environ(os.environ)
         # With a start point, the workspace looks at the tree, and so knows the command's artifacts.
-        start = StartSnapshot.at(place.tree, environ, None) if find_work_tree(place.cwd) else None
-        workspace = Workspace(
-            self._context.root, place.cwd, self._shell, self._context.root.proofs / self._task.task_id / "before", start
-        )
+        start = StartSnapshot.at(place.top, environ, None) if find_work_tree(place.cwd) else None
+        root = self._context.root
+        workspace = Workspace(root, place.cwd, self._shell, root.proofs / self._task.task_id / "before", start)
         with workspace.turn():
             workspace.note_untracked()
-            self._run_command(workspace, "before", command)
-        self._write(step="prepare", prepared=(*self._task.prepared, place.tree))
+            self._run_command(workspace, command)
+        self._record(Event("command_passed"))
 
-    def _run_command(self, workspace: Workspace, step: Step, command: str) -> None:
+    def _run_command(self, workspace: Workspace, command: str) -> None:
         with self._beginning:
             if self._shell.abandoned.is_set():
                 raise Abandoned
             self.has_begun_command = True
-        self._write(step=step)
+        self._record(Event("command_begun"))
         with self._shell.outside_slots():
             workspace.run(command, timeout_seconds=_THEN_SECONDS)
 
     def _left_changes(self, among: Collection[str] | None = None) -> list[str]:
         """What failed tasks have left in the tree."""
-        tree = self._place.tree
+        tree = self._place.key
         job_ids = self._store.read().failed_trees.get(tree, FailedChanges(())).job_ids
         left = [path for path in failed_changes.remaining(self._context, job_ids) if among is None or path in among]
         if job_ids and not left:
-            self._store.update(partial(tasks.cleaned, tree=tree))
+            self._store.update(partial(shared_trees.cleaned, tree=tree))
         return left
 
     def _spawn(self) -> None:
@@ -135,23 +151,18 @@ class TaskSteps:
         )
         if server is None or shell is None:
             raise BadInput(f"{task.spawn[0]} ended at once. Give --spawn a command that waits for prompts.")
-        self._write(place=replace(place, pane=pane_id, server=server.id, shell=shell.id))
+        self._record(Event("spawned", replace(place, pane=pane_id, server=server.id, shell=shell.id)))
 
-    def deliver(self) -> None:
+    def _deliver(self) -> None:
         """Raises Refused if nothing was typed, and the pane may yet take it."""
         context, task, place = self._context, self._task, self._place
         assert place.pane is not None
         view = context.observer(place.address).look(place.pane)
         generation, agent = view and view.observation.generation, view and view.agent
-        if (
-            not view
-            or not agent
-            or not generation
-            or (generation.server, generation.shell) != (place.server, place.shell)
-        ):
+        if not (view and agent and generation and (generation.server, generation.shell) == (place.server, place.shell)):
             raise Refused("it has no agent")
         if tree_key(agent.folder(context.kernel) or "/") != tree_key(place.cwd):
-            raise Refused(f"its agent has left {place.tree}")
+            raise Refused(f"its agent has left {place.top}")
         if why := why_in_use(context, place.address, view):
             raise Refused(why)
         if not self._takes_environ():
@@ -160,7 +171,7 @@ class TaskSteps:
         declarer: Declarer = "worker" if task.for_worker else self._shell.environ
         if not self._is_in(queue := self._store.read()):
             return
-        failed, carries_on = self._job(task.failed_job_id), tasks.left_by(queue, task, place.tree)
+        failed, carries_on = self._job(task.failed_job_id), shared_trees.left_by(queue, task, place.key)
         order = NewJob(self._job_id, prompt, task.job_options, declarer, failed, task.task_id, carries_on)
         try:
             delivery.deliver(context, place.address, place.pane, order, when_idle_seconds=0, generation=generation)
@@ -169,10 +180,9 @@ class TaskSteps:
             return
         except Unconfirmed as error:
             context.tell(str(error))
-        self._task = replace(task, step="job", need=None)
-        self._store.update(partial(tasks.delivered, task=task))
+        self._record(Event("sent"))
 
-    def close(self, job: Job) -> None:
+    def _close(self, job: Job) -> None:
         """Its job has ended."""
         self._clear_unsent_text(job)
         if job.status != "completed":
@@ -208,10 +218,8 @@ class TaskSteps:
 
     def _run_then(self, job: Job) -> bool:
         """False if it was not run, and the task has failed or waits for an agent again."""
-        workspace, repository = (
-            self._open_workspace(self._context, job, self._shell, {}),
-            find_work_tree(job.binding.cwd),
-        )
+        workspace = self._open_workspace(self._context, job, self._shell, {})
+        repository = find_work_tree(job.binding.cwd)
         verified = job.proof.check_history.round if job.completed_by == "inferred" else None
         with ExitStack() as stack:
             if repository:
@@ -226,7 +234,7 @@ class TaskSteps:
                 raise CheckFailed(f"it was not run, because {job.binding.cwd} has changed since the job was verified")
             if self._task.then:
                 failed_changes.note(self._context, job)
-                self._run_command(workspace, "then", self._task.then)
+                self._run_command(workspace, self._task.then)
         return True
 
     def _is_still_verified(self, job: Job, workspace: Workspace) -> bool:
@@ -234,10 +242,9 @@ class TaskSteps:
         task, tree, verified = self._task, _state_of(workspace), job.proof.check_history.round
         if tree and verified and tree == verified.tree:
             return True
-        untouched = tasks.left_by(self._store.read(), task, self._place.tree)
-        if (tree and tree == task.rejected_tree) or not failed_changes.has_work_of(
-            self._context, job, workspace, untouched
-        ):
+        untouched = shared_trees.left_by(self._store.read(), task, self._place.key)
+        was_rejected = tree and tree == task.rejected_tree
+        if was_rejected or not failed_changes.has_work_of(self._context, job, workspace, untouched):
             self._store.update(partial(tasks.put, task=tasks.with_new_job(task)))
             return False
         if why := (tree and workspace.unfinished()) or self._why_checks_fail(job, workspace):
@@ -267,30 +274,29 @@ class TaskSteps:
         if job is None:
             self._task = replace(self._task, job_id=None)
         left_changes = job is not None and failed_changes.note(self._context, job)
-        self._end((words, printable(reason)), left_changes, job is not None and job.completed_by != "inferred")
+        self._end(Failure(words, printable(reason)), left_changes, job is not None and job.completed_by != "inferred")
 
-    def _end(self, failure: tuple[str, str] | None, left_changes: bool, may_go_on: bool = False) -> None:
+    def _end(self, failure: Failure | None, left_changes: bool, may_go_on: bool = False) -> None:
         """`may_go_on`: its job has ended, but its agent need not have."""
         task, now = self._task, self._context.clock.now().wall
 
         def change(queue: Queue) -> Queue:
             if not self._is_in(queue):
                 return queue
-            return tasks.end(
-                tasks.await_stop(queue, task, now) if may_go_on else queue, task, failure, left_changes, now
-            )
+            queue = shared_trees.await_stop(queue, task, now) if may_go_on else queue
+            return lifecycle.end(queue, task, failure, left_changes, now)
 
         self._store.update(change)
-        outcome, detail = ("task_failed", failure[0]) if failure else ("task_done", None)
+        outcome, detail = ("task_failed", failure.words) if failure else ("task_done", None)
         self._context.engine.audit.record(
             outcome, task_id=task.task_id, job_id=task.job_id, source="watcher", detail=detail
         )
 
-    def _write(self, **changes: object) -> None:
-        self._task = task = replace(self._task, **changes)
-        self._place = task.place or self._place
-        if not self._is_in(self._store.update(lambda queue: tasks.put(queue, task))):
+    def _record(self, event: Event) -> None:
+        task = self._store.update(partial(steps.apply, task=self._task, event=event)).task(self._task.task_id)
+        if task is None:
             raise Abandoned
+        self._task, self._place = task, task.place or self._place
 
     def _is_in(self, queue: Queue) -> bool:
         return queue.task(self._task.task_id) is not None

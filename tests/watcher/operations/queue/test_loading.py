@@ -5,7 +5,7 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from policy.queue import tasks
+from policy.queue import lifecycle, tasks
 from policy.queue.task_names import is_name
 from tests.support.repos import repository
 from watcher.errors import BadInput, Refused
@@ -35,9 +35,11 @@ class Backlog:
         return self.store.prompts(self[name].declaration)[self[name].task_id]
 
     def put(self, name, state):
-        task = replace(tasks.start(self[name], self[name].places[0], "0badc0de", 0), step="job")
-        failure = ("no", "no") if state == "failed" else None
-        self.store.update(lambda q: tasks.put(q, task) if state == "running" else tasks.end(q, task, failure, False, 1))
+        task = replace(lifecycle.start(self[name], self[name].places[0], "0badc0de", 0), step="job")
+        failure = tasks.Failure("no", "no") if state == "failed" else None
+        self.store.update(
+            lambda q: tasks.put(q, task) if state == "running" else lifecycle.end(q, task, failure, False, 1)
+        )
 
     def states(self):
         return " ".join(f"{task.name}:{task.state}" for task in self.store.read().latest)
