@@ -39,10 +39,12 @@ class Requirements(Struct, frozen=True):
 class CheckResult(Struct, frozen=True, omit_defaults=True):
     require: str
     passed: bool
-    seal: str
-    tree: str | None
+    seal: str = ""
+    """Of the job's round that found it."""
+    tree: str | None = None
     """The fingerprint that it is true of. None where there is no git tree to tell by."""
     seconds: float = 0.0
+    """Without the time spent waiting for its turn."""
     failures: int = 0
     """In this attempt."""
     failures_on_tree: int = 0

@@ -24,5 +24,5 @@ def begin(top, keep=None, cwd=None, root=None):
 
 def why_not(workspace, require):
     workspace.look()
-    failure = workspace.verify(require).failure
-    return failure and str(failure)
+    result = workspace.verify(require)
+    return None if result.passed else result.output

@@ -1,4 +1,4 @@
-"""One round of a job's checks, read straight down. It runs off the loop."""
+"""One round of a job's checks. It runs off the loop."""
 
 import time
 
@@ -10,6 +10,7 @@ from policy.instants import Instant
 from policy.jobs.check_records import CheckHistory, CheckResult, Repeat, Round
 from policy.jobs.record import Job
 from policy.requirements import OF_THE_TREE, POLLED, kind_of, to_verify
+from watcher.checks.runner import CheckRunner
 from watcher.checks.workspace import Workspace
 from watcher.clock import Clock
 from watcher.git.command import TreeUnreadable
@@ -27,65 +28,70 @@ class RoundPlan(Struct, frozen=True):
     repeat: Repeat
 
 
-class RoundRunner:
+class _TreeChanged(Exception):
+    """While a check ran. Its result is then true of no tree, and is dropped."""
+
+
+class RoundRunner(CheckRunner):
     """`check_history` is replaced as the round goes on, for another thread to read."""
 
     def __init__(self, plan: RoundPlan, workspace: Workspace, clock: Clock) -> None:
-        self._plan, self._workspace, self._clock = plan, workspace, clock
+        super().__init__(workspace)
+        self._plan, self._clock = plan, clock
         self._required = to_verify(plan.job.require)
         self._before = self.check_history = plan.job.proof.check_history
         self._results = {result.require: result for result in self._before.results}
+        self._this = Round(plan.seal, plan.idle_since, answers=plan.job.proof.asked)
         self._ran = False
         self.look_seconds = 0.0
 
     def run(self) -> None:
         """The caller holds the workspace's turn. Raises Abandoned."""
-        this = Round(self._plan.seal, self._plan.idle_since, answers=self._plan.job.proof.asked)
         try:
-            this = self._with_unfinished(replace(this, tree=self._look()))
-            this = this if this.unfinished else self._in_order(this)
+            self._this = replace(self._this, tree=self._look())
+            self._note_unfinished()
+            if not self._this.unfinished and all(map(self._lets_go_on, self.in_order(self._required))) and self._ran:
+                self._read_tree_again()
+        except _TreeChanged as changed:
+            self._this = replace(self._this, changed=changed.args)
         except TreeUnreadable as error:
-            this = replace(this, unreadable_reason=printable(str(error)))
-        self.check_history = rounds.ended(self._so_far(), this, self._ran, self._clock.now())
+            self._this = replace(self._this, reached=(), unreadable_reason=printable(str(error)))
+        self.check_history = rounds.ended(self._so_far(), self._this, self._ran, self._clock.now())
 
-    def _in_order(self, this: Round) -> Round:
+    def _result_of(self, require: str) -> CheckResult:
+        if not rounds.stands(require, self._before, self._this, self._plan.repeat, self._clock.now()):
+            self._verify(require)
+        self._this = replace(self._this, reached=(*self._this.reached, require))
+        return self._results[require]
+
+    def _lets_go_on(self, result: CheckResult) -> bool:
+        return result.passed or kind_of(result.require) in POLLED or self._plan.job.proof.excuses(result)
+
+    def _read_tree_again(self) -> None:
+        """A command can move HEAD, or edit a kept file that git ignores, with no change of the fingerprint."""
         for require in self._required:
-            stands = rounds.stands(require, self._before, this, self._plan.repeat, self._clock.now())
-            if not stands and (changed := self._verify(require, this)):
-                return replace(this, changed=changed)
-            this = replace(this, reached=(*this.reached, require))
-            result = self._results[require]
-            if not (result.passed or kind_of(require) in POLLED or self._plan.job.proof.excuses(result)):
-                return this
-        # A command can move HEAD, or edit a kept file that git ignores, with no change of the fingerprint.
-        for require in self._required if self._ran else ():
             if kind_of(require) in OF_THE_TREE:
-                self._verify(require, this)
-        return self._with_unfinished(this) if self._ran else this
+                self._verify(require)
+        self._note_unfinished()
 
-    def _with_unfinished(self, this: Round) -> Round:
+    def _note_unfinished(self) -> None:
         try:
-            return replace(this, unfinished=printable(self._workspace.unfinished() or "") or None)
+            self._this = replace(self._this, unfinished=printable(self._workspace.unfinished() or "") or None)
         except TreeUnreadable:
-            if this.tree is not None:
+            if self._this.tree is not None:  # else the job needs no git tree, and there is none to read
                 raise
-            return this  # the job needs no git tree, and there is none to read
 
-    def _verify(self, require: str, this: Round) -> tuple[str, ...]:
-        """The files that changed meanwhile, if any did. Then the result is of no tree, and is dropped."""
-        runs, changes = kind_of(require) not in OF_THE_TREE, self._workspace.changes
+    def _verify(self, require: str) -> None:
+        this, runs, changes = self._this, kind_of(require) not in OF_THE_TREE, self._workspace.changes
         if runs:
             self._ran = True
             self._announce(replace(this, running=require))
-        outcome = self._workspace.verify(require, self._plan.claims.get(require, ""))
+        result = self._workspace.verify(require, self._plan.claims.get(require, ""))
         if runs and self._look() != this.tree:
-            changed = differing(changes, self._workspace.changes)
-            return tuple(sorted(changed))[:_NAMED_FILES] or ("the whole tree, which could not be read for a time",)
-        result = CheckResult(require, outcome.failure is None, this.seal, this.tree, outcome.seconds)
-        if failure := outcome.failure:
-            result = replace(result, output=printable(str(failure)), exit_code=failure.exit_code, log=failure.log)
+            changed = sorted(differing(changes, self._workspace.changes))[:_NAMED_FILES]
+            raise _TreeChanged(*changed or ["the whole tree, which could not be read for a time"])
+        result = replace(result, seal=this.seal, tree=this.tree)
         self._results[require] = rounds.with_history(result, self._results.get(require))
-        return ()
 
     def _look(self) -> str | None:
         began = time.monotonic()

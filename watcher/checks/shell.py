@@ -23,7 +23,7 @@ MAX_OUTPUT_BYTES = 64 << 20
 _TERM_SECONDS = 2.0
 _POLL_SECONDS = 0.02
 # It reads a pipe of ours, so it goes on only if we die without ending the command ourselves.
-_GUARDIAN = 'read _; kill -TERM "-$1" && sleep 1; kill -KILL "-$1"'
+_KILL_IF_WE_DIE = 'read _; kill -TERM "-$1" && sleep 1; kill -KILL "-$1"'
 
 
 class Limits(Struct, frozen=True):
@@ -65,19 +65,17 @@ class Shell:
             return True
         return False
 
-    def run(
-        self, command: str, cwd: str, log: Path, timeout_seconds: float | None = None, more: Mapping[str, str] = {}
-    ) -> None:
-        """Raises CheckFailed. `more` has variables for it to fall back on."""
+    def run(self, command: str, cwd: str, log: Path, timeout_seconds: float | None = None) -> None:
+        """Raises CheckFailed."""
         make_private(log.parent)
-        command, environ = for_own_tree(command, cwd, {**more, **self.environ})
+        command, environ = for_own_tree(command, cwd, self.environ)
         slots = (f"check-slot-{number}" for number in range(self.limits.max_checks))
         with self.holding(*slots) if self._takes_slots else nullcontext():
             self._run(("/bin/sh", "-c", command), cwd, environ, timeout_seconds, log)
 
-    def output_of(self, argv: Sequence[str], cwd: str, more: Mapping[str, str]) -> str:
+    def output_of(self, argv: Sequence[str], cwd: str) -> str:
         """As it was printed, so never to be stored or shown. Raises CheckFailed."""
-        return self._run(argv, cwd, {**more, **self.environ}, None, None)
+        return self._run(argv, cwd, self.environ, None, None)
 
     def _run(
         self, argv: Sequence[str], cwd: str, environ: Mapping[str, str], seconds: float | None, log: Path | None
@@ -121,14 +119,14 @@ class Shell:
 
 @contextmanager
 def _ended_with_us(process: "subprocess.Popen[bytes]") -> Iterator[None]:
-    argv, nothing = ["/bin/sh", "-c", _GUARDIAN, "sh", str(process.pid)], subprocess.DEVNULL
+    argv, nothing = ["/bin/sh", "-c", _KILL_IF_WE_DIE, "sh", str(process.pid)], subprocess.DEVNULL
     with ExitStack() as stack:
         try:
-            guardian = subprocess.Popen(
+            killer = subprocess.Popen(
                 argv, env={"PATH": os.defpath}, stdin=subprocess.PIPE, stderr=nothing, start_new_session=True
             )
-            stack.enter_context(guardian)
-            stack.callback(guardian.kill)
+            stack.enter_context(killer)
+            stack.callback(killer.kill)
             yield
         finally:
             _end_group(process)

@@ -2,14 +2,14 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from blake3 import blake3
-from msgspec import Struct
+from msgspec.structs import replace
 
-from policy.jobs.check_records import NamedCommand
+from policy.jobs.check_records import CheckResult, NamedCommand
 from policy.requirements import OF_THE_TREE
 from watcher.checks.failures import CheckFailed
 from watcher.checks.own_work import unfinished_work
@@ -21,12 +21,6 @@ from watcher.git.snapshot import Changes, Tree, TreeState, fingerprint
 from watcher.git.start_point import StartSnapshot
 from watcher.registry.root import Root
 from watcher.text import printable
-
-
-class CheckOutcome(Struct, frozen=True):
-    failure: CheckFailed | None
-    seconds: float
-    """Without the time spent waiting for a turn."""
 
 
 def tree_key(folder: str) -> str:
@@ -52,10 +46,9 @@ class Workspace:
         start: StartSnapshot | None = None,
         commands: Iterable[NamedCommand] = (),
         artifacts: Iterable[str] = (),
-        fallback_environ: Mapping[str, str] = {},
     ) -> None:
-        """`logs` is the start of each output file's path. `fallback_environ` is for the polled kinds."""
-        self.cwd, self.shell, self.start, self.fallback_environ = cwd, shell, start, fallback_environ
+        """`logs` is the start of each output file's path."""
+        self.cwd, self.shell, self.start = cwd, shell, start
         self.commands, self.artifacts = {command.name: command for command in commands}, set(artifacts)
         self.tree = Tree(start.top, start.environ, root.path, start.saved) if start else None
         self.changes: Changes = {}
@@ -63,7 +56,7 @@ class Workspace:
         self.moved_to: str | None = None
         """Another work tree, if the agent has gone there."""
         self._key, self._logs = tree_key(cwd), logs
-        self._ledger = CheckArtifacts(root.trees, self._key, start.top if start else cwd)
+        self._artifact_store = CheckArtifacts(root.trees, self._key, start.top if start else cwd)
         self._seen: TreeState | None = None
 
     def turn(self) -> AbstractContextManager[None]:
@@ -76,16 +69,16 @@ class Workspace:
             return None
         self._seen = None
         seen = self.tree.snapshot(objects)
-        self.artifacts |= self._ledger.known(seen)
+        self.artifacts |= self._artifact_store.known(seen)
         self.changes = self.tree.changes(self.start.snapshot.without(self.artifacts), seen.without(self.artifacts))
         self._seen = seen
         return fingerprint(self.changes)
 
     def note_untracked(self) -> None:
-        """Before a `run` whose tree is compared with nothing, so that its artifacts is known all the same."""
+        """Before a `run` whose tree is compared with nothing, so that its artifacts are known all the same."""
         with suppress(TreeUnreadable):
             self._seen = self.tree.snapshot() if self.tree else None
-            self.artifacts |= self._ledger.known(self._seen) if self._seen else set()
+            self.artifacts |= self._artifact_store.known(self._seen) if self._seen else set()
 
     def compared(self) -> tuple[Tree, StartSnapshot, TreeState]:
         """The tree, its start point, and the latest look with no artifacts."""
@@ -100,7 +93,7 @@ class Workspace:
         now = self._seen.without(self.artifacts) if self._seen else TreeState(None, {}, frozenset())
         return unfinished_work(self.tree, self.start, now)
 
-    def verify(self, require: str, claim: str = "") -> CheckOutcome:
+    def verify(self, require: str, claim: str = "") -> CheckResult:
         """`claim` is the seal's evidence for it. Raises Abandoned and TreeUnreadable."""
         requirement = parse_requirement(require)
         kind, failure, began = KINDS[requirement.kind], None, time.monotonic() - self.shell.waited_seconds
@@ -113,15 +106,18 @@ class Workspace:
         except OSError as error:
             failure = CheckFailed(str(error))
         seconds = time.monotonic() - self.shell.waited_seconds - began
-        return CheckOutcome(failure, 0.0 if requirement.kind in OF_THE_TREE else round(seconds, 3))
+        result = CheckResult(
+            require, not failure, seconds=0.0 if requirement.kind in OF_THE_TREE else round(seconds, 3)
+        )
+        if failure is None:
+            return result
+        return replace(result, output=printable(str(failure)), exit_code=failure.exit_code, log=failure.log)
 
-    def run(
-        self, command: str, cwd: str | None = None, timeout_seconds: float | None = None, polled: bool = False
-    ) -> None:
+    def run(self, command: str, cwd: str | None = None, timeout_seconds: float | None = None) -> None:
         """Raises CheckFailed. What it leaves untracked is an artifact from then on."""
         log = Path(f"{self._logs}-{blake3(os.fsencode(command)).hexdigest(4)}.log")
         with self._noting_artifacts():
-            self.shell.run(command, cwd or self.cwd, log, timeout_seconds, self.fallback_environ if polled else {})
+            self.shell.run(command, cwd or self.cwd, log, timeout_seconds)
 
     @contextmanager
     def _noting_artifacts(self) -> Iterator[None]:
@@ -129,7 +125,7 @@ class Workspace:
         if before is None or self.tree is None:
             yield
             return
-        with self._ledger.watching(before, self.artifacts):
+        with self._artifact_store.watching(before, self.artifacts):
             try:
                 yield
             except CheckFailed as error:
@@ -137,6 +133,6 @@ class Workspace:
         with suppress(TreeUnreadable):
             self._seen = self.tree.snapshot()
             self.artifacts |= set(map(printable, self._seen.untracked - before.untracked - before.dirty.keys()))
-            self._ledger.note(self._seen, self.artifacts)
+            self._artifact_store.note(self._seen, self.artifacts)
         if failure:
             raise failure

@@ -14,7 +14,7 @@ from watcher.operations.targets import pane_to_type_in
 from watcher.text import MARKS, one_line
 
 if TYPE_CHECKING:
-    from watcher.operations.panes.checking import Checked
+    from watcher.operations.panes.checking import PrintedTurnCheck
 
 
 @click.command()
@@ -49,7 +49,7 @@ def check(context: Context, pane: str, require: tuple[str, ...], say: bool, as_j
     sys.exit(4 if need else 1 if failure else 0)
 
 
-def _print_check(one: "Checked") -> None:
+def _print_check(one: "PrintedTurnCheck") -> None:
     mark, (why, _, output) = MARKS["pass" if one.result == "passed" else "fail"], (one.output or "").partition("\n")
     print_text(f"{mark} {one_line(one.require)} ({one.seconds:.1f}s)" + (f": {why}" if why else ""))
     if output:
@@ -58,7 +58,7 @@ def _print_check(one: "Checked") -> None:
         print_text(f"  All of its output: {one.log}")
 
 
-def _send(context: Context, pane: str, failure: "Checked", generation: str | None) -> bool:
+def _send(context: Context, pane: str, failure: "PrintedTurnCheck", generation: str | None) -> bool:
     if not failure.is_the_agents_to_mend:
         context.tell("the failure was not sent: the command could not be run, which is yours to mend.")
         return False

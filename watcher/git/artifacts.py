@@ -41,13 +41,13 @@ class CheckArtifacts:
         self.note(before, artifacts)
         save(self._unfinished, {"format": 1, "untracked": dict.fromkeys(before.untracked, "")})
         done = Event()
-        heart = Thread(target=self._beat, args=(done,), name="litter", daemon=True)
-        heart.start()
+        heartbeat = Thread(target=self._beat, args=(done,), name="artifacts", daemon=True)
+        heartbeat.start()
         try:
             yield
         finally:
             done.set()
-            heart.join()
+            heartbeat.join()
             self._stamp(time.time())
 
     def _beat(self, done: Event) -> None:

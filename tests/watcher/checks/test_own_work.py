@@ -69,10 +69,10 @@ def test_git_push_does_not_pass_on_the_old_commit_while_the_work_is_uncommitted(
     git(tmp_path, "clone", repo, "clone")
     workspace, head = begin(clone := tmp_path / "clone"), git(repo, "rev-parse", "HEAD")
     workspace.look()
-    assert workspace.verify("git-push", head).failure is None
+    assert workspace.verify("git-push", head).passed
     write(clone, {"app.py": "new\n"})
     workspace.look()
-    assert "app.py" in str(workspace.verify("git-push", head).failure)
+    assert "app.py" in workspace.verify("git-push", head).output
 
 
 def test_a_stash_holds_until_it_is_popped_and_stashing_the_users_edit_is_no_change(repo):

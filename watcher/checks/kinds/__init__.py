@@ -1,6 +1,6 @@
 """One file for each kind of `--require`: how it is written, what the agent is told, its evidence, and its check."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 if TYPE_CHECKING:
@@ -17,13 +17,10 @@ class WorkspaceView(Protocol):
     shell: "Shell"
     commands: dict[str, "NamedCommand"]
     changes: "Changes"
-    fallback_environ: Mapping[str, str]
 
     def compared(self) -> tuple["Tree", "StartSnapshot", "TreeState"]: ...
 
-    def run(
-        self, command: str, cwd: str | None = None, timeout_seconds: float | None = None, polled: bool = False
-    ) -> None: ...
+    def run(self, command: str, cwd: str | None = None, timeout_seconds: float | None = None) -> None: ...
 
 
 class Kind(NamedTuple):

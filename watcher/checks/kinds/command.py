@@ -6,7 +6,7 @@ from watcher.checks.kinds import Kind, WorkspaceView
 
 def _verify(command: str, claim: str, workspace: WorkspaceView) -> None:
     refuse_other_evidence(claim, command)
-    workspace.run(command, polled=True)
+    workspace.run(command)
 
 
 KIND = Kind(

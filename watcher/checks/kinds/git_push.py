@@ -59,7 +59,7 @@ def _is_behind(workspace: WorkspaceView, commit: str, remote: str, tips: set[str
 
 
 def _git(workspace: WorkspaceView, *arguments: str) -> str:
-    return workspace.shell.output_of(("git", *arguments), workspace.cwd, workspace.fallback_environ)
+    return workspace.shell.output_of(("git", *arguments), workspace.cwd)
 
 
 KIND = Kind(

@@ -29,7 +29,7 @@ class _RunningRound:
     plan: RoundPlan
     shell: Shell
     runner: RoundRunner | None = None
-    background_call: BackgroundCall | None = None
+    call: BackgroundCall | None = None
     ended_on_its_look: bool = False
     outdated: Changes | None = None
     """The tree that it saw, if a new receipt had to be taken afterwards. That takes time, so it confirms nothing."""
@@ -46,7 +46,7 @@ class CheckScheduler:
         self._outdated = deque[Changes](maxlen=rounds.MAX_VOIDS)
         """Of the latest rounds in a row."""
         self.confirmed = False
-        """A round has ended since the last tick, so the record's findings are true now."""
+        """A round has ended since the last tick, so the record's results are true now."""
 
     @property
     def restless_files(self) -> str | None:
@@ -58,22 +58,18 @@ class CheckScheduler:
     def collect(self, job: Job, submit: Submit) -> Job:
         """Put what the round under way has found into the record."""
         running, self.confirmed = self._running, False
-        if running is None or running.background_call is None:
+        if running is None or running.call is None:
             return job
-        done = running.background_call.done()
-        check_history = self._check_history(running, running.background_call.exception() if done else None)
+        done = running.call.done()
+        history = self._check_history(running, running.call.exception() if done else None)
         # A request for a round that came meanwhile has set the count of void ones back.
-        check_history = (
-            check_history
-            if job.proof.asked == running.plan.job.proof.asked
-            else msgspec.structs.replace(check_history, voids=0)
-        )
+        if job.proof.asked != running.plan.job.proof.asked:
+            history = msgspec.structs.replace(history, voids=0)
         if (job.require, job.proof.commands) != (running.plan.job.require, running.plan.job.proof.commands):
-            check_history = msgspec.structs.replace(
-                job.proof.check_history, artifacts=check_history.artifacts
-            )  # it runs the old commands
-        if check_history != job.proof.check_history:
-            decision = submit(job, observed_request(job, check_history=check_history))
+            # It runs the old commands.
+            history = msgspec.structs.replace(job.proof.check_history, artifacts=history.artifacts)
+        if history != job.proof.check_history:
+            decision = submit(job, observed_request(job, check_history=history))
             if decision.outcome != "accepted":
                 return job
             job = decision.job
@@ -89,15 +85,15 @@ class CheckScheduler:
 
     def _check_history(self, running: _RunningRound, error: BaseException | None) -> CheckHistory:
         plan = running.plan
-        check_history = running.runner.check_history if running.runner else plan.job.proof.check_history
+        history = running.runner.check_history if running.runner else plan.job.proof.check_history
         if error is None or isinstance(error, Abandoned):
-            is_untouched = check_history is plan.job.proof.check_history
-            return rounds.awaiting_turn(check_history, plan.seal, plan.idle_since) if is_untouched else check_history
+            is_untouched = history is plan.job.proof.check_history
+            return rounds.awaiting_turn(history, plan.seal, plan.idle_since) if is_untouched else history
         why = str(error) if isinstance(error, PanewatchError) else f"unexpected {error!r}. Please report this."
         failed = Round(
             plan.seal, plan.idle_since, ended=plan.idle_since, unreadable_reason=why, answers=plan.job.proof.asked
         )
-        return msgspec.structs.replace(check_history, round=failed)
+        return msgspec.structs.replace(history, round=failed)
 
     def steer(self, assessment: Assessment, to_complete: bool) -> None:
         """Start what is due, and end a round that the agent has overtaken."""
@@ -142,12 +138,12 @@ class CheckScheduler:
         try:
             running.shell.environ = workspaces.declared_environ(self._context.root, job)
         except StorageError as error:
-            running.background_call = BackgroundCall()
-            running.background_call.set_exception(error)
+            running.call = BackgroundCall()
+            running.call.set_exception(error)
         else:
-            running.background_call = self._settings.start_background_call(partial(self._fly, running))
+            running.call = self._settings.start_background_call(partial(self._run_round, running))
 
-    def _fly(self, running: _RunningRound) -> None:
+    def _run_round(self, running: _RunningRound) -> None:
         """On the background call's thread."""
         context, job, settings = self._context, running.plan.job, self._settings
         workspace = settings.open_workspace(context, job, running.shell, settings.own_environ)

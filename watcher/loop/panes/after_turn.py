@@ -1,12 +1,15 @@
-"""The project's `after_turn` checks. All that reads a repository or runs a command is on a thread."""
+"""The project's `after_turn` checks. All that reads a repository or runs a command is a background call."""
 
+from concurrent.futures import wait
 from contextlib import suppress
-from threading import BoundedSemaphore, Thread
+from threading import BoundedSemaphore
 
 from policy.panes.last_turn import CheckState
 from watcher.agents.discovery import Agent
 from watcher.checks.failures import Abandoned
 from watcher.checks.project import Project, trusted_project
+from watcher.checks.runner import run_checks
+from watcher.checks.start import take_start
 from watcher.checks.workspace import Workspace
 from watcher.context import Context
 from watcher.errors import PanewatchError
@@ -14,12 +17,12 @@ from watcher.git.command import TreeUnreadable
 from watcher.git.start_point import StartSnapshot
 from watcher.judging.workspaces import new_shell
 from watcher.loop.panes.last_turns import LastTurns
+from watcher.loop.runtime.background import start_thread
 from watcher.operations.jobs.start_point import check_environ, named_commands
 from watcher.operations.panes import checking
 from watcher.operations.panes.listing import folder_of
 
 _LOOKS_AT_ONCE = BoundedSemaphore(4)
-_CLOSE_SECONDS = 3.0
 
 
 class _TurnCheck:
@@ -39,13 +42,12 @@ class _TurnCheck:
         self.failed_on: str | None = None
         """HEAD, when they last failed."""
         self.outcome: tuple[CheckState | None, str | None] = None, None
-        self.thread = Thread(target=self._run, name="after_turn", daemon=True)
-        self.thread.start()
+        self.call = start_thread(self._run)
 
     def _run(self) -> None:
         before = None
         if earlier := self._earlier:
-            earlier.thread.join()
+            wait([earlier.call])
             before, self._earlier = earlier.start, None
             self.unproven, self.failed_on = earlier.unproven, earlier.failed_on
         try:
@@ -64,12 +66,12 @@ class _TurnCheck:
         require = project.after_turn
         # An agent that has gone to another work tree left nothing there to compare with.
         before = before if before and before.top == project.top else None
-        if self.shell.abandoned.is_set():
-            self.start = before
-            return
         with _LOOKS_AT_ONCE:
+            if self.shell.abandoned.is_set():
+                self.start = before
+                return
             try:
-                self.start = checking.start_point(self._root, self._cwd, self.shell, require)
+                self.start = take_start(self._root, self._cwd, self.shell.environ, require)
             except TreeUnreadable as error:
                 self._warn(f"what a turn changes cannot be told, so each is checked: {error}")
         if self._checks:
@@ -87,10 +89,10 @@ class _TurnCheck:
             if not workspace.changes and not self.unproven:
                 return
         self.outcome, self.unproven, self.start = ("running", None), True, before or now
-        results = checking.run_checks(
-            workspace, require if workspace.changes else checking.without_comparisons(require)
+        results = run_checks(workspace, require if workspace.changes else checking.without_comparisons(require))
+        failure = next(
+            (checking.PrintedTurnCheck.of(one, workspace).as_prompt for one in results if not one.passed), None
         )
-        failure = next((one.as_prompt for one in results if one.result == "failed"), None)
         if failure:
             self.failed_on = head
         else:
@@ -143,7 +145,7 @@ class AfterTurn:
         news = set()
         for pane, told in list(self._awaited.items()):
             check = self._latest[pane]
-            done, (state, failure) = not check.thread.is_alive(), check.outcome
+            done, (state, failure) = check.call.done(), check.outcome
             if state != told:
                 self._turns.note_check(pane, state, failure)
                 self._awaited[pane] = state
@@ -153,11 +155,8 @@ class AfterTurn:
         return news
 
     def close(self) -> None:
-        checks = [self._latest[pane] for pane in self._awaited]
-        for pane in list(self._awaited):
-            self.drop(pane)
-        for check in checks:
-            check.thread.join(_CLOSE_SECONDS / len(checks))
+        for check in self._latest.values():
+            check.shell.abandoned.set()
 
     def _begin(self, pane: str, agent: Agent, checks: bool) -> None:
         if self._trusted_at is not None:

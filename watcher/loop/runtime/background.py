@@ -12,7 +12,7 @@ from watcher.context import Context
 from watcher.files import LOCK_TIMEOUT_SECONDS
 from watcher.text import one_line
 
-_THREAD_NAME = "errand"
+_THREAD_NAME = "background call"
 _RETRY_SECONDS = 2.0
 
 BackgroundCall = Future[None]
@@ -49,7 +49,7 @@ def await_background_calls() -> None:
             thread.join()
 
 
-def start_thread(work: Callable[[], object], done: Callable[[], None]) -> BackgroundCall:
+def start_thread(work: Callable[[], object], done: Callable[[], None] = lambda: None) -> BackgroundCall:
     """The watcher does not exit before it has ended, so it may own processes and be in the middle of typing."""
     background_call = BackgroundCall()
 

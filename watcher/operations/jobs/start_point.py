@@ -19,15 +19,15 @@ from watcher.agents.reopening import own_command
 from watcher.checks.job_diff import objects_of
 from watcher.checks.project import Project
 from watcher.checks.requirements import claims, side_effects
-from watcher.checks.workspace import without_artifacts
+from watcher.checks.start import take_start
 from watcher.context import Context, executable
 from watcher.errors import BadInput, Refused
 from watcher.files import storage
 from watcher.git import start_point as starts
 from watcher.git.command import TreeUnreadable, find_top
-from watcher.git.snapshot import Tree
 from watcher.judging.workspaces import start_of, start_path
 from watcher.registry.agent_starts import AgentStart
+from watcher.registry.root import Root
 
 _OF_THE_TERMINAL = re.compile(r"(?:TMUX|HERDR_|SSH_|TERM|DBUS_|MAM_ROOT).*|(?:WAYLAND_)?DISPLAY|(?:OLD)?PWD|SHLVL|_")
 _NOT_FOR_CHECKS = (SESSION_VARIABLE, PID_VARIABLE, AGENT_VARIABLE, "MAM_CALLER_SESSIONS", "MAM_BROKER_PASSWORD")
@@ -68,13 +68,13 @@ def fresh_proof(
     commands: tuple[NamedCommand, ...],
     failed: Job | None = None,
 ) -> CheckRecord:
-    """With a new start point. `keep:` goes on comparing with that of the `failed` job, which may have broken it."""
+    """With a new start point. `failed` is the job whose work it takes over."""
     needing = [one.text for one in side_effects(require) if one.kind in OF_THE_TREE]
     top, start = find_top(cwd), None
     if top is None and needing:
         raise BadInput(f"nothing was sent: {needing[0]} needs a git work tree, and {cwd} is in none. Run `git init`.")
     try:
-        start = _take_start(context, attempt, require, top, cwd, failed) if top else None
+        start = _save_start(context.root, attempt, require, cwd, failed) if top else None
     except TreeUnreadable as error:
         if needing:
             raise Refused(f"nothing was sent: {needing[0]} needs a start point, but {error}") from error
@@ -85,13 +85,8 @@ def fresh_proof(
 def carried_proof(job: Job) -> CheckRecord:
     """For the next attempt at the same work, in the same tree."""
     proof = job.proof
-    return CheckRecord(
-        proof.declared,
-        proof.start,
-        proof.commands,
-        proof.at_start,
-        CheckHistory(artifacts=proof.check_history.artifacts),
-    )
+    history = CheckHistory(artifacts=proof.check_history.artifacts)
+    return CheckRecord(proof.declared, proof.start, proof.commands, proof.at_start, history)
 
 
 def with_start_of(context: Context, failed: Job, job_id: str, proof: CheckRecord) -> CheckRecord:
@@ -99,16 +94,11 @@ def with_start_of(context: Context, failed: Job, job_id: str, proof: CheckRecord
     root, first, own = context.root, failed.proof.start, proof.start
     if first is None or own is None or first.top != own.top:
         return proof
-    path, theirs, objects = (
-        start_path(root, job_id, own.attempt_id),
-        objects_of(root, failed.job_id),
-        objects_of(root, job_id),
-    )
+    path = start_path(root, job_id, own.attempt_id)
+    theirs, objects = objects_of(root, failed.job_id), objects_of(root, job_id)
     try:
-        earlier, kept = (
-            starts.load_start(start_path(root, failed.job_id, first.attempt_id)),
-            starts.load_start(path).kept,
-        )
+        earlier = starts.load_start(start_path(root, failed.job_id, first.attempt_id))
+        kept = starts.load_start(path).kept
     except TreeUnreadable as error:
         raise Refused(f"nothing was sent: {error}") from error
     # The failed job may be pruned before this one.
@@ -130,21 +120,13 @@ def _copy_if_new(source: str, target: str) -> None:
         shutil.copy2(source, target)
 
 
-def _take_start(
-    context: Context, attempt: tuple[str, int], require: tuple[str, ...], top: str, cwd: str, failed: Job | None
-) -> StartPoint:
-    root, environ = context.root, starts.git_environ(os.environ)
-    tree = Tree(top, environ, root.path)
-    objects = objects_of(root, attempt[0])
-    clean = without_artifacts(root, tree, objects)
-    earlier = start_of(root, failed) if failed else None
-    kept = dict(earlier.kept) if earlier and earlier.top == top else {}
-    for glob in (one.target for one in side_effects(require) if one.kind == "keep" and one.target not in kept):
-        kept[glob] = starts.kept_files(tree, clean, glob, cwd)
-    # A person is told to clear a failed task's tree, perhaps with a stash, which must not hold that task's next job.
-    earlier = earlier if failed and failed.job_id == attempt[0] else None
-    starts.save(start_path(root, *attempt), starts.take(tree, clean, kept, objects, earlier))
-    return StartPoint(top, clean.head, attempt[1])
+def _save_start(
+    root: Root, attempt: tuple[str, int], require: tuple[str, ...], cwd: str, failed: Job | None
+) -> StartPoint | None:
+    earlier, same_job = start_of(root, failed) if failed else None, bool(failed and failed.job_id == attempt[0])
+    if start := take_start(root, cwd, os.environ, require, objects_of(root, attempt[0]), earlier, same_job):
+        starts.save(start_path(root, *attempt), start)
+    return StartPoint(start.top, start.snapshot.head, attempt[1]) if start else None
 
 
 def _at_start(require: tuple[str, ...], cwd: str) -> dict[str, str]:

@@ -35,22 +35,16 @@ class Diff(Struct, frozen=True):
 
 
 def checks_of(job: Job) -> tuple[PrintedCheck, ...]:
-    check_history, listed = job.proof.check_history, []
-    for require in to_verify(job.require):
-        result, running = (
-            check_history.result(require),
-            job.active and check_history.round and check_history.round.running == require,
-        )
-        if result and not running:
-            state: Literal["passed", "failed"] = "passed" if result.passed else "failed"
-            listed.append(
-                PrintedCheck(require, state, result.seconds, result.failures, result.log, job.proof.excuses(result))
-            )
-        else:
-            listed.append(
-                PrintedCheck(require, "running" if running else "waiting", None, result.failures if result else 0)
-            )
-    return tuple(listed)
+    return tuple(_printed(job, require) for require in to_verify(job.require))
+
+
+def _printed(job: Job, require: str) -> PrintedCheck:
+    result, last = job.proof.check_history.result(require), job.proof.check_history.round
+    running = job.active and last and last.running == require
+    if running or result is None:
+        return PrintedCheck(require, "running" if running else "waiting", None, result.failures if result else 0)
+    state: Literal["passed", "failed"] = "passed" if result.passed else "failed"
+    return PrintedCheck(require, state, result.seconds, result.failures, result.log, job.proof.excuses(result))
 
 
 def work_of(context: Context, job: Job) -> DiffStats | None:

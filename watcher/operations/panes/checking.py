@@ -3,23 +3,23 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from msgspec import Struct
 
 from policy.gate.watch_state import CANNOT_RUN_CODES
+from policy.jobs.check_records import CheckResult
 from policy.recovery.remedies import MEND_THE_CAUSE, OUTPUT_IS_DATA
 from policy.requirements import OF_THE_TREE, kind_of
 from watcher.agents.keyboard import check_agent
 from watcher.checks.project import trusted_project
-from watcher.checks.requirements import claims, side_effects
-from watcher.checks.shell import Shell
-from watcher.checks.workspace import Workspace, without_artifacts
+from watcher.checks.requirements import side_effects
+from watcher.checks.runner import run_checks
+from watcher.checks.start import take_start
+from watcher.checks.workspace import Workspace
 from watcher.context import Context
 from watcher.errors import BadInput, Refused
-from watcher.git import start_point as starts
-from watcher.git.command import TreeUnreadable, find_top
-from watcher.git.snapshot import Tree
+from watcher.git.command import TreeUnreadable
 from watcher.judging.workspaces import new_shell
 from watcher.operations import authority
 from watcher.operations.jobs.start_point import check_environ, named_commands
@@ -27,19 +27,26 @@ from watcher.operations.panes import turn_waiting
 from watcher.operations.panes.listing import describe_turn, folder_of, generation_tag
 from watcher.registry.root import Root
 from watcher.registry.turn_notes import TurnNotes
-from watcher.text import one_line, printable
+from watcher.text import one_line
 
 
-class Checked(Struct, frozen=True):
+class PrintedTurnCheck(Struct, frozen=True):
+    """A result as `check --json` prints it."""
+
     require: str
     result: Literal["passed", "failed"]
     seconds: float
-    output: str | None = None
-    """Why it failed, with the last lines that it printed."""
-    exit_code: int | None = None
-    log: str | None = None
-    command: str | None = None
+    output: str | None
+    exit_code: int | None
+    log: str | None
+    command: str | None
     """What a name stands for."""
+
+    @classmethod
+    def of(cls, one: CheckResult, workspace: Workspace) -> Self:
+        result: Literal["passed", "failed"] = "passed" if one.passed else "failed"
+        command = workspace.commands[one.require].run if one.require in workspace.commands else None
+        return cls(one.require, result, one.seconds, one.output or None, one.exit_code, one.log, command)
 
     @property
     def is_the_agents_to_mend(self) -> bool:
@@ -53,12 +60,12 @@ class Checked(Struct, frozen=True):
 
 class CheckedTurn(Struct, frozen=True):
     end: turn_waiting.TurnEnd
-    checks: list[Checked]
+    checks: list[PrintedTurnCheck]
     """Up to the first that failed. Empty if the turn did not end."""
     generation: str | None = None
 
     @property
-    def failure(self) -> Checked | None:
+    def failure(self) -> PrintedTurnCheck | None:
         return next((one for one in self.checks if one.result == "failed"), None)
 
 
@@ -78,9 +85,10 @@ def check_turn(context: Context, target: str, require: Sequence[str] = ()) -> Ch
     commands = named_commands(trusted_project(context.root, cwd, lambda _: None), chosen, cwd)
     shell = new_shell(context, check_environ(context, context.caller_environ))
     with suppress(TreeUnreadable):  # it only serves to tell artifacts from work
-        start = start_point(context.root, cwd, shell, ())
+        start = take_start(context.root, cwd, shell.environ, ())
     workspace = Workspace(context.root, cwd, shell, logs_of(context, pane), start, commands)
-    return CheckedTurn(end, run_checks(workspace, chosen), generation_tag(view.observation.generation))
+    checks = [PrintedTurnCheck.of(one, workspace) for one in run_checks(workspace, chosen)]
+    return CheckedTurn(end, checks, generation_tag(view.observation.generation))
 
 
 def _chosen(root: Root, cwd: str, asked: Sequence[str], warn: Callable[[str], None]) -> tuple[str, ...]:
@@ -106,46 +114,6 @@ def without_comparisons(require: Sequence[str]) -> tuple[str, ...]:
 
 def logs_of(context: Context, pane: str) -> Path:
     return context.pane_file(context.root.state / "checks", context.address, pane)
-
-
-def start_point(root: Root, cwd: str, shell: Shell, require: tuple[str, ...]) -> starts.StartSnapshot | None:
-    """The work tree as it is now, artifacts aside. Raises TreeUnreadable."""
-    top, environ = find_top(cwd), starts.git_environ(shell.environ)
-    if top is None:
-        return None
-    tree, kept = Tree(top, environ, root.path), {}
-    clean = without_artifacts(root, tree)
-    for glob in (one.target for one in side_effects(require) if one.kind == "keep"):
-        with suppress(BadInput):  # `_checked` says so
-            kept[glob] = starts.kept_files(tree, clean, glob, cwd)
-    return starts.take(tree, clean, kept)
-
-
-def run_checks(workspace: Workspace, require: tuple[str, ...]) -> list[Checked]:
-    """In order, up to the first failure. Nothing is polled. Raises Abandoned."""
-    results = []
-    with workspace.turn():
-        with suppress(TreeUnreadable):  # a kind that needs the look fails for want of it
-            workspace.look()
-        for one in side_effects(require):
-            results.append(_checked(workspace, one.text, one.target if one.kind == "keep" else None))
-            if results[-1].result == "failed":
-                break
-    return results
-
-
-def _checked(workspace: Workspace, require: str, glob: str | None) -> Checked:
-    if glob and workspace.start and glob not in workspace.start.kept:
-        return Checked(require, "failed", 0, "it matched no file before the turn, or too many")
-    try:
-        outcome = workspace.verify(require, claims((require,), workspace.cwd).get(require, ""))
-    except (BadInput, TreeUnreadable) as error:
-        return Checked(require, "failed", 0, printable(str(error)))
-    command = workspace.commands[require].run if require in workspace.commands else None
-    if failure := outcome.failure:
-        output = printable(str(failure))
-        return Checked(require, "failed", outcome.seconds, output, failure.exit_code, failure.log, command)
-    return Checked(require, "passed", outcome.seconds, command=command)
 
 
 def failed_check(context: Context, pane: str) -> str:
