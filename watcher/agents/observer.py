@@ -42,11 +42,11 @@ class Observer:
         self._kernel, self._clock, self._profiles = kernel, clock, profiles
         self._past_dialogs, self._open_reader, self._launches = past_dialogs, open_reader, launches
         self._trackers: dict[str, Tracker] = {}
-        self._retired_ids = frozenset[str]()
+        self._past_dialogs = frozenset[str]()
         self._busy: list[str] = []
         """Agents that were drawing at the last poll, and so probably will be at the next."""
         self._roused: set[str] = set()
-        self._swept_second = 0
+        self._polled_second = 0
         self._full_poll_due = self._doze_ends = 0.0
 
     def poll(self, nonces: Mapping[str, str]) -> dict[str, View]:
@@ -78,7 +78,7 @@ class Observer:
             self.server_activity.after_full_poll()
         if self.server_activity and not is_still:
             self.server_activity.after_survey()
-        self._swept_second, self._retired_ids, self._roused = int(now.wall), past_dialogs, set()
+        self._polled_second, self._past_dialogs, self._roused = int(now.wall), past_dialogs, set()
         if len(self._trackers) != len(views):
             self._trackers = {pane_id: self._trackers[pane_id] for pane_id in views}
         return views
@@ -130,12 +130,12 @@ class Observer:
     def _changed(self, pane: Pane, past_dialogs: frozenset[str]) -> bool:
         tracker = self._trackers.get(pane.id)
         # Activity counts in whole seconds: a second write within one leaves it as it was.
-        if tracker is None or pane.activity is None or pane.activity >= self._swept_second:
+        if tracker is None or pane.activity is None or pane.activity >= self._polled_second:
             return True
         if pane.id in self._roused:
             return True
         # A dialog that was just answered must not get a new id from an old capture.
-        return tracker.pane != pane or (past_dialogs is not self._retired_ids and tracker.shows_dialog)
+        return tracker.pane != pane or (past_dialogs is not self._past_dialogs and tracker.shows_dialog)
 
     def _observe(
         self,

@@ -45,10 +45,10 @@ def _set_up(context: "Context", agent: str, yes: bool, undo: bool, no_lead: bool
     from watcher.agents.setup.additions import SetupTarget
     from watcher.context import executable
 
-    receipt = context.root.path / "setup" / f"{agent}.json"
+    undo_log = context.root.path / "setup" / f"{agent}.json"
     target = SetupTarget(context.profiles[agent], executable(), os.environ)
     additions = plans.additions_for(target, to_lead=not no_lead)
-    plan = plans.plan_undo(receipt) if undo else plans.plan_setup(additions, receipt)
+    plan = plans.plan_undo(undo_log) if undo else plans.plan_setup(additions, undo_log)
     _show(plan, as_json, yes)
     agreed = bool(plan.changes) and agrees("Go ahead?", yes)
     if undo and (agreed or not plan.changes):

@@ -33,7 +33,7 @@ class DisplayedJob(Struct, frozen=True):
     attempt_id: int
     seal: str | None = None
     tree: str | None = None
-    """The fingerprint of the receipt's work tree. None if there was no receipt to show."""
+    """The fingerprint of the diff's work tree. None if there was no diff to show."""
     report: str | None = None
     """Changes with every write to the report or its draft."""
     blocker: str | None = None
@@ -43,10 +43,10 @@ class DisplayedJob(Struct, frozen=True):
 def shown_of(context: Context, job: Job, stabiliser: Stabiliser | None = None) -> DisplayedJob:
     """It runs no git. Whoever asks often keeps a `stabiliser` of the job's work folder."""
     seal = (stabiliser or Stabiliser(job.binding.work_dir)).read().seal
-    receipt, unresolved = read_job_diff(context.root, job.job_id, job.attempt_id), blockers.unresolved(job.blockers)
+    job_diff, unresolved = read_job_diff(context.root, job.job_id, job.attempt_id), blockers.unresolved(job.blockers)
     blocker = unresolved[-1].dialog.id if unresolved else None
     return DisplayedJob(
-        job.job_id, job.attempt_id, seal, receipt.tree if receipt else None, _report_stamp(job), blocker
+        job.job_id, job.attempt_id, seal, job_diff.tree if job_diff else None, _report_stamp(job), blocker
     )
 
 
@@ -103,11 +103,11 @@ def _with_the_work_shown(context: Context, shown: DisplayedJob) -> Job:
     if job.active and shown.tree is None and read_job_diff(context.root, job.job_id, job.attempt_id):
         raise _changed(job, "diff")
     if job.active and job.proof.start and shown.tree:
-        # Once the tree is gone, the receipt is all there is of it, and it is for the gate to object.
+        # Once the tree is gone, the diff is all there is of it, and it is for the gate to object.
         with suppress(TreeUnreadable):
-            receipt, patch = job_diffs.take(context, job, shown.seal)
-            if receipt.tree != shown.tree:
-                keep_job_diff(context.root, job.job_id, job.attempt_id, receipt, patch)  # to be shown next
+            job_diff, patch = job_diffs.take(context, job, shown.seal)
+            if job_diff.tree != shown.tree:
+                keep_job_diff(context.root, job.job_id, job.attempt_id, job_diff, patch)  # to be shown next
                 raise _changed(job, "work tree")
     return job
 

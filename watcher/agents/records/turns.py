@@ -98,7 +98,7 @@ class Turns:
 
     @property
     def expires_at(self) -> float:
-        """When `signals` will change with no new line."""
+        """When `record_state` will change with no new line."""
         is_recent = abs(time.time() - self._active_at) < self._grace_seconds
         return self._active_at + self._grace_seconds if self.unfinished and is_recent else math.inf
 

@@ -89,7 +89,7 @@ def plan_undo(undo_log_path: Path) -> Plan:
 
 
 def carry_out_setup(plan: Plan) -> None:
-    """The receipt comes first, so whatever was written can be undone."""
+    """The undo log comes first, so whatever was written can be undone."""
     _check_unchanged(plan)
     write_whole(plan.undo_log_path, msgspec.json.encode(plan.undo_log))
     for change in plan.changes:

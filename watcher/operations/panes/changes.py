@@ -17,5 +17,5 @@ def uncommitted(context: Context, cwd: str) -> tuple[DiffStats, bytes]:
         raise PanewatchError(f"there is no diff: {cwd} is in no git work tree.")
     head = Tree(top, environ, root.path).snapshot().head
     start = StartSnapshot.at(top, environ, head)
-    receipt, patch = take_job_diff(root, None, Workspace(root, cwd, new_shell(context, {}), root.state, start), None)
-    return receipt.work, patch
+    diff, patch = take_job_diff(root, None, Workspace(root, cwd, new_shell(context, {}), root.state, start), None)
+    return diff.work, patch

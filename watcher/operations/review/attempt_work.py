@@ -40,12 +40,12 @@ def read_work(context: Context, job: Job, attempt_id: int, judged: Judged | None
     is_latest = attempt_id == job.attempt_id
     checks = checks_of(job) if is_latest else ()
     if is_latest:
-        work_of(context, job)  # takes the receipt of a job that ended with no watcher
-    if (receipt := read_job_diff(context.root, job.job_id, attempt_id)) is None:
+        work_of(context, job)  # takes the diff of a job that ended with no watcher
+    if (job_diff := read_job_diff(context.root, job.job_id, attempt_id)) is None:
         return AttemptWork(checks=checks, without=job.without)
     found = diff(context, job, attempt_id)
     caveats, patch = [found.caveat], found.patch[:EXCERPT_BYTES]
-    if judged and judged.approved and receipt.seal not in (None, judged.evidence.files.seal):
+    if judged and judged.approved and job_diff.seal not in (None, judged.evidence.files.seal):
         caveats.append("The report was sealed again after the gate approved it, and this is the diff at that seal.")
     if len(found.patch) > EXCERPT_BYTES:
         command = f"panewatch diff {job.job_id} --attempt {attempt_id}"

@@ -123,7 +123,7 @@ class Transcript:
 
     @property
     def expires_at(self) -> float:
-        """When `signals` will change with no new row."""
+        """When `record_state` will change with no new row."""
         return min(self._turns.expires_at, self._redrawn_at)
 
     def record_state(self, session_id: str, problem: str | None) -> RecordState:
