@@ -42,7 +42,7 @@ class Observer:
         self._kernel, self._clock, self._profiles = kernel, clock, profiles
         self._past_dialogs, self._open_reader, self._launches = past_dialogs, open_reader, launches
         self._trackers: dict[str, Tracker] = {}
-        self._past_dialogs = frozenset[str]()
+        self._past_dialog_ids = frozenset[str]()
         self._busy: list[str] = []
         """Agents that were drawing at the last poll, and so probably will be at the next."""
         self._roused: set[str] = set()
@@ -78,7 +78,7 @@ class Observer:
             self.server_activity.after_full_poll()
         if self.server_activity and not is_still:
             self.server_activity.after_survey()
-        self._polled_second, self._past_dialogs, self._roused = int(now.wall), past_dialogs, set()
+        self._polled_second, self._past_dialog_ids, self._roused = int(now.wall), past_dialogs, set()
         if len(self._trackers) != len(views):
             self._trackers = {pane_id: self._trackers[pane_id] for pane_id in views}
         return views
@@ -135,7 +135,7 @@ class Observer:
         if pane.id in self._roused:
             return True
         # A dialog that was just answered must not get a new id from an old capture.
-        return tracker.pane != pane or (past_dialogs is not self._past_dialogs and tracker.shows_dialog)
+        return tracker.pane != pane or (past_dialogs is not self._past_dialog_ids and tracker.shows_dialog)
 
     def _observe(
         self,
