@@ -8,7 +8,7 @@ while the results stand. So there is one way to confirm a pass before completing
 from msgspec.structs import replace
 
 from policy.gate.evidence import Evidence
-from policy.gate.watch_state import CheckStatus, WatchState
+from policy.gate.watch_state import UNREADABLE, CheckStatus, WatchState
 from policy.instants import Instant
 from policy.jobs.check_records import CheckHistory, CheckResult, Repeat, Round
 from policy.jobs.record import Job
@@ -173,7 +173,7 @@ def checks(job: Job, files: ReportFiles, watch_state: WatchState) -> tuple[Check
     if last.idle_since != idle_since_of(watch_state):
         return ()
     if last.unreadable_reason:
-        return (CheckStatus(required[0], "untold", last.unreadable_reason),)
+        return (CheckStatus(required[0], UNREADABLE, last.unreadable_reason),)
     if last.ended is None or last.changed:
         waiting = "" if last.running else "It waits for its turn, or for a look at the work tree."
         return tuple(
