@@ -83,16 +83,17 @@ def test_an_edit_mends_the_second_check_and_breaks_the_first(bed, first, in_git)
     assert bed.job(job).status == "running"
 
 
-def test_a_check_has_its_declarers_environment_and_only_a_polled_one_the_watchers_too(bed):
+def test_a_check_has_its_declarers_environment_and_never_the_watchers(bed):
     for name, code in (("a", 0), ("b", 1)):
         write(bed.folder, {f"{name}/pytest": f"#!/bin/sh\necho {name} ran; exit {code}"})
         (bed.folder / name / "pytest").chmod(0o755)
     bed.watch("--commit", env={"PATH": f"{bed.folder}/a:{bed.env['PATH']}", "WATCHERS": "1"})
     agent, theirs = bed.puppet(), {"PATH": f"{bed.folder}/b:{bed.env['PATH']}", "SECRET": "s3cret"}
-    checks = requiring('command:test "$WATCHERS"', 'check:test -z "$WATCHERS"', "check:pytest")
+    checks = requiring('command:test -z "$WATCHERS"', 'check:test -z "$WATCHERS"', "check:pytest")
     job = bed.json("dispatch", agent.pane, "Do it.", *checks, env=theirs)["job_id"]
     agent.finish(job)
     assert "b ran" in failure(bed, job)
+    assert [one.passed for one in bed.job(job).proof.check_history.results] == [True, True, False]
     assert [path.stat().st_mode & 0o777 for path in bed.root.environments.iterdir()] == [0o600]
     assert "s3cret" not in bed.run("show", job, "--json").stdout + bed.root.shadow.path.read_text()
 
@@ -166,7 +167,7 @@ def test_a_check_that_keeps_editing_the_tree_calls_a_person_and_names_the_file(b
     assert "app.py" in need.sentence and (need.action.name, runs(count)) == ("recheck", 3)
 
 
-def test_a_check_does_not_outlive_a_killed_watcher_and_its_artifacts_is_still_artifacts(bed, repo):
+def test_a_check_does_not_outlive_a_killed_watcher_and_what_it_left_is_still_no_work(bed, repo):
     watcher, agent, pid_file = bed.watch("--commit"), bed.puppet(), bed.folder / "pid"
     stubborn = f"test -e {pid_file} || {{ trap '' TERM; touch litter; echo $$ > {pid_file}; sleep 600; }}"
     job = agent.dispatch(*requiring(f"check:{stubborn}", "changes"))

@@ -43,7 +43,7 @@ class CheckShell(Shell):
     def holding(self, *names):
         return nullcontext()
 
-    def run(self, command, cwd, log, timeout_seconds=None, more=None):
+    def run(self, command, cwd, log, timeout_seconds=None):
         if self.abandoned.is_set():
             raise Abandoned
         world, workspace = self._world, self._workspace
@@ -59,7 +59,7 @@ class CheckShell(Shell):
             raise CheckFailed("exit 1", 1)
 
 
-def open_workspace(world, context, job, shell, fallback_environ):
+def open_workspace(world, context, job, shell):
     seat = world.seat(job.binding.pane)
     shell = shell if isinstance(shell, CheckShell) else CheckShell(world, seat.workspace, shell)
     start = StartSnapshot(job.binding.cwd, {}, TreeState("head", {}, frozenset()), {})

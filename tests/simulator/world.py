@@ -122,7 +122,6 @@ class World:
         context, timing = self.context(), Timing(QUIET_SECONDS, IDLE_SECONDS)
         parts = (
             self._start_background_call,
-            {},
             self._judge,
             self._parts.drain,
             partial(self._parts.open_workspace, self),

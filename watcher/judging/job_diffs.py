@@ -15,9 +15,7 @@ from watcher.judging.workspaces import job_workspace, new_shell
 
 def take(context: Context, job: Job, seal: str | None) -> tuple[job_diff.JobDiff, bytes]:
     """Of the tree as it is now. Raises TreeUnreadable."""
-    return job_diff.take_job_diff(
-        context.root, job.job_id, job_workspace(context, job, new_shell(context, {}), {}), seal
-    )
+    return job_diff.take_job_diff(context.root, job.job_id, job_workspace(context, job, new_shell(context, {})), seal)
 
 
 def keep(context: Context, job: Job, seal: str | None, late: bool = False) -> None:

@@ -14,7 +14,7 @@ from watcher.git.start_point import StartSnapshot, load_start
 from watcher.registry import environments
 from watcher.registry.root import Root
 
-OpenWorkspace = Callable[[Context, Job, Shell, Mapping[str, str]], Workspace]
+OpenWorkspace = Callable[[Context, Job, Shell], Workspace]
 
 
 def start_path(root: Root, job_id: str, attempt_id: int) -> Path:
@@ -38,7 +38,7 @@ def declared_environ(root: Root, job: Job) -> Mapping[str, str]:
     return environments.need(root, job.job_id, "Put it back, or end the job.")
 
 
-def job_workspace(context: Context, job: Job, shell: Shell, fallback_environ: Mapping[str, str]) -> Workspace:
+def job_workspace(context: Context, job: Job, shell: Shell) -> Workspace:
     """Raises TreeUnreadable."""
     root, proof = context.root, job.proof
     logs = root.proofs / job.job_id / str(job.attempt_id)

@@ -97,9 +97,8 @@ class Service:
                 if signal.getsignal(number) is not signal.SIG_IGN or number == signal.SIGINT:
                     signal.signal(number, self._stop)
             infers = engine_infers()
-            own_environ = {} if self._leaves_when_done else os.environ
             start_background_call = partial(start_thread, done=self.wake)
-            settings = Settings(config.timing, config.commit and infers, infers, start_background_call, own_environ)
+            settings = Settings(config.timing, config.commit and infers, infers, start_background_call)
             listeners: list[Listener] = [lambda snapshot, _: self._log.changes(snapshot, context.engine.store)]
             listeners += [*self._metrics(stack), *self._page(stack)]
             publisher: Publisher = LocalPublisher(context.engine)

@@ -56,7 +56,7 @@ class Backlog(msgspec.Struct, frozen=True):
 
 
 class _TaskShell(CheckShell):
-    def run(self, command, cwd, log, timeout_seconds=None, more=None):
+    def run(self, command, cwd, log, timeout_seconds=None):
         night, (step, how) = self._world, command.split()
         with night.referee.running(self.environ["MAM_TASK"], step, cwd):
             night.moment()
@@ -121,7 +121,7 @@ class Night:
         if self.watcher is None:
             self._watcher_lock.enter_context(locked(self.root.watcher_lock))
             context = self.context()
-            parts = {"open_site": partial(open_workspace, self), "new_shell": self._task_shell}
+            parts = {"open_workspace": partial(open_workspace, self), "new_shell": self._task_shell}
             settings = Settings(_TIMING, False, True, self._start_background_call, **parts)
             self.watcher = Watcher(context, settings, LocalPublisher(context.engine), self._fault)
             self._due = self.clock.awake

@@ -49,7 +49,7 @@ class CheckScheduler:
         """A round has ended since the last tick, so the record's results are true now."""
 
     @property
-    def restless_files(self) -> str | None:
+    def changing_files(self) -> str | None:
         """What has kept round after round from confirming anything, though none of them was void."""
         if len(self._outdated) < rounds.MAX_VOIDS:
             return None
@@ -146,7 +146,7 @@ class CheckScheduler:
     def _run_round(self, running: _RunningRound) -> None:
         """On the background call's thread."""
         context, job, settings = self._context, running.plan.job, self._settings
-        workspace = settings.open_workspace(context, job, running.shell, settings.own_environ)
+        workspace = settings.open_workspace(context, job, running.shell)
         running.runner = RoundRunner(running.plan, workspace, context.clock)
         with workspace.turn():
             running.runner.run()

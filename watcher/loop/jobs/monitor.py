@@ -94,8 +94,8 @@ class JobMonitor:
             self._context.tell(str(error))
             if not isinstance(error, LockBusy):
                 need = escalation.cannot_complete(job.job_id, str(error))
-        if need is None and (restless := self.check_scheduler.restless_files):
-            need = escalation.never_confirmed(job.job_id, restless)
+        if need is None and (changing := self.check_scheduler.changing_files):
+            need = escalation.never_confirmed(job.job_id, changing)
         self.check_scheduler.steer(assessment, to_complete=need is None)
         job, remedy = self._nudge(assessment, observation, spool_problem)
         return self._call_person(job, assessment, observation, Escalate(need) if need else remedy)

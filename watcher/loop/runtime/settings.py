@@ -1,7 +1,7 @@
 """How a watcher judges. The simulator puts its own parts in here."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from policy.gate import conditions
 from policy.gate.watch_state import Timing
@@ -26,8 +26,6 @@ class Settings:
     infers: bool
     """False under the rollback switch: no inferred completion, no timeout, no interrupt."""
     start_background_call: StartBackgroundCall
-    own_environ: Mapping[str, str] = field(default_factory=dict)
-    """What the polled kinds get besides their declarer's. Empty in a watcher that some other command started."""
     judge: conditions.Gate = conditions.judge
     drain: Drain = liveness.drain
     open_workspace: workspaces.OpenWorkspace = workspaces.job_workspace

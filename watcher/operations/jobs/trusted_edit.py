@@ -29,7 +29,7 @@ def add_to_start_point(context: Context, job: Job, git_dir: Path | None = None) 
         path, trusted = tree.top / PROJECT_FILE, trusted_text(context.root, tree)
         if read_text(path) != trusted:
             return
-        workspace = job_workspace(context, job, new_shell(context, {}), {})
+        workspace = job_workspace(context, job, new_shell(context, {}))
         workspace.look(objects_of(context.root, job.job_id))
         on_disk = starts.disk_state(str(path))
         if workspace.start and PROJECT_FILE in workspace.changes and read_text(path) == trusted:

@@ -43,7 +43,7 @@ def _path(context: Context, job_id: str) -> Path:
 
 
 def _looked_at(context: Context, job: Job) -> Workspace:
-    workspace = job_workspace(context, job, new_shell(context, {}), {})
+    workspace = job_workspace(context, job, new_shell(context, {}))
     workspace.look()
     return workspace
 

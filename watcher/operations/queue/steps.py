@@ -218,7 +218,7 @@ class TaskSteps:
 
     def _run_then(self, job: Job) -> bool:
         """False if it was not run, and the task has failed or waits for an agent again."""
-        workspace = self._open_workspace(self._context, job, self._shell, {})
+        workspace = self._open_workspace(self._context, job, self._shell)
         repository = find_work_tree(job.binding.cwd)
         verified = job.proof.check_history.round if job.completed_by == "inferred" else None
         with ExitStack() as stack:
