@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from math import inf
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from policy.actions import Action
+from policy.attention import attention_list
 from policy.jobs import blockers
 from policy.jobs.record import Escalation, Job
 from policy.jobs.verdicts import Verdict
@@ -17,7 +18,6 @@ from policy.panes.last_turn import LastTurn
 from policy.panes.observations import Dialog
 from shadow.attempts import Attempt
 from watcher.operations.advice import DisplayedJob, takes_one_key
-from watcher.operations.panes.jump import waiting_longest
 from watcher.operations.queue.listing import PrintedTask
 from watcher.registry.state import JobState, PaneRow
 from watcher.turn_text import reset_time, turn_facts
@@ -102,15 +102,14 @@ class Row(Struct, frozen=True, kw_only=True):
         return f"{folder} ({self.branch})" if self.branch else folder
 
 
-def local_rows(
-    address: str, panes: Iterable[PaneRow], jobs: Iterable[Job], states: Mapping[str, JobState]
-) -> list[Row]:
-    panes, unplaced = list(panes), {job.job_id: job for job in jobs}
-    asking, rows = {pane.pane for pane in waiting_longest(panes, ())}, []
+def local_rows(address: str, panes: list[PaneRow], jobs: Collection[Job], states: Mapping[str, JobState]) -> list[Row]:
+    items = attention_list(panes, jobs, {job_id: state.need for job_id, state in states.items()})
+    unplaced, rows = {job.job_id: job for job in jobs}, []
+    waiting, needs = {item.pane for item in items if item.waits}, {item.id: item.need for item in items}
     for pane in panes:
-        row, job = _pane_row(address, pane, pane.pane in asking), unplaced.pop(pane.job_id or "", None)
-        rows.append(_with_job(row, job, states.get(job.job_id)) if job else row)
-    return rows + [_job_row(job, states.get(job.job_id)) for job in unplaced.values()]
+        row, job = _pane_row(address, pane, pane.pane in waiting), unplaced.pop(pane.job_id or "", None)
+        rows.append(_with_job(row, job, states.get(job.job_id), needs.get(job.job_id)) if job else row)
+    return rows + [_job_row(job, states.get(job_id), needs.get(job_id)) for job_id, job in unplaced.items()]
 
 
 def _pane_row(address: str, pane: PaneRow, waits: bool) -> Row:
@@ -147,7 +146,7 @@ def _in_brief(dialog: Dialog) -> str:
     return " · ".join(filter(None, map(str.strip, dialog.text.splitlines()))) or dialog.kind
 
 
-def _job_row(job: Job, state: JobState | None) -> Row:
+def _job_row(job: Job, state: JobState | None, need: Escalation | None) -> Row:
     """Its pane is gone, or on another server."""
     binding, watch_state = job.binding, state.watch_state if state else None
     row = Row(
@@ -158,11 +157,11 @@ def _job_row(job: Job, state: JobState | None) -> Row:
         state=watch_state.state if watch_state else "unknown",
         since=watch_state.state_since.wall if watch_state else None,
     )
-    return _with_job(row, job, state)
+    return _with_job(row, job, state, need)
 
 
-def _with_job(row: Row, job: Job, state: JobState | None) -> Row:
-    need, unresolved = state.need if state else job.needs_person, blockers.unresolved(job.blockers)
+def _with_job(row: Row, job: Job, state: JobState | None, need: Escalation | None) -> Row:
+    unresolved = blockers.unresolved(job.blockers)
     setback = row.note if row.resets_at or (row.turn and row.turn.setback) else ""
     return replace(
         row,

@@ -4,6 +4,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from policy.attention import attention_list
 from policy.queue.tasks import Queue
 from watcher.console.rows import Row
 from watcher.context import Context
@@ -20,7 +21,9 @@ def with_tasks(context: Context, rows: list[Row], queue: Queue) -> list[Row]:
     for states in (("running",), ("failed",), ("waiting", "skipped")):
         wanted = (task for task in latest if task.state in states and task.job_id not in listed)
         if some := list(islice(wanted, MAX_ROWS)):
-            rows += map(_row, printed_tasks(context, queue, some))
+            tasks = printed_tasks(context, queue, some)
+            needy = {item.id for item in attention_list(tasks=tasks)}
+            rows += [_row(task, task.task_id in needy) for task in tasks]
     return rows
 
 
@@ -29,7 +32,7 @@ def _named(row: Row, name: str) -> Row:
     return replace(row, summary=summary, note=summary if row.note == row.summary else row.note)
 
 
-def _row(task: PrintedTask) -> Row:
+def _row(task: PrintedTask, waits: bool) -> Row:
     is_unnamed = task.name == task.task_id
     return Row(
         key=f"task {task.task_id}",
@@ -37,8 +40,8 @@ def _row(task: PrintedTask) -> Row:
         agent="(task)",
         state=task.state,
         since=task.ended_at or task.started_at or task.created_at,
-        note=task.summary if is_unnamed and task.state == "waiting" and not task.needs_person else task.reason or "",
-        waits=task.needs_person is not None,
+        note=task.summary if is_unnamed and task.state == "waiting" and not waits else task.reason or "",
+        waits=waits,
         summary=task.summary,
         task=task,
     )

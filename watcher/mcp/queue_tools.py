@@ -6,6 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, Field
 
+from policy.attention import attention_list
 from policy.jobs.options import DEFAULT_TIMEOUT_SECONDS, JobOptions
 from policy.queue.tasks import TaskState
 from watcher.context import Context
@@ -96,6 +97,9 @@ class QueueTools:
             call.cancellable(), longest if seconds is None else min(seconds, longest)
         )
         if len(shown := tasks) > _LISTED:
-            shown = sorted(tasks, key=lambda task: not task.needs_person and task.state not in ("failed", "running"))
+            needy = {item.id for item in attention_list(tasks=tasks)}
+            shown = sorted(
+                tasks, key=lambda task: task.task_id not in needy and task.state not in ("failed", "running")
+            )
         counts, listed = Counter(task.state for task in tasks), [Task.of(task) for task in shown[:_LISTED]]
         return call.noted(Tasks(timed_out=outcome == "timeout", outcome=outcome, counts=counts, tasks=listed))

@@ -1,7 +1,10 @@
 """The panes and active jobs, for a front end that reads them again and again. It takes the watcher's word if it can."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
+from policy.attention import AttentionItem, ListedTask, attention_list
 from policy.jobs.record import Job
 from watcher.context import Context
 from watcher.errors import PanewatchError
@@ -18,6 +21,15 @@ class Overview(Struct, frozen=True):
     jobs: dict[str, Job]
     states: dict[str, JobState]
     """The watcher's view of each job's present attempt, where it has one."""
+
+    def attention(self, tasks: Iterable[ListedTask] = ()) -> list[AttentionItem]:
+        return attention_list(self.panes, self.jobs.values(), {id_: s.need for id_, s in self.states.items()}, tasks)
+
+
+def attention_in(snapshot: Snapshot) -> list[AttentionItem]:
+    """Reads no record, so it can run at every tick."""
+    judged = {job_id: state.need for job_id, state in snapshot.jobs.items() if state.need}
+    return attention_list(snapshot.panes, judged=judged, queue=snapshot.queue)
 
 
 class OverviewReader:

@@ -9,6 +9,7 @@ from blake3 import blake3
 from msgspec import Struct
 
 from policy.actions import Action
+from policy.attention import asks
 from policy.instants import Instant
 from policy.jobs.record import Escalation, Job
 from policy.panes.approvals import CUT_NOTE, can_be_approved, can_be_chosen
@@ -19,10 +20,9 @@ from watcher.operations import advice
 from watcher.operations.jobs.last_words import last_words
 from watcher.operations.jobs.work import in_words, work_of
 from watcher.operations.overview import Overview, OverviewReader
-from watcher.operations.panes.jump import unread_longest, waiting_longest
 from watcher.operations.panes.notes import with_note
 from watcher.operations.queue.listing import PrintedTask, list_tasks
-from watcher.registry.state import JobState, PaneRow, Snapshot
+from watcher.registry.state import JobState, PaneRow
 from watcher.text import one_line, printable
 from watcher.turn_text import turn_facts
 from watcher.web.actions import ShownJob
@@ -132,35 +132,36 @@ class CardLoader:
     def _card_list(self, seen: Overview) -> CardList:
         snapshot, rows, jobs, states = seen.snapshot, seen.panes, seen.jobs, seen.states
         self._words = {job_id: said for job_id, said in self._words.items() if job_id in jobs}
-        unplaced = {job_id: self._job_card(job, states.get(job_id)) for job_id, job in jobs.items()}
-        asking, unread = waiting_longest(rows, ()), unread_longest(rows)
-        groups: dict[str, Group] = {row.pane: "unread" for row in unread}
-        groups.update({row.pane: "asks" for row in asking})
-        cards = []
-        for row in {row.pane: row for row in (*asking, *unread, *rows)}.values():
+        items, row_of, cards = seen.attention(), {row.pane: row for row in rows}, []
+        needs = {item.id: item.need for item in items}
+        unplaced = {job_id: self._job_card(job, states.get(job_id), needs.get(job_id)) for job_id, job in jobs.items()}
+        needy = {pane: row_of[pane] for item in items if (pane := item.pane) and (item.waits or row_of[pane].unread)}
+        for row in (needy | row_of).values():
             job = unplaced.pop(row.job_id or "", None)
+            group: Group = "asks" if asks(row) else "unread" if row.unread else "held" if row.pane in needy else "other"
             row = with_note(row, states.get(row.job_id or ""))
-            cards.append(_pane_card(row, groups.get(row.pane, "held" if job and job.advice else "other"), job))
+            cards.append(_pane_card(row, group, job))
         cards += [_paneless_card(jobs[job_id], card) for job_id, card in unplaced.items()]
         cards.sort(key=lambda card: get_args(Group).index(card.group))
-        tasks = self._tasks(snapshot, {job_id for job_id, job in jobs.items() if job.needs_person})
+        tasks = self._tasks(seen)
         troubles = [printable(one) for one in dict.fromkeys(self._troubles)]
         return CardList(snapshot is not None, troubles, cards, tasks[:MAX_TASKS], len(tasks[MAX_TASKS:]))
 
-    def _tasks(self, snapshot: Snapshot | None, needy_jobs: set[str]) -> list[TaskCard]:
+    def _tasks(self, seen: Overview) -> list[TaskCard]:
         """Those that matter most come first. A queue can be long, so it is read once a tick."""
-        if snapshot is None or snapshot.written != self._tasks_read_at:
+        if (snapshot := seen.snapshot) is None or snapshot.written != self._tasks_read_at:
             try:
-                cards = [_task_card(task, needy_jobs) for task in list_tasks(self._context)]
+                tasks = list_tasks(self._context)
             except PanewatchError as error:
                 self._context.tell(str(error))
                 return []
+            needs = {item.id: item.need for item in seen.attention(tasks) if item.kind == "task"}
+            cards = [_task_card(task, needs.get(task.task_id)) for task in tasks]
             self._task_cards = sorted(cards, key=lambda card: (card.command is None, _TASK_ORDER.index(card.state)))
             self._tasks_read_at = snapshot.written if snapshot else None
         return self._task_cards
 
-    def _job_card(self, job: Job, state: JobState | None) -> JobCard:
-        need: Escalation | None = state.need if state else job.needs_person
+    def _job_card(self, job: Job, state: JobState | None, need: Escalation | None) -> JobCard:
         card = JobCard(job.job_id, printable(job.summary), state.verdict.reasons if state else ())
         if need is None:
             return card
@@ -213,8 +214,7 @@ def _paneless_card(job: Job, card: JobCard) -> Card:
     return Card(job.job_id, group, job.binding.agent, job.status, job.binding.pane, job=card)
 
 
-def _task_card(task: PrintedTask, needy_jobs: set[str]) -> TaskCard:
-    need = None if task.job_id in needy_jobs else task.needs_person
+def _task_card(task: PrintedTask, need: Escalation | None) -> TaskCard:
     reason = need.sentence if need else task.reason
     command = printable(need.command) if need else None
     return TaskCard(task.task_id, task.label, task.state, task.job_id, reason and one_line(reason, 500), command)

@@ -11,7 +11,7 @@ from policy.jobs.record import FORMAT
 from watcher.context import Context
 from watcher.errors import StorageError
 from watcher.files import write_whole
-from watcher.operations.panes.jump import waiting_longest
+from watcher.operations.overview import attention_in
 from watcher.registry.state import Snapshot
 from watcher.text import brief_duration
 
@@ -37,17 +37,13 @@ class StatusWriter:
 
 def summarise(snapshot: Snapshot) -> str:
     """The text is only our own words and numbers, so nothing in it means anything to a status line's format."""
-    needy = snapshot.needy_job_ids
-    waiting = waiting_longest(snapshot.panes, needy)
-    waiting_ids = {row.pane for row in waiting}
+    waiting = [item for item in attention_in(snapshot) if item.waits]
+    waiting_ids = {item.pane for item in waiting}
     # A menu that the user opened hides what the agent is doing.
     others = [row for row in snapshot.panes if row.pane not in waiting_ids]
     states = Counter[str]("unknown" if row.state == "blocked" else row.state for row in others)
     unread = sum(row.unread for row in others if row.state == "idle")
-    # A job whose pane is gone, or is on another server, waits all the same.
-    counts = {"waiting": len(waiting) + len(needy - {row.job_id for row in waiting})}
-    counts["waiting"] += snapshot.queue.needs if snapshot.queue else 0
-    counts |= {"unread": unread} | {state: states[state] for state in _SHOWN_STATES}
+    counts = {"waiting": len(waiting), "unread": unread} | {state: states[state] for state in _SHOWN_STATES}
     since = waiting[0].since if waiting else None
     # The text names each pane once. In the JSON, an unread pane is also idle.
     parts = [f"{count} {name}" for name, count in (counts | {"idle": states["idle"] - unread}).items() if count]

@@ -3,9 +3,10 @@
 from contextlib import suppress
 from typing import Literal, get_args
 
+from policy.attention import AttentionItem
 from watcher.context import Context
 from watcher.errors import PanewatchError
-from watcher.operations.panes.jump import waiting_longest
+from watcher.operations.overview import attention_in
 from watcher.registry.state import PaneRow, Snapshot
 
 Label = Literal["waiting", "failed", "unread", "working", "unknown", "idle"]
@@ -23,9 +24,9 @@ class WindowLabels:
         if snapshot.trouble:
             self._seen = self._set = None
         elif (snapshot.panes, needy) != self._seen:
-            waiting = {row.pane for row in waiting_longest(snapshot.panes, needy)}
+            items = {item.pane: item for item in attention_in(snapshot)}
             # With the location, since a pane that moves takes its label to another window.
-            wanted = [(row.pane, row.location, label) for row in snapshot.panes if (label := _label(row, waiting))]
+            wanted = [(row.pane, row.location, label) for row in snapshot.panes if (label := _label(row, items))]
             wanted.sort(key=lambda one: get_args(Label).index(one[2]))
             with suppress(PanewatchError):  # the next tick tries again, or says that it cannot see
                 if wanted != self._set:
@@ -39,11 +40,7 @@ class WindowLabels:
                 self._backend.label({})
 
 
-def _label(row: PaneRow, waiting: set[str]) -> Label | None:
-    if row.pane in waiting:
-        return "waiting"
-    if row.turn and row.turn.check == "failed":
-        return "failed"
-    if row.unread:
-        return "unread"
+def _label(row: PaneRow, items: dict[str | None, AttentionItem]) -> Label | None:
+    if item := items.get(row.pane):
+        return "waiting" if item.waits else "failed" if item.kind == "check_failed" else "unread"
     return None if row.state == "exited" else "unknown" if row.state == "blocked" else row.state

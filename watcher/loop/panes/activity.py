@@ -4,7 +4,7 @@ from policy.panes import activity
 from policy.panes.activity import Change, Doing, Who
 from watcher.context import Context
 from watcher.errors import StorageError
-from watcher.operations.panes.jump import waiting_longest
+from watcher.operations.overview import attention_in
 from watcher.registry.activity import ActivityLog
 from watcher.registry.state import PaneRow, Snapshot
 
@@ -22,7 +22,7 @@ class ActivityRecorder:
         if (snapshot.panes, needy) == self._seen and not pulse:
             return
         self._seen = snapshot.panes, needy
-        waiting, doing = {row.pane for row in waiting_longest(snapshot.panes, needy)}, dict[Who, Doing]()
+        waiting, doing = {item.pane for item in attention_in(snapshot) if item.waits}, dict[Who, Doing]()
         for row in snapshot.panes:
             if what := activity.doing(row.state, row.pane in waiting, row.resets_at, row.turn, wall):
                 doing[Who(row.pane, row.generation, row.agent, row.window, row.cwd, row.branch)] = what

@@ -8,10 +8,11 @@ import msgspec
 from msgspec import Meta, Struct
 
 from policy.actions import Action
+from policy.attention import attention_list
 from policy.jobs import blockers
-from policy.jobs.record import FORMAT, Job
+from policy.jobs.record import FORMAT, Escalation, Job
 from policy.panes.last_turn import CheckState, LastTurn
-from policy.panes.observations import TurnFailure
+from policy.panes.observations import Dialog, TurnFailure
 from policy.queue.tasks import TaskState
 from policy.recovery.escalation import dialog_waits
 from watcher.registry.keys import sign, verify
@@ -142,17 +143,18 @@ def outgoing(event: Mapping[str, object], host: str, share_text: bool) -> dict[s
 
 def sight(snapshot: Snapshot, jobs: Iterable[Job], share_text: bool) -> Sight:
     active = [job for job in jobs if job.active]
-    needs = [need for job in active if (need := _job_need(job, snapshot, share_text))]
-    if snapshot.queue and snapshot.queue.needs:
+    items = attention_list(snapshot.panes, active, queue=snapshot.queue)
+    need_of, asking = {item.id: item.need for item in items}, {item.pane for item in items if item.kind == "blocked"}
+    needs = [_job_need(job, need, snapshot, share_text) for job in active if (need := need_of.get(job.job_id))]
+    if any(item.kind == "queue" for item in items):
         needs.append(Need("queue", None, "cannot_start", None, Action("list_tasks").command, None))
-    called = {need.job_id for need in needs}
-    rows = [row for row in snapshot.panes if row.job_id is None or row.job_id not in called]
+    needs += [_pane_need(row, row.dialog, share_text) for row in snapshot.panes if row.pane in asking and row.dialog]
     return Sight(
         tasks=snapshot.queue.counts if snapshot.queue else None,
         blind=snapshot.trouble is not None,
         panes=tuple(_pane(row, share_text) for row in snapshot.panes),
         jobs=tuple(_active_job(job, snapshot, share_text) for job in active),
-        needs=(*needs, *(need for row in rows if (need := _pane_need(row, share_text)))),
+        needs=tuple(needs),
     )
 
 
@@ -175,9 +177,7 @@ def _active_job(job: Job, snapshot: Snapshot, share_text: bool) -> ActiveJob:
     return ActiveJob(job.job_id, job.attempt_id, job.status, job.binding.pane, holds, summary)
 
 
-def _job_need(job: Job, snapshot: Snapshot, share_text: bool) -> Need | None:
-    if (need := job.needs_person) is None:
-        return None
+def _job_need(job: Job, need: Escalation, snapshot: Snapshot, share_text: bool) -> Need:
     words = next((row.turn.last_words for row in snapshot.panes if row.job_id == job.job_id and row.turn), None)
     said = f"The agent said: “{closing_words(words, _WORDS_CHARS)}” " if words else ""
     text = said + need.sentence if share_text else None
@@ -186,8 +186,6 @@ def _job_need(job: Job, snapshot: Snapshot, share_text: bool) -> Need | None:
     return Need(job.binding.pane, job.job_id, need.cause, text, f"panewatch explain {job.job_id}", act)
 
 
-def _pane_need(row: PaneRow, share_text: bool) -> Need | None:
-    if (dialog := row.dialog) is None or not dialog.asks:
-        return None
+def _pane_need(row: PaneRow, dialog: Dialog, share_text: bool) -> Need:
     text = blockers.summary(dialog) if share_text else None
     return Need(row.pane, row.job_id, "blocked", text, "panewatch panes", dialog_waits(row.pane, dialog).command)

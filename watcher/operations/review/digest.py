@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from itertools import chain
+from typing import get_args
 
 from msgspec import Struct
 
 from policy.actions import Action
+from policy.attention import Kind, attention_list
 from policy.jobs.record import Job, Status
 from policy.panes import activity
 from policy.recovery.escalation import dialog_waits
@@ -13,7 +15,6 @@ from watcher.context import Context
 from watcher.errors import NoServer, Unreachable
 from watcher.operations.jobs import records, work
 from watcher.operations.jobs.last_words import last_words
-from watcher.operations.panes.jump import unread_longest, waiting_longest
 from watcher.operations.panes.listing import list_panes
 from watcher.operations.queue.listing import PrintedTask, list_tasks
 from watcher.registry.activity import ActivityLog
@@ -46,7 +47,7 @@ class AgentTime(Struct, frozen=True):
     limit_seconds: int
 
 
-class AttentionItem(Struct, frozen=True):
+class PrintedNeed(Struct, frozen=True):
     pane: str | None
     job_id: str | None
     cause: str
@@ -62,7 +63,7 @@ class Digest(Struct, frozen=True):
     jobs: list[JobLine]
     tasks: list[PrintedTask]
     agents: list[AgentTime]
-    needs_you: list[AttentionItem]
+    needs_you: list[PrintedNeed]
 
 
 def digest(context: Context, seconds: float) -> Digest:
@@ -76,7 +77,7 @@ def digest(context: Context, seconds: float) -> Digest:
     ]
     lines = [_job_line(context, job, now.wall) for job in jobs]
     tasks = [task for task in list_tasks(context, everything=True) if (task.ended_at or now.wall) >= since]
-    return Digest(since, lines, tasks, agents, [*_task_calls(tasks, jobs), *_calls(context, jobs, _panes(context))])
+    return Digest(since, lines, tasks, agents, list(_needs(context, jobs, tasks)))
 
 
 def _job_line(context: Context, job: Job, wall: float) -> JobLine:
@@ -96,31 +97,23 @@ def _panes(context: Context) -> list[PaneRow]:
         return []
 
 
-def _task_calls(tasks: list[PrintedTask], jobs: list[Job]) -> Iterator[AttentionItem]:
-    """Each need once: a job tells of its own, and many tasks can wait for one cause."""
-    told = {(need.cause, need.command) for job in jobs if job.active and (need := job.needs_person)}
-    for task in tasks:
-        if (need := task.needs_person) and (need.cause, need.command) not in told:
+def _needs(context: Context, jobs: list[Job], tasks: list[PrintedTask]) -> Iterator[PrintedNeed]:
+    """Grouped by kind. Many tasks can wait for one cause, which is told once."""
+    job_of, task_of = {job.job_id: job for job in jobs}, {task.task_id: task for task in tasks}
+    rows, told = {row.pane: row for row in _panes(context)}, set()
+    for item in sorted(attention_list(rows.values(), jobs, tasks=tasks), key=lambda i: get_args(Kind).index(i.kind)):
+        need, row, jump = item.need, rows.get(item.id), Action("jump", pane=item.pane)
+        if need and item.kind == "job":
+            pane, words = job_of[item.id].binding.pane, last_words(context, job_of[item.id])
+            yield PrintedNeed(pane, item.id, need.cause, need.sentence, need.command, last_words=words)
+        elif need and (need.cause, need.command) not in told:
             told.add((need.cause, need.command))
-            yield AttentionItem(task.pane, task.job_id, need.cause, need.sentence, need.command, task.task_id)
-
-
-def _calls(context: Context, jobs: list[Job], rows: list[PaneRow]) -> Iterator[AttentionItem]:
-    called = set()
-    for job in jobs:
-        if job.active and (need := job.needs_person):
-            called.add(job.job_id)
-            words = last_words(context, job)
-            yield AttentionItem(job.binding.pane, job.job_id, need.cause, need.sentence, need.command, last_words=words)
-    rows = [row for row in rows if row.job_id not in called]
-    for row in waiting_longest(rows, ()):
-        need = dialog_waits(row.pane, row.dialog) if row.dialog else None
-        sentence = need.sentence if need else "The agent says that it waits for an answer."
-        yield AttentionItem(row.pane, row.job_id, "blocked", sentence, (need or Action("jump", pane=row.pane)).command)
-    failed = [row for row in rows if row.turn and row.turn.check == "failed"]
-    for row in failed:
-        yield AttentionItem(row.pane, None, "check_failed", row.note or "", f"panewatch explain {row.pane}")
-    for row in unread_longest(row for row in rows if row not in failed):
-        yield AttentionItem(
-            row.pane, None, "unread", row.note or "Its turn ended.", Action("jump", pane=row.pane).command
-        )
+            task = task_of[item.id]
+            yield PrintedNeed(task.pane, task.job_id, need.cause, need.sentence, need.command, item.id)
+        elif row and item.kind == "blocked":
+            need = dialog_waits(row.pane, row.dialog) if row.dialog else None
+            sentence = need.sentence if need else "The agent says that it waits for an answer."
+            yield PrintedNeed(row.pane, row.job_id, "blocked", sentence, (need or jump).command)
+        elif row:
+            command = jump.command if item.kind == "unread" else f"panewatch explain {row.pane}"
+            yield PrintedNeed(row.pane, None, item.kind, row.note or "Its turn ended.", command)
