@@ -81,14 +81,14 @@ class Inbox:
 
     def bring(self, job_id: str, data: bytes, windowed: bool) -> WorkerMessage:
         """From the link's thread. The broker holds back QoS 1 messages by itself, but not a flood at QoS 0."""
-        worker_message = WorkerMessage(job_id, data[: MAX_SMALL_BYTES + 1])
+        message = WorkerMessage(job_id, data[: MAX_SMALL_BYTES + 1])
         if windowed or self._brought - self._settled < MAX_WAITING:
             self._brought += 1
-            self._arrived.append(worker_message)
+            self._arrived.append(message)
         else:
             self._dropped += 1
-            worker_message.settled = True
-        return worker_message
+            message.settled = True
+        return message
 
     def poll(self, limit: int) -> None:
         """Before a tick, and for every job: the tick itself visits only those that have not ended."""
@@ -132,16 +132,16 @@ class Inbox:
 
     def _sort(self) -> None:
         for _ in range(len(self._arrived)):
-            worker_message = self._arrived.popleft()
-            self._waiting.setdefault(worker_message.job_id, deque()).append(worker_message)
+            message = self._arrived.popleft()
+            self._waiting.setdefault(message.job_id, deque()).append(message)
 
     def _refuse_all(self, job_id: str, reason: str, sentence: str) -> None:
         named = job_id if JOB_ID.fullmatch(job_id) else None
-        for worker_message in self._waiting.pop(job_id, ()):
+        for message in self._waiting.pop(job_id, ()):
             self._audit.record("refused", job_id=named, outcome="refused", reason=reason, detail=sentence)
-            self._settle(worker_message)
+            self._settle(message)
 
-    def _settle(self, worker_message: WorkerMessage) -> None:
-        worker_message.settled = True
+    def _settle(self, message: WorkerMessage) -> None:
+        message.settled = True
         self._settled += 1
         self._on_settled()
