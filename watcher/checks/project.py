@@ -15,24 +15,12 @@ from msgspec import Struct
 
 from policy.jobs.record import FORMAT
 from watcher.checks import PROJECT_FILE
-from watcher.checks.project_file import NamedCheck, Project, parse_project, read_text
+from watcher.checks.project_file import Project, parse_project, read_text
 from watcher.errors import BadInput, Refused, StorageError
 from watcher.files import storage, write_whole
 from watcher.git.repository import MARK_BYTES, MARK_FILE, WorkTree, find_work_tree, trust_mark
 from watcher.registry.formats import why_too_new
 from watcher.registry.root import Root
-
-__all__ = [
-    "NamedCheck",
-    "Project",
-    "drop_copy",
-    "keep_copy",
-    "moved_text",
-    "refuse_lost_trust",
-    "refuse_untrusted",
-    "trusted_project",
-    "trusted_text",
-]
 
 
 class _Copy(Struct, frozen=True):

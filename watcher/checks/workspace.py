@@ -105,10 +105,8 @@ class Workspace:
             failure = error
         except OSError as error:
             failure = CheckFailed(str(error))
-        seconds = time.monotonic() - self.shell.waited_seconds - began
-        result = CheckResult(
-            require, not failure, seconds=0.0 if requirement.kind in OF_THE_TREE else round(seconds, 3)
-        )
+        seconds = 0.0 if requirement.kind in OF_THE_TREE else time.monotonic() - self.shell.waited_seconds - began
+        result = CheckResult(require, not failure, seconds=round(seconds, 3))
         if failure is None:
             return result
         return replace(result, output=printable(str(failure)), exit_code=failure.exit_code, log=failure.log)

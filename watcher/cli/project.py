@@ -5,7 +5,7 @@ from difflib import ndiff
 
 import click
 
-from watcher.checks.project import Project
+from watcher.checks.project_file import Project
 from watcher.cli.consent import agrees, show, yes_option
 from watcher.cli.options import json_option, pass_context
 from watcher.cli.output import print_json

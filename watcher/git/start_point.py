@@ -16,7 +16,6 @@ from watcher.files import file_sha256, write_whole
 from watcher.git.command import USERS_VARIABLES, TreeUnreadable, lines
 from watcher.git.history import History, read_history, save_commit
 from watcher.git.snapshot import Entry, Tree, TreeState
-from watcher.git.unfinished import Unfinished
 
 MAX_KEPT_FILES = 100_000
 
@@ -122,21 +121,6 @@ def save(path: Path, value: object) -> None:
 
 def load_start(path: Path) -> StartSnapshot:
     try:
-        stored = json.loads(path.read_bytes())
-        snapshot = stored["snapshot"]
-        dirty = {name: (before, after) for name, (before, after) in snapshot["dirty"].items()}
-        kept = {
-            glob: {name: KeptFile(file["on_disk"], tuple(file["in_head"])) for name, file in files.items()}
-            for glob, files in stored["kept"].items()
-        }
-        inner, unfiltered = snapshot.get("inner", {}), snapshot.get("unfiltered", {})
-        snapshot = TreeState(snapshot["head"], dirty, frozenset(snapshot["untracked"]), inner, unfiltered)
-        history = {
-            folder: History(one["at"], one["tips"], Unfinished(**one["unfinished"]))
-            for folder, one in stored.get("history", {}).items()
-        }
-        return StartSnapshot(
-            stored["top"], stored["environ"], snapshot, kept, history=history, saved=stored.get("saved")
-        )
-    except (OSError, ValueError, KeyError, TypeError) as error:
+        return msgspec.convert(json.loads(path.read_bytes()), StartSnapshot)
+    except (OSError, ValueError) as error:
         raise TreeUnreadable(f"the job's start point, {path}, cannot be read ({error!r}).") from error

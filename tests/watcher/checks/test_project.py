@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.projects import trust
 from tests.support.repos import git, repository
-from watcher.checks.project import NamedCheck, Project, trusted_project
-from watcher.checks.project_file import parse_project, read_text
+from watcher.checks.project import trusted_project
+from watcher.checks.project_file import NamedCheck, Project, parse_project, read_text
 from watcher.errors import BadInput, StorageError
 from watcher.registry.root import Root
 

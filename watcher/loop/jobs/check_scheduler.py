@@ -106,11 +106,8 @@ class CheckScheduler:
             self.abandon()
         if running or (self._receipt and not self._receipt.done()):
             return
-        if (
-            job.proof.start
-            and seal != self._receipted_seal
-            and not why_not_sealed(evidence.files, job.job_id, job.attempt_id)
-        ):
+        is_new_seal = job.proof.start and seal != self._receipted_seal
+        if is_new_seal and not why_not_sealed(evidence.files, job.job_id, job.attempt_id):
             self._receipted_seal = seal
             self.take_receipt(job, seal)
             return
@@ -132,9 +129,8 @@ class CheckScheduler:
     def _start(self, assessment: Assessment, seal: str, idle_since: Instant, repeat: Repeat) -> None:
         job, manifest = assessment.job, assessment.evidence.files.manifest
         claims = {claim.require: claim.evidence for claim in manifest.side_effects} if manifest else {}
-        running = self._running = _RunningRound(
-            RoundPlan(job, seal, idle_since, claims, repeat), workspaces.new_shell(self._context, {})
-        )
+        plan = RoundPlan(job, seal, idle_since, claims, repeat)
+        running = self._running = _RunningRound(plan, workspaces.new_shell(self._context, {}))
         try:
             running.shell.environ = workspaces.declared_environ(self._context.root, job)
         except StorageError as error:

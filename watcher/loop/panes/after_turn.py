@@ -7,7 +7,8 @@ from threading import BoundedSemaphore
 from policy.panes.last_turn import CheckState
 from watcher.agents.discovery import Agent
 from watcher.checks.failures import Abandoned
-from watcher.checks.project import Project, trusted_project
+from watcher.checks.project import trusted_project
+from watcher.checks.project_file import Project
 from watcher.checks.runner import run_checks
 from watcher.checks.start import take_start
 from watcher.checks.workspace import Workspace
@@ -90,9 +91,8 @@ class _TurnCheck:
                 return
         self.outcome, self.unproven, self.start = ("running", None), True, before or now
         results = run_checks(workspace, require if workspace.changes else checking.without_comparisons(require))
-        failure = next(
-            (checking.PrintedTurnCheck.of(one, workspace).as_prompt for one in results if not one.passed), None
-        )
+        failed = (checking.PrintedTurnCheck.of(one, workspace) for one in results if not one.passed)
+        failure = next((one.as_prompt for one in failed), None)
         if failure:
             self.failed_on = head
         else:

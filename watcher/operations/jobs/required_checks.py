@@ -3,7 +3,8 @@
 from policy.jobs.check_records import NamedCommand, Requirements
 from policy.jobs.options import WHOLE_FILE, JobOptions, own_requirements, required, required_after_trust
 from policy.jobs.record import Job
-from watcher.checks.project import Project, refuse_lost_trust, refuse_untrusted, trusted_project
+from watcher.checks.project import refuse_lost_trust, refuse_untrusted, trusted_project
+from watcher.checks.project_file import Project
 from watcher.checks.workspace import tree_key
 from watcher.context import Context
 from watcher.errors import BadInput

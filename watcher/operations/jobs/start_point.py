@@ -17,7 +17,7 @@ from watcher.agents.discovery import AGENT_VARIABLE, SESSION_VARIABLE, Agent
 from watcher.agents.foreground import PID_VARIABLE
 from watcher.agents.reopening import own_command
 from watcher.checks.job_diff import objects_of
-from watcher.checks.project import Project
+from watcher.checks.project_file import Project
 from watcher.checks.requirements import claims, side_effects
 from watcher.checks.start import take_start
 from watcher.context import Context, executable
