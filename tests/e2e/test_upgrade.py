@@ -1,15 +1,18 @@
-"""Release 0.1 is upgraded in place, with its watcher and its jobs running."""
+"""A release is upgraded in place, with its watcher, its jobs and its queue running."""
 
 import json
 import re
 import shutil
 import subprocess
 from contextlib import suppress
+from functools import partial
 
 import pytest
 
 from tests.support.bed import until
 from tests.support.installing import PROJECT, RELEASES, install, new_environment, run
+from tests.support.repos import git, repository, write
+from tests.support.tasks import job_of
 
 HAS_HISTORY = (
     subprocess.run(["git", "-C", PROJECT, "cat-file", "-e", RELEASES["0.1"]], capture_output=True).returncode == 0
@@ -59,22 +62,26 @@ def interface(bed, command):
     return found | {name: set(flags) for name, flags in listed.items()}
 
 
+def run_installed(bed, command, *words, code=0, **more_env):
+    done = subprocess.run([command, *words], env=bed.env | more_env, capture_output=True, text=True, timeout=120)
+    assert done.returncode == code, done
+    with suppress(TypeError):
+        bed.end_later(bed.snapshot()["pid"])
+    return done
+
+
+def follow_footer(agent, job):
+    (agent.work_dir(job) / "report-final.md.tmp").write_text("Done.")
+    assert agent.order(run=re.search("seal it by running: (.*)", agent.prompts[-1])[1])["returncode"] == 0
+    agent.show("idle")
+
+
 def test_an_upgrade_keeps_the_interface_and_the_jobs_and_hands_no_old_watcher_what_it_would_misread(bed):
     environment = new_environment(bed.folder / "venv")
     command = install(environment, bed.folder / "old", "0.1")
     released = interface(bed, command)
 
-    def panewatch(*words, code=0, **more_env):
-        done = subprocess.run([command, *words], env=bed.env | more_env, capture_output=True, text=True)
-        assert done.returncode == code, done
-        with suppress(TypeError):
-            bed.end_later(bed.snapshot()["pid"])
-        return done
-
-    def follow_footer(agent, job):
-        (agent.work_dir(job) / "report-final.md.tmp").write_text("Done.")
-        assert agent.order(run=re.search("seal it by running: (.*)", agent.prompts[-1])[1])["returncode"] == 0
-        agent.show("idle")
+    panewatch = partial(run_installed, bed, command)
 
     bed.configure("quiet_seconds = 0.5\n")
     agent, other, by_hand = bed.puppet(), bed.puppet(), {"MAM_ROOT": str(bed.folder / "by-hand")}
@@ -107,3 +114,56 @@ def test_an_upgrade_keeps_the_interface_and_the_jobs_and_hands_no_old_watcher_wh
     panewatch("wait", theirs["job_id"], "--until", "approved", **by_hand)
     panewatch("accept", theirs["job_id"], **by_hand)
     assert persons.poll() is None and len(agent.prompts) == 1
+
+
+def test_a_job_and_a_queue_begun_under_the_last_release_finish_under_this_one(bed):
+    environment = new_environment(bed.folder / "venv")
+    command = install(environment, bed.folder / "old", "0.2")
+    panewatch = partial(run_installed, bed, command, MAM_AUTOSTART="1")
+    tree, queued = (
+        repository(bed.folder / name, {"app": "old\n", "tests/one": "kept\n"}) for name in ("own", "queued")
+    )
+    agent, worker = (bed.puppet(cwd=folder, panewatch=command) for folder in (tree, queued))
+    bed.configure("quiet_seconds = 0.5\ncommit = true\n")
+
+    write(tree, {"notes": "a person's, from before the job\n"})
+    checks = "--require", "changes", "--require", "keep:tests/**", "--require", "check:grep -q good app"
+    job = panewatch("dispatch", agent.pane, "Work.", *checks).stdout[:8]
+    write(tree, {"app": "bad\n"})
+    follow_footer(agent, job)
+    then = "git -c user.name=t -c user.email=t@example.invalid commit -qam $MARK-$MAM_TASK"
+    for name, more in {"a": (), "b": ("--after", "a"), "c": ("--before", "touch prepared")}.items():
+        flags = "--name", name, "--on", worker.pane, "--unattended", *checks, "--then", then, *more
+        panewatch("queue", "add", f"Do {name}.", *flags, MARK="stored")
+    bed.await_holds(job, side_effects="check_failed")
+    until(lambda: worker.prompts and len(bed.snapshot()["jobs"]) == 2)
+    write(queued, {"app": "good a\n"})
+    old = bed.snapshot()
+    assert (old["version"], old["queue"]["counts"]["running"], old["queue"]["counts"]["waiting"]) == ("0.2.0", 1, 2)
+
+    install(environment, bed.folder / "new")
+    assert "replacing the watcher" in panewatch("wait", job, code=4).stderr
+    assert bed.snapshot()["pid"] != old["pid"]
+    bed.await_holds(job, side_effects="check_failed")
+
+    # Only the old start point tells that this file was there, and that the notes are not the agent's.
+    agent.show("working")
+    write(tree, {"app": "good\n", "tests/one": "weakened\n"})
+    follow_footer(agent, job)
+    until(lambda: "tests/one" in bed.json("explain", job)["conditions"]["side_effects"]["sentence"])
+    agent.show("working")
+    write(tree, {"tests/one": "kept\n"})
+    follow_footer(agent, job)
+    assert bed.await_status(job, "completed").completed_by == "inferred"
+    diff = panewatch("diff", job).stdout
+    assert "+good" in diff and "notes" not in diff
+
+    for name in "abc":
+        task_job = job_of(bed, name)
+        write(queued, {"app": f"good {name}\n"})
+        follow_footer(worker, task_job)
+    assert [task["state"] for task in json.loads(panewatch("queue", "wait", "--json").stdout)] == ["done"] * 3
+    assert git(queued, "log", "-3", "--format=%s").split() == ["stored-c", "stored-b", "stored-a"]
+    assert ((queued / "prepared").exists(), len(agent.prompts), len(worker.prompts)) == (True, 1, 3)
+    log = (bed.root.path / "watcher.log").read_text()
+    assert "Traceback" not in log and "unexpected" not in log, log

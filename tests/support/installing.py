@@ -8,7 +8,7 @@ from pathlib import Path
 
 PROJECT = Path(__file__).parents[2]
 SHIPPED = ("pyproject.toml", "README.md", "LICENSE", ".gitignore", "watcher", "policy", "shadow")
-RELEASES = {"0.1": "5ddf52b"}
+RELEASES = {"0.1": "5ddf52b", "0.2": "cf00546"}
 
 
 def run(*argv, **options):
