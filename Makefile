@@ -2,7 +2,7 @@ BIN := .venv/bin
 # Most tests wait on real processes, so more workers than cores pay off.
 WORKERS ?= 4
 
-.PHONY: demo install test lint test-agents test-versions bench simulate stress fuzz lock check-wheels
+.PHONY: demo install test lint test-agents test-versions test-runners bench simulate stress fuzz lock check-wheels
 
 demo:
 	@.ci/setup run
@@ -36,6 +36,11 @@ test-versions:
 	@.ci/setup test
 	@fixtures/agents/install all
 	$(BIN)/pytest -m releases tests/e2e/agents/test_desks.py
+
+test-runners:
+	@.ci/setup test
+	@fixtures/runners/install
+	$(BIN)/pytest -m runners
 
 bench:
 	@.ci/setup test

@@ -1,0 +1,123 @@
+"""One run of a check that has `results`: what to start, and then what it showed."""
+
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from policy.gate.per_test import CaseResult, RunResults, why_failed
+from watcher.checks.results import (
+    MAX_RESULTS_BYTES,
+    Launch,
+    ResultsUnreadable,
+    Runner,
+    cargo,
+    go,
+    jest,
+    journal,
+    junit,
+    node,
+    pytest,
+    unittest,
+    vitest,
+)
+from watcher.errors import BadInput
+from watcher.files import make_private, read_regular
+from watcher.text import has_controls, one_line, printable, strip_escapes
+
+RUNNERS: dict[str, Runner] = {
+    "pytest": pytest.RUNNER,
+    "unittest": unittest.RUNNER,
+    "node": node.RUNNER,
+    "jest": jest.RUNNER,
+    "vitest": vitest.RUNNER,
+    "go": go.RUNNER,
+    "cargo": cargo.RUNNER,
+}
+_FULL_BELOW_BYTES = 1 << 20
+_KEPT_MESSAGE_CHARS = 2000
+
+
+class PreparedRun(Struct, frozen=True):
+    command: str
+    environ: Mapping[str, str]
+    results: str
+    cwd: Path
+    scratch: Path
+    junit_before: junit.Stamp | None = None
+
+
+def parse_results(text: str) -> str:
+    """A runner's name, or the path of a JUnit file. Raises BadInput."""
+    text = text.strip()
+    if text.lower() in RUNNERS:
+        return text.lower()
+    if text.lower().endswith(".xml") and not has_controls(text):
+        return text
+    raise BadInput(
+        f"{one_line(text, 80)!r} is no known runner. Write one of {', '.join(RUNNERS)}, "
+        "or the path of a JUnit file that the command writes, which ends in .xml."
+    )
+
+
+def prepare_run(results: str, command: str, environ: Mapping[str, str], cwd: Path, scratch: Path) -> PreparedRun:
+    """`scratch` lies outside the tree, and the caller removes it afterwards. Raises BadInput and ResultsUnreadable."""
+    results, launch = parse_results(results), Launch(command, environ).with_variables(CI="1")
+    try:
+        make_private(scratch)
+        # A new folder, so that nothing of an earlier run is read.
+        folder = Path(tempfile.mkdtemp(dir=scratch.absolute()))
+        if results in RUNNERS:
+            launch = RUNNERS[results].prepare(launch, folder)
+    except OSError as error:
+        raise ResultsUnreadable(
+            f"cannot write in {scratch}: {error.strerror}. Check its permissions and the free space."
+        ) from error
+    before = None if results in RUNNERS else junit.stamp(cwd / results)
+    return PreparedRun(launch.command, launch.environ, results, cwd, folder, before)
+
+
+def read_results(run: PreparedRun, exit_code: int, output: Path, worked_before: bool = False) -> RunResults:
+    """`worked_before`: this command is known to give results at the start point. Raises ResultsUnreadable."""
+    places = (run.cwd, run.scratch, output.parent)
+    try:
+        results = _read(run, exit_code, output, worked_before)
+    except ResultsUnreadable:
+        _refuse_full_disk(places)
+        raise
+    if why_failed(results, exit_code):
+        _refuse_full_disk(places)
+    return msgspec.structs.replace(results, cases=tuple(map(_printable, results.cases)))
+
+
+def _read(run: PreparedRun, exit_code: int, output: Path, worked_before: bool) -> RunResults:
+    try:
+        if run.results not in RUNNERS:
+            return junit.read(run.cwd / run.results, run.junit_before, exit_code, worked_before)
+        recorded = journal.read(run.scratch)
+        if recorded.cases or recorded.ended_early:
+            return recorded
+        text = read_regular(output, MAX_RESULTS_BYTES).decode(errors="replace")
+    except OSError as error:
+        raise ResultsUnreadable(
+            f"cannot read the results of the tests: {error.strerror}. They must be in a file of up to "
+            f"{MAX_RESULTS_BYTES >> 20} MB. Have the command write less, or mend `results` in the project's file."
+        ) from error
+    return RUNNERS[run.results].read_output(strip_escapes(text).replace("\x1b(B", "").replace("\r\n", "\n"))
+
+
+def _refuse_full_disk(places: tuple[Path, ...]) -> None:
+    for place in filter(os.path.exists, places):
+        disk = os.statvfs(place)
+        if (disk.f_blocks and disk.f_bavail * disk.f_frsize < _FULL_BELOW_BYTES) or (
+            disk.f_files and not disk.f_favail
+        ):
+            raise ResultsUnreadable(f"the disk that holds {place} is full, so the tests show nothing. Free some space.")
+
+
+def _printable(case: CaseResult) -> CaseResult:
+    message = printable(strip_escapes(case.message[:_KEPT_MESSAGE_CHARS])).strip()
+    return CaseResult(printable(case.id.replace("\n", " ")), case.outcome, message)
