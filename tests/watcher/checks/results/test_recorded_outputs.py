@@ -1,4 +1,4 @@
-"""What Go, Cargo, jest and vitest printed for the samples of tests/support/runners.py. These need none of them installed."""
+"""What Go, Cargo, jest and vitest printed for the samples of tests/support/runners.py. None need be installed."""
 
 from pathlib import Path
 
