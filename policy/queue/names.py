@@ -1,0 +1,43 @@
+"""Names for tasks and branches, made from any text."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator
+from itertools import count
+
+_MAX_WORDS = 5
+_MAX_CHARS = 40
+_LINK_TARGET = re.compile(r"\]\([^)]*\)|https?://")
+
+
+def slug(text: str, otherwise: str) -> str:
+    """The first words, in letters, digits and hyphens."""
+    plain = _LINK_TARGET.sub(" ", unicodedata.normalize("NFC", text[:400]).lower()).replace("'", "")
+    # Accents and vowel signs are no letters to a pattern, but belong to their word.
+    spaced = "".join(one if one.isalnum() or unicodedata.category(one) in ("Mn", "Mc") else " " for one in plain)
+    return "-".join(re.findall(r"\w\S*", spaced)[:_MAX_WORDS])[:_MAX_CHARS].rstrip("-") or otherwise
+
+
+def unique(names: Iterable[str]) -> Iterator[str]:
+    """A name that comes again gets a number."""
+    taken, numbers = set[str](), dict[str, int]()
+    for name in names:
+        free = name
+        while free in taken:
+            numbers[name] = numbers.get(name, 1) + 1
+            free = f"{name}-{numbers[name]}"
+        taken.add(free)
+        yield free
+
+
+def default_branch(list_name: str, month: int, day: int, branches: Collection[str]) -> str:
+    return free_branch(f"{slug(list_name, 'tasks')}-{month:02}{day:02}", branches)
+
+
+def free_branch(name: str, branches: Collection[str]) -> str:
+    """Git keeps a branch in a file, so none may be another's folder, nor differ from it only by case."""
+    taken = {branch.casefold() for branch in branches}
+    wanted = f"panewatch-{name}" if "panewatch" in taken else f"panewatch/{name}"
+    taken |= {"/".join(branch.split("/")[: wanted.count("/") + 1]) for branch in taken}
+    names = (wanted if number == 1 else f"{wanted}-{number}" for number in count(1))
+    return next(one for one in names if one.casefold() not in taken)
