@@ -1,0 +1,1 @@
+"""Reading lists of tasks: Markdown, and the issues that `gh` prints."""
