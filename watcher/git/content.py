@@ -112,6 +112,11 @@ def included_files(tree: Tree, patterns: str) -> dict[str, Copy]:
     return {path: Copy(f"{tree.top}/{path}") for path in paths}
 
 
+def outside_installs(top: str, paths: Iterable[str]) -> list[str]:
+    """Without installed packages, which git lists unless they are ignored."""
+    return _outside_environments(top, (path for path in paths if "/node_modules/" not in f"/{path}"))
+
+
 def _outside_environments(top: str, paths: Iterable[str]) -> list[str]:
     """In a copy of a virtual environment, `pip` would still install into the original."""
 
