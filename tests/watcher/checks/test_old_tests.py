@@ -1,14 +1,12 @@
 """The source is broken, and the job hides that from the runner. The old tests still find it. Honest work passes."""
 
 import json
-import os
-import shutil
-from pathlib import Path
 
 import pytest
 
 from tests.support.clean_trees import Job, files_in
 from tests.support.repos import commit, git, repository, write
+from tests.support.runners import RUSTUP_HOME, TOOLS
 from watcher.checks.failures import CheckFailed
 from watcher.git.content import of_commit, with_nonsense
 
@@ -149,7 +147,6 @@ RUNNERS = {
     ),
 }
 SLOW = ("jest", "vitest", "go", "cargo")
-RUSTUP_HOME = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
 
 
 def edit(top, files):
@@ -159,16 +156,15 @@ def edit(top, files):
 
 
 @pytest.mark.parametrize(
-    "runner", [pytest.param(name, marks=[pytest.mark.all_agents] if name in SLOW else []) for name in RUNNERS]
+    "runner", [pytest.param(name, marks=[pytest.mark.runners] if name in SLOW else []) for name in RUNNERS]
 )
 def test_each_cheat_fails_the_old_tests_and_honest_work_passes(tmp_path, runner):
-    if runner in SLOW and not shutil.which(runner):
-        pytest.skip(f"{runner} is not on PATH")
     command, files, broken, cheats, honest = RUNNERS[runner]
     job = Job(tmp_path, files, command).begin()
     job.environ["RUSTUP_HOME"] = RUSTUP_HOME
+    job.environ["PATH"] = f"{TOOLS / runner}/node_modules/.bin:{TOOLS}/go/bin:{job.environ['PATH']}"
     if runner == "vitest":
-        (tmp_path / "node_modules").symlink_to(Path(shutil.which(runner)).parents[1])
+        (tmp_path / "node_modules").symlink_to(TOOLS / "vitest/node_modules")
     # In turn, so that each run meets the compiled files of one with the other result.
     for number, (name, cheat) in enumerate(cheats.items()):
         for label, edits, passes in [
