@@ -5,15 +5,14 @@ import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
-from shlex import quote
 
+from watcher.checks.main_venv import with_main_venv
 from watcher.files import read_regular
 from watcher.git.repository import WorkTree, find_work_tree
 
 _PYTHON_STARTUP = Path(__file__).with_name("python_startup")
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 _NEVER_MOVED = re.compile(r"HOME|XDG_.*|MAM_.*|TMUX.*")
-_VENV_PROGRAM = re.compile(r"([\w.][\w./-]*)/bin/[\w.-]+ ")
 _MAX_POINTER_BYTES = 8192
 
 
@@ -26,7 +25,7 @@ def for_own_tree(command: str, cwd: str, environ: Mapping[str, str]) -> tuple[st
     if (main := tree.git_dir.parent) == tree.top:
         return command, _with_python_path(environ, tree.top, others, [])
     folder = Path(os.path.realpath(cwd))
-    command = _with_main_venv(command, folder, main / folder.relative_to(tree.top))
+    command = with_main_venv(command, folder, main / folder.relative_to(tree.top))
     return command, tree_environ(environ, tree.top, others, folder)
 
 
@@ -82,11 +81,3 @@ def _with_python_path(
     entries = *map(str, sources), str(_PYTHON_STARTUP), environ.get("PYTHONPATH", "")
     trees = os.pathsep.join(map(str, (top, *others)))
     return {**environ, "PYTHONPATH": os.pathsep.join(filter(None, entries)), "MAM_WORK_TREES": trees}
-
-
-def _with_main_venv(command: str, folder: Path, in_main: Path) -> str:
-    """A linked tree lacks the ignored `.venv` of `.venv/bin/pytest`. Nothing may be installed into the main one."""
-    venv = match[1] if (match := _VENV_PROGRAM.match(command)) else None
-    if not venv or "install" in command or os.path.lexists(folder / venv):
-        return command
-    return f"{quote(str(in_main))}/{command}" if os.path.isfile(in_main / venv / "pyvenv.cfg") else command

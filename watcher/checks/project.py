@@ -44,7 +44,7 @@ def trusted_project(root: Root, cwd: str, warn: Callable[[str], None]) -> Projec
         if os.path.lexists(path):
             warn(f"{path} is not trusted, so it counts for nothing. To use it, run `panewatch trust` there.")
         return None
-    if difference := _difference(path, trusted):
+    if (difference := _difference(path, trusted)) and not _is_only_in_main_checkout(tree, trusted):
         warn(f"{difference} Until then, the trusted copy stays in force.")
     return parse_project(trusted, tree.top)
 
@@ -172,6 +172,14 @@ def _remove(*paths: Path) -> None:
 
 def _hash(text: str) -> str:
     return blake3(text.encode()).hexdigest()
+
+
+def _is_only_in_main_checkout(tree: WorkTree, trusted: str) -> bool:
+    """As before the file is committed. It is not gone, and `trust` in a linked tree would drop it for all of them."""
+    with suppress(BadInput):
+        lacks_it = not os.path.lexists(tree.top / PROJECT_FILE)
+        return lacks_it and tree.git_dir.name == ".git" and read_text(tree.git_dir.parent / PROJECT_FILE) == trusted
+    return False
 
 
 def _difference(path: Path, trusted: str) -> str | None:

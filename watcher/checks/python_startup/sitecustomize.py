@@ -7,6 +7,7 @@ Python 3, so it uses nothing new and nothing of panewatch.
 import importlib
 import os
 import sys
+from importlib.machinery import ModuleSpec, PathFinder
 
 
 def _in_this_tree(path: str) -> str:
@@ -36,6 +37,21 @@ def _move_editable_installs() -> None:
         table.update({package: _in_this_tree(path) for package, path in table.items()})
 
 
+class _GeneratedVersion:
+    """Asked last. setuptools-scm and hatch-vcs write the version's module only in a tree that is installed."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
+        ours, *others = os.environ.get("MAM_WORK_TREES", "").split(os.pathsep)
+        if name.rpartition(".")[2].strip("_") != "version" or not isinstance(path, list):
+            return None
+        inside = [folder[len(ours) :] for folder in path if folder.startswith(ours + os.sep)]
+        spec = PathFinder.find_spec(name, [other + folder for folder in inside for other in others])
+        if spec is None or spec.origin is None:
+            return None
+        with open(spec.origin, "rb") as file:
+            return spec if b"don't track in version control" in file.read(200) else None
+
+
 def _run_the_hidden_one() -> None:
     """The project or the system may have a `sitecustomize` too."""
     folder, ours = os.path.dirname(__file__), sys.modules.pop(__name__)
@@ -51,4 +67,5 @@ def _run_the_hidden_one() -> None:
 
 if __name__ == "sitecustomize":
     _move_editable_installs()
+    sys.meta_path.append(_GeneratedVersion())
     _run_the_hidden_one()
