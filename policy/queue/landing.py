@@ -76,6 +76,20 @@ class Conflict(Struct, frozen=True):
         return (self.on_branch or self.in_task) if self.kind == "submodule" else (self.in_task or self.on_branch)
 
 
+class Kept(Struct, frozen=True):
+    branch: str
+    commit: str
+    conflicts: tuple[Conflict, ...] = ()
+    """Those that were still open, and that a retry must not take for settled."""
+
+
+class Identity(Struct, frozen=True):
+    author_name: str
+    author_email: str
+    committer_name: str
+    committer_email: str
+
+
 def conflict_kind(on_branch: str | None, in_task: str | None, filter_name: str, has_markers: bool) -> ConflictKind:
     if any(side and side.startswith(GITLINK) for side in (on_branch, in_task)):
         return "submodule"

@@ -20,6 +20,7 @@ def add(queue: Queue, tasks: Sequence[Task], now: float) -> Queue:
 
 
 def start(task: Task, place: Place, job_id: str, now: float) -> Task:
+    task = replace(task, own_tree=None)
     if task.then_only:
         return replace(task, state="running", step="job", started_at=now)
     return replace(task, state="running", step="prepare", place=place, job_id=job_id, started_at=now, need=None)
@@ -27,7 +28,8 @@ def start(task: Task, place: Place, job_id: str, now: float) -> Task:
 
 def end(queue: Queue, task: Task, failure: Failure | None, left_changes: bool, now: float) -> Queue:
     assert task.place is not None
-    ended = replace(task, state="failed" if failure else "done", step=None, need=None, ended_at=now)
+    step = task.step if task.step == "clean" else None
+    ended = replace(task, state="failed" if failure else "done", step=step, need=None, ended_at=now)
     queue, pane = put(queue, replace(ended, reason=failure.reason if failure else None)), task.place.pane
     if failure:
         title = f"task {task.name} failed: {failure.words}"
@@ -38,10 +40,15 @@ def end(queue: Queue, task: Task, failure: Failure | None, left_changes: bool, n
     if left_changes and task.job_id:
         queue = shared_trees.with_failed_changes(queue, task.place.key, task.job_id)
     queue = _skip_dependants(queue, now)
-    if failure and task.step not in ("job", "then"):
+    if failure and not (task.job_id if task.branch else task.step in ("job", "then")):
         queue = _failed_start(queue, task, failure.words, failure.reason)
-    dry = QueueNotice("queue_dry", f"the queue has run dry: {tally(counts(queue.latest))}")
+    dry = QueueNotice("queue_dry", f"the queue has run dry: {tally(counts(queue.latest))}{_on_branches(queue)}")
     return queue if queue.is_open else tell(queue, dry)
+
+
+def _on_branches(queue: Queue) -> str:
+    names = dict.fromkeys(task.branch.name for task in queue.latest if task.branch)
+    return f", on {', '.join(names)}" if names else ""
 
 
 def _failed_start(queue: Queue, task: Task, words: str, reason: str) -> Queue:
@@ -62,10 +69,11 @@ def resumed(queue: Queue) -> Queue:
     return replace(queue, paused=False, paused_because=None, failed_starts=0)
 
 
-def retry(queue: Queue, task: Task, now: float, then_only: bool = False) -> Queue:
+def retry(queue: Queue, task: Task, now: float, then_only: bool = False, note: str | None = None) -> Queue:
     """What it made skip waits again too. `then_only` is for a task whose job was completed."""
     batch = queue.batch if queue.is_open or task.batch == queue.batch else queue.batch + 1
-    return reopen(put(queue, replace(task, then_only=then_only)), {task.task_id}, batch, now)
+    task = replace(task, then_only=then_only, note=note or task.note, work=replace(task.work, given_up_by=()))
+    return reopen(put(queue, task), {task.task_id}, batch, now)
 
 
 def reopen(queue: Queue, task_ids: Iterable[str], batch: int, now: float) -> Queue:
@@ -76,6 +84,7 @@ def reopen(queue: Queue, task_ids: Iterable[str], batch: int, now: float) -> Que
 
     def again(task: Task) -> Task:
         fresh = task if task.then_only else with_new_job(task)
+        fresh = replace(fresh, last_failure=task.reason if task.state == "failed" else None)
         return replace(fresh, state="waiting", batch=batch, lacks=None, reason=None, ended_at=None)
 
     tasks = tuple(again(other) if other.task_id in freed else other for other in queue.tasks)
@@ -83,21 +92,26 @@ def reopen(queue: Queue, task_ids: Iterable[str], batch: int, now: float) -> Que
 
 
 def may_remove(task: Task, job: Job | None) -> bool:
-    """Not while an agent has it, or is about to get it. A command that it runs is ended."""
+    """Not while an agent has it or is about to, nor while its branch may move. A command that it runs is ended."""
     if task.step == "job":
         return job is not None and not job.active
-    return task.state != "running" or task.runs_command or (task.step == "deliver" and task.need is not None)
+    if task.step in ("deliver", "land"):
+        return task.need is not None
+    return task.state != "running" or task.step != "prepare"
 
 
 def remove(queue: Queue, task: Task, now: float, text: str | None = None) -> Queue:
     if task.state != "done":
         marked = (replace(other, lacks=task.name) if task.task_id in other.after else other for other in queue.tasks)
         queue = replace(queue, tasks=tuple(marked))
-        if task.step in ("job", "then"):
+        if task.step in ("job", "then") and not task.own_tree:
             queue = shared_trees.await_stop(queue, task, now)
         queue = _skip_dependants(
             put(queue, replace(task, state="skipped")), now, {task.task_id: f"{task.name} was removed"}
         )
+    if task.own_tree:
+        leaving = replace(task, step="clean", place=task.own_tree.place, failure=None, need=None)
+        queue = replace(queue, leaving=(*queue.leaving, leaving))
     removed = (*queue.removed, Removed(task.source, task.name, now, text)) if task.source else queue.removed
     return replace(queue, removed=removed, tasks=tuple(other for other in queue.tasks if other.task_id != task.task_id))
 

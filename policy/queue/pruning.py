@@ -4,12 +4,14 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from policy.queue.tasks import Queue
+from policy.queue.tasks import Queue, job_ids
 
 
 def prunable(queue: Queue, before: float) -> list[str]:
     """A missing dependency counts as done, so one that was not stays for as long as a task that needed it does."""
     old = {task.task_id for task in queue.tasks if task.ended_at is not None and task.ended_at <= before}
+    # Nothing else records a tree that had to stay.
+    old -= {task.task_id for task in queue.tasks if task.own_tree}
     unmet = {task.task_id for task in queue.tasks if task.state != "done"}
     while needed := old & unmet & {other for task in queue.tasks if task.task_id not in old for other in task.after}:
         old -= needed
@@ -22,7 +24,12 @@ def jobs_in_use(queue: Queue, pruned: Collection[str]) -> set[str | None]:
     kept = [task for task in queue.tasks if task.task_id not in gone]
     with_changes = (job_id for left in queue.failed_trees.values() for job_id in left.job_ids if queue.is_open)
     stopping = (one.job_id for one in queue.stopping.values())
-    return {*(task.job_id for task in kept), *(task.failed_job_id for task in kept), *with_changes, *stopping}
+    return {
+        *(job_id for task in kept for job_id in job_ids(task)),
+        *(task.failed_job_id for task in kept),
+        *with_changes,
+        *stopping,
+    }
 
 
 def prune(queue: Queue, planned: Collection[str], before: float) -> Queue:

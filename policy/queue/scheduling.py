@@ -50,6 +50,8 @@ class QueueState(Struct, frozen=True):
     needs: int
     """Tasks that need a person, other than through their job."""
     availabilities: tuple[tuple[Place, Availability], ...]
+    branch_waits: dict[str, str] = {}
+    """By branch: why its next task does not start."""
 
     @property
     def is_open(self) -> bool:
@@ -66,9 +68,13 @@ def progress(counts: Mapping[TaskState, int]) -> str:
 
 
 def ready(queue: Queue) -> Iterator[Task]:
-    """In the order added, those of which all dependencies are done."""
+    """In the order added, those for a given pane or folder of which all dependencies are done."""
     unfinished = {task.task_id for task in queue.tasks if task.state != "done"}
-    return (task for task in queue.tasks if task.state == "waiting" and unfinished.isdisjoint(task.after))
+    return (task for task in queue.tasks if _waits_for_a_place(task) and unfinished.isdisjoint(task.after))
+
+
+def _waits_for_a_place(task: Task) -> bool:
+    return task.state == "waiting" and not (task.branch or task.step)
 
 
 def availability_for(task: Task, place: Place, queue: Queue, availabilities: Availabilities) -> Availability:
@@ -126,7 +132,7 @@ def new_places(
     def homes(places: Sequence[Place]) -> set[str]:
         return {repositories.get(place.top, place.top) for place in places}
 
-    all_homes = homes([place for task in queue.tasks for place in task.places])
+    all_homes = homes([place for task in queue.tasks if not task.branch for place in task.places])
     return [
         (task, tuple(place for place in offered if homes([place]).isdisjoint(all_homes - homes(task.places))))
         for task in queue.tasks
@@ -136,6 +142,8 @@ def new_places(
 
 def cannot_start(task: Task, queue: Queue, availabilities: Availabilities) -> Escalation | None:
     """For a task that is ready."""
+    if task.branch:
+        return None
     found = {place: availability_for(task, place, queue, availabilities) for place in task.wanted_places}
     sentence = f"Task {task.name} cannot start: {_why(found)}."
     stuck = next((place for place, availability in found.items() if availability.state == "stuck" and place.pane), None)
@@ -162,7 +170,13 @@ def paused_itself(queue: Queue) -> Escalation | None:
     return Escalation.of("cannot_start", sentence, Action("list_tasks"))
 
 
-def waits_for(task: Task, queue: Queue, unfinished: Mapping[str, str], availabilities: Availabilities | None) -> str:
+def waits_for(
+    task: Task,
+    queue: Queue,
+    unfinished: Mapping[str, str],
+    availabilities: Availabilities | None,
+    branch_waits: Mapping[str, str],
+) -> str:
     """For a waiting task. `unfinished` has the names of the tasks that are not done, by id."""
     if names := [unfinished[task_id] for task_id in task.after if task_id in unfinished]:
         return f"waits for {', '.join(names[:_NAMED])}{' and others' * (len(names) > _NAMED)}"
@@ -170,6 +184,8 @@ def waits_for(task: Task, queue: Queue, unfinished: Mapping[str, str], availabil
         return f"the queue is paused: {queue.paused_because}" if queue.paused_because else "the queue is paused"
     if availabilities is None:
         return "no watcher is running"
+    if task.branch:
+        return branch_waits.get(task.branch.name, "waits for its turn")
     found = {place: availability_for(task, place, queue, availabilities) for place in task.wanted_places}
     return "waits for its turn" if FREE in found.values() else _why(found)
 

@@ -8,15 +8,25 @@ from msgspec.structs import replace
 
 from policy.jobs.options import JobOptions
 from policy.jobs.record import FORMAT, Escalation
+from policy.queue.branches import Branch, BranchWork, Command, OwnTree, Repeats
 from policy.queue.places import Place, TreeKey
 
 MAX_TASKS = 20_000
 
 TaskState = Literal["waiting", "running", "done", "failed", "skipped"]
-Kind = Literal["pane", "spawn"]
-"""Whether a task was given its panes, or starts an agent."""
-Step = Literal["prepare", "before", "deliver", "job", "then"]
-"""Of a running task. `before` and `then` are written down before those commands start, and are never run again."""
+Kind = Literal["pane", "spawn", "branch"]
+"""Whether a task was given its panes, starts an agent in a given folder, or has a work tree of its own."""
+Step = Literal["prepare", "ready", "start", "before", "deliver", "job", "then", "land", "held", "clean"]
+"""Each is written down before it is taken. Only a task with its own tree has one while it is not running."""
+
+
+class Failure(Struct, frozen=True, omit_defaults=True):
+    words: str
+    """A few, of our own. `reason` may hold a command's output."""
+    reason: str
+    gave_up: bool = False
+    """Its agent did, so another may do better."""
+    repeats: Repeats | None = None
 
 
 class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -63,6 +73,21 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     reason: str | None = None
     """Why it failed or was skipped."""
     need: Escalation | None = None
+    earlier_jobs: tuple[str, ...] = ()
+    last_failure: str | None = None
+    note: str | None = None
+    """From `queue retry`."""
+    branch: Branch | None = None
+    """With one, its only place is in the work tree that it will get."""
+    agents: tuple[Command, ...] = ()
+    """For a branch. `spawn` is the one whose turn it was."""
+    title: str | None = None
+    """The first line of its text, for its commit."""
+    issue: int | None = None
+    own_tree: OwnTree | None = None
+    work: BranchWork = BranchWork()
+    failure: Failure | None = None
+    """With which it will end, once its work has been kept."""
 
     @property
     def is_open(self) -> bool:
@@ -70,7 +95,13 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def kind(self) -> Kind:
-        return "spawn" if self.spawn else "pane"
+        return "branch" if self.own_tree else "spawn" if self.spawn else "pane"
+
+    @property
+    def has_stale_tree(self) -> bool:
+        """It was made ahead, and the task has been skipped or edited since."""
+        tree = self.own_tree if self.step else None
+        return tree is not None and (not self.is_open or not (tree.was_used or tree.place in self.places))
 
     @property
     def runs_command(self) -> bool:
@@ -82,12 +113,6 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
         if self.then_only and self.place:
             return (Place(self.place.cwd, self.place.top, self.place.address),)
         return self.places
-
-
-class Failure(Struct, frozen=True):
-    words: str
-    """A few, of our own. `reason` may hold a command's output."""
-    reason: str
 
 
 class FailedChanges(Struct, frozen=True):
@@ -139,12 +164,18 @@ class Queue(Struct, frozen=True, kw_only=True):
     failed_trees: dict[TreeKey, FailedChanges] = field(default_factory=dict, name="soiled")
     stopping: dict[TreeKey, Stopping] = field(default_factory=dict)
     removed: tuple[Removed, ...] = ()
+    leaving: tuple[Task, ...] = ()
+    """They were removed, and their trees are still to be."""
     unsent: tuple[QueueNotice, ...] = ()
     called_for: tuple[str, ...] = field(default=(), name="told")
     """The waiting tasks for which a person has been called."""
 
     def task(self, task_id: str) -> Task | None:
         return next((task for task in self.tasks if task.task_id == task_id), None)
+
+    @property
+    def under_way(self) -> list[Task]:
+        return [task for task in (*self.tasks, *self.leaving) if task.step]
 
     @property
     def is_open(self) -> bool:
@@ -156,7 +187,10 @@ class Queue(Struct, frozen=True, kw_only=True):
 
 
 def put(queue: Queue, task: Task) -> Queue:
-    return replace(queue, tasks=tuple(task if other.task_id == task.task_id else other for other in queue.tasks))
+    def within(tasks: tuple[Task, ...]) -> tuple[Task, ...]:
+        return tuple(task if other.task_id == task.task_id else other for other in tasks)
+
+    return replace(queue, tasks=within(queue.tasks), leaving=within(queue.leaving))
 
 
 def tell(queue: Queue, notice: QueueNotice) -> Queue:
@@ -171,7 +205,11 @@ def wait_again(task: Task) -> Task:
 def with_new_job(task: Task) -> Task:
     """It waits to be given to an agent again."""
     fresh = replace(wait_again(task), failed_job_id=task.job_id or task.failed_job_id, prepared=())
-    return replace(fresh, then_only=False, rejected_tree=None)
+    return replace(fresh, then_only=False, rejected_tree=None, earlier_jobs=job_ids(task))
+
+
+def job_ids(task: Task) -> tuple[str, ...]:
+    return (*task.earlier_jobs, task.job_id) if task.job_id else task.earlier_jobs
 
 
 def counts(tasks: Iterable[Task]) -> dict[TaskState, int]:

@@ -186,10 +186,14 @@ TABLE: tuple[Callable[[Job, Observation, Evidence, Verdict], _Hold | None], ...]
 
 
 def failure_text(check: CheckStatus) -> str:
+    return f"This check failed: {check.require}\n{as_data(check.output)}\n{MEND_THE_CAUSE}"
+
+
+def as_data(output: str) -> str:
     fence = "```"
-    while fence in check.output:
+    while fence in output:
         fence += "`"
-    return f"This check failed: {check.require}\n{OUTPUT_IS_DATA}\n{fence}\n{check.output}\n{fence}\n{MEND_THE_CAUSE}"
+    return f"{OUTPUT_IS_DATA}\n{fence}\n{output}\n{fence}"
 
 
 def _count(job: Job, *kinds: NudgeKind) -> int:

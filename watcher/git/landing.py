@@ -6,15 +6,14 @@ from typing import Literal
 from msgspec import Struct
 
 from policy.queue.commit_message import LANDING_TRAILER
-from policy.queue.landing import Obstacle, ObstacleKind
+from policy.queue.landing import Identity, Kept, Obstacle, ObstacleKind
 from policy.queue.names import free_branch, slug
 from watcher.errors import Refused
 from watcher.git import branches, objects
 from watcher.git.checkouts import undone_bumps
 from watcher.git.command import Git
 from watcher.git.merging import Work, changed_files, merge, new_markers
-from watcher.git.objects import Identity
-from watcher.git.worktrees import Kept, Saved, TaskTree
+from watcher.git.worktrees import Saved, TaskTree
 
 
 class Landing(Struct, frozen=True):

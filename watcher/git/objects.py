@@ -5,8 +5,7 @@ import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
-from msgspec import Struct
-
+from policy.queue.landing import Identity
 from watcher.errors import Refused
 from watcher.files import storage
 from watcher.git.command import Git, TreeUnreadable, git_version, lines
@@ -17,13 +16,6 @@ _IDENTITY_VARIABLES = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAM
 
 Entry = str | None
 """A file's mode and object id, or None if there is no such file."""
-
-
-class Identity(Struct, frozen=True):
-    author_name: str
-    author_email: str
-    committer_name: str
-    committer_email: str
 
 
 OURSELVES = Identity("panewatch", "", "panewatch", "")

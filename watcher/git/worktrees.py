@@ -17,7 +17,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from policy.queue.landing import GITLINK, Conflict, Obstacle, lacks_filter, loses_encryption, version_file
+from policy.queue.landing import GITLINK, Conflict, Kept, Obstacle, lacks_filter, loses_encryption, version_file
 from watcher.errors import Refused, StorageError
 from watcher.files import storage, write_whole
 from watcher.git import checkouts, disk, objects
@@ -29,13 +29,6 @@ from watcher.git.snapshot import Tree, TreeState
 
 VERSIONS_FOLDER = ".mam/work/conflicts"
 """In the tree, where a sandboxed agent can read it."""
-
-
-class Kept(Struct, frozen=True):
-    branch: str
-    commit: str
-    conflicts: tuple[Conflict, ...] = ()
-    """Those that were still open, and that a retry must not take for settled."""
 
 
 class Saved(Struct, frozen=True):
@@ -86,12 +79,16 @@ class TaskTree:
         """The tip that it was made at, or last brought up to."""
         return self._ready().base
 
+    @property
+    def is_ready(self) -> bool:
+        record = self._read()
+        return record is not None and record.state == "ready" and os.path.lexists(self.path)
+
     def make(self, tip: str, kept: Kept | None = None) -> tuple[Conflict, ...]:
         """With the kept work on top, and its conflicts. A tree that is ready stays as it is."""
-        record = self._read()
-        if record and record.state == "ready":
+        if self.is_ready:
             return self.open_conflicts()
-        if record is None and os.path.lexists(self.path):
+        if self._read() is None and os.path.lexists(self.path):
             raise Refused(f"{self.path} is in the way, and panewatch did not make it. Move it, and retry the task.")
         self._write(record := _Record("making", tip))
         user = self.user.git()
@@ -160,10 +157,13 @@ class TaskTree:
     def remove(self, artifacts: Collection[str] = ()) -> bool:
         """False, with nothing removed, while it holds work that no branch has."""
         record = self._read()
+        return not (record and self.is_ready and not self._is_safe(record, artifacts)) and self.discard()
+
+    def discard(self) -> bool:
+        """With whatever it holds. False if what is there is no tree that we made."""
+        record = self._read()
         if record is None:
             return not os.path.lexists(self.path)
-        if record.state == "ready" and os.path.lexists(self.path) and not self._is_safe(record, artifacts):
-            return False
         self._write(replace(record, state="removing"))
         with storage("remove", self.path):
             self._delete(self.user.git())

@@ -66,9 +66,7 @@ class TaskStore:
 
     def _drop_unneeded(self, before: Queue, after: Queue) -> None:
         """An environment holds secrets, so it goes once its tasks have ended. `queue retry` brings a new one."""
-        for owner in {t.declaration for t in before.tasks if t.is_open} - {
-            t.declaration for t in after.tasks if t.is_open
-        }:
+        for owner in _in_use(before) - _in_use(after):
             environments.remove(self._root, f"tasks-{owner}")
         for owner in {task.declaration for task in before.tasks} - {task.declaration for task in after.tasks}:
             self._undeclare(owner)
@@ -104,6 +102,10 @@ class TaskStore:
     def environ(self, task: Task) -> dict[str, str]:
         """Raises StorageError."""
         return environments.need(self._root, f"tasks-{task.declaration}", "`panewatch queue retry` brings another.")
+
+
+def _in_use(queue: Queue) -> set[str]:
+    return {task.declaration for task in queue.tasks if task.is_open or task.step}
 
 
 def _stamp(status: os.stat_result) -> object:

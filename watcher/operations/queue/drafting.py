@@ -12,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from policy.jobs.options import JobOptions
+from policy.queue.branches import Branch
 from policy.queue.places import Place
 from policy.queue.task_names import is_name, name_key
 from policy.queue.tasks import MAX_TASKS, Queue, Task
@@ -32,6 +33,7 @@ from watcher.text import has_controls, one_line
 
 _MIN_TIMEOUT_SECONDS = 1
 _MAX_PLACES = 64
+_TITLE_CHARS = 200
 
 
 class TaskSpec(Struct, frozen=True, kw_only=True):
@@ -46,9 +48,17 @@ class TaskSpec(Struct, frozen=True, kw_only=True):
     before: str | None = None
     then: str | None = None
     job_options: JobOptions = JobOptions()
+    lands_on: Branch | None = None
+    """With one, `cwd` is the folder of the user's checkout whose like the agent works in."""
+    agents: tuple[str, ...] = ()
+    """For a branch, in place of `spawn`."""
+    title: str | None = None
+    issue: int | None = None
 
     @property
     def where(self) -> str:
+        if self.lands_on:
+            return digest(repr((self.lands_on.key, self.lands_on.parallel, self.agents, self.cwd)))
         return digest(repr((self.on, self.spawn, [os.path.normpath(folder) for folder in self.cwd])))
 
 
@@ -58,6 +68,7 @@ def digest(text: str) -> str:
 
 class Drafter:
     def __init__(self, context: Context, declaration: str, source: str | None = None, for_worker: bool = False) -> None:
+        self._environ = context.caller_environ
         self._declaration, self._source, self._for_worker = declaration, source, for_worker
         # A backlog names the same few panes and folders again and again.
         self._pane = cache(partial(places.pane_place, context))
@@ -74,11 +85,15 @@ class Drafter:
         with located(self._source, spec.name):
             _check_form(spec)
             job_options = vetted_job_options(spec.job_options)
-            where = bound or (map(self._pane, spec.on) if spec.on else map(self._folder, spec.cwd or (".",)))
-            where = tuple(dict.fromkeys(where))
+            job_options = replace(job_options, unattended=True) if spec.lands_on else job_options
+            asked = map(self._pane, spec.on) if spec.on else map(self._folder, spec.cwd or (".",))
+            where = tuple(dict.fromkeys(bound if bound and not spec.lands_on else asked))
             for place in where:
                 for glob in self._fits(job_options, place):
                     self._matches(glob, place, bool(spec.after))
+            agents = tuple(dict.fromkeys(map(self._command, spec.agents)))
+            if spec.lands_on:
+                where = bound or (places.in_own_tree(where[0], self._environ, task_id),)
             return Task(
                 task_id=task_id,
                 name=spec.name or task_id,
@@ -86,7 +101,13 @@ class Drafter:
                 after=spec.after,
                 places=where,
                 where=spec.where if self._source else None,
-                spawn=self._command(spec.spawn) if spec.spawn else (),
+                spawn=self._command(spec.spawn) if spec.spawn else next(iter(agents), ()),
+                branch=spec.lands_on,
+                agents=agents,
+                title=one_line(spec.title or clean_prompt(spec.prompt).strip().partition("\n")[0], _TITLE_CHARS)
+                if spec.lands_on
+                else None,
+                issue=spec.issue,
                 before=spec.before,
                 then=spec.then,
                 job_options=job_options,
@@ -112,11 +133,11 @@ def _check_form(spec: TaskSpec) -> None:
         raise BadInput(
             f"{one_line(spec.name, 70)!r} is no name. Use up to 63 letters, digits, spaces and any of . + @ / - _"
         )
-    if bool(spec.on) == bool(spec.spawn):
+    if bool(spec.on) == bool(spec.spawn or spec.agents):
         raise BadInput("a task needs either --on PANE or --spawn CMD, and not both. `panewatch panes` lists the panes.")
     if (seconds := spec.job_options.timeout_seconds) is not None and seconds < _MIN_TIMEOUT_SECONDS:
         raise BadInput(f'a timeout of {seconds:g} would end the task at once. Give a time such as "2h", or "none".')
-    if spec.cwd and not spec.spawn:
+    if spec.cwd and spec.on:
         raise BadInput("--cwd is for --spawn. A pane that is given with --on has its own folder.")
     if len(spec.on) + len(spec.cwd) > _MAX_PLACES:
         raise BadInput(f"a task takes at most {_MAX_PLACES} panes or folders.")

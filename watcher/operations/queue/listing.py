@@ -28,6 +28,11 @@ _STUCK_SECONDS = 2.5
 _WATCHER_GRACE_SECONDS = 5.0
 _STEPS = {
     "prepare": "is getting ready",
+    "ready": "waits for a free place, for a follow-up",
+    "start": "is getting its work tree and its agent",
+    "land": "is landing on its branch",
+    "held": "cannot land",
+    "clean": "is having its work kept",
     "before": "runs its --before",
     "deliver": "is being delivered",
     "job": "waits for its job",
@@ -50,6 +55,13 @@ class PrintedTask(Struct, frozen=True):
     created_at: float
     started_at: float | None
     ended_at: float | None
+    branch: str | None = None
+    commit: str | None = None
+    """The latest that it landed."""
+    kept: str | None = None
+    """The branch with the latest of its work that did not land."""
+    jobs: tuple[str, ...] = ()
+    """In order, with those of its retries and follow-ups."""
 
     @property
     def label(self) -> str:
@@ -70,22 +82,23 @@ def as_listed(context: Context, wanted: list[Task]) -> list[PrintedTask]:
 def printed_tasks(context: Context, queue: Queue, wanted: list[Task]) -> list[PrintedTask]:
     snapshot = read_snapshot(context.root, context.clock.now())
     availabilities = dict(snapshot.queue.availabilities if snapshot.queue else ()) if snapshot else None
+    branch_waits = snapshot.queue.branch_waits if snapshot and snapshot.queue else {}
     unfinished = {task.task_id: task.name for task in queue.tasks if task.state != "done"}
     listed = []
     for task in wanted:
         job = _job(context, task) if task.state == "running" else None
         need, reason, pane = task.need, task.reason, task.place.pane if task.place else None
         if task.state == "waiting":
-            reason = scheduling.waits_for(task, queue, unfinished, availabilities)
+            reason = scheduling.waits_for(task, queue, unfinished, availabilities, branch_waits)
             is_ready = availabilities and not queue.paused and unfinished.keys().isdisjoint(task.after)
             need = (
                 scheduling.cannot_start(task, queue, availabilities or {})
                 if is_ready
                 else scheduling.paused_itself(queue)
             )
-        elif task.step:
+        elif task.state == "running" and task.step:
             need, pane = need or (job.needs_person if job else None), job.binding.pane if job else pane
-            step = "then" if task.then_only else task.step
+            step = "then" if task.then_only and not task.branch else task.step
             reason = need.sentence if need else _STEPS[step]
         # A job's id is written down before there is such a job.
         job_id = task.job_id if job or task.state != "running" else None
@@ -104,6 +117,10 @@ def printed_tasks(context: Context, queue: Queue, wanted: list[Task]) -> list[Pr
                 created_at=task.created_at,
                 started_at=task.started_at,
                 ended_at=task.ended_at,
+                branch=task.branch.name if task.branch else None,
+                commit=task.work.commits[-1] if task.work.commits else None,
+                kept=task.work.kept[-1].branch if task.work.kept else None,
+                jobs=tasks.job_ids(task) if job_id else task.earlier_jobs,
             )
         )
     return listed
@@ -134,7 +151,8 @@ def wait_for_tasks(
         state = snapshot.queue if snapshot else None
         stuck_since = (stuck_since or now) if state and state.stuck and state.version == queue.version else None
         outcome: Outcome | None = None
-        if not counts["waiting"] + counts["running"]:
+        # Once this returns, the trees of the tasks that are done are gone too.
+        if not counts["waiting"] + counts["running"] and not (snapshot and any(t.step and not t.need for t in ours)):
             outcome = "done" if counts["done"] == len(ours) else "failed"
         elif stuck_since and now.since(stuck_since) >= _STUCK_SECONDS:
             outcome = "needs_person"

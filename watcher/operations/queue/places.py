@@ -3,12 +3,14 @@
 import os
 import shlex
 import shutil
+from collections.abc import Mapping
 
 from policy.queue.places import Place
 from watcher.agents import launch
 from watcher.context import Context
 from watcher.errors import BadInput
 from watcher.git.command import find_top
+from watcher.git.worktrees import tree_path
 from watcher.operations.authority import refuse_own_pane
 from watcher.operations.targets import pane_to_type_in
 from watcher.panes.kernel import is_alive
@@ -39,6 +41,12 @@ def pane_place(context: Context, target: str) -> Place:
 def folder_place(context: Context, folder: str) -> Place:
     cwd = _usable(os.path.realpath(_usable(folder)))
     return Place(cwd, find_top(cwd) or cwd, context.address)
+
+
+def in_own_tree(folder: Place, environ: Mapping[str, str], task_id: str) -> Place:
+    """The like of a folder of the user's checkout, in the work tree that a task will get."""
+    top = tree_path(environ, folder.top, task_id)
+    return Place(str(top / os.path.relpath(folder.cwd, folder.top)), str(top), folder.address)
 
 
 def spawn_command(context: Context, line: str) -> tuple[str, ...]:

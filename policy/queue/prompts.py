@@ -1,0 +1,37 @@
+"""What an agent is told besides its task: why an earlier try failed, or why its work did not land."""
+
+from collections.abc import Sequence
+
+from policy.queue.tasks import Task
+from policy.recovery.remedies import MEND_THE_CAUSE, as_data
+
+_CAUGHT_UP = "Your work tree now has the branch's latest commit, with the work so far on top of it, uncommitted."
+_NO_MERGE = "No merge is in progress, so edit the files and leave git to panewatch."
+
+
+def for_job(task: Task, text: str, conflicts: Sequence[str] = ()) -> str:
+    """`text` is the task's own. `conflicts` has a sentence for each file that conflicts with the branch."""
+    fault = task.own_tree and task.own_tree.fault
+    listed = (
+        ["\n".join([f"Resolve these conflicts. {_NO_MERGE}", *(f"- {one}" for one in conflicts)])] if conflicts else []
+    )
+    note = [f"A note on this task, from the person who gave it:\n{task.note}"] if task.note else []
+    if fault:
+        why = f"On top of the branch, in a clean checkout, a check fails. {as_data(fault.text)}\n{MEND_THE_CAUSE}"
+        why = why if fault.kind == "check" else fault.text
+        parts = [
+            f"Your work has not landed on its branch yet. {_CAUGHT_UP}",
+            why,
+            *listed,
+            f"The task was:\n{text}",
+            *note,
+        ]
+        return "\n\n".join(parts)
+    parts = [text]
+    if task.last_failure and (task.branch or task.note):
+        parts.append(f"An earlier try at this task failed. {as_data(task.last_failure)}")
+    if task.work.starts_from:
+        parts.append(_CAUGHT_UP)
+    elif task.work.commits:
+        parts.append("This task was done once, and that work is in your tree. Now do what the note asks.")
+    return "\n\n".join([*parts, *listed, *note])
