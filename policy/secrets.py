@@ -21,13 +21,17 @@ _PASSWORD_INSIDE = re.compile(
 )
 
 
+def is_secret(name: str, value: str) -> bool:
+    is_place = value.startswith("/") and _NAMES_A_PLACE.search(name.upper())
+    return bool(_PASSWORD_INSIDE.search(value) or (_SECRET_NAME.search(name.upper()) and not is_place))
+
+
 def secrets_in(environ: Mapping[str, str]) -> dict[str, str]:
     """Each secret value, with its variable's name."""
     found: dict[str, str] = {}
     for name, value in environ.items():
-        inside = [match[match.lastindex or 0] for match in _PASSWORD_INSIDE.finditer(value)]
-        is_place = value.startswith("/") and _NAMES_A_PLACE.search(name.upper())
-        if inside or (_SECRET_NAME.search(name.upper()) and not is_place):
+        if is_secret(name, value):
+            inside = [match[match.lastindex or 0] for match in _PASSWORD_INSIDE.finditer(value)]
             values = value, *inside, *map(unquote, inside)
             found |= {one: name for one in values if len(one) >= MIN_SECRET_CHARS}
     return found

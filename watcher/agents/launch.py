@@ -13,6 +13,8 @@ from watcher.agents.profile import Profile
 from watcher.agents.worker_command import worker_executable
 from watcher.errors import BadInput
 
+TASK_TREE_VARIABLE, TASK_ENVIRON_VARIABLE = "MAM_TASK_TREE", "MAM_TASK_ENVIRON"
+"""They have `run` read the adding command's kept environment, which thus passes through no command line."""
 _HELP_SECONDS = 10
 
 

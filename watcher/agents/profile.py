@@ -68,6 +68,30 @@ class Run(Section, frozen=True):
     env: dict[str, str] = field(default_factory=dict)
 
 
+class Unattended(Section, frozen=True):
+    """For a task in a tree of its own, whose agent is given by a bare name. `{tree}` stands for that tree, `{tools}`
+    for a folder beside it, `{python}` for our Python and `{builtin}` for the folder of the packaged agents."""
+
+    args: tuple[str, ...] = ()
+    """They let it change files in its tree, and have all else refused with no dialog."""
+    check_args: tuple[str, ...] = ()
+    """Added once for each check. `{check}` is its command if that is plain words, and else a script that runs it."""
+    script_args: tuple[str, ...] = ()
+    """Added if there is such a script. `{tools}/checks/scripts.json` has each command with its script."""
+    env: dict[str, str] = field(default_factory=dict)
+
+
+class SignIn(Section, frozen=True):
+    """Which variables of the command that added a task this agent gets, even if they are secret. `*` is any text."""
+
+    variables: tuple[str, ...] = ()
+    when_set: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """More of them, for each variable that chooses a provider."""
+    config_files: tuple[str, ...] = ()
+    """With `$VARIABLES`. In the first that exists, each value of `key_setting` names one more."""
+    key_setting: str = "env_key"
+
+
 Meaning = Literal[
     "prompt", "output", "working", "finished", "interrupted", "error", "request_failed",
     "asked", "allowed", "denied", "settled",
@@ -268,6 +292,8 @@ class Profile(Section, frozen=True):
     keys: Keys = Keys()
     input: Input = Input()
     run: Run = field(default_factory=Run)
+    unattended: Unattended = field(default_factory=Unattended)
+    sign_in: SignIn = field(default_factory=SignIn)
     resume: Resume = Resume()
     records: Records = Records()
     screen: ScreenRules = field(default_factory=ScreenRules)

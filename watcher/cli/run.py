@@ -34,6 +34,12 @@ def run(context: Context, agent: str | None, command: tuple[str, ...]) -> None:
     if recorded := agent_starts.read(context.root, os.environ.pop(agent_starts.RESUME_VARIABLE, "")):
         os.environ.update(recorded.environ)
     profile, session = launch.profile_for(context.profiles, command, agent), str(uuid.uuid4())
+    if launch.TASK_TREE_VARIABLE in os.environ:
+        from watcher.operations.queue.task_agents import agent_environ
+
+        for_task = agent_environ(context, profile, os.environ)
+        os.environ.clear()
+        os.environ.update(for_task)
     argv = launch.command_line(profile, command, session, executable())
     environment = launch.environment(profile, agent is not None, session, executable(), os.getpid())
     note_launch(context.kernel, Launches(context.root), os.getpid(), environment)

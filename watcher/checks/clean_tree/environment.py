@@ -9,9 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from shlex import quote
 
+from watcher.checks.clean_tree.private_git import own_git_program, own_global_config
 from watcher.checks.own_tree import tree_environ
 from watcher.errors import PanewatchError
-from watcher.files import make_private, open_regular, storage, write_whole
+from watcher.files import make_private, open_regular, storage
 from watcher.git.disk import is_python_environment, remove
 from watcher.text import one_line
 
@@ -47,8 +48,8 @@ def private_environ(environ: Mapping[str, str], top: Path, others: Collection[Pa
         ours["npm_config_package_import_method"] = ours["pnpm_config_package_import_method"] = "clone-or-copy"
     with storage("write", tools):
         make_private(tools)
-        ours["GIT_CONFIG_GLOBAL"] = _own_git_config(environ, top, tools)
-        first = []
+        ours["GIT_CONFIG_GLOBAL"] = own_global_config(environ, top, tools)
+        first = [folder] if (folder := own_git_program(environ, top, tools)) else []
         if users := active_python(environ):
             first += [top / users.relative_to(other) / "bin" for other in others if users.is_relative_to(other)]
             first.append(_own_python(users, tools / "python"))
@@ -61,24 +62,6 @@ def active_python(environ: Mapping[str, str]) -> Path | None:
     program = shutil.which("python", path=environ.get("PATH", os.defpath))
     prefix = Path(os.path.realpath(os.path.dirname(program))).parent if program else None
     return prefix if prefix and is_python_environment(str(prefix)) else None
-
-
-def _own_git_config(environ: Mapping[str, str], top: Path, tools: Path) -> str:
-    """It reads the user's, and takes what `git config --global` writes."""
-    path, home = tools / "gitconfig", environ.get("HOME", "~")
-    usual = f"{environ.get('XDG_CONFIG_HOME') or f'{home}/.config'}/git/config", f"{home}/.gitconfig"
-    users = [environ["GIT_CONFIG_GLOBAL"]] if "GIT_CONFIG_GLOBAL" in environ else usual
-    text = "".join(f"[include]\npath = {_quoted(one)}\n" for one in users if one and one != str(path))
-    if (top / ".git").is_file():
-        # A linked work tree shares the user's hooks.
-        text += f"[core]\nhooksPath = {_quoted(str(tools / 'hooks'))}\n"
-    if not (path.exists() and path.read_bytes().startswith(os.fsencode(text))):
-        write_whole(path, os.fsencode(text), durable=False)
-    return str(path)
-
-
-def _quoted(value: str) -> str:
-    return '"' + value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
 def _own_python(users: Path, ours: Path) -> Path:

@@ -1,0 +1,79 @@
+"""The agent of a task that has a work tree of its own, and the environment of all that runs in that tree."""
+
+import os
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from policy.jobs.check_records import Requirements
+from watcher.agents import launch, unattended
+from watcher.agents.profile import Profile
+from watcher.checks.clean_tree.environment import private_environ
+from watcher.checks.own_tree import work_trees
+from watcher.checks.requirements import side_effects
+from watcher.context import Context
+from watcher.git.repository import find_work_tree
+from watcher.operations.panes import spawn
+from watcher.registry import environments
+
+
+
+def tools_folder(tree: Path) -> Path:
+    """Beside the tree. It goes when the tree does."""
+    return tree.with_name(f"{tree.name}.tools")
+
+
+def tree_environ(environ: Mapping[str, str], tree: Path) -> dict[str, str]:
+    """For `setup`, `--before`, checks and `--then`. Ask again after `setup`, which makes what it points at."""
+    repository = find_work_tree(str(tree))
+    others = [top for top in work_trees(repository) if top != tree] if repository else []
+    return private_environ(environ, tree, others, tools_folder(tree))
+
+
+def check_commands(requirements: Requirements) -> list[str]:
+    """The command lines that a job's footer names."""
+    own = (one.target for one in side_effects(requirements.require) if one.kind in ("check", "command"))
+    return [*(command.run for command in requirements.commands), *own]
+
+
+def open_task_agent(
+    context: Context,
+    address: str,
+    command: Sequence[str],
+    cwd: str,
+    name: str,
+    tree: Path,
+    owner: str,
+    checks: list[str],
+) -> str:
+    """The new window's pane. `owner` names the adding command's kept environment. Raises PanewatchError."""
+    variables = {launch.TASK_TREE_VARIABLE: str(tree), launch.TASK_ENVIRON_VARIABLE: owner}
+    if len(command) == 1:
+        profile, tools = launch.profile_for(context.profiles, command, None), tools_folder(tree)
+        variables |= unattended.prepare(profile, checks, tree, tools)
+        command = [*command, *unattended.arguments(profile, checks, tree, tools)]
+    path = _kept_environ(context, owner).get("PATH", os.defpath)
+    return spawn.open_agent(context, address, command, cwd, path=path, name=name, variables=variables)
+
+
+def agent_environ(context: Context, profile: Profile, window: Mapping[str, str]) -> dict[str, str]:
+    """For `run`, in a window that `open_task_agent` opened. Raises PanewatchError."""
+    environ = dict(window)
+    tree, owner = environ.pop(launch.TASK_TREE_VARIABLE), environ.pop(launch.TASK_ENVIRON_VARIABLE, "")
+    for_this_tree = {name: environ[name] for name in profile.unattended.env if name in environ}
+    handed = unattended.handed_over(profile, _kept_environ(context, owner))
+    return tree_environ(environ | handed, Path(tree)) | for_this_tree
+
+
+def describe(context: Context, command: Sequence[str], checks: Iterable[str]) -> tuple[str, str | None]:
+    """For the adding command to print: the agent's command line, and a warning if it may wait for a person."""
+    profile, name = launch.profile_for(context.profiles, command, None), os.path.basename(command[0])
+    if len(command) > 1:
+        return shlex.join([name, *command[1:]]), f"{name} is run as you gave it, so it may stop to ask for permission."
+    flags = unattended.arguments(profile, checks, Path("/TREE"), Path("/TREE.tools"))
+    own_rules = f"{name} runs under its own settings, so it may stop to ask for permission, or work outside its tree."
+    return shlex.join([name, *flags]), None if flags else own_rules
+
+
+def _kept_environ(context: Context, owner: str) -> dict[str, str]:
+    return environments.need(context.root, owner, "`panewatch queue retry` brings another.")
