@@ -17,7 +17,6 @@ from watcher.operations.panes import spawn
 from watcher.registry import environments
 
 
-
 def tools_folder(tree: Path) -> Path:
     """Beside the tree. It goes when the tree does."""
     return tree.with_name(f"{tree.name}.tools")
