@@ -1,6 +1,5 @@
 """The queue, on real tmux and git, with puppets for agents."""
 
-import json
 import shlex
 import sys
 
@@ -14,9 +13,8 @@ from watcher.registry.tasks import TaskStore
 
 @pytest.fixture
 def alerts(bed):
-    log = bed.folder / "alerts"
-    bed.configure(f"[alerts]\nmessage = false\ncommand = 'cat >> {log}; echo >> {log}'\n")
-    return lambda: [json.loads(line)["title"] for line in (log.read_text() if log.exists() else "").split("\n") if line]
+    alerts = bed.log_alerts(alert_settings="message = false")
+    return lambda: [alert["title"] for alert in alerts()]
 
 
 def test_tasks_run_in_order_one_to_a_tree_and_then_runs_on_what_was_verified(bed, alerts):

@@ -7,6 +7,7 @@ from tests.simulator import deeds
 from tests.simulator.nights.habits import MENDABLE
 from tests.simulator.nights.night import Night
 from tests.simulator.referee import Violation
+from tests.support.tasks import prompt_for
 from watcher.operations.jobs import endings, records
 from watcher.operations.queue import adding, control
 from watcher.operations.queue.drafting import TaskSpec
@@ -182,7 +183,7 @@ def _load(night):
     job_options = JobOptions(timeout_seconds=setup.timeout, require=("check:test",), mend=setup.mend, unattended=True)
     specs = [
         TaskSpec(
-            prompt=f"Do task {chore.name}.",
+            prompt=prompt_for(chore.name),
             name=chore.name,
             after=chore.after,
             on=tuple(night.seats[index].pane for index in chore.on),

@@ -1,6 +1,5 @@
 """The rules of a night. The truth of each task is written from what was typed and run, not from the queue's file."""
 
-import re
 from collections import Counter
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,11 +9,11 @@ from msgspec.structs import replace
 from shadow.journal import decoded
 from tests.simulator.nights.habits import begin_turn, ends_late
 from tests.simulator.referee import Referee, Witness
+from tests.support.nudges import NUDGE_MARK
+from tests.support.tasks import named_in
 from watcher.checks.failures import Abandoned
 from watcher.errors import PanewatchError
 
-_TASK = re.compile(r"Do task (\w+)\.")
-_NUDGE = "automatic message from panewatch"
 _TYPING_SECONDS = 10
 
 
@@ -72,7 +71,7 @@ class NightReferee(Referee):
     def _begin(self, job):
         self.intent = self.intents[-1]
         super()._begin(job)
-        attempt, one = self.current, self.tries[_TASK.search(job.summary)[1]]
+        attempt, one = self.current, self.tries[named_in(job.summary)[0]]
         self._starts(one)
         self.require(self.world.seats.index(attempt.seat) in one.chore.on, "a task took a pane that it was not given")
         self.require(not one.chore.before or one.ran["before", job.binding.cwd], "a task began without its --before")
@@ -124,15 +123,15 @@ class NightReferee(Referee):
         if attempt:
             attempt.being_typed &= sent != "Enter"
             attempt.entered |= sent == "Enter"
-        if name := _TASK.search(sent):
-            one = self.tries[name[1]]
+        if names := named_in(sent):
+            one = self.tries[names[0]]
             one.pastes += 1
             self.counts["tasks delivered"] += 1
             self.require(one.pastes == 1, "a task was delivered twice")
             self.require(one.attempt is attempt, "a task was typed into another's pane")
-        if _NUDGE in sent:
+        if NUDGE_MARK in sent:
             self._nudged(self._by_attempt[attempt], attempt, sent)
-        if name or _NUDGE in sent:
+        if names or NUDGE_MARK in sent:
             typing = seat.typed_at and self.world.clock.wall - seat.typed_at < _TYPING_SECONDS
             self.require(not typing, "text was pasted while a person was typing")
         return None
@@ -150,7 +149,7 @@ class NightReferee(Referee):
 
     def prompted(self, seat, text):
         """The agent has taken this text."""
-        agent, ours = seat.tmux.agent, len(_TASK.findall(text)) + text.count(_NUDGE)
+        agent, ours = seat.tmux.agent, len(named_in(text)) + text.count(NUDGE_MARK)
         self.require(ours <= 1, "a text of ours went out with another")
         one = self._by_attempt.get(agent.attempt)
         if not (ours and one):
