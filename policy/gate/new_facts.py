@@ -23,6 +23,7 @@ from policy.panes.observations import SETBACKS, AgentEvent, Observation
 
 _CLOCK_SLACK_SECONDS = 2.0
 _RECORD_LAG_SECONDS = 15.0
+_REPAINT_SECONDS = 0.5
 
 
 def new_facts(
@@ -152,6 +153,17 @@ def _settled(
     # With no record to ask, a turn that nobody saw begin may be a person's, after this attempt's had ended.
     anyones_turn = first_look and not job.binding.capabilities.records_prompts and deadlines.has_passed(job, now)
     return observation.state in ("idle", "exited") or replaced or turn_ended or anyones_turn
+
+
+def without_half_drawn_dialog(observation: Observation, before: WatchState | None, now: Instant) -> Observation:
+    """What may be recorded. A half-drawn screen would make a blocker that no answer to the whole dialog clears.
+
+    With no earlier sample there may be no later one either, so then the dialog counts.
+    """
+    if before is None or observation.dialog is None or not observation.dialog.may_be_half_drawn:
+        return observation
+    has_lasted = now.since(before.half_drawn_since or now) >= _REPAINT_SECONDS
+    return observation if has_lasted else replace(observation, dialog=None)
 
 
 def next_request(job: Job, facts: Facts, observation: Observation, now: Instant) -> Request | None:

@@ -65,6 +65,8 @@ class WatchState(Struct, frozen=True, kw_only=True, omit_defaults=True):
     checks: tuple[CheckStatus, ...] = ()
     turn: int | None = None
     """`Facts.follow_ups` as of the last sample. None before the anchor, when a rest is the one before our prompt."""
+    half_drawn_since: Instant | None = None
+    """Since when each sample has had a dialog that may be half drawn."""
 
     def was_idle_since_seal(self, timing: Timing) -> bool:
         return self.longest_rest_seconds is not None and self.longest_rest_seconds >= timing.idle_seconds
@@ -100,6 +102,7 @@ def advance(
     )
     if idle and idle.samples >= MIN_IDLE_SAMPLES and files.seal:
         longest_rest = max(longest_rest or 0, now.since(idle.since))
+    half_drawn = observation.dialog is not None and observation.dialog.may_be_half_drawn
     return WatchState(
         attempt_id=job.attempt_id,
         began=watch_state.began,
@@ -113,6 +116,7 @@ def advance(
         longest_rest_seconds=longest_rest,
         checks=watch_state.checks if undisturbed else (),
         turn=None if job.facts.anchor_at is None else job.facts.follow_ups,
+        half_drawn_since=(watch_state.half_drawn_since or now) if half_drawn else None,
     )
 
 

@@ -45,6 +45,11 @@ class Dialog(Struct, frozen=True):
         """The agent wants an answer. A menu that the user opened is their own business."""
         return self.kind != "picker"
 
+    @property
+    def may_be_half_drawn(self) -> bool:
+        """No rule, option or record of the agent's shows it to be more than a screen caught while it is repainted."""
+        return self.kind == "unknown" and not self.options and (self.mark is None or self.mark_is_shared)
+
 
 class AgentEvent(Struct, frozen=True, omit_defaults=True):
     """One entry of the agent's own record of its session."""

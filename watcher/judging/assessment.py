@@ -86,7 +86,7 @@ def assess(
 ) -> Assessment:
     """`job` must have been read before the pane was, so that its version vouches for the observation."""
     facts = new_facts.new_facts(job, observation, files, before, timing, now)
-    job, raced = learn(job, facts, observation, now, submit)
+    job, raced = learn(job, facts, new_facts.without_half_drawn_dialog(observation, before, now), now, submit)
     watch_state = advance(before, job, observation, files, now) if watched else None
     if watch_state:
         watch_state = replace(watch_state, checks=rounds.checks(job, files, watch_state))

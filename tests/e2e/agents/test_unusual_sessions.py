@@ -119,10 +119,11 @@ def test_a_job_completes_with_the_transcript_switched_off(bed, name, flags):
     with prepared(bed, name, CLAUDE_CODE_SKIP_PROMPT_HISTORY="1") as agent:
         agent.launch = replace(agent.launch, argv=(*agent.launch.argv, *flags))
         agent.start()
-        for _ in range(2):
+        for command in ("touch one.txt", "touch two.txt"):
             stall = Stall()
-            job = agent.dispatch(stall, Say("Half."), EndTurn(), *FOOTER, flags=MENDED)
+            job = agent.dispatch(stall, Shell(command, ask=True), Say("Half."), EndTurn(), *FOOTER, flags=MENDED)
             stall.release.set()
+            agent.approve(command)
             agent.await_completion()
             assert [mend.kind for mend in bed.job(job).mends] == ["unsealed"]
 
