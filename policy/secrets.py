@@ -19,6 +19,9 @@ _NAMES_A_PLACE = re.compile(r"_(?:SOCK|FILE|PATH|DIR|HOME)$")
 _PASSWORD_INSIDE = re.compile(
     r"://[^\s/:@]*:([^\s]+)@|://([^\s/:@]{20,})@|(?:password|pwd|token|secret|key)=([^\s;&]+)", re.IGNORECASE
 )
+_ASSIGNMENT = re.compile(
+    r"""^[^\w\n]*(?:export )?([\w.-]+)[ \t]*[=:][ \t]*(?:"((?:\\.|[^"\\])*)"|'([^']*)'|(.*))""", re.MULTILINE
+)
 
 
 def is_secret(name: str, value: str) -> bool:
@@ -34,6 +37,14 @@ def secrets_in(environ: Mapping[str, str]) -> dict[str, str]:
             inside = [match[match.lastindex or 0] for match in _PASSWORD_INSIDE.finditer(value)]
             values = value, *inside, *map(unquote, inside)
             found |= {one: name for one in values if len(one) >= MIN_SECRET_CHARS}
+    return found
+
+
+def secrets_in_env_file(text: str) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for name, double_quoted, quoted, bare in _ASSIGNMENT.findall(text.replace("\0", "")):
+        value = double_quoted or quoted or bare.partition(" #")[0].strip()
+        found |= secrets_in({name: value}) | secrets_in({name: value.replace("\\n", "\n").replace('\\"', '"')})
     return found
 
 

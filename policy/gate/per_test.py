@@ -5,6 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from policy.jobs.check_records import Counts, LostTests
+
 Outcome = Literal["passed", "failed", "skipped"]
 
 MAX_FAILURES_SHOWN = 10
@@ -17,12 +19,6 @@ class CaseResult(Struct, frozen=True):
     id: str
     outcome: Outcome
     message: str = ""
-
-
-class Counts(Struct, frozen=True):
-    passed: int = 0
-    failed: int = 0
-    skipped: int = 0
 
 
 class RunResults(Struct, frozen=True):
@@ -46,11 +42,6 @@ class RunResults(Struct, frozen=True):
     @property
     def is_empty(self) -> bool:
         return self.counts == Counts()
-
-
-class LostTests(Struct, frozen=True):
-    removed: tuple[str, ...] = ()
-    skipped: tuple[str, ...] = ()
 
 
 def with_totals(cases: list[CaseResult], totals: Counts, ended_early: bool = False) -> RunResults:

@@ -8,6 +8,7 @@ while the results stand. So there is one way to confirm a pass before completing
 from msgspec.structs import replace
 
 from policy.gate.evidence import Evidence
+from policy.gate.per_test import MAX_FAILURES_SHOWN
 from policy.gate.watch_state import UNREADABLE, CheckStatus, WatchState
 from policy.instants import Instant
 from policy.jobs.check_records import CheckHistory, CheckResult, Repeat, Round
@@ -190,7 +191,8 @@ def _check(result: CheckResult, job: Job, files: ReportFiles) -> CheckStatus:
     if job.proof.excuses(result):
         return CheckStatus(result.require, "excused", f"{result.require} failed, and the operator excused it.")
     if not result.passed:
-        return CheckStatus(result.require, "failed", result.output, result.exit_code, result.log)
+        named = result.failed_tests[:MAX_FAILURES_SHOWN]
+        return CheckStatus(result.require, "failed", result.output, result.exit_code, result.log, result.cause, named)
     claims = (
         [(claim.require, claim.evidence.lower()) for claim in files.manifest.side_effects] if files.manifest else []
     )

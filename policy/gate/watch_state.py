@@ -5,6 +5,7 @@ from typing import Final, Literal
 from msgspec import Struct
 
 from policy.instants import Instant
+from policy.jobs.check_records import FailureCause, is_the_operators
 from policy.jobs.record import Job
 from policy.jobs.reports import ReportFiles
 from policy.panes.observations import Observation, PaneState
@@ -12,8 +13,6 @@ from policy.panes.observations import Observation, PaneState
 MAX_GAP_SECONDS = 5.0
 """Samples further apart than this, on either clock, say nothing of the time between them."""
 MIN_IDLE_SAMPLES = 3
-CANNOT_RUN_CODES = (126, 127)
-"""The shell found no such program, or could not start it. That is the operator's to mend."""
 UNREADABLE: Final = "untold"
 """The state of checks whose work tree or environment cannot be read, as the shadow log spells it."""
 
@@ -36,10 +35,13 @@ class CheckStatus(Struct, frozen=True):
     """Why it did not pass, or a remark on a pass."""
     exit_code: int | None = None
     log: str | None = None
+    cause: FailureCause | None = None
+    failed_tests: tuple[str, ...] = ()
+    """The first few."""
 
     @property
     def cannot_run(self) -> bool:
-        return self.exit_code in CANNOT_RUN_CODES
+        return is_the_operators(self.exit_code, self.cause)
 
 
 class IdleStreak(Struct, frozen=True):

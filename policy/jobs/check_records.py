@@ -5,9 +5,21 @@ from typing import Literal
 from msgspec import Struct, field
 
 from policy.instants import Instant
+from policy.requirements import OLD_TESTS
 
 Repeat = Literal["stale", "polled", "all"]
 """What a round runs again: only what may no longer be true, the polled kinds too, or everything."""
+FailureCause = Literal["tests_changed", "setup", "clean_tree", "fails_in_clean_tree", "results", "storage"]
+"""After `tests_changed`, only the old tests fail. The others say nothing about the agent's work."""
+CANNOT_RUN_CODES = (126, 127)
+"""The shell found no such program, or could not start it."""
+MAX_NAMED_TESTS = 200
+"""In each list of a result."""
+
+
+def is_the_operators(exit_code: int | None, cause: FailureCause | None) -> bool:
+    """Such a failure is never sent to the agent."""
+    return exit_code in CANNOT_RUN_CODES or cause not in (None, "tests_changed")
 
 
 class StartPoint(Struct, frozen=True):
@@ -19,13 +31,17 @@ class StartPoint(Struct, frozen=True):
     """The attempt that took it, which names its file in the root."""
 
 
-class NamedCommand(Struct, frozen=True):
+class NamedCommand(Struct, frozen=True, omit_defaults=True):
     """One of the project's checks, as it was trusted when the attempt began or was last rechecked."""
 
     name: str
     run: str
     folder: str
     timeout_seconds: float | None = None
+    results: str | None = None
+    setup: str | None = None
+    """With `test_files`, the project's settings for running it in the clean tree."""
+    test_files: tuple[str, ...] = ()
 
 
 class Requirements(Struct, frozen=True):
@@ -34,6 +50,17 @@ class Requirements(Struct, frozen=True):
     require: tuple[str, ...]
     of_project: tuple[str, ...]
     commands: tuple[NamedCommand, ...]
+
+
+class Counts(Struct, frozen=True):
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+
+
+class LostTests(Struct, frozen=True):
+    removed: tuple[str, ...] = ()
+    skipped: tuple[str, ...] = ()
 
 
 class CheckResult(Struct, frozen=True, omit_defaults=True):
@@ -53,6 +80,17 @@ class CheckResult(Struct, frozen=True, omit_defaults=True):
     exit_code: int | None = None
     log: str | None = None
     """The file with all of its output."""
+    cause: FailureCause | None = None
+    tests: Counts | None = None
+    failed_tests: tuple[str, ...] = ()
+    lost: LostTests | None = None
+    """The start point's tests that the work has removed, or turned into skips."""
+    test_diff: str | None = None
+    """The file with the diff of the test files."""
+
+    @property
+    def cannot_run(self) -> bool:
+        return is_the_operators(self.exit_code, self.cause)
 
 
 class Excuse(Struct, frozen=True):
@@ -61,6 +99,8 @@ class Excuse(Struct, frozen=True):
     require: str
     seal: str
     tree: str | None
+    tests: tuple[str, ...] = ()
+    """Those that failed."""
 
     def covers(self, result: CheckResult) -> bool:
         return not result.passed and (result.require, result.seal, result.tree) == (self.require, self.seal, self.tree)
@@ -115,6 +155,13 @@ class CheckRecord(Struct, frozen=True, omit_defaults=True):
     """Counts the requests of `accept` and `recheck` for a round."""
     asked_to_repeat: Repeat = "polled"
     excuse: Excuse | None = None
+    excused_tests: tuple[str, ...] = ()
+    """The old tests whose failure a person accepted in an earlier job of the same task."""
+
+    @property
+    def all_excused_tests(self) -> tuple[str, ...]:
+        own = self.excuse.tests if self.excuse and self.excuse.require == OLD_TESTS else ()
+        return tuple(dict.fromkeys((*self.excused_tests, *own)))
 
     def excuses(self, result: CheckResult) -> bool:
         return self.excuse is not None and self.excuse.covers(result)

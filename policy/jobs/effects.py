@@ -8,6 +8,7 @@ from policy.jobs import blockers
 from policy.jobs.check_records import CheckRecord
 from policy.jobs.record import Completer, Facts, Job, PastAttempt, Pause, merge_facts
 from policy.jobs.requests import Request
+from policy.requirements import to_verify
 
 
 def observe(job: Job, request: Request, now: Instant) -> Job:
@@ -27,7 +28,7 @@ def _with_requirements(job: Job, request: Request) -> Job:
     """The last round was of other commands, so it counts no longer."""
     if (new := request.requirements) is None:
         return job
-    results = tuple(result for result in job.proof.check_history.results if result.require in new.require)
+    results = tuple(result for result in job.proof.check_history.results if result.require in to_verify(new.require))
     proof = replace(
         job.proof, commands=new.commands, check_history=replace(job.proof.check_history, round=None, results=results)
     )

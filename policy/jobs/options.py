@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from policy.jobs.record import Job, JobType
-from policy.requirements import RUN_ONCE, kind_of
+from policy.requirements import OLD_TESTS, RUN_ONCE, TEST, kind_of
 
 DEFAULT_TIMEOUT_SECONDS = 4 * 3600.0
 UNATTENDED_MENDS = 3
@@ -47,6 +47,7 @@ def required_after_trust(job: Job, projects_list: tuple[str, ...]) -> tuple[str,
 
 
 def _applying(projects_list: tuple[str, ...], without: tuple[str, ...]) -> tuple[str, ...]:
+    without += (OLD_TESTS,) if TEST in without else ()
     return () if WHOLE_FILE in without else tuple(text for text in projects_list if text not in without)
 
 

@@ -43,7 +43,7 @@ class CheckShell(Shell):
     def holding(self, *names):
         return nullcontext()
 
-    def run(self, command, cwd, log, timeout_seconds=None):
+    def run(self, command, cwd, log, timeout_seconds=None, **_):
         if self.abandoned.is_set():
             raise Abandoned
         world, workspace = self._world, self._workspace

@@ -40,7 +40,7 @@ class Sample:
         return run_check(self.results, command or self.command, top, folders, self.environ)
 
 
-def run_check(results, command, top, folders=(), more=None, worked_before=False):
+def run_check(results, command, top, folders=(), more=None):
     """The results and the exit code, as the check runner gets them."""
     path = os.pathsep.join([*folders, str(Path(sys.executable).parent), os.environ["PATH"]])
     environ = {"HOME": os.environ["HOME"], "PATH": path, "PYTHONDONTWRITEBYTECODE": "1", **(more or {})}
@@ -50,7 +50,7 @@ def run_check(results, command, top, folders=(), more=None, worked_before=False)
             run.command, shell=True, cwd=top, env=run.environ, stdin=subprocess.DEVNULL, stdout=output, stderr=output
         )
     print(log.read_text(errors="replace"))
-    return read_results(run, ended.returncode, log, worked_before), ended.returncode
+    return read_results(run, ended.returncode, log.read_bytes()), ended.returncode
 
 
 PYTHON = {

@@ -2,14 +2,14 @@
 
 import os
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from difflib import unified_diff
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from msgspec import Struct
-
+from policy.jobs.check_records import NamedCommand
 from policy.old_tests import names
 from policy.old_tests.mixed_files import is_mixed, parts_for_tests, put_back
 from policy.old_tests.roles import FileRoles
@@ -24,23 +24,17 @@ from watcher.git.content import (
     File,
     include_patterns,
     included_files,
+    of_commit,
     of_work_tree,
 )
 from watcher.git.repository import find_work_tree
 from watcher.git.snapshot import Changes, Tree, TreeState, by_repository
-from watcher.git.start_point import disk_state
+from watcher.git.start_point import IgnoredAtStart, StartSnapshot, disk_state
 from watcher.text import name_some, printable
 
 MAX_IGNORED_FILES = 200_000
 _MAX_TEXT_BYTES = 4 << 20
 _TOO_MANY = "(more ignored files than are looked through)"
-
-
-class IgnoredAtStart(Struct, frozen=True):
-    """What a start point must record beside its snapshot, since git knows nothing of it."""
-
-    test_files: dict[str, str]
-    include_patterns: str
 
 
 class StartFiles:
@@ -109,7 +103,7 @@ class ChangedTests:
         old = start.read([path for path in mixed if path in start.entries])
         texts = {path: (old.get(path, ""), self._text(path)) for path in mixed}
         self._mixed = {path: both for path, both in texts.items() if any(self._parts(path, both))}
-        ignored = start.ignored_test_files(now)
+        ignored = self._ignored_now()
         differing = {path for path, _ in ignored.items() ^ recorded.test_files.items()}
         self._ignored = {path for path in differing if printable(path) not in artifacts or self._takes_over(path)}
         moved = now.inner.keys() ^ start.snapshot.inner.keys()
@@ -155,6 +149,9 @@ class ChangedTests:
         texts |= {path: self._parts(path, both) for path, both in self._mixed.items() if path in shown}
         return "".join(_diff(path, *texts.get(path, ("", ""))) for path in self.paths)
 
+    def _ignored_now(self) -> dict[str, str]:
+        return self._start.ignored_test_files(self._now)
+
     def _is_test_file(self, path: str) -> bool:
         return self._start.roles.is_test_file(path, self._changed_source_in)
 
@@ -186,6 +183,50 @@ class ChangedTests:
                 return f"link to {os.readlink(whole)}\n"
             return os.fsdecode(read_regular(whole, _MAX_TEXT_BYTES)) if whole.exists() else ""
         return "\0"
+
+
+class _ChangedInCommit(ChangedTests):
+    """Between two commits. The included files are the user's, and the same for both."""
+
+    def __init__(self, start: StartFiles, content: Content) -> None:
+        self._content = content
+        included = dict.fromkeys(filter(start.roles.is_test_file, content.files), "")
+        super().__init__(start, IgnoredAtStart(included, ""), _state_of(content))
+
+    def with_own_tests(self) -> Content:
+        return self._content
+
+    def _ignored_now(self) -> dict[str, str]:
+        return self._recorded.test_files
+
+    @cached_property
+    def _files(self) -> StartFiles:
+        return StartFiles(self._start.tree, self._now)
+
+    def _text(self, path: str) -> str:
+        return self._files.read([path]).get(path, "\0") if path in self._files.entries else ""
+
+
+def start_files(tree: Tree, snapshot: TreeState, tests: Sequence[NamedCommand]) -> StartFiles:
+    """`tests` are the project's test checks."""
+    return StartFiles(tree, snapshot, tests[0].test_files, " && ".join(test.run for test in tests))
+
+
+def changed_in_work_tree(
+    tree: Tree, start: StartSnapshot, now: TreeState, artifacts: Collection[str], tests: Sequence[NamedCommand]
+) -> ChangedTests:
+    """Where the start point recorded no ignored files, each counts as new."""
+    files = start_files(tree, (start.tests_from or start.snapshot).without(artifacts), tests)
+    return ChangedTests(files, start.ignored or IgnoredAtStart({}, include_patterns(tree.top)), now, artifacts)
+
+
+def changed_in_commit(content: Content, start: str, tests: Sequence[NamedCommand]) -> ChangedTests:
+    """`content` is a commit's, and `start` another commit."""
+    return _ChangedInCommit(start_files(content.tree, _state_of(of_commit(content.tree, start)), tests), content)
+
+
+def _state_of(commit: Content) -> TreeState:
+    return TreeState(commit.heads[""], {}, frozenset(), {folder: at for folder, at in commit.heads.items() if folder})
 
 
 def _is_file(entry: str | None) -> bool:

@@ -7,10 +7,11 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
-from policy.requirements import kind_of
+from policy.jobs.check_records import NamedCommand
+from policy.requirements import OLD_TESTS, TEST, kind_of
 from watcher.checks import PROJECT_FILE
 from watcher.checks.kinds.named import NAME
-from watcher.checks.requirements import FORMS, MAX_REQUIREMENT_CHARS, parse_requirement
+from watcher.checks.requirements import FORMS, KINDS, MAX_REQUIREMENT_CHARS, parse_requirement
 from watcher.config import parse_duration
 from watcher.errors import BadInput
 from watcher.files import read_regular
@@ -26,6 +27,7 @@ Value = TypeVar("Value")
 class NamedCheck(Struct, frozen=True):
     run: str
     timeout_seconds: float | None = None
+    results: str | None = None
 
 
 class Project(Struct, frozen=True):
@@ -33,6 +35,12 @@ class Project(Struct, frozen=True):
     require: tuple[str, ...]
     after_turn: tuple[str, ...]
     checks: dict[str, NamedCheck]
+    setup: str | None = None
+    test_files: tuple[str, ...] = ()
+
+    def command(self, name: str) -> NamedCommand:
+        one = self.checks[name]
+        return NamedCommand(name, one.run, self.top, one.timeout_seconds, one.results, self.setup, self.test_files)
 
 
 class _Fault(Exception):
@@ -56,9 +64,11 @@ def parse_project(text: str, top: Path) -> Project:
     """Raises BadInput, with the file, the key and the cause."""
     try:
         table = tomllib.loads(text)
-        _refuse_unknown_keys(table, ("require", "after_turn", "checks"))
+        _refuse_unknown_keys(table, ("require", "after_turn", "setup", "test_files", "checks"))
         checks = _checks(_typed("checks", table.get("checks", {}), dict[str, Any], "a table"))
-        return Project(str(top), _listed(table, "require", checks), _listed(table, "after_turn", checks), checks)
+        require, after_turn = _listed(table, "require", checks), _listed(table, "after_turn", checks)
+        setup = _setup(table, checks, (*require, *after_turn))
+        return Project(str(top), require, after_turn, checks, setup, _test_files(table))
     except (_Fault, ValueError, RecursionError) as error:
         raise BadInput(f"{top / PROJECT_FILE}: {error}. Mend that, then run `panewatch trust`.") from error
 
@@ -71,7 +81,7 @@ def _checks(table: dict[str, Any]) -> dict[str, NamedCheck]:
 
 def _check(name: str, value: object) -> NamedCheck:
     key = f"checks.{name}"
-    if name in ("require", "after_turn"):
+    if name in ("require", "after_turn") or (name == "test_files" and isinstance(value, list)):
         raise _Fault(key, "this key belongs above the line [checks]")
     if not NAME.fullmatch(name):
         raise _Fault(key, "a name starts with an ASCII letter or digit, and has up to 64 of those, `_`, `.` and `-`")
@@ -79,15 +89,48 @@ def _check(name: str, value: object) -> NamedCheck:
         raise _Fault(key, "that is a kind of --require, so the check needs another name")
     form = 'a command in quotes, or {run = "COMMAND", timeout = "2m"}'
     table = {"run": value} if isinstance(value, str) else _typed(key, value, dict[str, Any], form)
-    _refuse_unknown_keys(table, ("run", "timeout"), f"{key}.")
-    run = _typed(f"{key}.run", table.get("run", ""), str, "a command in quotes")
+    _refuse_unknown_keys(table, ("run", "timeout", "results"), f"{key}.")
+    run = _command(key, _typed(f"{key}.run", table.get("run", ""), str, "a command in quotes"))
+    seconds = _seconds(f"{key}.timeout", table["timeout"]) if "timeout" in table else None
+    return NamedCheck(run, seconds, _results(f"{key}.results", table["results"]) if "results" in table else None)
+
+
+def _command(key: str, run: str) -> str:
     if not run.strip():
         raise _Fault(key, "it has no command to run")
     if has_controls(run) or len(run) > MAX_REQUIREMENT_CHARS:
         raise _Fault(key, f"a command has no control characters, and at most {MAX_REQUIREMENT_CHARS} characters")
     if "\xa0" in run:
         raise _Fault(key, "it has a no-break space, which the shell does not take for a space")
-    return NamedCheck(run, _seconds(f"{key}.timeout", table["timeout"]) if "timeout" in table else None)
+    return run
+
+
+def _results(key: str, value: object) -> str:
+    from watcher.checks.results.run import parse_results
+
+    try:
+        return parse_results(_typed(key, value, str, 'a runner or a path in quotes, such as "pytest"'))
+    except BadInput as error:
+        raise _Fault(key, str(error)) from error
+
+
+def _setup(table: dict[str, Any], checks: dict[str, NamedCheck], listed: tuple[str, ...]) -> str | None:
+    if "setup" in table:
+        return _command("setup", _typed("setup", table["setup"], str, "a command in quotes"))
+    # A check may have that name, but one that nothing asks for is more likely the key in the wrong place.
+    if "setup" in checks and "setup" not in listed and OLD_TESTS in listed:
+        raise _Fault("checks.setup", "this key belongs above the line [checks]")
+    return None
+
+
+def _test_files(table: dict[str, Any]) -> tuple[str, ...]:
+    globs = _typed("test_files", table.get("test_files", ()), tuple[str, ...], 'a list of globs, such as ["spec/**"]')
+    if len(globs) > MAX_LISTED:
+        raise _Fault("test_files", f"it lists {len(globs)}, and the limit is {MAX_LISTED}")
+    for glob in globs:
+        if has_controls(glob) or len(glob) > MAX_REQUIREMENT_CHARS or not KINDS["keep"].accepts(glob):
+            raise _Fault("test_files", f"{glob[:80]!r} is no glob inside the work tree. Write one such as spec/**")
+    return globs
 
 
 def _seconds(key: str, value: object) -> float:
@@ -112,6 +155,8 @@ def _listed(table: dict[str, Any], key: str, checks: dict[str, NamedCheck]) -> t
             raise _Fault(key, f"{text[:80]!r} is not understood. Write one of: {FORMS}") from error
         if requirement.kind == "named" and text not in checks:
             raise _Fault(key, f"[checks] has no {text!r}")
+        if requirement.kind == OLD_TESTS and TEST not in checks:
+            raise _Fault(key, f"{OLD_TESTS} runs the check {TEST!r}, and [checks] has none of that name")
         spelled.append(requirement.text)
     return tuple(dict.fromkeys(spelled))
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from policy import requirements
 from policy.jobs.record import Job
-from watcher.checks.kinds import Kind, changes, check, command, commit, file, git_push, http, keep, named
+from watcher.checks.kinds import Kind, changes, check, command, commit, file, git_push, http, keep, named, old_tests
 from watcher.errors import BadInput
 from watcher.text import has_controls
 
@@ -19,6 +19,7 @@ KINDS: Mapping[requirements.Kind, Kind] = {
     "changes": changes.KIND,
     "commit": commit.KIND,
     "keep": keep.KIND,
+    "old-tests": old_tests.KIND,
     "git-push": git_push.KIND,
     "file": file.KIND,
     "http": http.KIND,

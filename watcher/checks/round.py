@@ -9,7 +9,7 @@ from policy.gate import rounds
 from policy.instants import Instant
 from policy.jobs.check_records import CheckHistory, CheckResult, Repeat, Round
 from policy.jobs.record import Job
-from policy.requirements import OF_THE_TREE, POLLED, kind_of, to_verify
+from policy.requirements import NEED_A_START, OF_THE_TREE, POLLED, kind_of, to_verify
 from watcher.checks.runner import CheckRunner
 from watcher.checks.workspace import Workspace
 from watcher.clock import Clock
@@ -98,7 +98,7 @@ class RoundRunner(CheckRunner):
         try:
             return self._workspace.look()
         except TreeUnreadable:
-            if any(kind_of(require) in OF_THE_TREE for require in self._required):
+            if any(kind_of(require) in NEED_A_START for require in self._required):
                 raise
             return None
         finally:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from policy.jobs.check_records import CheckResult
+from policy.requirements import to_verify
 from watcher.checks.requirements import claims
 from watcher.checks.workspace import Workspace
 from watcher.errors import BadInput
@@ -20,7 +21,7 @@ class CheckRunner:
     def in_order(self, require: Iterable[str]) -> list[CheckResult]:
         """The caller holds the workspace's turn. Raises Abandoned."""
         results = []
-        for one in require:
+        for one in to_verify(tuple(require)):
             results.append(result := self._result_of(one))
             if not self._lets_go_on(result):
                 break

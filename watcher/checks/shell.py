@@ -12,14 +12,16 @@ from threading import Event
 
 from msgspec import Struct
 
+from policy.gate.per_test import RunResults
 from policy.secrets import secrets_in
 from watcher.checks import CHECK_VARIABLE
-from watcher.checks.failures import Abandoned, CheckFailed
+from watcher.checks.failures import Abandoned, CheckFailed, Ending, refuse_full_disk
 from watcher.checks.output import kept_output, last_lines
 from watcher.checks.own_tree import for_own_tree
 from watcher.files import LockBusy, locked, make_private
 
 MAX_OUTPUT_BYTES = 64 << 20
+_TOO_MUCH_OUTPUT = f"more than {MAX_OUTPUT_BYTES >> 20} MB of output"
 _TERM_SECONDS = 2.0
 _POLL_SECONDS = 0.02
 # It reads a pipe of ours, so it goes on only if we die without ending the command ourselves.
@@ -37,16 +39,16 @@ class Shell:
     def __init__(self, locks: Path, environ: Mapping[str, str], limits: Limits) -> None:
         self.environ, self.limits, self.abandoned = environ, limits, Event()
         self.waited_seconds = 0.0
-        self._locks, self._takes_slots = locks, True
+        self._locks, self._runs_checks = locks, True
 
     @contextmanager
     def outside_slots(self) -> Iterator[None]:
         """For a command that is no check: it neither waits for one of the `max_checks` places, nor takes one."""
-        self._takes_slots = False
+        self._runs_checks = False
         try:
             yield
         finally:
-            self._takes_slots = True
+            self._runs_checks = True
 
     @contextmanager
     def holding(self, *names: str) -> Iterator[None]:
@@ -65,21 +67,58 @@ class Shell:
             return True
         return False
 
-    def run(self, command: str, cwd: str, log: Path, timeout_seconds: float | None = None) -> None:
-        """Raises CheckFailed."""
+    def run(
+        self,
+        command: str,
+        cwd: str,
+        log: Path,
+        timeout_seconds: float | None = None,
+        *,
+        results: str | None = None,
+        environ: Mapping[str, str] | None = None,
+        secrets: Mapping[str, str] = {},
+    ) -> RunResults | None:
+        """Gives its tests, if `results` says how to read them. Raises CheckFailed.
+
+        `environ` takes the place of this shell's. `secrets` are hidden besides those of the environment.
+        """
         make_private(log.parent)
-        command, environ = for_own_tree(command, cwd, self.environ)
+        command, environ = for_own_tree(command, cwd, self.environ) if environ is None else (command, environ)
+        secrets = {**secrets, **secrets_in(environ)}
         slots = (f"check-slot-{number}" for number in range(self.limits.max_checks))
-        with self.holding(*slots) if self._takes_slots else nullcontext():
-            self._run(("/bin/sh", "-c", command), cwd, environ, timeout_seconds, log)
+
+        def run(command: str, environ: Mapping[str, str]) -> Ending:
+            return self._run(("/bin/sh", "-c", command), cwd, environ, timeout_seconds, log, secrets, bool(results))
+
+        try:
+            with self.holding(*slots) if self._runs_checks else nullcontext():
+                if results:
+                    from watcher.checks.results.judged import run_tests
+
+                    return run_tests(run, results, command, environ, cwd, log, secrets)
+                # With CI set, no runner waits in watch mode.
+                run(command, {**environ, "CI": "1"} if self._runs_checks else environ).raise_if_failed()
+        except CheckFailed:
+            refuse_full_disk(cwd, log.parent, environ.get("TMPDIR") or "/tmp")
+            raise
+        return None
 
     def output_of(self, argv: Sequence[str], cwd: str) -> str:
         """As it was printed, so never to be stored or shown. Raises CheckFailed."""
-        return self._run(argv, cwd, self.environ, None, None)
+        ending = self._run(argv, cwd, self.environ, None, None, secrets_in(self.environ), True)
+        ending.raise_if_failed()
+        return ending.output.decode(errors="replace")
 
     def _run(
-        self, argv: Sequence[str], cwd: str, environ: Mapping[str, str], seconds: float | None, log: Path | None
-    ) -> str:
+        self,
+        argv: Sequence[str],
+        cwd: str,
+        environ: Mapping[str, str],
+        seconds: float | None,
+        log: Path | None,
+        secrets: Mapping[str, str],
+        wants_output: bool,
+    ) -> Ending:
         environ, nothing = {**environ, "GIT_TERMINAL_PROMPT": "0", CHECK_VARIABLE: "1"}, subprocess.DEVNULL
         # The file has no name, so its secrets are gone even if we are killed.
         with tempfile.TemporaryFile(dir=log and log.parent) as file:
@@ -92,29 +131,28 @@ class Shell:
                 raise CheckFailed(f"it cannot be started: {error}", exit_code=126) from error
             try:
                 with _ended_with_us(process):
-                    ending = self._await(process, output, seconds or self.limits.timeout_seconds)
+                    stopped = self._await(process, output, seconds or self.limits.timeout_seconds)
             finally:
-                kept = kept_output(output, secrets_in(environ))
+                kept = kept_output(output, secrets)
                 if log:
                     log.touch(0o600)
                     log.write_text(kept, encoding="utf-8")
-            if ending:
-                tail = last_lines(kept)
-                said = f"{ending}:{chr(10) if chr(10) in tail else ' '}{tail}" if tail else ending
-                raise CheckFailed(said, process.returncode, str(log) if log else None)
-            return "" if log else os.pread(output, MAX_OUTPUT_BYTES, 0).decode(errors="replace")
+            size = os.fstat(output).st_size
+            printed = os.pread(output, min(size, MAX_OUTPUT_BYTES), 0) if wants_output else b""
+        stopped = stopped or (_TOO_MUCH_OUTPUT if wants_output and size > MAX_OUTPUT_BYTES else None)
+        return Ending(process.returncode, stopped, last_lines(kept), str(log) if log else None, printed)
 
     def _await(self, process: "subprocess.Popen[bytes]", output: int, seconds: float) -> str | None:
-        """How it failed, if it did."""
+        """Why it must be stopped, if it does not end by itself."""
         give_up = time.monotonic() + seconds
-        while (code := process.poll()) is None:
+        while process.poll() is None:
             if self.abandoned.wait(_POLL_SECONDS):
                 raise Abandoned
             if time.monotonic() > give_up:
                 return f"no result after {seconds:g} s"
             if os.fstat(output).st_size > MAX_OUTPUT_BYTES:
-                return f"more than {MAX_OUTPUT_BYTES >> 20} MB of output"
-        return f"exit {code}" if code else None
+                return _TOO_MUCH_OUTPUT
+        return None
 
 
 @contextmanager

@@ -1,9 +1,14 @@
 """The one way to take a start point, for a job or for a turn."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from policy.gate.old_test_results import checks_that_test
+from policy.jobs.check_records import NamedCommand
+from policy.requirements import OLD_TESTS
 from watcher.checks.requirements import side_effects
 from watcher.checks.workspace import without_artifacts
 from watcher.errors import BadInput
@@ -19,22 +24,32 @@ def take_start(
     cwd: str,
     environ: Mapping[str, str],
     require: tuple[str, ...],
+    commands: Iterable[NamedCommand] = (),
     objects: Path | None = None,
     failed: StartSnapshot | None = None,
     same_job: bool = False,
+    for_turn: bool = False,
 ) -> StartSnapshot | None:
-    """None outside a git work tree. Raises TreeUnreadable.
+    """None outside a git work tree. Raises TreeUnreadable, and BadInput for a job's `keep:` that matches nothing.
 
-    A job gives a folder for `objects`, and gets BadInput for a `keep:` that matches nothing; a turn fails that check.
-    `keep:` goes on comparing with the start point of `failed` work, which may have broken it.
+    `objects` is the folder for copies of the uncommitted files. `keep:` and `old-tests` go on comparing with the start
+    point of `failed` work, which may have broken them.
     """
     if (top := find_top(cwd)) is None:
         return None
-    tree = Tree(top, starts.git_environ(environ), root.path)
-    state = without_artifacts(root, tree, objects)
-    kept = dict(failed.kept) if failed and failed.top == top else {}
+    tree = Tree(top, starts.git_environ(environ), root.path, str(objects) if objects else None)
+    state, failed = without_artifacts(root, tree, objects), failed if failed and failed.top == top else None
+    kept = dict(failed.kept) if failed else {}
     for glob in (one.target for one in side_effects(require) if one.kind == "keep" and one.target not in kept):
-        with suppress(*(() if objects else (BadInput,))):
+        with suppress(BadInput) if for_turn else nullcontext():
             kept[glob] = starts.kept_files(tree, state, glob, cwd)
     # A person is told to clear a failed task's tree, perhaps with a stash, which must not hold that task's next job.
-    return starts.take(tree, state, kept, objects, failed if same_job else None)
+    failed = failed if same_job else None
+    start = starts.take(tree, state, kept, objects, failed)
+    if OLD_TESTS not in require:
+        return start
+    if failed:
+        return replace(start, ignored=failed.ignored, tests_from=failed.tests_from or failed.snapshot)
+    from watcher.checks.old_tests import start_files
+
+    return replace(start, ignored=start_files(tree, state, checks_that_test(commands)).record_ignored())

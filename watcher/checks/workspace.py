@@ -1,26 +1,41 @@
 """Where checks run: a folder, its work tree if it has one, and what to compare that with."""
 
+import errno
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from blake3 import blake3
 from msgspec.structs import replace
 
+from policy.gate.old_test_results import checks_that_test
+from policy.gate.per_test import RunResults
 from policy.jobs.check_records import CheckResult, NamedCommand
-from policy.requirements import OF_THE_TREE
+from policy.requirements import OF_THE_TREE, OLD_TESTS
+from policy.secrets import secrets_in
+from watcher.checks.env_files import secrets_near
 from watcher.checks.failures import CheckFailed
+from watcher.checks.named_run import log_path, run_named
 from watcher.checks.own_work import unfinished_work
 from watcher.checks.requirements import KINDS, parse_requirement
 from watcher.checks.shell import Shell
+from watcher.errors import StorageError
 from watcher.git.artifacts import CheckArtifacts
 from watcher.git.command import TreeUnreadable, find_top
 from watcher.git.snapshot import Changes, Tree, TreeState, fingerprint
 from watcher.git.start_point import StartSnapshot
 from watcher.registry.root import Root
 from watcher.text import printable
+
+# What `old-tests` needs is slow to import, and most commands never run it.
+if TYPE_CHECKING:
+    from watcher.checks.clean_tree.commands import CleanCommands
+    from watcher.checks.old_tests import ChangedTests
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def tree_key(folder: str) -> str:
@@ -55,7 +70,8 @@ class Workspace:
         """From the start point to the latest look, artifacts aside."""
         self.moved_to: str | None = None
         """Another work tree, if the agent has gone there."""
-        self._key, self._logs = tree_key(cwd), logs
+        self.excused_tests: Collection[str] = ()
+        self._key, self.logs = tree_key(cwd), logs
         self._artifact_store = CheckArtifacts(root.trees, self._key, start.top if start else cwd)
         self._seen: TreeState | None = None
 
@@ -96,26 +112,65 @@ class Workspace:
     def verify(self, require: str, claim: str = "") -> CheckResult:
         """`claim` is the seal's evidence for it. Raises Abandoned and TreeUnreadable."""
         requirement = parse_requirement(require)
-        kind, failure, began = KINDS[requirement.kind], None, time.monotonic() - self.shell.waited_seconds
-        try:
-            if self.moved_to and kind.evidence is None:
-                raise CheckFailed(f"the agent has moved to {self.moved_to}, but the job is checked in {self.cwd}")
-            kind.verify(requirement.target, claim, self)
-        except CheckFailed as error:
-            failure = error
-        except OSError as error:
-            failure = CheckFailed(str(error))
-        seconds = 0.0 if requirement.kind in OF_THE_TREE else time.monotonic() - self.shell.waited_seconds - began
-        result = CheckResult(require, not failure, seconds=round(seconds, 3))
-        if failure is None:
-            return result
-        return replace(result, output=printable(str(failure)), exit_code=failure.exit_code, log=failure.log)
+        kind = KINDS[requirement.kind]
+        if self.moved_to and kind.evidence is None:
+            why = f"the agent has moved to {self.moved_to}, but the job is checked in {self.cwd}"
+            return CheckFailed(why).as_result(require)
+        result = self.result_of(require, lambda: kind.verify(requirement.target, claim, self))
+        return replace(result, seconds=0.0) if requirement.kind in OF_THE_TREE else result
 
-    def run(self, command: str, cwd: str | None = None, timeout_seconds: float | None = None) -> None:
-        """Raises CheckFailed. What it leaves untracked is an artifact from then on."""
-        log = Path(f"{self._logs}-{blake3(os.fsencode(command)).hexdigest(4)}.log")
+    def result_of(self, require: str, step: Callable[[], CheckResult | None]) -> CheckResult:
+        """A step that gives no result has passed."""
+        began = time.monotonic() - self.shell.waited_seconds
+        try:
+            result = step() or CheckResult(require, True)
+        except CheckFailed as failure:
+            result = failure.as_result(require)
+        except StorageError as error:
+            result = CheckFailed(str(error), cause="storage").as_result(require)
+        except OSError as error:
+            result = CheckFailed(str(error), cause="storage" if error.errno in _NO_ROOM else None).as_result(require)
+        return replace(result, seconds=round(time.monotonic() - self.shell.waited_seconds - began, 3))
+
+    def run(
+        self,
+        command: str,
+        cwd: str | None = None,
+        timeout_seconds: float | None = None,
+        results: str | None = None,
+        environ: Mapping[str, str] | None = None,
+    ) -> RunResults | None:
+        """As `Shell.run`. What it leaves untracked is an artifact from then on."""
+        log, secrets = log_path(self.logs, command), secrets_near(self.cwd, self.tree)
         with self._noting_artifacts():
-            self.shell.run(command, cwd or self.cwd, log, timeout_seconds)
+            return self.shell.run(
+                command, cwd or self.cwd, log, timeout_seconds, results=results, environ=environ, secrets=secrets
+            )
+
+    def run_named(self, name: str) -> CheckResult:
+        return run_named(self, self.commands[name])
+
+    def old_tests(self) -> CheckResult:
+        """Once the test checks have passed here."""
+        from watcher.checks.old_tests_run import run_old_tests
+
+        tests = checks_that_test(self.commands.values())
+        changed = self._changed_tests(tests)
+        if not changed.paths:
+            return CheckResult(OLD_TESTS, True)
+        secrets = secrets_in(self.shell.environ) | secrets_near(self.cwd, self.tree)
+        with self._open_clean_tree(tests[0].setup) as clean:
+            return run_old_tests(clean, changed, tests, self.logs, self.excused_tests, secrets)
+
+    def _changed_tests(self, tests: list[NamedCommand]) -> "ChangedTests":
+        from watcher.checks.old_tests import changed_in_work_tree
+
+        return changed_in_work_tree(*self.compared(), self.artifacts, tests)
+
+    def _open_clean_tree(self, setup: str | None) -> "AbstractContextManager[CleanCommands]":
+        from watcher.checks.clean_tree.commands import clean_commands
+
+        return clean_commands(self.cwd, self.shell, setup)
 
     @contextmanager
     def _noting_artifacts(self) -> Iterator[None]:

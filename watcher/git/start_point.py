@@ -26,6 +26,13 @@ class KeptFile(Struct, frozen=True):
     """What HEAD may hold for it: what it held, or the file as it lay uncommitted."""
 
 
+class IgnoredAtStart(Struct, frozen=True):
+    """What `old-tests` needs of a start point beside its snapshot, since git knows nothing of it."""
+
+    test_files: dict[str, str]
+    include_patterns: str
+
+
 class StartSnapshot(Struct, frozen=True):
     top: str
     environ: dict[str, str]
@@ -38,6 +45,9 @@ class StartSnapshot(Struct, frozen=True):
     """By the folder of each repository, as in `TreeState.heads`. Release 0.2 noted none."""
     saved: str | None = None
     """The folder with our copy of its objects."""
+    ignored: IgnoredAtStart | None = None
+    tests_from: TreeState | None = None
+    """The earlier start point that has the old tests, after an iteration that failed."""
 
     @classmethod
     def at(cls, top: str, environ: dict[str, str], head: str | None) -> "StartSnapshot":

@@ -44,6 +44,7 @@ def job_workspace(context: Context, job: Job, shell: Shell) -> Workspace:
     logs = root.proofs / job.job_id / str(job.attempt_id)
     start, artifacts = start_of(root, job), proof.check_history.artifacts
     workspace = Workspace(root, job.binding.cwd, shell, logs, start, proof.commands, artifacts)
+    workspace.excused_tests = proof.excused_tests
     if start:
         pid = job.binding.capabilities.session_pid or job.binding.generation.agent.pid
         workspace.moved_to = _other_work_tree(context.kernel.cwd(pid), start.top)

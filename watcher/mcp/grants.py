@@ -17,7 +17,7 @@ from watcher.text import has_controls, one_line
 
 # git-push is left out: git runs whatever the workspace's own config names, and REMOTE may be any address.
 # A name is only ever looked up in the copy that a person trusted.
-_HARMLESS_CHECKS = ("report", "file", "changes", "commit", "keep", "named")
+_HARMLESS_CHECKS = ("report", "file", "changes", "commit", "keep", "old-tests", "named")
 
 
 class Grants(Struct, frozen=True):

@@ -2,7 +2,8 @@
 
 import pytest
 
-from policy.gate.per_test import CaseResult, Counts, LostTests, RunResults, lost_tests, why_failed
+from policy.gate.per_test import CaseResult, RunResults, lost_tests, why_failed
+from policy.jobs.check_records import Counts, LostTests
 
 
 def run(**outcomes):

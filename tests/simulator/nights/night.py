@@ -56,7 +56,7 @@ class Backlog(msgspec.Struct, frozen=True):
 
 
 class _TaskShell(CheckShell):
-    def run(self, command, cwd, log, timeout_seconds=None):
+    def run(self, command, cwd, log, timeout_seconds=None, **_):
         night, (step, how) = self._world, command.split()
         with night.referee.running(self.environ["MAM_TASK"], step, cwd):
             night.moment()

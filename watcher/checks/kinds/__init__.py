@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 if TYPE_CHECKING:
-    from policy.jobs.check_records import NamedCommand
+    from policy.jobs.check_records import CheckResult
     from watcher.checks.shell import Shell
     from watcher.git.snapshot import Changes, Tree, TreeState
     from watcher.git.start_point import StartSnapshot
@@ -15,12 +15,15 @@ class WorkspaceView(Protocol):
 
     cwd: str
     shell: "Shell"
-    commands: dict[str, "NamedCommand"]
     changes: "Changes"
 
     def compared(self) -> tuple["Tree", "StartSnapshot", "TreeState"]: ...
 
-    def run(self, command: str, cwd: str | None = None, timeout_seconds: float | None = None) -> None: ...
+    def run(self, command: str) -> object: ...
+
+    def run_named(self, name: str) -> "CheckResult": ...
+
+    def old_tests(self) -> "CheckResult": ...
 
 
 class Kind(NamedTuple):
@@ -29,7 +32,7 @@ class Kind(NamedTuple):
     """Whether this text may follow the colon."""
     instruction: Callable[[str], str]
     """For the footer."""
-    verify: Callable[[str, str, WorkspaceView], None]
-    """Given the target and the seal's evidence. Raises CheckFailed."""
+    verify: Callable[[str, str, WorkspaceView], "CheckResult | None"]
+    """Given the target and the seal's evidence. It raises CheckFailed, or gives a result; with none, it has passed."""
     evidence: Callable[[str, str], str] | None = None
     """Given the target and the job's folder. It may run in a sandbox, so no network and no declared command."""

@@ -5,7 +5,8 @@ from xml.etree.ElementTree import ParseError
 
 from junitparser import JUnitXml, JUnitXmlError, Skipped, TestCase, TestSuite
 
-from policy.gate.per_test import CaseResult, Counts, RunResults, with_totals
+from policy.gate.per_test import CaseResult, RunResults, with_totals
+from policy.jobs.check_records import Counts
 from watcher.checks.results import MAX_RESULTS_BYTES, ResultsUnreadable
 from watcher.files import read_regular
 from watcher.text import one_line
@@ -22,12 +23,12 @@ def stamp(path: Path) -> Stamp | None:
     return status.st_ino, status.st_mtime_ns
 
 
-def read(path: Path, before: Stamp | None, exit_code: int, worked_before: bool) -> RunResults:
+def read(path: Path, before: Stamp | None, exit_code: int) -> RunResults:
     now = stamp(path)
     if now in (None, before):
         # A command that fails, as on a compiler's error, may never come to write it.
-        if exit_code or worked_before:
-            return RunResults(ended_early=not exit_code)
+        if exit_code:
+            return RunResults()
         state = "is missing" if now is None else "is left from an earlier run"
         raise ResultsUnreadable(
             f"the JUnit file {path} {state}. Have the command write it, or mend `results` in the project's file."

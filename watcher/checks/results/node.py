@@ -3,7 +3,8 @@
 import re
 from functools import partial
 
-from policy.gate.per_test import Counts, RunResults
+from policy.gate.per_test import RunResults
+from policy.jobs.check_records import Counts
 from watcher.checks.results import Runner
 from watcher.checks.results.journal import with_node_hook
 

@@ -1,6 +1,5 @@
 """One run of a check that has `results`: what to start, and then what it showed."""
 
-import os
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from policy.gate.per_test import CaseResult, RunResults, why_failed
+from policy.gate.per_test import CaseResult, RunResults
 from watcher.checks.results import (
     MAX_RESULTS_BYTES,
     Launch,
@@ -25,7 +24,7 @@ from watcher.checks.results import (
     vitest,
 )
 from watcher.errors import BadInput
-from watcher.files import make_private, read_regular
+from watcher.files import make_private
 from watcher.text import has_controls, one_line, printable, strip_escapes
 
 RUNNERS: dict[str, Runner] = {
@@ -37,7 +36,6 @@ RUNNERS: dict[str, Runner] = {
     "go": go.RUNNER,
     "cargo": cargo.RUNNER,
 }
-_FULL_BELOW_BYTES = 1 << 20
 _KEPT_MESSAGE_CHARS = 2000
 
 
@@ -80,42 +78,26 @@ def prepare_run(results: str, command: str, environ: Mapping[str, str], cwd: Pat
     return PreparedRun(launch.command, launch.environ, results, cwd, folder, before)
 
 
-def read_results(run: PreparedRun, exit_code: int, output: Path, worked_before: bool = False) -> RunResults:
-    """`worked_before`: this command is known to give results at the start point. Raises ResultsUnreadable."""
-    places = (run.cwd, run.scratch, output.parent)
-    try:
-        results = _read(run, exit_code, output, worked_before)
-    except ResultsUnreadable:
-        _refuse_full_disk(places)
-        raise
-    if why_failed(results, exit_code):
-        _refuse_full_disk(places)
+def read_results(run: PreparedRun, exit_code: int, output: bytes) -> RunResults:
+    """Raises ResultsUnreadable."""
+    results = _read(run, exit_code, output)
     return msgspec.structs.replace(results, cases=tuple(map(_printable, results.cases)))
 
 
-def _read(run: PreparedRun, exit_code: int, output: Path, worked_before: bool) -> RunResults:
+def _read(run: PreparedRun, exit_code: int, output: bytes) -> RunResults:
+    if run.results not in RUNNERS:
+        return junit.read(run.cwd / run.results, run.junit_before, exit_code)
     try:
-        if run.results not in RUNNERS:
-            return junit.read(run.cwd / run.results, run.junit_before, exit_code, worked_before)
         recorded = journal.read(run.scratch)
-        if recorded.cases or recorded.ended_early:
-            return recorded
-        text = read_regular(output, MAX_RESULTS_BYTES).decode(errors="replace")
     except OSError as error:
         raise ResultsUnreadable(
             f"cannot read the results of the tests: {error.strerror}. They must be in a file of up to "
             f"{MAX_RESULTS_BYTES >> 20} MB. Have the command write less, or mend `results` in the project's file."
         ) from error
-    return RUNNERS[run.results].read_output(strip_escapes(text).replace("\x1b(B", "").replace("\r\n", "\n"))
-
-
-def _refuse_full_disk(places: tuple[Path, ...]) -> None:
-    for place in filter(os.path.exists, places):
-        disk = os.statvfs(place)
-        if (disk.f_blocks and disk.f_bavail * disk.f_frsize < _FULL_BELOW_BYTES) or (
-            disk.f_files and not disk.f_favail
-        ):
-            raise ResultsUnreadable(f"the disk that holds {place} is full, so the tests show nothing. Free some space.")
+    if recorded.cases or recorded.ended_early:
+        return recorded
+    text = strip_escapes(output.decode(errors="replace"))
+    return RUNNERS[run.results].read_output(text.replace("\x1b(B", "").replace("\r\n", "\n"))
 
 
 def _printable(case: CaseResult) -> CaseResult:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from policy.gate.per_test import Counts
+from policy.jobs.check_records import Counts
 
 _OUTCOMES = {
     **dict.fromkeys(("passed", "xpassed"), "passed"),

@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from policy.gate.per_test import CaseResult, Counts, Outcome, RunResults, with_totals
+from policy.gate.per_test import CaseResult, Outcome, RunResults, with_totals
+from policy.jobs.check_records import Counts
 from watcher.checks.results import Launch, Runner
 
 _SUMMARY = re.compile(r"^Ran (\d{1,9}) tests? in [\d.]+s\n\n(OK|FAILED|NO TESTS RAN)(?: \((.*)\))?$", re.MULTILINE)

@@ -2,9 +2,11 @@
 
 from concurrent.futures import wait
 from contextlib import suppress
+from pathlib import Path
 from threading import BoundedSemaphore
 
 from policy.panes.last_turn import CheckState
+from policy.requirements import OLD_TESTS, to_verify
 from watcher.agents.discovery import Agent
 from watcher.checks.failures import Abandoned
 from watcher.checks.project import trusted_project
@@ -14,6 +16,8 @@ from watcher.checks.start import take_start
 from watcher.checks.workspace import Workspace
 from watcher.context import Context
 from watcher.errors import PanewatchError
+from watcher.files import make_private
+from watcher.git import disk
 from watcher.git.command import TreeUnreadable
 from watcher.git.start_point import StartSnapshot
 from watcher.judging.workspaces import new_shell
@@ -64,7 +68,7 @@ class _TurnCheck:
             self.outcome = "failed", f"The checks after your turn could not run: {why}"
 
     def _follow(self, project: Project, before: StartSnapshot | None) -> None:
-        require = project.after_turn
+        require = to_verify(project.after_turn)
         # An agent that has gone to another work tree left nothing there to compare with.
         before = before if before and before.top == project.top else None
         with _LOOKS_AT_ONCE:
@@ -72,14 +76,24 @@ class _TurnCheck:
                 self.start = before
                 return
             try:
-                self.start = take_start(self._root, self._cwd, self.shell.environ, require)
+                self.start = self._take_start(project, require, is_first=before is None)
             except TreeUnreadable as error:
                 self._warn(f"what a turn changes cannot be told, so each is checked: {error}")
         if self._checks:
             self._check(project, before, self.start)
 
+    def _take_start(self, project: Project, require: tuple[str, ...], is_first: bool) -> StartSnapshot | None:
+        """`old-tests` needs copies of the uncommitted files."""
+        objects = Path(f"{self._logs}-objects") if OLD_TESTS in require else None
+        if objects and is_first:
+            disk.remove(str(objects))
+        if objects:
+            make_private(objects)
+        commands = named_commands(project, require, self._cwd)
+        return take_start(self._root, self._cwd, self.shell.environ, require, commands, objects, for_turn=True)
+
     def _check(self, project: Project, before: StartSnapshot | None, now: StartSnapshot | None) -> None:
-        require, head = project.after_turn, now.snapshot.head if now else None
+        require, head = to_verify(project.after_turn), now.snapshot.head if now else None
         # A commit after a failure accepts the change. Else `keep:` could never pass again.
         if self.unproven and self.failed_on not in (None, head):
             before = None
@@ -138,7 +152,7 @@ class AfterTurn:
             logs = checking.logs_of(self._context, pane)
             with suppress(OSError):
                 for log in logs.parent.glob(f"{logs.name}-*"):
-                    log.unlink()
+                    disk.remove(str(log))
 
     def collect(self) -> set[str]:
         """The panes whose check has moved on since the last call."""

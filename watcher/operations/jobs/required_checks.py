@@ -3,6 +3,7 @@
 from policy.jobs.check_records import NamedCommand, Requirements
 from policy.jobs.options import WHOLE_FILE, JobOptions, own_requirements, required, required_after_trust
 from policy.jobs.record import Job
+from policy.requirements import OLD_TESTS, TEST, to_verify
 from watcher.checks.project import refuse_lost_trust, refuse_untrusted, trusted_project
 from watcher.checks.project_file import Project
 from watcher.checks.workspace import tree_key
@@ -67,7 +68,9 @@ def _requirements(
 ) -> Requirements:
     """A check that the job still requires keeps its `earlier` command if the project no longer has one."""
     checks = project.checks if project else {}
-    gone = tuple(command for command in earlier if command.name in require and command.name not in checks)
-    named = tuple(text for text in require if text not in {command.name for command in gone})
+    wanted = to_verify(require)
+    gone = tuple(command for command in earlier if command.name in wanted and command.name not in checks)
+    kept = {command.name for command in gone}
+    named = tuple(text for text in wanted if text not in kept and not (text == OLD_TESTS and TEST in kept))
     of_project = tuple(text for text in require if text not in own)
     return Requirements(require, of_project, named_commands(project, named, cwd) + gone)

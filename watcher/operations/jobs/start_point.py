@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from policy.jobs.check_records import CheckHistory, CheckRecord, NamedCommand, StartPoint
 from policy.jobs.record import Job
-from policy.requirements import OF_THE_TREE
+from policy.requirements import NEED_A_START, OLD_TESTS, TEST
 from watcher.agents import launch
 from watcher.agents.catalog import session_variables
 from watcher.agents.discovery import AGENT_VARIABLE, SESSION_VARIABLE, Agent
@@ -50,14 +50,18 @@ def agent_start(context: Context, agent: Agent) -> AgentStart:
 def named_commands(project: Project | None, require: tuple[str, ...], cwd: str) -> tuple[NamedCommand, ...]:
     names = [one.target for one in side_effects(require) if one.kind == "named"]
     checks = project.checks if project else {}
+    if OLD_TESTS in require and TEST not in checks:
+        raise BadInput(
+            f"{OLD_TESTS} runs the project's `{TEST}` check, and the project in {cwd} has no trusted one. "
+            "Run `panewatch init` there."
+        )
     if unknown := [name for name in names if name not in checks]:
         known = f"It has: {', '.join(checks)}" if checks else "Run `panewatch init` or `panewatch trust` there"
         raise BadInput(
             f"--require {unknown[0]!r} is not understood: it is no kind of check, and the project in {cwd} has no "
             f"trusted check of that name. {known}, or write check:CMD."
         )
-    top = project.top if project else cwd
-    return tuple(NamedCommand(name, checks[name].run, top, checks[name].timeout_seconds) for name in names)
+    return tuple(project.command(name) for name in names) if project else ()
 
 
 def fresh_proof(
@@ -69,12 +73,12 @@ def fresh_proof(
     failed: Job | None = None,
 ) -> CheckRecord:
     """With a new start point. `failed` is the job whose work it takes over."""
-    needing = [one.text for one in side_effects(require) if one.kind in OF_THE_TREE]
+    needing = [one.text for one in side_effects(require) if one.kind in NEED_A_START]
     top, start = find_top(cwd), None
     if top is None and needing:
         raise BadInput(f"nothing was sent: {needing[0]} needs a git work tree, and {cwd} is in none. Run `git init`.")
     try:
-        start = _save_start(context.root, attempt, require, cwd, failed) if top else None
+        start = _save_start(context.root, attempt, require, cwd, commands, failed) if top else None
     except TreeUnreadable as error:
         if needing:
             raise Refused(f"nothing was sent: {needing[0]} needs a start point, but {error}") from error
@@ -86,7 +90,9 @@ def carried_proof(job: Job) -> CheckRecord:
     """For the next attempt at the same work, in the same tree."""
     proof = job.proof
     history = CheckHistory(artifacts=proof.check_history.artifacts)
-    return CheckRecord(proof.declared, proof.start, proof.commands, proof.at_start, history)
+    return CheckRecord(
+        proof.declared, proof.start, proof.commands, proof.at_start, history, excused_tests=proof.excused_tests
+    )
 
 
 def with_start_of(context: Context, failed: Job, job_id: str, proof: CheckRecord) -> CheckRecord:
@@ -121,10 +127,15 @@ def _copy_if_new(source: str, target: str) -> None:
 
 
 def _save_start(
-    root: Root, attempt: tuple[str, int], require: tuple[str, ...], cwd: str, failed: Job | None
+    root: Root,
+    attempt: tuple[str, int],
+    require: tuple[str, ...],
+    cwd: str,
+    commands: tuple[NamedCommand, ...],
+    failed: Job | None,
 ) -> StartPoint | None:
     earlier, same_job = start_of(root, failed) if failed else None, bool(failed and failed.job_id == attempt[0])
-    if start := take_start(root, cwd, os.environ, require, objects_of(root, attempt[0]), earlier, same_job):
+    if start := take_start(root, cwd, os.environ, require, commands, objects_of(root, attempt[0]), earlier, same_job):
         starts.save(start_path(root, *attempt), start)
     return StartPoint(start.top, start.snapshot.head, attempt[1]) if start else None
 

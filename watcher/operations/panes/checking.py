@@ -7,10 +7,9 @@ from typing import Literal, Self
 
 from msgspec import Struct
 
-from policy.gate.watch_state import CANNOT_RUN_CODES
-from policy.jobs.check_records import CheckResult
+from policy.jobs.check_records import CheckResult, Counts, FailureCause, is_the_operators
 from policy.recovery.remedies import MEND_THE_CAUSE, OUTPUT_IS_DATA
-from policy.requirements import OF_THE_TREE, kind_of
+from policy.requirements import NEED_A_START, kind_of, to_verify
 from watcher.agents.keyboard import check_agent
 from watcher.checks.project import trusted_project
 from watcher.checks.requirements import side_effects
@@ -41,16 +40,19 @@ class PrintedTurnCheck(Struct, frozen=True):
     log: str | None
     command: str | None
     """What a name stands for."""
+    tests: Counts | None
+    cause: FailureCause | None
 
     @classmethod
     def of(cls, one: CheckResult, workspace: Workspace) -> Self:
         result: Literal["passed", "failed"] = "passed" if one.passed else "failed"
         command = workspace.commands[one.require].run if one.require in workspace.commands else None
-        return cls(one.require, result, one.seconds, one.output or None, one.exit_code, one.log, command)
+        output = one.output or None
+        return cls(one.require, result, one.seconds, output, one.exit_code, one.log, command, one.tests, one.cause)
 
     @property
     def is_the_agents_to_mend(self) -> bool:
-        return self.exit_code not in CANNOT_RUN_CODES
+        return not is_the_operators(self.exit_code, self.cause)
 
     @property
     def as_prompt(self) -> str:
@@ -109,7 +111,7 @@ def _chosen(root: Root, cwd: str, asked: Sequence[str], warn: Callable[[str], No
 
 
 def without_comparisons(require: Sequence[str]) -> tuple[str, ...]:
-    return tuple(one for one in require if kind_of(one) not in OF_THE_TREE)
+    return tuple(one for one in to_verify(tuple(require)) if kind_of(one) not in NEED_A_START)
 
 
 def logs_of(context: Context, pane: str) -> Path:

@@ -1,11 +1,9 @@
 """A JUnit file that the command writes, and the faults that are the user's to mend."""
 
-import subprocess
-import sys
-
 import pytest
 
-from policy.gate.per_test import CaseResult, Counts, why_failed
+from policy.gate.per_test import CaseResult, why_failed
+from policy.jobs.check_records import Counts
 from tests.support.repos import write
 from tests.support.runners import SAMPLES, run_check
 from watcher.checks.results import MAX_RESULTS_BYTES, ResultsUnreadable
@@ -63,12 +61,6 @@ def test_a_bad_file_is_the_users_to_mend(command, cause, top):
         run_check("out.xml", command, top)
 
 
-def test_where_the_command_is_known_to_write_the_file_its_absence_means_an_early_end(top):
-    write(SAMPLES["pytest"].write(top, load="os._exit(0)"), {"out.xml": SOUND})
-    results, code = run_check("out.xml", "pytest --junitxml out.xml", top, worked_before=True)
-    assert (code, results.cases, results.ended_early) == (0, (), True)
-
-
 def test_a_command_that_fails_before_it_writes_is_an_ordinary_failure(top):
     assert "exit 2" in why_failed(*run_check("out.xml", "exit 2", top))
 
@@ -82,17 +74,3 @@ def test_results_is_a_runner_or_an_xml_file():
 def test_a_scratch_folder_that_cannot_be_made_is_the_users_to_mend(top):
     with pytest.raises(ResultsUnreadable, match="free space"):
         prepare_run("pytest", "pytest", {}, top, top / "sound" / "scratch")
-
-
-def test_a_full_disk_is_the_users_to_mend(top):
-    private = ["sh", "-c", 'unshare --map-root-user --mount sh -c "$0" "$@"']
-    mount = 'mount -t tmpfs -o size=2m none "$0"'
-    if subprocess.run([*private, mount, top], capture_output=True).returncode:
-        pytest.skip("this machine allows no small file system of our own")
-    check = (
-        "import pathlib, sys; from tests.support.runners import run_check;"
-        "run_check('pytest', 'head -c 3000000 /dev/zero > big', pathlib.Path(sys.argv[1]))"
-    )
-    argv = [*private, f'{mount} && "$1" -c "$2" "$0"', top, sys.executable, check]
-    ended = subprocess.run(argv, capture_output=True, text=True)
-    assert f"ResultsUnreadable: the disk that holds {top} is full" in ended.stderr

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from policy.gate.per_test import Counts, why_failed
+from policy.gate.per_test import why_failed
+from policy.jobs.check_records import Counts
 from watcher.checks.results.run import prepare_run, read_results
 
 OUTPUTS = Path(__file__).parents[4] / "fixtures" / "runners" / "outputs"
@@ -12,7 +13,7 @@ OUTPUTS = Path(__file__).parents[4] / "fixtures" / "runners" / "outputs"
 
 def read(name, tmp_path):
     run = prepare_run(name.partition("-")[0], "", {}, tmp_path, tmp_path)
-    return read_results(run, 0, OUTPUTS / f"{name}.txt")
+    return read_results(run, 0, (OUTPUTS / f"{name}.txt").read_bytes())
 
 
 @pytest.mark.parametrize("runner", ["go", "go-json", "cargo", "jest", "vitest"])

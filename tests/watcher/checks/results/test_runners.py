@@ -2,7 +2,8 @@
 
 import pytest
 
-from policy.gate.per_test import Counts, why_failed
+from policy.gate.per_test import why_failed
+from policy.jobs.check_records import Counts
 from tests.support.repos import write
 from tests.support.runners import SAMPLES
 
