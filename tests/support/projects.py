@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from tests.support.bed import PANEWATCH
-from tests.support.waiting import until
+from tests.support.waiting import PATIENCE_SECONDS, until
 from watcher.checks.project import keep_copy
 from watcher.git.repository import find_work_tree
 
@@ -23,8 +23,8 @@ def start_as_person(bed, cwd, *argv):
     script = f"{command} </dev/null >{folder}/out 2>{folder}/err; echo $? >{folder}/new; mv {folder}/new {folder}/code"
     bed.backend.open_window(["/bin/sh", "-c", script], os.fspath(cwd))
 
-    def wait():
-        until((folder / "code").exists)
+    def wait(seconds=PATIENCE_SECONDS):
+        until((folder / "code").exists, command, seconds)
         out, err, returned = ((folder / name).read_text() for name in ("out", "err", "code"))
         return subprocess.CompletedProcess(argv, int(returned), out, err)
 
