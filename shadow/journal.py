@@ -4,7 +4,7 @@ import fcntl
 import os
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -76,11 +76,8 @@ class Journal:
 
     def lines(self) -> Iterator[bytes]:
         """Every whole line so far, oldest first."""
-        tail = Tail(self)
-        try:
+        with closing(Tail(self)) as tail:
             yield from tail.read()
-        finally:
-            tail.close()
 
 
 class Tail:

@@ -83,6 +83,11 @@ def write_whole(path: Path, data: bytes, durable: bool = True) -> None:
         write_at(folder, path.name, data, durable)
 
 
+def remove_file(path: Path) -> None:
+    with storage("remove", path):
+        path.unlink(missing_ok=True)
+
+
 @contextmanager
 def open_regular(path: Path | str) -> Iterator[io.BufferedReader]:
     """For a file that someone else may have made a pipe, whose opening would wait for a writer. Raises OSError."""

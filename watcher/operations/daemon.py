@@ -13,8 +13,9 @@ import msgspec
 from policy.queue.tasks import Task
 from watcher.context import Context, executable
 from watcher.errors import PanewatchError, Refused, StorageError
-from watcher.files import locked, storage, write_whole
+from watcher.files import locked, remove_file, storage, write_whole
 from watcher.panes.connect import ADDRESS_VARIABLE
+from watcher.registry.formats import read_if_sound
 from watcher.registry.root import Root
 from watcher.registry.state import Snapshot, read_snapshot, watcher_runs
 from watcher.registry.tasks import TaskStore
@@ -134,8 +135,7 @@ def note_broker(root: Root, url: str | None) -> None:
     if url:
         write_whole(path, url.encode(errors="replace"))
     elif path.exists():
-        with storage("remove", path):
-            path.unlink()
+        remove_file(path)
 
 
 def last_broker(root: Root) -> str | None:
@@ -181,11 +181,8 @@ def watcher_pid(root: Root) -> int | None:
 
 
 def _author(root: Root) -> _Author | None:
-    try:
-        author = msgspec.json.decode((root.state / "watcher.json").read_bytes(), type=_Author)
-    except (OSError, ValueError, RecursionError):
-        return None
-    return author if author.pid > 0 else None
+    author = read_if_sound(root.state / "watcher.json", _Author)
+    return author if author and author.pid > 0 else None
 
 
 def _holds_lock(root: Root, pid: int) -> bool:

@@ -8,6 +8,7 @@ import msgspec
 
 from policy.panes.identity import ProcessId
 from watcher.files import write_whole
+from watcher.registry.formats import read_if_sound
 from watcher.registry.root import Root
 
 
@@ -36,7 +37,5 @@ class Launches:
                     (self._folder / name).unlink()
 
     def _read(self, name: str) -> _Launch | None:
-        with suppress(OSError, ValueError, RecursionError):
-            launch = msgspec.json.decode((self._folder / name).read_bytes(), type=_Launch)
-            return launch if launch.format == 1 else None
-        return None
+        launch = read_if_sound(self._folder / name, _Launch)
+        return launch if launch and launch.format == 1 else None

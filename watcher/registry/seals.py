@@ -11,6 +11,7 @@ from policy.jobs.record import Job
 from policy.jobs.reports import MANIFEST_NAME, REPORT_NAME, ReportFiles
 from watcher.files import storage, write_whole
 from watcher.registry import archive
+from watcher.registry.formats import read_if_sound
 from watcher.registry.root import Root
 from watcher.registry.workfolder import MAX_REPORT_BYTES, MAX_SMALL_BYTES, UnsafeFile, WorkFolder
 
@@ -44,9 +45,7 @@ def write(root: Root, job: Job, kept: KeptSeal) -> None:
 
 
 def read(root: Root, job: Job) -> KeptSeal | None:
-    with suppress(OSError, ValueError):
-        return msgspec.json.decode(_path(root, job).read_bytes(), type=KeptSeal)
-    return None
+    return read_if_sound(_path(root, job), KeptSeal)
 
 
 def put_back(root: Root, job: Job, kept: KeptSeal) -> None:

@@ -14,6 +14,7 @@ from policy.panes.last_turn import LastTurn
 from policy.panes.observations import Dialog, PaneState
 from policy.queue.scheduling import QueueState
 from watcher.files import is_locked, write_whole
+from watcher.registry.formats import read_if_sound
 from watcher.registry.root import Root
 
 FRESH_SECONDS = 10.0
@@ -109,8 +110,5 @@ def read_snapshot(root: Root, now: Instant) -> Snapshot | None:
 
 def last_snapshot(root: Root) -> Snapshot | None:
     """Of the watcher that runs, however old."""
-    try:
-        snapshot = msgspec.json.decode((root.state / "watcher.json").read_bytes(), type=Snapshot)
-    except (OSError, ValueError, RecursionError):
-        return None
-    return snapshot if snapshot.format == FORMAT and watcher_runs(root) else None
+    snapshot = read_if_sound(root.state / "watcher.json", Snapshot)
+    return snapshot if snapshot and snapshot.format == FORMAT and watcher_runs(root) else None

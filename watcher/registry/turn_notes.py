@@ -11,6 +11,7 @@ from msgspec import Struct
 from policy.jobs.record import FORMAT
 from policy.panes.last_turn import CheckState, TurnId
 from watcher.files import write_whole
+from watcher.registry.formats import read_if_sound
 from watcher.registry.root import Root
 
 
@@ -30,11 +31,8 @@ class TurnNotes:
         self._notes, self._unread = server / "notes", server / "unread"
 
     def read(self, pane: str) -> TurnNote | None:
-        try:
-            note = msgspec.json.decode(_file(self._notes, pane).read_bytes(), type=TurnNote)
-        except (OSError, ValueError, RecursionError):
-            return None
-        return note if note.format == FORMAT else None
+        note = read_if_sound(_file(self._notes, pane), TurnNote)
+        return note if note and note.format == FORMAT else None
 
     def write(self, pane: str, note: TurnNote) -> None:
         write_whole(_file(self._notes, pane), msgspec.json.encode(note), durable=False)

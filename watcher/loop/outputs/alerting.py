@@ -15,6 +15,7 @@ from watcher.context import Context
 from watcher.errors import PanewatchError, Unreachable
 from watcher.files import write_whole
 from watcher.messaging.outbox import Publisher
+from watcher.registry.formats import read_if_sound
 from watcher.registry.state import Snapshot
 
 SECOND_LOOK_SECONDS = 90.0
@@ -34,7 +35,7 @@ class Alerting:
         self._backend = context.connect(context.address)
         self._queues = [SinkQueue(sink, context.tell) for sink in sinks.configured(config.alerts, self._backend)]
         self._path = context.root.state / "alerts.json"
-        self._occurrences = Occurrences(self._recall(), context.address)
+        self._occurrences = Occurrences(read_if_sound(self._path, Memory) or Memory(), context.address)
         self._saved = msgspec.json.encode(self._occurrences.memory)
         self._here: list[Alert] = []
         self._elsewhere: list[Alert] = []
@@ -116,12 +117,6 @@ class Alerting:
             return self._backend.viewed()
         except (Unreachable, OSError):
             return set()
-
-    def _recall(self) -> Memory:
-        try:
-            return msgspec.json.decode(self._path.read_bytes(), type=Memory)
-        except (OSError, ValueError, RecursionError):
-            return Memory()
 
     def _save(self) -> None:
         data = msgspec.json.encode(self._occurrences.memory)

@@ -14,7 +14,7 @@ from policy.jobs.record import Job, Status
 from policy.queue import pruning
 from watcher.context import Context
 from watcher.errors import BadInput, StorageError
-from watcher.files import locked, storage
+from watcher.files import locked, remove_file, storage
 from watcher.registry import agent_starts, environments
 from watcher.registry.live import is_live
 from watcher.registry.store import NoSuchJob
@@ -77,8 +77,7 @@ def carry_out(context: Context, planned: Pruning) -> Pruning:
             failures.append(f"job {old.job_id} was kept: {error}")
     for log in planned.logs:
         try:
-            with storage("remove", log):
-                Path(log).unlink(missing_ok=True)
+            remove_file(Path(log))
             logs.append(log)
         except StorageError as error:
             failures.append(str(error))
@@ -177,15 +176,9 @@ def _remove_files(context: Context, old: OldJob) -> None:
             shutil.rmtree(name, dir_fd=folder.fd)
         with WorkFolder(os.path.dirname(parent), _JOB_FOLDER_LEVELS - 1) as work, suppress(OSError):
             os.rmdir(old.job_id, dir_fd=work.fd)
-    for archive in (
-        context.root.prompts / old.job_id,
-        context.root.reports / old.job_id,
-        context.root.proofs / old.job_id,
-    ):
-        with storage("remove", archive), suppress(FileNotFoundError):
-            shutil.rmtree(archive)
+    for archive in (context.root.prompts, context.root.reports, context.root.proofs):
+        with storage("remove", archive / old.job_id), suppress(FileNotFoundError):
+            shutil.rmtree(archive / old.job_id)
     environments.remove(context.root, old.job_id)
     agent_starts.remove(context.root, old.job_id)
-    record = context.engine.store.path(old.job_id)
-    with storage("remove", record):
-        os.unlink(record)
+    remove_file(Path(context.engine.store.path(old.job_id)))
