@@ -5,7 +5,7 @@ import os
 import click
 
 from watcher.cli.options import json_option, pane_argument, pass_context
-from watcher.cli.output import print_job, print_json, print_text
+from watcher.cli.output import print_job, print_result
 from watcher.cli.panes import describe_dialog
 from watcher.context import Context
 from watcher.errors import Refused
@@ -81,8 +81,5 @@ def answer(context: Context, pane: str, option: str, dialog_id: str | None, as_j
 
 
 def _report(answered: answers.Answered, as_json: bool) -> None:
-    if as_json:
-        print_json(answered)
-    else:
-        shown = describe_dialog(answered.pane, answered.dialog).replace(" shows ", " showed ", 1)
-        print_text(f"{shown}\n{answered.how.capitalize()}: {answered.option}")
+    shown = describe_dialog(answered.pane, answered.dialog).replace(" shows ", " showed ", 1)
+    print_result(answered, f"{shown}\n{answered.how.capitalize()}: {answered.option}", as_json)

@@ -6,7 +6,7 @@ import click
 
 from watcher.cli.completion import complete_job
 from watcher.cli.options import json_option, pass_context
-from watcher.cli.output import about_job, one_line_summary, print_journal, print_json, print_text
+from watcher.cli.output import about_job, one_line_summary, print_journal, print_result
 from watcher.context import Context
 from watcher.errors import BadInput
 
@@ -38,10 +38,7 @@ def events(context: Context, job_id: str | None, follow: bool, url: str | None, 
     from watcher.operations.admin.fleet import follow_events
 
     for line in filter(about_job(job_id), follow_events(context, url)):
-        if as_json:
-            print_json(line)
-        else:
-            print_text(one_line_summary(line, lambda line: f"{line['host']}  {summarise_event(line)}"))
+        print_result(line, one_line_summary(line, lambda line: f"{line['host']}  {summarise_event(line)}"), as_json)
 
 
 def summarise_event(line: dict[str, Any]) -> str:

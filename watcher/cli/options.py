@@ -3,13 +3,15 @@
 import sys
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from watcher.cli.completion import complete_job, complete_pane
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+job_argument = click.argument("job_id", metavar="JOB", shell_complete=complete_job)
+pane_argument = click.argument("pane", shell_complete=complete_pane)
 
 
 def pass_context(command: Callable[..., None]) -> Callable[..., None]:
@@ -22,18 +24,6 @@ def pass_context(command: Callable[..., None]) -> Callable[..., None]:
         command(context, **arguments)
 
     return with_context
-
-
-def json_option(command: Function) -> Function:
-    return click.option("--json", "as_json", is_flag=True, help="Print JSON.")(command)
-
-
-def job_argument(command: Function) -> Function:
-    return click.argument("job_id", metavar="JOB", shell_complete=complete_job)(command)
-
-
-def pane_argument(command: Function) -> Function:
-    return click.argument("pane", shell_complete=complete_pane)(command)
 
 
 class Duration(click.ParamType[float | None]):

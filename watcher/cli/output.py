@@ -45,6 +45,10 @@ def print_text(text: str) -> None:
     print(printable(text), flush=True)
 
 
+def print_result(value: object, text: str, as_json: bool) -> None:
+    print(msgspec.json.encode(value).decode() if as_json else printable(text), flush=True)
+
+
 def quoted(text: str) -> str:
     """Set off, so that no line of it can pass for one of ours."""
     return "\n".join(f"  │ {line}" for line in text.splitlines())
@@ -90,17 +94,13 @@ def _styled(cell: str) -> "Text":
     return Text(cell, STYLES.get(cell.partition(" ")[0], "") if len(cell) < 20 else "")
 
 
-def print_job(job: Job, as_json: bool, **more: object) -> None:
+def print_job(job: Job, as_json: bool) -> None:
     """One line that starts with the id, or the whole record."""
     from watcher.operations.jobs.public_json import printed
 
-    if as_json:
-        print_json(printed(job).with_fields(**more))
-    else:
-        detail = f"  {one_line(job.detail)}" if job.detail else ""
-        print_text(
-            f"{job.job_id}  {job.status}  attempt {job.attempt_id}  {job.binding.agent} in {job.binding.pane}{detail}"
-        )
+    detail = f"  {one_line(job.detail)}" if job.detail else ""
+    line = f"{job.job_id}  {job.status}  attempt {job.attempt_id}  {job.binding.agent} in {job.binding.pane}{detail}"
+    print_result(printed(job), line, as_json)
 
 
 def print_journal(

@@ -7,7 +7,7 @@ from dataclasses import replace
 import click
 
 from watcher.cli.options import json_option, pass_context
-from watcher.cli.output import print_json, print_table, print_text
+from watcher.cli.output import print_json, print_result, print_table, print_text
 from watcher.clock import timestamp
 from watcher.config.web import DEFAULT_LISTEN, parse_listen
 from watcher.context import Context
@@ -73,10 +73,7 @@ def pair(context: Context, name: str | None, lists: bool, revoked: str | None, a
         _list(context, as_json)
     elif revoked is not None:
         pairing.revoke(context, revoked)
-        if as_json:
-            print_json({"revoked": revoked})
-        else:
-            print_text(f"{revoked} can no longer use the page.")
+        print_result({"revoked": revoked}, f"{revoked} can no longer use the page.", as_json)
     elif as_json:
         print_json(pairing.invite(context, name))
     else:

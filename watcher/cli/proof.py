@@ -6,7 +6,7 @@ import click
 
 from policy.gate import rounds
 from watcher.cli.options import job_argument, json_option, pass_context
-from watcher.cli.output import console, print_json, print_text
+from watcher.cli.output import console, print_json, print_result
 from watcher.context import Context
 from watcher.errors import Refused
 from watcher.operations.jobs import rechecking, work
@@ -61,10 +61,7 @@ def recheck(context: Context, job_id: str, as_json: bool) -> None:
     """
     job = rechecking.recheck(context, find_job(context, job_id))
     check_history, checks = job.proof.check_history, work.checks_of(job)
-    if as_json:
-        print_json(printed(job).with_fields(checks=checks))
-    else:
-        print_text("\n".join(map(work.check_in_words, checks)))
+    print_result(printed(job).with_fields(checks=checks), "\n".join(map(work.check_in_words, checks)), as_json)
     if job.proof.is_asked:
         context.tell("they will run again once a watcher sees the report sealed and the agent at rest.")
     elif rounds.failures(check_history) or (

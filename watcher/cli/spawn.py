@@ -5,7 +5,7 @@ import sys
 import click
 
 from watcher.cli.options import Duration, json_option, pass_context
-from watcher.cli.output import print_json, print_text
+from watcher.cli.output import print_result
 from watcher.context import Context
 
 
@@ -31,10 +31,7 @@ def spawn(
     from watcher.operations.panes import spawn as spawning
 
     row = spawning.spawn(context, command, cwd, agent, seconds)
-    if as_json:
-        print_json(row)
-    else:
-        print_text(row.pane)
+    print_result(row, row.pane, as_json)
     if row.state == "blocked":
         context.tell(f"a dialog waits in {row.pane}, and must be answered before any job. See `panewatch panes`.")
     elif row.state != "idle":

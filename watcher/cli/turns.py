@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from policy.actions import Action
 from policy.recovery.escalation import dialog_waits
-from watcher.cli.output import print_json, print_text, quoted
+from watcher.cli.output import print_json, print_result, print_text, quoted
 from watcher.cli.panes import describe_dialog
 from watcher.context import Context
 from watcher.errors import Refused
@@ -51,7 +51,4 @@ def _next_command(row: PaneRow) -> str:
 
 def print_last_message(context: Context, pane: str, as_json: bool) -> None:
     message = turns.last_message(context, pane)
-    if as_json:
-        print_json(message)
-    else:
-        print_text(message.last_words.replace("\r\n", "\n"))
+    print_result(message, message.last_words.replace("\r\n", "\n"), as_json)

@@ -52,11 +52,9 @@ def event(name: str, work_dir: str, detail: str | None, url: str | None, as_json
     if url is None:
         quick.event(name, work_dir, detail, as_json)
         return
-    from watcher.cli.output import print_json, print_text
+    from watcher.cli.output import print_result
     from watcher.operations.admin.broker import publish_event
 
     sent = publish_event(quick.work_folder(work_dir), name, detail, url)
-    if as_json:
-        print_json({"outcome": "published", **sent._asdict()})
-    else:
-        print_text(f"The broker has {name!r} for job {sent.job_id}. The watcher will apply it.")
+    text = f"The broker has {name!r} for job {sent.job_id}. The watcher will apply it."
+    print_result({"outcome": "published", **sent._asdict()}, text, as_json)
