@@ -2,10 +2,10 @@
 
 from typing import Self
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 from pydantic import BaseModel, Field
 
-from policy.actions import Action, ActionName
+from policy.actions import ActionName
 from policy.jobs.record import Completer, Escalation, Status
 from policy.jobs.verdicts import ConditionName, VerdictName
 from policy.panes.approvals import CUT_NOTE
@@ -83,18 +83,8 @@ class Pane(BaseModel):
         turn = Turn.model_validate(row.turn, from_attributes=True) if row.turn else None
         if turn and turn.last_words:
             turn.last_words = closing_words(turn.last_words, _SENTENCE_CHARS)
-        return cls(
-            pane=row.pane,
-            agent=row.agent,
-            state=row.state,
-            background=row.background,
-            job_id=row.job_id,
-            dialog=Dialog.of(row.dialog, page) if row.dialog else None,
-            window=row.window,
-            cwd=row.cwd,
-            branch=row.branch,
-            turn=turn,
-        )
+        dialog = Dialog.of(row.dialog, page) if row.dialog else None
+        return cls.model_validate(asdict(row) | {"dialog": dialog, "turn": turn})
 
 
 class Panes(Result):
@@ -107,16 +97,12 @@ class Spawned(Result):
     next: str
 
 
-class Advised(BaseModel):
+class Advised(BaseModel, from_attributes=True):
     name: ActionName
     job_id: str | None
     pane: str | None
     dialog_id: str | None
     text: str | None
-
-    @classmethod
-    def of(cls, action: Action) -> Self:
-        return cls.model_validate(action, from_attributes=True)
 
 
 class JobState(BaseModel):
@@ -136,18 +122,14 @@ class JobState(BaseModel):
         cls, job: PrintedJob, need: Escalation | None = None, step: str | None = None, words: str | None = None
     ) -> Self:
         detail = need.sentence if need else job.detail
-        return cls(
-            job_id=job.job_id,
-            pane=job.pane,
-            status=job.status,
-            iteration=job.iteration,
-            completed_by=job.completed_by,
-            needs=need.cause if need else None,
-            detail=detail and one_line(detail, _SENTENCE_CHARS),
-            last_words=words and closing_words(words, _SENTENCE_CHARS),
-            next=step or _next_step(job),
-            action=Advised.of(need.action) if need and need.action else None,
-        )
+        derived = {
+            "needs": need.cause if need else None,
+            "detail": detail and one_line(detail, _SENTENCE_CHARS),
+            "last_words": words and closing_words(words, _SENTENCE_CHARS),
+            "next": step or _next_step(job),
+            "action": need.action if need else None,
+        }
+        return cls.model_validate(asdict(job) | derived)
 
 
 class Changed(JobState, Result):
@@ -172,16 +154,13 @@ class Explained(Result):
     @classmethod
     def of(cls, found: Explanation, step: str) -> Self:
         holds = {name: finding for name, finding in found.conditions.items() if finding.result != "pass"}
-        return cls(
-            job_id=found.job_id,
-            status=found.status,
-            verdict=found.verdict,
-            holds={name: one_line(f"{hold.reason}: {hold.sentence}", _SENTENCE_CHARS) for name, hold in holds.items()},
-            last_words=found.last_words and closing_words(found.last_words, _SENTENCE_CHARS),
-            advice=one_line(found.advice, _SENTENCE_CHARS),
-            next=step,
-            action=Advised.of(found.action),
-        )
+        derived = {
+            "holds": {name: one_line(f"{one.reason}: {one.sentence}", _SENTENCE_CHARS) for name, one in holds.items()},
+            "last_words": found.last_words and closing_words(found.last_words, _SENTENCE_CHARS),
+            "advice": one_line(found.advice, _SENTENCE_CHARS),
+            "next": step,
+        }
+        return cls.model_validate(asdict(found) | derived)
 
 
 class Work(BaseModel):
