@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,9 +12,6 @@ from watcher.errors import BadInput, Unreachable
 from watcher.panes import tmux_client
 from watcher.panes.backend import TIMEOUT_SECONDS, InputRefused, NoSuchPane, Pane, check_pasteable
 from watcher.text import has_controls, one_line
-
-if TYPE_CHECKING:
-    import libtmux
 
 # Free text comes last. tmux keeps tabs and newlines out of titles and session names.
 _FORMAT = (
@@ -244,15 +241,12 @@ class Tmux:
 
     def _command(self, *args: str) -> tuple[list[str], str]:
         """A one-shot command through libtmux: its lines, or else why tmux turned it down."""
-        self.list_panes("%0")  # Gives the proper error when there is no tmux or no server.
-        server = self._server()
-        done = tmux_client.bounded(self._socket, lambda: server.cmd(*args))
-        return ([], " ".join(done.stderr)) if done.stderr else (done.stdout, "")
-
-    def _server(self) -> "libtmux.Server":
         import libtmux
 
-        return libtmux.Server(socket_path=self._socket)
+        self.list_panes("%0")  # Gives the proper error when there is no tmux or no server.
+        server = libtmux.Server(socket_path=self._socket)
+        done = tmux_client.bounded(self._socket, lambda: server.cmd(*args))
+        return ([], " ".join(done.stderr)) if done.stderr else (done.stdout, "")
 
 
 def is_too_old(version: str) -> bool:

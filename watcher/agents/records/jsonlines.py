@@ -40,6 +40,15 @@ def changed_since(path: str, at: float) -> bool:
     return changed_at(path) > at
 
 
+class _Typed(msgspec.Struct):
+    type: str
+
+
+def type_of(json: bytes | msgspec.Raw) -> str:
+    """An object's `type`, which says how to decode the rest. Raises `msgspec.DecodeError`."""
+    return msgspec.json.decode(json, type=_Typed).type
+
+
 class RecordParser(Protocol):
     """What has been learned from the lines so far."""
 

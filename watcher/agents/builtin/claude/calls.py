@@ -9,7 +9,7 @@ from functools import partial
 import msgspec
 from msgspec import Struct
 
-from watcher.agents.records.jsonlines import Followed, changed_since
+from watcher.agents.records.jsonlines import Followed, changed_since, type_of
 from watcher.agents.records.tool_calls import ToolCall
 from watcher.files import open_regular
 
@@ -37,17 +37,13 @@ class _Row(Struct, rename="camel"):
     tool_use_id: str = ""
 
 
-class _Kind(Struct):
-    type: str
-
-
 class _CallParser:
     def __init__(self, since: float) -> None:
         self._since, self._reply_id = since, ""
         self.waiting: dict[str, ToolCall] = {}
 
     def take(self, line: bytes) -> bool:
-        kind = msgspec.json.decode(line, type=_Kind).type
+        kind = type_of(line)
         if kind not in ("assistant", "user", "call-started"):
             return False
         row = msgspec.json.decode(line, type=_Row)

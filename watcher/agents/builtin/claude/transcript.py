@@ -10,6 +10,7 @@ from policy.panes.observations import AgentEvent, Background, TurnFailure
 from watcher.agents.builtin.claude.failures import Failure
 from watcher.agents.builtin.claude.wakeups import Wakeups
 from watcher.agents.records.history import History
+from watcher.agents.records.jsonlines import type_of
 from watcher.agents.records.reader import LAST_WORDS_CHARS
 
 _TASK_ENDED = re.compile(r"<task-notification>\s*<task-id>([^<]+)</task-id>.*?<status>", re.DOTALL)
@@ -24,10 +25,6 @@ _AGENT_ID = re.compile(r"[\w-]+")
 
 class _Shape(Struct, rename="camel", kw_only=True):
     """Only the fields that we use; any others are skipped unread."""
-
-
-class _Kind(_Shape):
-    type: str
 
 
 class _Block(Struct):
@@ -106,9 +103,6 @@ class _Attached(_Shape):
     attachment: _Attachment
 
 
-_decode_kind = msgspec.json.Decoder(_Kind).decode
-
-
 class Transcript:
     def __init__(self, zone: str | None = None) -> None:
         self._zone = zone
@@ -138,7 +132,7 @@ class Transcript:
         self.wakeups = Wakeups()
 
     def take(self, line: bytes) -> bool:
-        match _decode_kind(line).type:
+        match type_of(line):
             case "user":
                 return self._user(msgspec.json.decode(line, type=_User))
             case "assistant":

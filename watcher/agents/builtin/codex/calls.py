@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import msgspec
 from msgspec import Raw, Struct
 
-from watcher.agents.records.jsonlines import Followed
+from watcher.agents.records.jsonlines import Followed, type_of
 from watcher.agents.records.tool_calls import ToolCall
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
@@ -23,10 +23,6 @@ _WAITING = ("wait", "wait_agent")
 class _Row(Struct):
     type: str
     payload: Raw
-
-
-class _Kind(Struct):
-    type: str
 
 
 class _Call(Struct):
@@ -51,7 +47,7 @@ class _CallParser:
 
     def take(self, line: bytes) -> bool:
         row = msgspec.json.decode(line, type=_Row)
-        kind = msgspec.json.decode(row.payload, type=_Kind).type if row.type in ("event_msg", "response_item") else ""
+        kind = type_of(row.payload) if row.type in ("event_msg", "response_item") else ""
         if kind in ("task_started", "turn_aborted"):
             self.waiting = {}
         elif kind in ("function_call", "custom_tool_call"):
@@ -61,7 +57,7 @@ class _CallParser:
             self.waiting.pop(msgspec.json.decode(row.payload, type=_Call).call_id, None)
         elif kind == "item_completed":
             item = msgspec.json.decode(row.payload, type=_Completed).item
-            if msgspec.json.decode(item, type=_Kind).type == "Plan":
+            if type_of(item) == "Plan":
                 self.waiting["plan"] = [ToolCall("", {"plan": msgspec.json.decode(item, type=_Plan).text})]
         return kind == "task_started"
 

@@ -11,6 +11,7 @@ from msgspec import Raw, Struct
 from policy.panes.observations import AgentEvent
 from watcher.agents.builtin.codex.errors import RateLimits, TurnError, ending
 from watcher.agents.records.history import History
+from watcher.agents.records.jsonlines import type_of
 from watcher.agents.records.reader import LAST_WORDS_CHARS
 
 THREAD_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -24,10 +25,6 @@ class _Row(Struct):
     timestamp: datetime
     type: str
     payload: Raw
-
-
-class _Kind(Struct):
-    type: str
 
 
 class _Completed(Struct):
@@ -101,7 +98,7 @@ class Rollout:
         row = msgspec.json.decode(line, type=_Row)
         if row.type not in ("event_msg", "response_item", "retained_context"):
             return False
-        at, kind = row.timestamp.timestamp(), msgspec.json.decode(row.payload, type=_Kind).type
+        at, kind = row.timestamp.timestamp(), type_of(row.payload)
         if kind == "task_started":
             self.turn_started_at = at
             # Only a turn that Codex runs on its own history has no attribution.
@@ -135,7 +132,7 @@ class Rollout:
 
     def _item(self, completed: _Completed, at: float) -> None:
         item = completed.item
-        kind = msgspec.json.decode(item, type=_Kind).type
+        kind = type_of(item)
         if kind == "UserMessage":
             self.last_prompt, self.last_words, self.compacting = _text(item), None, False
             self.history.add_prompt(self.last_prompt, at)
