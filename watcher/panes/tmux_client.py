@@ -5,13 +5,12 @@ import signal
 import socket
 import subprocess
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
-from threading import Thread
 from typing import TypeVar
 
 from watcher.errors import NoServer, Unreachable
 from watcher.panes.backend import TIMEOUT_SECONDS, sandboxed
+from watcher.threads import in_thread
 
 T = TypeVar("T")
 
@@ -77,17 +76,8 @@ def check_server(socket_path: str, error_text: str) -> None:
 
 def bounded(socket_path: str, call: Callable[[], T]) -> T:
     """For libtmux, which has no timeout of its own."""
-    result: Future[T] = Future()
-
-    def work() -> None:
-        try:
-            result.set_result(call())
-        except Exception as error:  # noqa: BLE001 - raised again by result()
-            result.set_exception(error)
-
-    Thread(target=work, daemon=True).start()
     try:
-        return result.result(TIMEOUT_SECONDS)
+        return in_thread(call, "libtmux", daemon=True).result(TIMEOUT_SECONDS)
     except TimeoutError as error:
         raise _mute(socket_path) from error
 

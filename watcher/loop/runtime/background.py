@@ -11,11 +11,12 @@ from policy.recovery.remedies import IN_USE_PATIENCE_SECONDS
 from watcher.context import Context
 from watcher.files import LOCK_TIMEOUT_SECONDS
 from watcher.text import one_line
+from watcher.threads import in_thread
 
 _THREAD_NAME = "background call"
 _RETRY_SECONDS = 2.0
 
-BackgroundCall = Future[None]
+BackgroundCall = Future[object]
 StartBackgroundCall = Callable[[Callable[[], object]], BackgroundCall]
 
 
@@ -51,15 +52,6 @@ def await_background_calls() -> None:
 
 def start_thread(work: Callable[[], object], done: Callable[[], None] = lambda: None) -> BackgroundCall:
     """The watcher does not exit before it has ended, so it may own processes and be in the middle of typing."""
-    background_call = BackgroundCall()
-
-    def run() -> None:
-        try:
-            work()
-            background_call.set_result(None)
-        except Exception as error:  # noqa: BLE001 - whoever collects the background call gets it
-            background_call.set_exception(error)
-        done()
-
-    threading.Thread(target=run, name=_THREAD_NAME).start()
+    background_call = in_thread(work, _THREAD_NAME, daemon=False)
+    background_call.add_done_callback(lambda _: done())
     return background_call

@@ -4,11 +4,12 @@ import time
 from collections.abc import Mapping
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
-from threading import Thread
+from functools import partial
 
 from watcher.agents.tracker import View
 from watcher.context import Context
 from watcher.errors import NoServer, PanewatchError, Unreachable
+from watcher.threads import in_thread
 
 ServerPoll = dict[str, View] | Unreachable
 
@@ -44,7 +45,8 @@ class ServerPoller:
             # A late answer is from before this tick read the jobs, so their versions would not vouch for it.
             self._collect(server)
             if server.under_way is None and address in nonces:
-                server.under_way = _in_thread(self._context, address, nonces[address])
+                timed_poll = partial(_timed, self._context, address, nonces[address])
+                server.under_way = in_thread(timed_poll, "server-poll", daemon=True)
                 started.add(address)
         polls: dict[str, ServerPoll] = {}
         for address in nonces:
@@ -62,24 +64,13 @@ class ServerPoller:
         if done is None or not done.done():
             return None
         server.under_way = None
-        poll, seconds = done.result()
+        # A fault costs this server's jobs a look, and no other's.
+        error = done.exception()
+        poll, seconds = (Unreachable(f"unexpected {error!r}. Please report this."), 0) if error else done.result()
         server.mute = poll if isinstance(poll, Unreachable) and not isinstance(poll, NoServer) else None
         if server.mute is None:
             server.answered_in(seconds)
         return poll
-
-
-def _in_thread(context: Context, address: str, nonces: Mapping[str, str]) -> Future[tuple[ServerPoll, float]]:
-    result: Future[tuple[ServerPoll, float]] = Future()
-
-    def run() -> None:
-        try:
-            result.set_result(_timed(context, address, nonces))
-        except Exception as error:  # noqa: BLE001 - it costs this server's jobs a look, and no other's
-            result.set_result((Unreachable(f"unexpected {error!r}. Please report this."), 0))
-
-    Thread(target=run, name="server-poll", daemon=True).start()
-    return result
 
 
 def _timed(context: Context, address: str, nonces: Mapping[str, str]) -> tuple[ServerPoll, float]:
