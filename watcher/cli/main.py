@@ -14,7 +14,9 @@ def main() -> None:
 
 
 def worker() -> None:
-    _start(_run_worker)
+    from watcher.cli import worker_only
+
+    _start(worker_only.run)
 
 
 def _start(run: Callable[[list[str]], None]) -> None:
@@ -86,12 +88,6 @@ def _run(arguments: list[str]) -> None:
             from watcher.cli.group import panewatch
 
             panewatch(arguments, prog_name="panewatch")
-
-
-def _run_worker(arguments: list[str]) -> None:
-    from watcher.cli import worker_only
-
-    worker_only.run(arguments)
 
 
 def _are_values(*words: str) -> bool:

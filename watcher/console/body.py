@@ -7,7 +7,7 @@ from textual.containers import Container
 
 from watcher.console import bars, facts
 from watcher.console.details import Details
-from watcher.console.diffs import Changes, changes_lines, has_diff
+from watcher.console.diffs import Changes, diff_lines, has_diff
 from watcher.console.headline import headline_lines
 from watcher.console.panels import Mirror, Panel
 from watcher.console.rows import Row
@@ -51,7 +51,7 @@ class Body(Container):
         self._facts.show(facts.facts, row, details, height >= TALL_ROWS)
         self._report.show(facts.report, details.report, details.work)
         self._mirror.show(_screen_title(row) if row else "", details.screen or "")
-        self._diff.show(changes_lines, changes)
+        self._diff.show(diff_lines, changes.title, changes.patch, changes.caveat)
         self._welcome.show(bars.welcome)
         self._keys.show(bars.keys_page)
 

@@ -10,17 +10,13 @@ class RowCursor:
         self.filter = ""
         self._all: list[Row] = []
         self._key: str | None = None
-        self._index = 0
+        self.index = 0
 
     @property
     def row(self) -> Row | None:
         """None once the selected row has gone: its neighbour does not inherit the cursor."""
-        here = self.rows[self._index] if self._index < len(self.rows) else None
+        here = self.rows[self.index] if self.index < len(self.rows) else None
         return here if here and here.key == self._key else None
-
-    @property
-    def index(self) -> int:
-        return self._index
 
     def update(self, rows: list[Row]) -> bool:
         """True if any row has changed its place."""
@@ -28,7 +24,7 @@ class RowCursor:
         self._all, self.rows = rows, [row for row in rows if all(word in _searchable(row) for word in words)]
         keys = [row.key for row in self.rows]
         if self._key in keys:
-            self._index = keys.index(self._key)
+            self.index = keys.index(self._key)
         elif selected and (moved := _same_attempt(selected, self.rows)):
             self.go_to(moved[0])
         elif not before:
@@ -42,17 +38,17 @@ class RowCursor:
             self.go_to(0)
 
     def move(self, step: int) -> None:
-        self.go_to(self._index + step - (self.row is None and step > 0))
+        self.go_to(self.index + step - (self.row is None and step > 0))
 
     def go_to(self, index: int) -> None:
-        self._index = max(min(index, len(self.rows) - 1), 0)
-        self._key = self.rows[self._index].key if self.rows else None
+        self.index = max(min(index, len(self.rows) - 1), 0)
+        self._key = self.rows[self.index].key if self.rows else None
 
     def go_to_next_waiting(self) -> None:
         """Or to the next unread turn. Those that wait are on top, so they come first."""
         waiting = [index for index, row in enumerate(self.rows) if row.waits or row.unread]
         if waiting:
-            self.go_to(next((index for index in waiting if index > self._index), waiting[0]))
+            self.go_to(next((index for index in waiting if index > self.index), waiting[0]))
 
 
 def _same_attempt(selected: Row, rows: list[Row]) -> list[int]:

@@ -51,10 +51,6 @@ def read_changes(context: Context, row: Row) -> Changes:
     return Changes(row.key, row.subject, title, text, " ".join(filter(None, caveats)) or None)
 
 
-def changes_lines(changes: Changes, width: int) -> list[Text]:
-    return diff_lines(changes.title, changes.patch, changes.caveat, width)
-
-
 def diff_lines(title: str, patch: str, caveat: str | None, width: int) -> list[Text]:
     lines = [rule(title, width), *(wrapped(plain(caveat, WAITING), width) if caveat else ())]
     for row in plain(patch).plain.removesuffix("\n").split("\n") if patch else ():

@@ -6,10 +6,10 @@ from typing import Protocol
 import msgspec
 
 from policy.jobs.record import Job
-from shadow.journal import Journal
 from watcher.files import storage
 from watcher.registry.engine import Engine
 from watcher.registry.notifications import envelope
+from watcher.registry.root import Root
 
 
 class Publisher(Protocol):
@@ -20,15 +20,10 @@ class Publisher(Protocol):
         """A pane's event, which has no record behind it and is sent at most once."""
 
 
-class LocalChannel:
-    """The journal behind `panewatch events`."""
-
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
-
-    def send(self, event: Mapping[str, object], durable: bool = True) -> None:
-        with storage("write", self._journal.path):
-            self._journal.append(msgspec.json.encode(event), durable)
+def send_locally(root: Root, event: Mapping[str, object], durable: bool = True) -> None:
+    """To the local channel: the journal behind `panewatch events`."""
+    with storage("write", root.events.path):
+        root.events.append(msgspec.json.encode(event), durable)
 
 
 class LocalPublisher:
@@ -36,17 +31,16 @@ class LocalPublisher:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._channel = LocalChannel(engine.root.events)
         self._taken: dict[str, int] = {}
         """Taken by the channel, but not yet cleared: a busy record must not repeat them every tick."""
 
     def offer(self, job: Job) -> None:
         for notification in self._engine.unsent(job):
             if notification.seq > self._taken.get(job.job_id, 0):
-                self._channel.send(envelope(job.job_id, notification))
+                send_locally(self._engine.root, envelope(job.job_id, notification))
                 self._taken[job.job_id] = notification.seq
         self._engine.mark_sent(job.job_id, job.seq)
         self._taken.pop(job.job_id, None)
 
     def announce(self, event: Mapping[str, object]) -> None:
-        self._channel.send(event, durable=False)
+        send_locally(self._engine.root, event, durable=False)

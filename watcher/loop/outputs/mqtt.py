@@ -18,7 +18,7 @@ from watcher.messaging.mqtt.broker import Broker
 from watcher.messaging.mqtt.inbox import Inbox, WorkerMessage
 from watcher.messaging.mqtt.link import Identity, Link
 from watcher.messaging.mqtt.publisher import BrokerPublisher
-from watcher.messaging.outbox import LocalChannel
+from watcher.messaging.outbox import send_locally
 from watcher.panes.connect import address_options
 from watcher.registry.audit import user_name
 from watcher.registry.state import Snapshot
@@ -30,8 +30,7 @@ CATCH_UP_SECONDS = 2.0
 
 class MqttBridge:
     def __init__(self, context: Context, broker: Broker, settings: Mqtt, log: WatcherLog, wake: Callable[[], None]):
-        self._share_text, self._wake = settings.share_text, wake
-        self._channel = LocalChannel(context.root.events)
+        self._root, self._share_text, self._wake = context.root, settings.share_text, wake
         self._link = Link(broker, _identity(context, settings), log, self._bring, self._acked)
         self._inbox = Inbox(context.engine, partial(was_replaced, context), self._link.ring)
         self._publisher = BrokerPublisher(replace(context).engine, self._link.send, log.fault)
@@ -49,7 +48,7 @@ class MqttBridge:
 
     def announce(self, event: Mapping[str, object]) -> None:
         self._link.announce(event)
-        self._channel.send(event, durable=False)
+        send_locally(self._root, event, durable=False)
 
     def apply_requests(self) -> None:
         self._inbox.poll(EVENTS_PER_TICK)

@@ -9,7 +9,7 @@ from policy.jobs.record import Job
 from shadow.journal import decoded
 from watcher.errors import StorageError
 from watcher.files import storage
-from watcher.messaging.outbox import LocalChannel
+from watcher.messaging.outbox import send_locally
 from watcher.registry.engine import Engine
 from watcher.registry.notifications import envelope
 from watcher.registry.store import NoSuchJob
@@ -36,7 +36,6 @@ class BrokerPublisher:
         self, engine: Engine, forward: Callable[[Event], None], fault: Callable[[str, Exception], None]
     ) -> None:
         self._engine, self._forward, self._fault = engine, forward, fault
-        self._channel = LocalChannel(engine.root.events)
         self._news: SimpleQueue[tuple[str, int, int] | None] = SimpleQueue()
         self._jobs: dict[str, _Progress] = {}
         self._logged_before: set[object] | None = None
@@ -80,7 +79,7 @@ class BrokerPublisher:
         fresh = [notification for notification in unsent if progress.local < notification.seq <= progress.offered]
         new = [notification for notification in fresh if notification.signature not in self._logged()]
         for notification in new:
-            self._channel.send(envelope(job_id, notification), durable=notification is new[-1])
+            send_locally(self._engine.root, envelope(job_id, notification), durable=notification is new[-1])
         for notification in fresh:
             self._forward(envelope(job_id, notification))
         if not progress.local:

@@ -14,11 +14,11 @@ from msgspec import Meta, Struct
 
 from policy.panes.identity import Session
 from watcher.agents.builtin.qwen.chat import Chat
+from watcher.agents.records.documents import UnreadableDocumentError, load
 from watcher.agents.records.jsonlines import Followed, Stamp, stamp
 from watcher.agents.records.reader import AgentProcess, Reader, ReaderInput, RecordState
 from watcher.agents.records.tool_calls import ToolCall
 from watcher.agents.records.turns import unreadable
-from watcher.files import open_regular
 
 _NO_FILE = RecordState(
     session=Session(None, "native", "no_status_file"), problem="Qwen Code has written no session file for this process"
@@ -46,11 +46,8 @@ def _records_chats(argv: Sequence[str], folders: Sequence[str]) -> bool:
     if "chat-recording" in flags:
         return not re.search(r"--no-chat-recording|--chat-recording[= ]false", flags)
     for folder in reversed(folders):
-        with (
-            suppress(OSError, msgspec.DecodeError, UnicodeDecodeError),
-            open_regular(f"{folder}/settings.json") as file,
-        ):
-            if (wanted := msgspec.json.decode(file.read(), type=_Settings).general.chat_recording) is not None:
+        with suppress(UnreadableDocumentError):
+            if (wanted := load(f"{folder}/settings.json", _Settings).general.chat_recording) is not None:
                 return wanted
     return True
 
