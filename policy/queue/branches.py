@@ -7,6 +7,8 @@ from msgspec import Struct
 from policy.queue.landing import Identity, Kept
 from policy.queue.places import Place
 
+MAX_PARALLEL = 64
+
 Command = tuple[str, ...]
 BranchKey = tuple[str, str]
 Repeats = Literal["then", "land"]
@@ -20,6 +22,8 @@ class Branch(Struct, frozen=True):
     """Its tip when its first task was added."""
     identity: Identity
     parallel: int = 1
+    is_default: bool = False
+    """We chose its name, so tasks that join the batch and name no branch get this one."""
 
     @property
     def key(self) -> BranchKey:

@@ -112,7 +112,8 @@ def remove(queue: Queue, task: Task, now: float, text: str | None = None) -> Que
     if task.own_tree:
         leaving = replace(task, step="clean", place=task.own_tree.place, failure=None, need=None)
         queue = replace(queue, leaving=(*queue.leaving, leaving))
-    removed = (*queue.removed, Removed(task.source, task.name, now, text)) if task.source else queue.removed
+    text = task.item.text if task.item else text
+    removed = (*queue.removed, Removed(task.source, task.name, now, text, task.item)) if task.source else queue.removed
     return replace(queue, removed=removed, tasks=tuple(other for other in queue.tasks if other.task_id != task.task_id))
 
 

@@ -18,9 +18,9 @@ def slug(text: str, otherwise: str) -> str:
     return "-".join(re.findall(r"\w\S*", spaced)[:_MAX_WORDS])[:_MAX_CHARS].rstrip("-") or otherwise
 
 
-def unique(names: Iterable[str]) -> Iterator[str]:
+def unique(names: Iterable[str], in_use: Iterable[str] = ()) -> Iterator[str]:
     """A name that comes again gets a number."""
-    taken, numbers = set[str](), dict[str, int]()
+    taken, numbers = set(in_use), dict[str, int]()
     for name in names:
         free = name
         while free in taken:

@@ -12,6 +12,12 @@ from policy.queue.tasks import Queue, Removed, Task
 Change = Literal["added", "changed", "left_alone", "refused"]
 
 
+def unfinished(queue: Queue, source: str | None) -> list[Task]:
+    """The list's tasks in the latest batch, if some of them are not done. A load then goes on with that batch."""
+    own = [task for task in queue.latest if source and task.source == source]
+    return own if any(task.state != "done" for task in own) else []
+
+
 def change_for(known: Task | None, removed: Removed | None, text: str, new_text: bool, new_keys: bool) -> Change:
     """`known` and `removed` are the list's latest of that name. `text` is the digest of the prompt that it has now."""
     if removed and (known is None or removed.at >= known.created_at) and removed.text in (None, text):
@@ -47,6 +53,7 @@ def edited(queue: Queue, known: Task, draft: Task, new_text: bool, was_verified:
         agents=draft.agents,
         title=draft.title,
         issue=draft.issue,
+        item=draft.item,
         before=draft.before,
         then=draft.then,
         job_options=draft.job_options,
@@ -59,6 +66,18 @@ def edited(queue: Queue, known: Task, draft: Task, new_text: bool, was_verified:
         task = replace(tasks.with_new_job(task), state=known.state)
     carries_on = not new_text or any(shared_trees.left_by(queue, task, place.key) for place in task.places)
     return task if carries_on else replace(task, failed_job_id=None)
+
+
+def drop(queue: Queue, dropped: Sequence[Task], now: float) -> Queue:
+    """Their items were ticked or deleted, so nothing waits for them, and an item that comes back is a new task."""
+    ids = {task.task_id for task in dropped}
+    stay = [task for task in queue.tasks if task.task_id not in ids or task.own_tree]
+    freed = [t.task_id for t in stay if t.state == "skipped" and not t.lacks and not ids.isdisjoint(t.after)]
+    unlinked = (replace(task, after=tuple(one for one in task.after if one not in ids)) for task in stay)
+    queue = replace(queue, tasks=tuple(unlinked))
+    for task in (task for task in dropped if task.own_tree):
+        queue = lifecycle.remove(queue, replace(task, source=None), now)
+    return lifecycle.reopen(queue, freed, queue.batch, now)
 
 
 def apply(

@@ -1,7 +1,7 @@
 """The queue's record, and its tasks, which are jobs still to be dispatched."""
 
 from collections.abc import Iterable, Mapping
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -29,6 +29,17 @@ class Failure(Struct, frozen=True, omit_defaults=True):
     repeats: Repeats | None = None
 
 
+class ListItem(Struct, frozen=True):
+    """The item of a Markdown list, or the issue, that a task came from."""
+
+    key: str
+    place: str
+    """Tells two identical items apart."""
+    text: str
+    """A digest of its own text, without the text around it."""
+    title: str
+
+
 class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     task_id: str
     name: str
@@ -51,7 +62,8 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     for_worker: bool = False
     """Its checks get the worker agent's environment."""
     source: str | None = None
-    """The backlog file."""
+    """The file of its list."""
+    item: ListItem | None = None
     created_at: float
     started_at: float | None = None
     ended_at: float | None = None
@@ -149,6 +161,7 @@ class Removed(Struct, frozen=True):
     at: float
     text: str | None = None
     """A digest of its prompt. With another prompt, the name stands for a new task."""
+    item: ListItem | None = None
 
 
 class Queue(Struct, frozen=True, kw_only=True):
@@ -164,6 +177,8 @@ class Queue(Struct, frozen=True, kw_only=True):
     failed_trees: dict[TreeKey, FailedChanges] = field(default_factory=dict, name="soiled")
     stopping: dict[TreeKey, Stopping] = field(default_factory=dict)
     removed: tuple[Removed, ...] = ()
+    list_flags: dict[str, dict[str, Any]] = {}
+    """By source: the flags of its last load."""
     leaving: tuple[Task, ...] = ()
     """They were removed, and their trees are still to be."""
     unsent: tuple[QueueNotice, ...] = ()

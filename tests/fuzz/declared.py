@@ -17,6 +17,7 @@ from watcher.agents.records.reset_times import reset_time
 from watcher.checks.project_file import parse_project
 from watcher.errors import BadInput
 from watcher.operations.queue.backlog import parse_backlog
+from watcher.operations.queue.task_keys import Folders
 from watcher.web.actions import ACTIONS
 from watcher.web.replies import read_body
 
@@ -53,7 +54,7 @@ def projects(data):
 
 def backlogs(data):
     with suppress(BadInput):
-        specs = parse_backlog(data.decode(errors="replace"), "/top/backlog.toml")
+        specs = parse_backlog(data.decode(errors="replace"), "/top/backlog.toml", Folders("/top", "/top"), {})
         assert specs and all(0 <= (spec.job_options.timeout_seconds or 0) < math.inf for spec in specs)
 
 

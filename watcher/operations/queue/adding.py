@@ -11,18 +11,21 @@ from watcher.operations.daemon import ensure_watcher, require_same_version
 from watcher.operations.jobs import start_point
 from watcher.operations.jobs.dispatch import refuse_agents_without
 from watcher.operations.jobs.footer import clean_prompt
+from watcher.operations.queue.branch_start import BranchStart, OfferInit
 from watcher.operations.queue.drafting import Drafter, TaskSpec, linked, refuse_cycles
 from watcher.registry.audit import without_field
 from watcher.registry.state import read_snapshot
 from watcher.registry.tasks import TaskStore
 
 
-def add(context: Context, specs: Sequence[TaskSpec], for_worker: bool = False) -> list[Task]:
+def add(
+    context: Context, specs: Sequence[TaskSpec], for_worker: bool = False, offer_init: OfferInit | None = None
+) -> list[Task]:
     """It starts a watcher."""
     refuse_agents_without(context, *(spec.job_options for spec in specs))
     store, declaration = TaskStore(context.root), os.urandom(6).hex()
-    drafts = list(map(Drafter(context, declaration, for_worker=for_worker).draft, specs))
-    require_same_version(context)
+    start = BranchStart(context, store.read(), "tasks", None, offer_init)
+    drafts = list(map(Drafter(context, declaration, for_worker=for_worker).draft, map(start.resolved, specs)))
     prompts = {task.task_id: clean_prompt(spec.prompt) for task, spec in zip(drafts, specs, strict=True)}
 
     def change(queue: Queue) -> Queue:
@@ -30,17 +33,23 @@ def add(context: Context, specs: Sequence[TaskSpec], for_worker: bool = False) -
         refuse_cycles(new, None)
         return lifecycle.add(queue, new, context.clock.now().wall)
 
-    with store.declaring(declaration, prompts, start_point.check_environ(context, context.caller_environ)):
+    change(store.read())  # What this refuses need not wait for the trial.
+    start.try_checks()
+    require_same_version(context)
+    environ = start_point.check_environ(context, context.caller_environ)
+    with start.opening(), store.declaring(declaration, prompts, environ):
         queue = store.update(change)
     added = [task for task in queue.tasks if task.declaration == declaration]
-    announce(context, queue, added, f"{added[0].name}: {added[0].summary}")
+    announce(context, queue, start, added, f"{added[0].name}: {added[0].summary}")
     return added
 
 
-def announce(context: Context, queue: Queue, added: Sequence[Task], detail: str) -> None:
+def announce(context: Context, queue: Queue, start: BranchStart, added: Sequence[Task], detail: str) -> None:
     """Audit new work, start a watcher for it, and say what would keep it waiting."""
     without = without_field(name for task in added for name in task.job_options.without)
     context.engine.audit.record("queued", task_id=added[0].task_id, source=context.source, detail=detail, **without)
+    for line in start.describe(added):
+        context.tell(line)
     ensure_watcher(context)
     snapshot = read_snapshot(context.root, context.clock.now())
     commits, infers = (snapshot.completes_all, snapshot.infers) if snapshot else (context.config.commit, True)

@@ -15,7 +15,7 @@ from policy.jobs.options import JobOptions
 from policy.queue.branches import Branch
 from policy.queue.places import Place
 from policy.queue.task_names import is_name, name_key
-from policy.queue.tasks import MAX_TASKS, Queue, Task
+from policy.queue.tasks import MAX_TASKS, ListItem, Queue, Task
 from policy.requirements import OF_THE_TREE, kind_of
 from watcher.checks.requirements import MAX_REQUIREMENT_CHARS, side_effects
 from watcher.checks.workspace import without_artifacts
@@ -36,6 +36,15 @@ _MAX_PLACES = 64
 _TITLE_CHARS = 200
 
 
+class WantedBranch(Struct, frozen=True):
+    """As it is asked for. What is left out comes from the batch, or is the default."""
+
+    name: str | None = None
+    parallel: int | None = None
+    agents: tuple[str, ...] = ()
+    allow_failing: bool = False
+
+
 class TaskSpec(Struct, frozen=True, kw_only=True):
     """A task as it is asked for."""
 
@@ -48,17 +57,20 @@ class TaskSpec(Struct, frozen=True, kw_only=True):
     before: str | None = None
     then: str | None = None
     job_options: JobOptions = JobOptions()
+    wanted: WantedBranch | None = None
+    """For a task with a work tree of its own. `BranchStart` makes `lands_on` and `agents` of it."""
     lands_on: Branch | None = None
     """With one, `cwd` is the folder of the user's checkout whose like the agent works in."""
     agents: tuple[str, ...] = ()
     """For a branch, in place of `spawn`."""
     title: str | None = None
     issue: int | None = None
+    item: ListItem | None = None
 
     @property
     def where(self) -> str:
-        if self.lands_on:
-            return digest(repr((self.lands_on.key, self.lands_on.parallel, self.agents, self.cwd)))
+        if self.wanted:
+            return digest(repr((self.wanted.agents, self.cwd)))
         return digest(repr((self.on, self.spawn, [os.path.normpath(folder) for folder in self.cwd])))
 
 
@@ -94,6 +106,7 @@ class Drafter:
             agents = tuple(dict.fromkeys(map(self._command, spec.agents)))
             if spec.lands_on:
                 where = bound or (places.in_own_tree(where[0], self._environ, task_id),)
+            title = spec.title or clean_prompt(spec.prompt).strip().partition("\n")[0]
             return Task(
                 task_id=task_id,
                 name=spec.name or task_id,
@@ -104,10 +117,9 @@ class Drafter:
                 spawn=self._command(spec.spawn) if spec.spawn else next(iter(agents), ()),
                 branch=spec.lands_on,
                 agents=agents,
-                title=one_line(spec.title or clean_prompt(spec.prompt).strip().partition("\n")[0], _TITLE_CHARS)
-                if spec.lands_on
-                else None,
+                title=one_line(title, _TITLE_CHARS) if spec.lands_on else None,
                 issue=spec.issue,
+                item=spec.item,
                 before=spec.before,
                 then=spec.then,
                 job_options=job_options,
@@ -134,7 +146,10 @@ def _check_form(spec: TaskSpec) -> None:
             f"{one_line(spec.name, 70)!r} is no name. Use up to 63 letters, digits, spaces and any of . + @ / - _"
         )
     if bool(spec.on) == bool(spec.spawn or spec.agents):
-        raise BadInput("a task needs either --on PANE or --spawn CMD, and not both. `panewatch panes` lists the panes.")
+        raise BadInput(
+            "a task needs either --on PANE or --spawn CMD, and not both. `panewatch panes` lists the panes. "
+            "Only inside a git repository, and without --cwd, may both be left out."
+        )
     if (seconds := spec.job_options.timeout_seconds) is not None and seconds < _MIN_TIMEOUT_SECONDS:
         raise BadInput(f'a timeout of {seconds:g} would end the task at once. Give a time such as "2h", or "none".')
     if spec.cwd and spec.on:

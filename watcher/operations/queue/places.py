@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Mapping
 
 from policy.queue.places import Place
+from policy.queue.tasks import Task
 from watcher.agents import launch
 from watcher.context import Context
 from watcher.errors import BadInput
@@ -47,6 +48,13 @@ def in_own_tree(folder: Place, environ: Mapping[str, str], task_id: str) -> Plac
     """The like of a folder of the user's checkout, in the work tree that a task will get."""
     top = tree_path(environ, folder.top, task_id)
     return Place(str(top / os.path.relpath(folder.cwd, folder.top)), str(top), folder.address)
+
+
+def users_folder(task: Task) -> str:
+    """The folder of the user's checkout whose like a task with its own tree works in."""
+    assert task.branch is not None
+    [place] = task.places
+    return os.path.normpath(os.path.join(task.branch.repository, os.path.relpath(place.cwd, place.top)))
 
 
 def spawn_command(context: Context, line: str) -> tuple[str, ...]:

@@ -9,7 +9,8 @@ from policy.queue import lifecycle, tasks
 from policy.queue.task_names import is_name
 from tests.support.repos import repository
 from watcher.errors import BadInput, Refused
-from watcher.operations.queue import backlog, control, loading
+from watcher.operations.queue import control, loading
+from watcher.operations.queue.lists.reading import read_list
 from watcher.registry.tasks import TaskStore
 
 
@@ -24,7 +25,7 @@ class Backlog:
         ]
         rows = ("".join(f"{key} = {json.dumps(value)}\n" for key, value in table.items()) for table in tables)
         self.file.write_text(f'spawn = "cat"\ncwd = "repo"\n{top}\n' + "".join(f"[[task]]\n{row}" for row in rows))
-        loaded = loading.load(self.context, backlog.read_backlog(str(self.file)), str(self.file))
+        loaded = loading.load(self.context, read_list(str(self.file), {}, self.store.read()))
         assert loaded.left_alone == len(named) - len(loaded.added) - len(loaded.changed)
         return tuple(" ".join(task.name for task in group) for group in (loaded.added, loaded.changed))
 

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from policy.queue.names import slug, unique
-from watcher.operations.queue.lists.items import Item, check_count, check_size, plain_text, refusal
+from watcher.operations.queue.lists.items import Item, NoTask, check_count, check_size, plain_text, refusal
 from watcher.text import one_line
 
 _EXPECTED = "Give what `gh issue list --json number,title,body` prints"
@@ -27,7 +27,9 @@ def parse_issues(text: str, path: str) -> list[Item]:
     except (ValueError, RecursionError) as error:
         raise refusal(path, f"{one_line(str(error))}. {_EXPECTED}") from error
     if not issues:
-        raise refusal(path, f'it has no issue. {_EXPECTED}, such as [{{"number": 7, "title": "Add -q", "body": ""}}]')
+        raise refusal(
+            path, f'it has no issue. {_EXPECTED}, such as [{{"number": 7, "title": "Add -q", "body": ""}}]', NoTask
+        )
     check_count(len(issues), path)
     by_number: dict[int, _Issue] = {}
     for issue in issues:

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from policy.queue.names import slug, unique
 from watcher.operations.queue.lists.blocks import Block, parse_blocks, refuse_hidden_boxes, without_front_matter
-from watcher.operations.queue.lists.items import Item, check_count, check_size, plain_text, refusal
+from watcher.operations.queue.lists.items import Item, NoTask, check_count, check_size, plain_text, refusal
 
 NO_TASK = "it has no task. A task is a line such as `- [ ] Add a --json flag`, outside code fences and comments"
 MAX_CONTEXT_CHARS = 8000
@@ -50,7 +50,7 @@ def parse_markdown(text: str, path: str, known: Mapping[str, str] = {}) -> list[
     blocks = parse_blocks(text, path)
     found = _Reader(text.split("\n"), _has_box(blocks), path).read(blocks)
     if not found:
-        raise refusal(path, NO_TASK)
+        raise refusal(path, NO_TASK, NoTask)
     most = min(MAX_CONTEXT_CHARS, _ALL_CONTEXT_CHARS // max(1, sum(not one.ticked for one in found)))
     places = [_place(one.context) for one in found]
     keys, titles = (
