@@ -28,8 +28,8 @@ class Folder:
 
 
 class _Tree(Tree):
-    def __init__(self, workspace):
-        self._workspace = workspace
+    def __init__(self, workspace, top):
+        self._workspace, self.top = workspace, top
 
     def snapshot(self, objects=None):
         return self._workspace.snapshot()
@@ -66,5 +66,5 @@ def open_workspace(world, context, job, shell):
     workspace = Workspace(
         context.root, start.top, shell, context.root.proofs, start, (), job.proof.check_history.artifacts
     )
-    workspace.tree = _Tree(seat.workspace)
+    workspace.tree = _Tree(seat.workspace, start.top)
     return workspace
