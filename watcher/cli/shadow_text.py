@@ -58,7 +58,7 @@ def print_stats(summary: Stats) -> None:
     headings = "AGENT", "ATTEMPTS", "APPROVED", "AGREED", "FALSE", "MISSED", "NO TRUTH", "FALSE RATE"
     print_table(headings, [_cells(*named) for named in (*summary.agents.items(), ("all", summary))])
     print_text("")
-    print_table(("", ""), _check_history(summary))
+    print_table(("", ""), _summary_rows(summary))
     print_text(f"\n{summary.recommendation.sentence}")
 
 
@@ -68,7 +68,7 @@ def _cells(agent: str, tally: Tally) -> tuple[object, ...]:
     return agent, *counts, bound
 
 
-def _check_history(summary: Stats) -> list[tuple[str, str]]:
+def _summary_rows(summary: Stats) -> list[tuple[str, str]]:
     unchecked = summary.approved - summary.checked_approvals
     ungraded = [f"{count} {_WHY_UNGRADED[why]}" for why, count in summary.no_ground_truth_because.items() if count]
     held = [f"{h.condition}: {h.attempts} (mostly {next(iter(h.reasons))})" for h in summary.held_by]
@@ -87,9 +87,9 @@ def _check_history(summary: Stats) -> list[tuple[str, str]]:
 def _idle_rule(summary: Stats) -> str:
     idle, covered = summary.idle_means_done, summary.seen_idle
     if covered > idle.attempts:
-        unreadable_reason = covered - idle.attempts
+        undecided = covered - idle.attempts
         wrong = f"wrong in at least {idle.wrong}" if idle.wrong else "not shown wrong in any"
-        return f"{wrong} of {covered} attempts; the log cannot tell for {unreadable_reason}"
+        return f"{wrong} of {covered} attempts; the log cannot tell for {undecided}"
     return f"wrong in {idle.wrong} of {covered} attempts" if covered else ""
 
 

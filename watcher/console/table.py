@@ -39,8 +39,8 @@ def _age(row: Row, now: float) -> Text:
 
 
 def _marks(row: Row, _now: float) -> Text:
-    check_history = row.verdict.conditions.values() if row.verdict else ()
-    return Text().join(mark(finding.result, row.waits) for finding in check_history)
+    conditions = row.verdict.conditions.values() if row.verdict else ()
+    return Text().join(mark(condition.result, row.waits) for condition in conditions)
 
 
 def _gate_word(row: Row, _now: float) -> Text:

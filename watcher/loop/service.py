@@ -113,9 +113,9 @@ class Service:
             stack.callback(await_background_calls)
             stack.callback(watcher.close)
             alerting.is_checking = watcher.after_turn.is_busy
-            for seal_backup in (WindowLabels(context), ActivityRecorder(context)):
-                listeners.append(seal_backup.after_tick)
-                stack.callback(seal_backup.close)
+            for output in (WindowLabels(context), ActivityRecorder(context)):
+                listeners.append(output.after_tick)
+                stack.callback(output.close)
             file_events = FileEvents(self._file_changed, self._log.warn)
             stack.callback(file_events.close)
             mode = "commit" if settings.completes_all else "shadow" if infers else "shadow (MAM_ENGINE_CAS=0)"
