@@ -105,6 +105,15 @@ class Excuse(Struct, frozen=True):
     def covers(self, result: CheckResult) -> bool:
         return not result.passed and (result.require, result.seal, result.tree) == (self.require, self.seal, self.tree)
 
+    def covers_tests_of(self, result: CheckResult) -> bool:
+        """On other work, if no other test fails."""
+        names_all = result.tests is not None and 0 < result.tests.failed == len(result.failed_tests)
+        return result.require == self.require and names_all and set(result.failed_tests) <= set(self.tests)
+
+
+def _old_tests_in(excuses: tuple[Excuse, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(test for one in excuses if one.require == OLD_TESTS for test in one.tests))
+
 
 class Round(Struct, frozen=True, omit_defaults=True):
     seal: str
@@ -155,16 +164,31 @@ class CheckRecord(Struct, frozen=True, omit_defaults=True):
     """Counts the requests of `accept` and `recheck` for a round."""
     asked_to_repeat: Repeat = "polled"
     excuse: Excuse | None = None
-    excused_tests: tuple[str, ...] = ()
-    """The old tests whose failure a person accepted in an earlier job of the same task."""
+    earlier_excuses: tuple[Excuse, ...] = ()
+    """From the earlier jobs of the same task."""
+
+    @property
+    def all_excuses(self) -> tuple[Excuse, ...]:
+        return (*self.earlier_excuses, self.excuse) if self.excuse else self.earlier_excuses
+
+    @property
+    def excused_tests(self) -> tuple[str, ...]:
+        """The old tests whose failure a person accepted in an earlier job."""
+        return _old_tests_in(self.earlier_excuses)
 
     @property
     def all_excused_tests(self) -> tuple[str, ...]:
-        own = self.excuse.tests if self.excuse and self.excuse.require == OLD_TESTS else ()
-        return tuple(dict.fromkeys((*self.excused_tests, *own)))
+        return _old_tests_in(self.all_excuses)
+
+    def excuses_again(self, result: CheckResult) -> bool:
+        """When this job's work is checked on its branch. Where no test has a name, the requirement stays excused."""
+        is_unnamed = self.excuse is not None and not self.excuse.tests and result.require in self.excused
+        is_own = self.excuse is not None and self.excuse.require == result.require
+        return (is_unnamed and is_own) or any(one.covers_tests_of(result) for one in self.all_excuses)
 
     def excuses(self, result: CheckResult) -> bool:
-        return self.excuse is not None and self.excuse.covers(result)
+        is_carried = any(one.covers_tests_of(result) for one in self.earlier_excuses)
+        return is_carried or (self.excuse is not None and self.excuse.covers(result))
 
     @property
     def excused(self) -> tuple[str, ...]:

@@ -48,6 +48,8 @@ class OwnTree(Struct, frozen=True, omit_defaults=True):
     """Where we started its agent."""
     was_used: bool = False
     """It may hold work, so it is never just deleted."""
+    was_left: bool = False
+    """By an earlier try, whose work could not be kept on a branch."""
     fault: LandingFault | None = None
     """What the latest follow-up is for."""
     failed_follow_ups: int = 0

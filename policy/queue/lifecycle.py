@@ -26,6 +26,12 @@ def start(task: Task, place: Place, job_id: str, now: float) -> Task:
     return replace(task, state="running", step="prepare", place=place, job_id=job_id, started_at=now, need=None)
 
 
+def job_failure(job: Job) -> Failure:
+    ending = "was cancelled" if job.status == "cancelled" else "ended in an error"
+    reason = f"job {job.job_id} {ending}{f': {job.detail}' if job.detail else ''}"
+    return Failure(f"its job {ending}", reason, gave_up=job.status == "error")
+
+
 def end(queue: Queue, task: Task, failure: Failure | None, left_changes: bool, now: float) -> Queue:
     assert task.place is not None
     step = task.step if task.step == "clean" else None

@@ -47,7 +47,7 @@ def cleaned(queue: Queue, task: Task, why_left: str | None, now: float) -> Queue
     assert task.own_tree is not None
     failure = task.failure
     left = why_left and f"Its work tree stays, in {task.own_tree.place.top}. {why_left}"
-    own_tree = OwnTree(task.own_tree.repository, task.own_tree.place, was_used=True) if left else None
+    own_tree = OwnTree(task.own_tree.repository, task.own_tree.place, was_used=True, was_left=True) if left else None
     task = replace(task, step=None, own_tree=own_tree, failure=None, need=None, prepared=())
     if failure is None:
         queue = replace(put(queue, task), leaving=tuple(one for one in queue.leaving if one.task_id != task.task_id))

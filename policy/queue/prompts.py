@@ -7,6 +7,10 @@ from policy.recovery.remedies import MEND_THE_CAUSE, as_data
 
 _CAUGHT_UP = "Your work tree now has the branch's latest commit, with the work so far on top of it, uncommitted."
 _NO_MERGE = "No merge is in progress, so edit the files and leave git to panewatch."
+_CHECK_FAILS = (
+    "On top of the branch, in a clean checkout, a check fails. "
+    "Such a checkout has no ignored files, nor any that checks made."
+)
 
 
 def for_job(task: Task, text: str, conflicts: Sequence[str] = ()) -> str:
@@ -17,7 +21,7 @@ def for_job(task: Task, text: str, conflicts: Sequence[str] = ()) -> str:
     )
     note = [f"A note on this task, from the person who gave it:\n{task.note}"] if task.note else []
     if fault:
-        why = f"On top of the branch, in a clean checkout, a check fails. {as_data(fault.text)}\n{MEND_THE_CAUSE}"
+        why = f"{_CHECK_FAILS} {as_data(fault.text)}\n{MEND_THE_CAUSE}"
         why = why if fault.kind == "check" else fault.text
         parts = [
             f"Your work has not landed on its branch yet. {_CAUGHT_UP}",

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
+from policy.queue.landing import Kept
 from policy.queue.tasks import Queue, job_ids
 
 
@@ -30,6 +31,13 @@ def jobs_in_use(queue: Queue, pruned: Collection[str]) -> set[str | None]:
         *with_changes,
         *stopping,
     }
+
+
+def kept_branches(queue: Queue, pruned: Collection[str]) -> list[tuple[str, Kept]]:
+    """Each with its repository. That of a task which is not done may be the only copy of its work."""
+    gone = set(pruned)
+    done = (task for task in queue.tasks if task.task_id in gone and task.state == "done")
+    return [(task.branch.repository, kept) for task in done if task.branch for kept in task.work.kept]
 
 
 def prune(queue: Queue, planned: Collection[str], before: float) -> Queue:

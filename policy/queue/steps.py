@@ -16,8 +16,8 @@ from policy.queue.tasks import Failure, Kind, Queue, QueueNotice, Step, Task, jo
 EventName = Literal[
     "idle", "stalled", "recovered", "command_begun", "command_passed", "spawned", "prepared", "pane_free",
     "pane_stuck", "pane_gone", "never_sent", "sent", "job_found", "job_gone", "job_moved", "job_ended",
-    "place_free", "not_needed", "start_again", "kept_gone", "verified", "obstructed", "sent_back", "landed", "failed",
-    "kept",
+    "place_free", "not_needed", "start_again", "kept_useless", "verified", "obstructed", "sent_back", "landed",
+    "failed", "kept",
 ]  # fmt: skip
 """`idle`: no work is under way for the task, as after a crash. `stalled`: its work has been refused for long."""
 PANE_EVENTS: dict[str, EventName] = {"free": "pane_free", "stuck": "pane_stuck", "gone": "pane_gone"}
@@ -147,7 +147,7 @@ TABLE = (
     Row(BRANCH,         ("ready",),         "not_needed",     "clean"),
     Row(BRANCH,         ("ready",),         "place_free",     "start",   _take_place),
     Row(BRANCH,         ("start",),         "idle",           work="start"),
-    Row(BRANCH,         ("start",),         "kept_gone",      None,      _drop_kept),
+    Row(BRANCH,         ("start", "clean"), "kept_useless",   None,      _drop_kept),
     Row(BRANCH,         ("start",),         "command_begun",  "before"),
     Row(BRANCH,         ("before",),        "idle",           work="discard_tree"),
     Row(BRANCH,         ("before",),        "command_passed", "start",   _note_before),

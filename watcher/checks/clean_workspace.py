@@ -31,6 +31,7 @@ class CleanWorkspace(Workspace):
         start: str | None = None,
         excused_tests: Collection[str] = (),
         label: str = "",
+        is_excused: Callable[[CheckResult], bool] = lambda _: False,
     ) -> list[CheckResult]:
         """Of the commands in `require`, up to the first failure; or the one failure of `setup`. Raises Abandoned.
 
@@ -40,7 +41,7 @@ class CleanWorkspace(Workspace):
         self._compared = (content, start) if start else None
         ready = self.result_of("setup", lambda: self._clean.hold(content, self.logs))
         wanted = (one for one in to_verify(require) if kind_of(one) in RUN_ONCE or (one == OLD_TESTS and start))
-        return CheckRunner(self).in_order(wanted) if ready.passed else [ready]
+        return CheckRunner(self, is_excused).in_order(wanted) if ready.passed else [ready]
 
     def run(
         self,

@@ -1,6 +1,6 @@
 """The one way to run a list of requirements: in order, up to the first failure."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from policy.jobs.check_records import CheckResult
@@ -15,8 +15,8 @@ from watcher.text import printable
 class CheckRunner:
     """It runs each requirement once. A job's round adds the rules on which earlier results stand."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, workspace: Workspace, is_excused: Callable[[CheckResult], bool] = lambda _: False) -> None:
+        self._workspace, self._is_excused = workspace, is_excused
 
     def in_order(self, require: Iterable[str]) -> list[CheckResult]:
         """The caller holds the workspace's turn. Raises Abandoned."""
@@ -34,7 +34,7 @@ class CheckRunner:
             return CheckResult(require, False, output=printable(str(error)))
 
     def _lets_go_on(self, result: CheckResult) -> bool:
-        return result.passed
+        return result.passed or self._is_excused(result)
 
 
 def run_checks(workspace: Workspace, require: Iterable[str]) -> list[CheckResult]:

@@ -29,20 +29,22 @@ def take_start(
     failed: StartSnapshot | None = None,
     same_job: bool = False,
     for_turn: bool = False,
+    commit: str | None = None,
 ) -> StartSnapshot | None:
     """None outside a git work tree. Raises TreeUnreadable, and BadInput for a job's `keep:` that matches nothing.
 
     `objects` is the folder for copies of the uncommitted files. `keep:` and `old-tests` go on comparing with the start
-    point of `failed` work, which may have broken them.
+    point of `failed` work, which may have broken them. With `commit`, that is the start point, whatever the files are.
     """
     if (top := find_top(cwd)) is None:
         return None
     tree = Tree(top, starts.git_environ(environ), root.path, str(objects) if objects else None)
     state, failed = without_artifacts(root, tree, objects), failed if failed and failed.top == top else None
+    state = starts.state_of_commit(tree, commit) if commit else state
     kept = dict(failed.kept) if failed else {}
     for glob in (one.target for one in side_effects(require) if one.kind == "keep" and one.target not in kept):
         with suppress(BadInput) if for_turn else nullcontext():
-            kept[glob] = starts.kept_files(tree, state, glob, cwd)
+            kept[glob] = (starts.kept_in_commit if commit else starts.kept_files)(tree, state, glob, cwd)
     # A person is told to clear a failed task's tree, perhaps with a stash, which must not hold that task's next job.
     failed = failed if same_job else None
     start = starts.take(tree, state, kept, objects, failed)

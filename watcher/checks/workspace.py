@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from policy.gate.old_test_results import checks_that_test
 from policy.gate.per_test import RunResults
 from policy.jobs.check_records import CheckResult, NamedCommand
-from policy.requirements import OF_THE_TREE, OLD_TESTS
+from policy.requirements import OF_THE_TREE, OLD_TESTS, RUN_ONCE
 from policy.secrets import secrets_in
 from watcher.checks.env_files import secrets_near
 from watcher.checks.failures import CheckFailed
@@ -70,6 +70,8 @@ class Workspace:
         """From the start point to the latest look, artifacts aside."""
         self.moved_to: str | None = None
         """Another work tree, if the agent has gone there."""
+        self.setup_failure: CheckFailed | None = None
+        """In a task's own tree. No command is run then."""
         self.excused_tests: Collection[str] = ()
         self._key, self.logs = tree_key(cwd), logs
         self._artifact_store = CheckArtifacts(root.trees, self._key, start.top if start else cwd)
@@ -116,6 +118,8 @@ class Workspace:
         if self.moved_to and kind.evidence is None:
             why = f"the agent has moved to {self.moved_to}, but the job is checked in {self.cwd}"
             return CheckFailed(why).as_result(require)
+        if self.setup_failure and requirement.kind in RUN_ONCE:
+            return self.setup_failure.as_result(require)
         result = self.result_of(require, lambda: kind.verify(requirement.target, claim, self))
         return replace(result, seconds=0.0) if requirement.kind in OF_THE_TREE else result
 

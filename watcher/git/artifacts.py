@@ -66,6 +66,11 @@ class CheckArtifacts:
             save(self._path, {"format": 1, "litter": entries})
         self._unfinished.unlink(missing_ok=True)
 
+    def forget(self) -> None:
+        """The tree has been removed."""
+        self._path.unlink(missing_ok=True)
+        self._unfinished.unlink(missing_ok=True)
+
 
 def _read(path: Path) -> dict[str, dict[str, str]]:
     with suppress(OSError, ValueError):

@@ -1,6 +1,7 @@
 """From a task's tree to one commit on its branch, or on a branch that keeps unfinished work."""
 
 from collections.abc import Collection
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
@@ -90,6 +91,15 @@ def land(task: TaskTree, landing: Landing, candidate: Candidate) -> Literal["lan
     return "landed" if moved == "moved" else moved
 
 
+def _kept_name(name: str, tree: Path) -> str:
+    return f"kept-{slug(name, 'task')}-{tree.name[-8:]}"
+
+
+def kept_branches(git: Git, name: str, tree: Path) -> list[str]:
+    """Of the task with that name and work tree."""
+    return [branch for branch in branches.branch_names(git) if _kept_name(name, tree) in branch]
+
+
 def keep(
     task: TaskTree, name: str, message: str, identity: Identity, artifacts: Collection[str] = ()
 ) -> Kept | Obstacle | None:
@@ -100,13 +110,13 @@ def keep(
     git = task.user.git()
     if work.tree == objects.tree_of(git, work.base):
         return None
-    wanted, names = f"kept-{slug(name, 'task')}-{task.path.name[-8:]}", branches.branch_names(git)
-    for branch in (one for one in names if wanted in one):
+    for branch in kept_branches(git, name, task.path):
         commit = branches.require_tip(git, branch)
         if Work(objects.resolve(git, f"{commit}^") or "", objects.tree_of(git, commit)) == work:
             break
     else:
-        branch, commit = free_branch(wanted, names), objects.make_commit(git, work.tree, [work.base], message, identity)
+        branch = free_branch(_kept_name(name, task.path), branches.branch_names(git))
+        commit = objects.make_commit(git, work.tree, [work.base], message, identity)
         if branches.move_branch(git, branch, None, commit) != "moved":
             raise Refused(f"someone else has just made the branch {branch!r}. The work is still in {task.path}.")
     task.note_saved(Saved(work.tree, branch, commit))

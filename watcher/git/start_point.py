@@ -1,5 +1,6 @@
 """A job's start point, as it is kept in the root."""
 
+import hashlib
 import json
 import os
 import stat
@@ -14,8 +15,9 @@ from msgspec.structs import replace
 from watcher.errors import BadInput
 from watcher.files import file_sha256, write_whole
 from watcher.git.command import USERS_VARIABLES, TreeUnreadable, lines
+from watcher.git.content import GITLINK, of_commit
 from watcher.git.history import History, read_history, save_commit
-from watcher.git.snapshot import Entry, Tree, TreeState
+from watcher.git.snapshot import Entry, Tree, TreeState, by_repository
 
 MAX_KEPT_FILES = 100_000
 
@@ -79,11 +81,35 @@ def git_environ(environ: Mapping[str, str]) -> dict[str, str]:
     return {name: environ[name] for name in USERS_VARIABLES if name in environ}
 
 
+def state_of_commit(tree: Tree, commit: str) -> TreeState:
+    heads = of_commit(tree, commit).heads
+    return TreeState(heads.pop(""), {}, frozenset(), heads)
+
+
+def keep_patterns(glob: str, folder: str) -> list[str]:
+    """A glob counts from the top of the work tree, and from the agent's `folder` in it too."""
+    escaped = ("".join(f"\\{c}" if c in "*?[\\" else c for c in prefix) for prefix in {"", f"{folder}/"} - {"./"})
+    return [f":(glob){prefix}{glob}" for prefix in escaped]
+
+
+def kept_in_commit(tree: Tree, state: TreeState, glob: str, cwd: str) -> dict[str, KeptFile]:
+    """`state` is that of a commit. A file that differs on disk already is taken as git would check it out."""
+    entries, changed = tree.entries_in(state), tree.changes(state, tree.snapshot())
+    found = kept_files(tree, replace(state, untracked=frozenset(changed)), glob, cwd)
+    kept = {path: file for path, file in found.items() if entries.get(path)}
+    for folder, paths in by_repository(kept.keys() & changed.keys(), state).items():
+        for path in paths:
+            mode, blob = (entries[folder + path] or "").split()
+            data = b"" if mode == GITLINK else tree.git(folder).run("cat-file", "--filters", f"--path={path}", blob)
+            as_file = f"{int(mode, 8) & stat.S_IXUSR:o} {hashlib.sha256(data).hexdigest()}"
+            on_disk = {GITLINK: "no regular file", "120000": f"link to {os.fsdecode(data)}"}.get(mode, as_file)
+            kept[folder + path] = replace(kept[folder + path], on_disk=on_disk)
+    return kept
+
+
 def kept_files(tree: Tree, snapshot: TreeState, glob: str, cwd: str) -> dict[str, KeptFile]:
-    """A glob counts from the top of the work tree, and from the agent's folder too. `snapshot` has no artifacts."""
-    prefixes = {"", f"{os.path.relpath(cwd, tree.top)}/"} - {"./"}
-    escaped = ("".join(f"\\{c}" if c in "*?[\\" else c for c in prefix) for prefix in prefixes)
-    patterns = [f":(glob){prefix}{glob}" for prefix in escaped]
+    """`snapshot` has no artifacts."""
+    patterns = keep_patterns(glob, os.path.relpath(cwd, tree.top))
     files = {folder + path for folder in snapshot.heads for path in tree.git(folder).words("ls-files", "-z")}
     paths = _matching(tree, files | snapshot.untracked, {folder[:-1] for folder in snapshot.inner}, patterns)
     if not 0 < len(paths) <= MAX_KEPT_FILES:

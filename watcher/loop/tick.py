@@ -85,12 +85,12 @@ class Watcher:
         return snapshot
 
     def seconds_to_next_tick(self) -> float:
-        """Sooner than usual when a job is about to pass, or something was put off."""
+        """Sooner than usual when a job is about to pass, an agent is coming up, or something was put off."""
         if self._write_budget.has_refused:
             return 0.0
         judged = (monitor.judge.last for monitor in self.monitors.values())
         waits = (pacing.seconds_to_next_look(last.evidence, last.verdict) for last in judged if last)
-        return min(waits, default=pacing.TICK_SECONDS)
+        return min((*waits, self._scheduler.seconds_to_next_look()))
 
     @property
     def is_done(self) -> bool:
@@ -150,7 +150,8 @@ class Watcher:
         if poll is None or not (job.active or self._to_review(job)):
             return
         if monitor is None:
-            monitor = JobMonitor(self._context, self._settings, self._shadow, self._write_budget, job)
+            may_go_on = self._scheduler.parallel_places.may_go_on
+            monitor = JobMonitor(self._context, self._settings, self._shadow, self._write_budget, job, may_go_on)
             self.monitors[job.job_id] = monitor
         seen = poll if isinstance(poll, Unreachable) else poll.get(job.binding.pane)
         observation = liveness.observation_for(self._context, job, seen)

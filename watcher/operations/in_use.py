@@ -14,7 +14,10 @@ def why_in_use(context: Context, address: str, view: View) -> str | None:
         return "its input box holds a draft"
     if (line := drafts.on_line(view, context.kernel)) and not drafts.is_ours(line):
         return "its input line holds a draft"
-    typed_at = context.observer(address).backend.typed_at().get(view.pane.id)
+    return "someone is typing there" if is_typed_in(context, address, view.pane.id) else None
+
+
+def is_typed_in(context: Context, address: str, pane_id: str) -> bool:
+    typed_at = context.observer(address).backend.typed_at().get(pane_id)
     # The multiplexer counts in whole seconds.
-    typing = typed_at is not None and context.clock.now().wall - typed_at < TYPING_SECONDS + 1
-    return "someone is typing there" if typing else None
+    return typed_at is not None and context.clock.now().wall - typed_at < TYPING_SECONDS + 1

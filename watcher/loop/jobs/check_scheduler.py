@@ -11,6 +11,7 @@ from policy.instants import Instant
 from policy.jobs.check_records import CheckHistory, Repeat, Round
 from policy.jobs.record import Job
 from policy.jobs.reports import why_not_sealed
+from watcher.checks import task_setup
 from watcher.checks.failures import Abandoned
 from watcher.checks.round import RoundPlan, RoundRunner
 from watcher.checks.shell import Shell
@@ -145,6 +146,7 @@ class CheckScheduler:
         workspace = settings.open_workspace(context, job, running.shell)
         running.runner = RoundRunner(running.plan, workspace, context.clock)
         with workspace.turn():
+            task_setup.before_round(context.root, job, workspace, retry=running.plan.repeat == "all")
             running.runner.run()
             seen = workspace.changes
             renewed = job.proof.start and job_diffs.renew(context, job, workspace, running.plan.seal)

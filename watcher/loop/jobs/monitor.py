@@ -27,7 +27,7 @@ from watcher.loop.jobs.check_scheduler import CheckScheduler
 from watcher.loop.jobs.deadline import meet_deadline
 from watcher.loop.jobs.deferred_writes import DeferredWrites
 from watcher.loop.jobs.judge import JobJudge
-from watcher.loop.jobs.nudger import Nudger
+from watcher.loop.jobs.nudger import MayGoOn, Nudger
 from watcher.loop.jobs.seal_backup import SealBackup
 from watcher.loop.runtime.settings import EVENTS_PER_TICK, Settings
 from watcher.loop.runtime.write_budget import WriteBudget
@@ -39,13 +39,22 @@ _LEFTOVERS_SECONDS = 5.0
 
 class JobMonitor:
     def __init__(
-        self, context: Context, settings: Settings, shadow: runner.Runner, write_budget: WriteBudget, job: Job
+        self,
+        context: Context,
+        settings: Settings,
+        shadow: runner.Runner,
+        write_budget: WriteBudget,
+        job: Job,
+        may_go_on: MayGoOn,
     ) -> None:
         self._context, self._settings, self._shadow, self._write_budget = context, settings, shadow, write_budget
         self.job = job
         self.judge = JobJudge(context.clock, settings, job.binding.work_dir)
         self.check_scheduler, self._seal_backup = CheckScheduler(context, settings), SealBackup(context, job)
-        self._nudger, self._deferred_writes = Nudger(context, settings), DeferredWrites(context, write_budget)
+        self._nudger, self._deferred_writes = (
+            Nudger(context, settings, may_go_on),
+            DeferredWrites(context, write_budget),
+        )
         self._need: Escalation | None = None
         self._inherited_need = job.needs_person is not None
         self._not_stopped: tuple[Instant, Observation, str | None] | None = None

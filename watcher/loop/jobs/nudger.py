@@ -1,5 +1,6 @@
 """Applying the remedy for an attempt's hold: wait, nudge off the loop, or say that a person is needed."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -17,10 +18,13 @@ from watcher.loop.runtime.background import BackgroundCall, RetryState, backgrou
 from watcher.loop.runtime.settings import Settings
 from watcher.operations.jobs.nudging import nudge
 
+MayGoOn = Callable[[Job, Instant], bool]
+"""Whether a job whose usage limit has lifted has a place to work in."""
+
 
 class Nudger:
-    def __init__(self, context: Context, settings: Settings) -> None:
-        self._context, self._settings = context, settings
+    def __init__(self, context: Context, settings: Settings, may_go_on: MayGoOn) -> None:
+        self._context, self._settings, self._may_go_on = context, settings, may_go_on
         self._background_call: BackgroundCall | None = None
         self._remedy: Remedy | None = None
         """It stands while its nudge is being typed."""
@@ -48,6 +52,10 @@ class Nudger:
                 return job, WaitUntil(lost.kind, now.wall, "A nudge has just arrived.")
             if remedy:
                 return job, Escalate(remedies.lost_nudge(job, f"{self._refused.why}." if self._refused else None))
+        if isinstance(remedy, Nudge) and remedy.kind == "usage_limit" and not self._may_go_on(job, now):
+            remedy = WaitUntil(
+                "usage_limit", now.wall, "Its usage limit has lifted. It is nudged once a place is free."
+            )
         if not isinstance(remedy, Nudge):
             self._refused = None
             return job, remedy

@@ -7,13 +7,14 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from policy.gate.pacing import TICK_SECONDS
 from policy.instants import Instant
 from policy.jobs.record import Job
-from policy.queue import lifecycle, scheduling, steps, tasks
+from policy.queue import lifecycle, own_trees, scheduling, steps, tasks
 from policy.queue.places import Place, TreeKey
 from policy.queue.scheduling import Availability, QueueState, Schedule
 from policy.queue.steps import Event, Work
-from policy.queue.tasks import Queue, Task
+from policy.queue.tasks import Queue, Step, Task
 from watcher.checks.failures import Abandoned
 from watcher.context import Context
 from watcher.errors import StorageError
@@ -21,12 +22,18 @@ from watcher.files import LockBusy
 from watcher.loop.queue.availability import AvailabilityTracker, held_trees, tree_of, unstopped_trees
 from watcher.loop.queue.held_trees import HeldTreePolls
 from watcher.loop.queue.notices import send_notices
+from watcher.loop.queue.parallel_places import ParallelPlaces
 from watcher.loop.runtime.background import BackgroundCall, RetryState, background_call_context
 from watcher.loop.runtime.server_polls import ServerPoll
 from watcher.loop.runtime.settings import Settings
 from watcher.operations.jobs.delivery import was_never_sent
+from watcher.operations.queue.own_tree_steps import OwnTreeSteps
 from watcher.operations.queue.steps import TaskSteps
 from watcher.registry.tasks import TaskStore
+
+_COMING_UP_SECONDS, _COMING_UP_LOOK_SECONDS = 15.0, 0.25
+"""For so long after a task's agent was started, it is looked at this often."""
+_HELD_LOOK_SECONDS, _LONG_HELD_LOOK_SECONDS = 2.0, 30.0
 
 
 class QueueScheduler:
@@ -38,6 +45,11 @@ class QueueScheduler:
         self._places = AvailabilityTracker(context, settings.timing.idle_seconds)
         self._queue = Queue()
         self._running: list[Task] = []
+        self._under_way: list[Task] = []
+        self._at_step: dict[str, tuple[Step | None, Instant]] = {}
+        """Since when each has been at its step."""
+        self._last_work: dict[str, Instant] = {}
+        self.parallel_places = ParallelPlaces()
         self._wanted: set[Place] = set()
         """The places of the tasks that are ready."""
         self._counts = tasks.counts(())
@@ -50,7 +62,12 @@ class QueueScheduler:
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._background_calls or self._queue.unsent)
+        return bool(self._background_calls or self._queue.unsent) or any(t.step == "clean" for t in self._under_way)
+
+    def seconds_to_next_look(self) -> float:
+        now = self._context.clock.now()
+        starting = (since for step, since in self._at_step.values() if step == "deliver")
+        return _COMING_UP_LOOK_SECONDS if any(now.since(one) < _COMING_UP_SECONDS for one in starting) else TICK_SECONDS
 
     def addresses(self) -> set[str]:
         return {place.address for place in self._wanted} | {task.place.address for task in self._running if task.place}
@@ -63,11 +80,13 @@ class QueueScheduler:
         if not self._queue.version:
             return
         self._places.begin_tick()
-        running = {task.task_id for task in self._running}
-        for task_id, (_, run, _) in self._background_calls.items():
-            if task_id not in running and self._queue.task(task_id) is None:
+        self._note_steps(now)
+        leaving = {task.task_id for task in self._queue.leaving}
+        for task_id, (_, run, task) in self._background_calls.items():
+            was_removed = task_id in leaving or (task_id not in self._at_step and self._queue.task(task_id) is None)
+            if was_removed and task.step != "clean":
                 run.abandon()
-        for task in () if self._winds_down else self._running:
+        for task in () if self._winds_down else self._under_way:
             try:
                 if task.task_id not in self._background_calls:
                     self._advance(task, polls, now)
@@ -81,6 +100,7 @@ class QueueScheduler:
             place: self._places.availability(place, polls, held.get(place.key), now) for place in self._wanted
         }
         plan = self._plan(availabilities, now)
+        self._start_in_own_trees(jobs, now)
         in_use = {task.place.key for _, _, task in self._background_calls.values() if task.place}
         self._held_tree_polls.tick(self._queue, in_use, bool(self._wanted), now)
         if self._queue.unsent:
@@ -98,6 +118,14 @@ class QueueScheduler:
             run.abandon_unless_begun()
         return [task.name for _, run, task in self._background_calls.values() if run.has_begun_command]
 
+    def _note_steps(self, now: Instant) -> None:
+        known = self._at_step
+        self._at_step = {task.task_id: (task.step, now) for task in self._under_way}
+        self._at_step |= {
+            key: known[key] for key, (step, _) in self._at_step.items() if key in known and known[key][0] == step
+        }
+        self._last_work = {key: at for key, at in self._last_work.items() if key in self._at_step}
+
     def _held_trees(self, jobs: Sequence[Job], polls: Mapping[str, ServerPoll]) -> dict[TreeKey, Availability]:
         """A task that has ended, or was removed, holds its tree until its processes have ended too."""
         held = held_trees([*(task for _, _, task in self._background_calls.values()), *self._running], jobs)
@@ -109,6 +137,7 @@ class QueueScheduler:
             tree_of.cache_clear()
             self._queue, self._counts = queue, tasks.counts(queue.latest)
             self._running = [task for task in queue.tasks if task.state == "running"]
+            self._under_way = queue.under_way
             ready = () if queue.paused else scheduling.ready(queue)
             self._wanted = {place for places in {task.wanted_places for task in ready} for place in places}
 
@@ -134,13 +163,40 @@ class QueueScheduler:
             self._update(lambda current: called if current.version == queue.version else current)
         return plan
 
+    def _start_in_own_trees(self, jobs: Sequence[Job], now: Instant) -> None:
+        queue, ended = (
+            self._queue,
+            [task.task_id for _, _, task in self._background_calls.values() if task.step == "job"],
+        )
+        plan = self.parallel_places.update(queue, jobs, ended, now)
+        if self._winds_down or not (plan.starts or plan.prepares):
+            return
+        begun = {task.task_id: own_trees.with_tree(task) for task in plan.prepares}
+        for task, agent in plan.starts:
+            event = Event("place_free", job_id=os.urandom(4).hex(), agent=agent, at=now.wall)
+            begun[task.task_id] = own_trees.started(task, event)
+        changed = replace(queue, tasks=tuple(begun.get(task.task_id, task) for task in queue.tasks))
+        self._update(lambda current: changed if current.version == queue.version else current)
+        for task in self._under_way:
+            if task == begun.get(task.task_id) and task.task_id not in self._background_calls:
+                self._follow(task, Event("idle"))
+
     def _advance(self, task: Task, polls: Mapping[str, ServerPoll], now: Instant) -> None:
         refused, store = self._refused.get(task.task_id), self._context.engine.store
         if refused and refused.needs_a_person(now) and task.need is None:
             self._follow(task, Event("stalled", why=f"cannot go on: {refused.why}"))
-        elif not refused or refused.allows_a_try(now):
+        elif (not refused or refused.allows_a_try(now)) and self._is_due(task, now):
             job = store.read(task.job_id) if task.job_id and store.exists(task.job_id) else None
             self._follow(task, self._event(task, job, polls, now), job)
+
+    def _is_due(self, task: Task, now: Instant) -> bool:
+        """One that a person must free is looked at less often as the wait grows."""
+        if task.step != "held":
+            return True
+        seconds = min(max(now.since(self._at_step[task.task_id][1]) / 10, _HELD_LOOK_SECONDS), _LONG_HELD_LOOK_SECONDS)
+        if is_due := task.task_id not in self._last_work or now.since(self._last_work[task.task_id]) >= seconds:
+            self._last_work[task.task_id] = now
+        return is_due
 
     def _follow(self, task: Task, event: Event, job: Job | None = None) -> None:
         row, changed = steps.row_for(task, event.name), steps.advanced(task, event)
@@ -154,6 +210,8 @@ class QueueScheduler:
     def _event(self, task: Task, job: Job | None, polls: Mapping[str, ServerPoll], now: Instant) -> Event:
         """What has become of a task for which no work is under way."""
         refused = self._refused.get(task.task_id)
+        if task.step == "ready" and task.has_stale_tree:
+            return Event("not_needed")
         if task.step != "deliver":
             return steps.job_event(task, job, bool(refused)) if task.step == "job" else Event("idle")
         if job is None:
@@ -169,7 +227,8 @@ class QueueScheduler:
         # A job that could not be typed is cancelled in the operator's name.
         context = with_fields(background_call_context(self._context), source="registry_cli")
         shell = self._settings.new_shell(self._context, {})
-        run = TaskSteps(context, task, shell, self._settings.open_workspace)
+        parts = context, task, shell, self._settings.open_workspace
+        run = OwnTreeSteps(*parts, self._settings.open_repository) if task.own_tree else TaskSteps(*parts)
         call = self._settings.start_background_call(partial(run.perform, work, job))
         self._background_calls[task.task_id] = call, run, task
 
@@ -189,8 +248,12 @@ class QueueScheduler:
 
     def _publish(self, plan: Schedule, availabilities: dict[Place, Availability], jobs: Sequence[Job]) -> None:
         queue, needy = self._queue, {job.job_id for job in jobs if job.needs_person}
-        going = plan.can_progress or any(not task.need and task.job_id not in needy for task in self._running)
+        branches, at_work = self.parallel_places.plan, (task for task in self._under_way if task.step != "ready")
+        going = plan.can_progress or any(not task.need and task.job_id not in needy for task in at_work)
+        going = going or bool(branches.starts or (branches.waits and any(job.pause.since for job in jobs)))
         fresh = self._planned is not None and self._planned[0] is queue
         stuck = fresh and not going and bool(self._counts["waiting"] + self._counts["running"])
-        needs = scheduling.count_needs(queue, plan, self._running, bool(self._counts["waiting"]), bool(self._wanted))
-        self.state = QueueState(queue.version, self._counts, queue.paused, stuck, needs, tuple(availabilities.items()))
+        needs = scheduling.count_needs(queue, plan, self._under_way, bool(self._counts["waiting"]), bool(self._wanted))
+        self.state = QueueState(
+            queue.version, self._counts, queue.paused, stuck, needs, tuple(availabilities.items()), branches.waits
+        )

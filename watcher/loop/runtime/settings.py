@@ -12,6 +12,7 @@ from watcher.checks.shell import Shell
 from watcher.context import Context
 from watcher.judging import liveness, workspaces
 from watcher.loop.runtime.background import StartBackgroundCall
+from watcher.operations.queue.task_repository import OpenRepository, TaskRepository
 
 EVENTS_PER_TICK = 50
 """So that one worker's flood cannot keep the other panes waiting."""
@@ -31,6 +32,7 @@ class Settings:
     open_workspace: workspaces.OpenWorkspace = workspaces.job_workspace
     new_shell: Callable[[Context, Mapping[str, str]], Shell] = workspaces.new_shell
     """For a task's `--before` and `--then`."""
+    open_repository: OpenRepository = TaskRepository
 
     def completes(self, job: Job) -> bool:
         return is_completed_by_watcher(job.unattended, self.completes_all, self.infers)

@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from policy.jobs.check_records import Excuse
 from policy.jobs.options import JobOptions
 from policy.jobs.record import AgentCapabilities, Binding, Job
 from policy.jobs.requests import Request
@@ -44,6 +45,10 @@ class NewJob(Struct, frozen=True):
     task_id: str | None = None
     carries_on: bool = False
     """What the `failed` job changed is still in the work tree."""
+    start_commit: str | None = None
+    """The start point, if that is not the files as they are now."""
+    excuses: tuple[Excuse, ...] = ()
+    """Of the task's earlier jobs."""
 
 
 class NextAttempt(Struct, frozen=True):
@@ -96,7 +101,10 @@ def _new_job(context: Context, order: NewJob, binding: Binding, agent: Agent) ->
     require = wanted.require
     if "commit" in require and agent.profile.input.commit_warning:
         context.tell(agent.profile.input.commit_warning)
-    proof = start_point.fresh_proof(context, (order.job_id, 1), require, cwd, wanted.commands, order.failed)
+    proof = start_point.fresh_proof(
+        context, (order.job_id, 1), require, cwd, wanted.commands, order.failed, order.start_commit
+    )
+    proof = replace(proof, earlier_excuses=order.excuses)
     if order.failed and order.carries_on:
         proof = start_point.with_start_of(context, order.failed, order.job_id, proof)
     binding = replace(binding, dispatched=context.clock.now())

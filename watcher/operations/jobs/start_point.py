@@ -71,6 +71,7 @@ def fresh_proof(
     cwd: str,
     commands: tuple[NamedCommand, ...],
     failed: Job | None = None,
+    commit: str | None = None,
 ) -> CheckRecord:
     """With a new start point. `failed` is the job whose work it takes over."""
     needing = [one.text for one in side_effects(require) if one.kind in NEED_A_START]
@@ -78,7 +79,7 @@ def fresh_proof(
     if top is None and needing:
         raise BadInput(f"nothing was sent: {needing[0]} needs a git work tree, and {cwd} is in none. Run `git init`.")
     try:
-        start = _save_start(context.root, attempt, require, cwd, commands, failed) if top else None
+        start = _save_start(context.root, attempt, require, cwd, commands, failed, commit) if top else None
     except TreeUnreadable as error:
         if needing:
             raise Refused(f"nothing was sent: {needing[0]} needs a start point, but {error}") from error
@@ -91,7 +92,7 @@ def carried_proof(job: Job) -> CheckRecord:
     proof = job.proof
     history = CheckHistory(artifacts=proof.check_history.artifacts)
     return CheckRecord(
-        proof.declared, proof.start, proof.commands, proof.at_start, history, excused_tests=proof.excused_tests
+        proof.declared, proof.start, proof.commands, proof.at_start, history, earlier_excuses=proof.earlier_excuses
     )
 
 
@@ -133,9 +134,12 @@ def _save_start(
     cwd: str,
     commands: tuple[NamedCommand, ...],
     failed: Job | None,
+    commit: str | None,
 ) -> StartPoint | None:
     earlier, same_job = start_of(root, failed) if failed else None, bool(failed and failed.job_id == attempt[0])
-    if start := take_start(root, cwd, os.environ, require, commands, objects_of(root, attempt[0]), earlier, same_job):
+    if start := take_start(
+        root, cwd, os.environ, require, commands, objects_of(root, attempt[0]), earlier, same_job, commit=commit
+    ):
         starts.save(start_path(root, *attempt), start)
     return StartPoint(start.top, start.snapshot.head, attempt[1]) if start else None
 

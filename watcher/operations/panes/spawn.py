@@ -61,6 +61,11 @@ def open_agent(
     return pane_id
 
 
+def is_our_script(argv: Sequence[str]) -> bool:
+    """Whether this is the first process of a window that `open_agent` opened."""
+    return _SCRIPT in argv
+
+
 def close_agent(context: Context, address: str, pane_id: str, generation: Generation) -> None:
     """Only while that very agent rests there, and nobody is using the pane."""
     observer = context.observer(address)

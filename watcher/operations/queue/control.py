@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -14,15 +15,20 @@ from watcher.checks.workspace import tree_key
 from watcher.context import Context
 from watcher.errors import BadInput, Refused, StorageError
 from watcher.files import LockBusy, locked
+from watcher.git import landing
+from watcher.git.command import Git, TreeUnreadable
 from watcher.git.repository import find_work_tree
 from watcher.operations import authority
 from watcher.operations.daemon import ensure_watcher, require_same_version
+from watcher.operations.jobs.footer import clean_prompt
 from watcher.operations.jobs.start_point import check_environ
 from watcher.operations.queue import drafting, places
 from watcher.registry.tasks import TaskStore
 from watcher.text import one_line
 
 _END_SECONDS = 10.0
+_POLL_SECONDS = 0.1
+_MAX_NOTE_CHARS = 10_000
 
 
 def find_task(queue: Queue, word: str) -> Task:
@@ -89,11 +95,36 @@ def remove(context: Context, word: str) -> Task:
 
     store.update(change)
     _audit(context, "task_removed", asked)
-    if asked.runs_command and asked.place:
+    if asked.own_tree:
+        _await_tree_removed(context, store, asked)
+    elif asked.runs_command and asked.place:
         # The watcher holds this lock until it has ended the command.
         with suppress(LockBusy), locked(context.root.locks / f"tree-{tree_key(asked.place.cwd)}", _END_SECONDS):
             context.tell(f"its --{asked.step} was ended. Check what it left in {asked.place.top}.")
     return asked
+
+
+def _await_tree_removed(context: Context, store: TaskStore, task: Task) -> None:
+    """The watcher does that, once it has kept the work."""
+    assert task.own_tree is not None
+    top, repository = task.own_tree.place.top, task.own_tree.repository
+    ensure_watcher(context)
+    if not _await_steps_end(context, store, task.task_id):
+        context.tell(f"the watcher will keep its work on a branch, and then remove {top}.")
+    elif os.path.lexists(top):
+        context.tell(f"its work tree stays, since its work could not be kept on a branch: {top}")
+    with suppress(TreeUnreadable):
+        if names := landing.kept_branches(Git(repository, os.environ), task.name, Path(top)):
+            context.tell(f"its work is kept on {', '.join(names)}.")
+
+
+def _await_steps_end(context: Context, store: TaskStore, task_id: str) -> bool:
+    began = context.clock.now()
+    while any(task.task_id == task_id and task.step == "clean" for task in store.read().under_way):
+        if context.clock.now().since(began) > _END_SECONDS:
+            return False
+        context.clock.sleep(_POLL_SECONDS)
+    return True
 
 
 def _text_of(store: TaskStore, task: Task) -> str | None:
@@ -111,24 +142,30 @@ def _job(context: Context, task: Task) -> Job | None:
 def only_then_is_left(context: Context, task: Task) -> bool:
     """Of a task that is not running."""
     job = _job(context, task)
-    return job is not None and job.status == "completed" and task.place is not None and os.path.isdir(task.place.cwd)
+    is_there = (
+        task.work.repeats is not None if task.branch else task.place is not None and os.path.isdir(task.place.cwd)
+    )
+    return job is not None and job.status == "completed" and is_there
 
 
-def retry(context: Context, word: str) -> Task:
+def retry(context: Context, word: str, note: str | None = None) -> Task:
     """The tasks that wait again get this command's environment, since their own went when they ended."""
     require_same_version(context)
     store, now, declaration = TaskStore(context.root), context.clock.now().wall, os.urandom(6).hex()
-    queue = store.read()
-    asked = find_task(queue, word)
+    note = None if note is None else _checked_note(note)
+    if (asked := find_task(store.read(), word)).step == "clean" and not asked.is_open:
+        ensure_watcher(context)
+        _await_steps_end(context, store, asked.task_id)
+    asked = find_task(queue := store.read(), asked.task_id)
     if job := _job(context, asked):
         authority.refuse_own_job(context, job, "queue retry")
-    then_only = only_then_is_left(context, asked)
-    freed = _freed(queue, _retried(queue, asked.task_id, now, then_only))
+    then_only = note is None and only_then_is_left(context, asked)
+    freed = _freed(queue, _retried(queue, asked.task_id, now, then_only, note))
     prompts = {owner: store.prompts(owner) for owner in {task.declaration for task in freed}}
     texts = {task.task_id: prompts[task.declaration][task.task_id] for task in freed}
 
     def change(queue: Queue) -> Queue:
-        after = _retried(queue, asked.task_id, now, then_only)
+        after = _retried(queue, asked.task_id, now, then_only, note)
         if {task.task_id for task in _freed(queue, after)} != texts.keys():
             raise Refused("the queue changed meanwhile. Look at `panewatch queue list`, then try again.")
         declared = (replace(task, declaration=declaration) if task.task_id in texts else task for task in after.tasks)
@@ -141,11 +178,23 @@ def retry(context: Context, word: str) -> Task:
     return find_task(queue, asked.task_id)
 
 
-def _retried(queue: Queue, task_id: str, now: float, then_only: bool) -> Queue:
+def _checked_note(note: str) -> str:
+    if not note.strip() or len(note) > _MAX_NOTE_CHARS:
+        raise BadInput(f"a note has from 1 to {_MAX_NOTE_CHARS} characters. Put a longer one in a file, and name that.")
+    return clean_prompt(note).strip()
+
+
+def _retried(queue: Queue, task_id: str, now: float, then_only: bool, note: str | None) -> Queue:
     task = find_task(queue, task_id)
-    if task.state not in ("failed", "skipped"):
-        raise Refused(f"task {task.name} is {task.state}. Only one that has failed or was skipped can be retried.")
-    after = lifecycle.retry(queue, task, now, then_only)
+    if task.is_open:
+        raise Refused(f"task {task.name} is {task.state}. Only one that has ended can be retried.")
+    if task.state == "done" and note is None:
+        raise Refused(
+            f"task {task.name} is done. To have more done on it, say what: `queue retry {task.task_id} NOTE`."
+        )
+    if task.step == "clean":
+        raise Refused(f"the work tree of task {task.name} is still being removed. Try again in a moment.")
+    after = lifecycle.retry(queue, task, now, then_only, note)
     if (again := find_task(after, task_id)).state == "skipped":
         raise Refused(f"task {task.name} cannot run, because {again.reason}. Retry that one.")
     return after

@@ -1,7 +1,7 @@
 """The slow steps of a running task: prepare its tree, deliver it, and close it. The watcher runs them off its loop."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import ExitStack, suppress
 from functools import partial
 from threading import Lock
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from policy.gate.evidence import in_bound_process
 from policy.jobs.record import Job
-from policy.queue import lifecycle, shared_trees, steps, tasks
+from policy.queue import lifecycle, prompts, shared_trees, steps, tasks
 from policy.queue.steps import Event, Work
 from policy.queue.tasks import FailedChanges, Failure, Queue, Task
 from policy.recovery.remedies import undelivered
@@ -46,11 +46,16 @@ class TaskSteps:
     """One step of one task. Each writes down how far it has got before it does what cannot be undone."""
 
     def __init__(self, context: Context, task: Task, shell: Shell, open_workspace: OpenWorkspace) -> None:
-        assert task.place is not None and task.job_id is not None
+        assert task.place is not None
         self._context, self._task, self._shell, self._open_workspace = context, task, shell, open_workspace
-        self._place, self._job_id, self._store = task.place, task.job_id, TaskStore(context.root)
+        self._place, self._store = task.place, TaskStore(context.root)
         self.has_begun_command = False
         self._beginning = Lock()
+
+    @property
+    def _job_id(self) -> str:
+        assert self._task.job_id is not None
+        return self._task.job_id
 
     def abandon(self) -> None:
         """From any thread. It ends a command that runs."""
@@ -96,7 +101,7 @@ class TaskSteps:
             if task.spawn and self._place.pane is None:
                 self._spawn()
         except CheckFailed as failure:
-            self.fail("its --before failed", _with_log(f"--before failed: {failure}", failure))
+            self.fail("its --before failed", with_log(f"--before failed: {failure}", failure))
             return
         except (BadInput, Unreachable) as error:
             self.fail("its agent could not be started", str(error))
@@ -112,12 +117,14 @@ class TaskSteps:
             return False
         return True
 
-    def _run_before(self, command: str) -> None:
-        place, environ = self._place, git_environ(os.environ)
+    def _workspace(self, log_name: str) -> Workspace:
+        root, place, environ = self._context.root, self._place, git_environ(os.environ)
         # With a start point, the workspace looks at the tree, and so knows the command's artifacts.
         start = StartSnapshot.at(place.top, environ, None) if find_work_tree(place.cwd) else None
-        root = self._context.root
-        workspace = Workspace(root, place.cwd, self._shell, root.proofs / self._task.task_id / "before", start)
+        return Workspace(root, place.cwd, self._shell, root.proofs / self._task.task_id / log_name, start)
+
+    def _run_before(self, command: str) -> None:
+        workspace = self._workspace("before")
         with workspace.turn():
             workspace.note_untracked()
             self._run_command(workspace, command)
@@ -143,8 +150,7 @@ class TaskSteps:
 
     def _spawn(self) -> None:
         context, task, place = self._context, self._task, self._place
-        path = self._shell.environ.get("PATH", os.defpath)
-        pane_id = spawn.open_agent(context, place.address, task.spawn, place.cwd, path=path, name=task.name)
+        pane_id = self._open_agent()
         view = context.observer(place.address).look(pane_id)
         server, shell = (
             (context.kernel.state(pid) for pid in (view.pane.server_pid, view.pane.pid)) if view else (None, None)
@@ -152,6 +158,10 @@ class TaskSteps:
         if server is None or shell is None:
             raise BadInput(f"{task.spawn[0]} ended at once. Give --spawn a command that waits for prompts.")
         self._record(Event("spawned", replace(place, pane=pane_id, server=server.id, shell=shell.id)))
+
+    def _open_agent(self) -> str:
+        task, place, path = self._task, self._place, self._shell.environ.get("PATH", os.defpath)
+        return spawn.open_agent(self._context, place.address, task.spawn, place.cwd, path=path, name=task.name)
 
     def _deliver(self) -> None:
         """Raises Refused if nothing was typed, and the pane may yet take it."""
@@ -169,10 +179,9 @@ class TaskSteps:
             return
         prompt = self._store.prompts(task.declaration)[task.task_id]
         declarer: Declarer = "worker" if task.for_worker else self._shell.environ
-        if not self._is_in(queue := self._store.read()):
+        order = self._order(prompt, declarer)
+        if not self._is_in(self._store.read()):
             return
-        failed, carries_on = self._job(task.failed_job_id), shared_trees.left_by(queue, task, place.key)
-        order = NewJob(self._job_id, prompt, task.job_options, declarer, failed, task.task_id, carries_on)
         try:
             delivery.deliver(context, place.address, place.pane, order, when_idle_seconds=0, generation=generation)
         except BadInput as error:
@@ -182,19 +191,26 @@ class TaskSteps:
             context.tell(str(error))
         self._record(Event("sent"))
 
+    def _order(self, text: str, declarer: Declarer) -> NewJob:
+        task, failed = self._task, self._job(self._task.failed_job_id)
+        carries_on = shared_trees.left_by(self._store.read(), task, self._place.key)
+        return NewJob(
+            self._job_id, prompts.for_job(task, text), task.job_options, declarer, failed, task.task_id, carries_on
+        )
+
     def _close(self, job: Job) -> None:
         """Its job has ended."""
         self._clear_unsent_text(job)
         if job.status != "completed":
-            ending = "was cancelled" if job.status == "cancelled" else "ended in an error"
-            self.fail(f"its job {ending}", f"job {job.job_id} {ending}{f': {job.detail}' if job.detail else ''}")
+            undone = lifecycle.job_failure(job)
+            self.fail(undone.words, undone.reason)
             return
         self._await_turns_end(job)
         try:
             if (self._task.then or self._task.then_only) and not (self._takes_environ() and self._run_then(job)):
                 return
         except (CheckFailed, TreeUnreadable) as failure:
-            self.fail("its --then failed", _with_log(f"--then failed: {failure}", failure))
+            self.fail("its --then failed", with_log(f"--then failed: {failure}", failure))
             return
         self._end(None, left_changes=False)
         if self._task.spawn and not self._task.moved and job.binding.generation.shell == self._place.shell:
@@ -287,16 +303,34 @@ class TaskSteps:
             return lifecycle.end(queue, task, failure, left_changes, now)
 
         self._store.update(change)
-        outcome, detail = ("task_failed", failure.words) if failure else ("task_done", None)
+        self._audit("task_failed" if failure else "task_done", failure.words if failure else None)
+
+    def _audit(self, event: str, detail: str | None) -> None:
+        task = self._task
         self._context.engine.audit.record(
-            outcome, task_id=task.task_id, job_id=task.job_id, source="watcher", detail=detail
+            event, task_id=task.task_id, job_id=task.job_id, source="watcher", detail=detail
         )
 
     def _record(self, event: Event) -> None:
-        task = self._store.update(partial(steps.apply, task=self._task, event=event)).task(self._task.task_id)
-        if task is None:
-            raise Abandoned
-        self._task, self._place = task, task.place or self._place
+        def change(queue: Queue, task: Task) -> Queue:
+            if steps.row_for(task, event.name) is None:
+                raise Abandoned
+            return steps.apply(queue, task, event)
+
+        self._change(change)
+
+    def _change(self, change: Callable[[Queue, Task], Queue]) -> None:
+        """Of the task as it is stored now. Raises Abandoned if a person has taken it off its steps."""
+        task_id = self._task.task_id
+
+        def of_stored(queue: Queue) -> Queue:
+            stored = next((task for task in queue.under_way if task.task_id == task_id), None)
+            if stored is None:
+                raise Abandoned
+            return change(queue, stored)
+
+        self._task = self._store.update(of_stored).task(task_id) or self._task
+        self._place = self._task.place or self._place
 
     def _is_in(self, queue: Queue) -> bool:
         return queue.task(self._task.task_id) is not None
@@ -313,5 +347,5 @@ def _state_of(workspace: Workspace) -> str | None:
     return fingerprint and f"{fingerprint}{' unfinished' * bool(workspace.unfinished())}"
 
 
-def _with_log(reason: str, failure: Exception) -> str:
+def with_log(reason: str, failure: Exception) -> str:
     return f"{reason}\nAll of its output: {failure.log}" if isinstance(failure, CheckFailed) and failure.log else reason
