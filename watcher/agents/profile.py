@@ -78,6 +78,8 @@ class Unattended(Section, frozen=True):
     """Added once for each check. `{check}` is its command if that is plain words, and else a script that runs it."""
     script_args: tuple[str, ...] = ()
     """Added if there is such a script. `{tools}/checks/scripts.json` has each command with its script."""
+    offline: bool = False
+    """Its commands have no network, so they must make do with what `setup` installed."""
     env: dict[str, str] = field(default_factory=dict)
 
 

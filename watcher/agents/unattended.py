@@ -32,6 +32,10 @@ _PROXY = re.compile(r"(https?|all|no)_proxy", re.IGNORECASE)
 """Part of every sign-in, password and all, since the model cannot be reached without it."""
 _PLAIN_COMMAND = re.compile(r"(?!\w+=)[\w./-]+( [\w./:=@+-]+)*", re.ASCII)
 """One program and its words, which any agent's rules can name."""
+_UV_SCRIPT = """#!/bin/sh
+for word; do shift; [ "$word" = --isolated ] || set -- "$@" "$word"; done
+exec {uv} "$@"
+"""
 _MAX_CONFIG_BYTES = 1 << 20
 
 
@@ -76,6 +80,17 @@ def prepare(profile: Profile, checks: Iterable[str], tree: Path, tools: Path) ->
         listed = json.dumps({check: quote(str(script)) for check, script in scripts.items()})
         write_whole(tools / "checks" / "scripts.json", listed.encode(), durable=False)
     return {name: _filled(value, _values(tree, tools)) for name, value in profile.unattended.env.items()}
+
+
+def offline_path(path: str, tools: Path) -> str:
+    """`uv run --isolated` cannot fill a new environment with no network, so this PATH's `uv` takes the tree's own."""
+    if (uv := shutil.which("uv", path=path)) is None:
+        return path
+    with storage("write", folder := tools / "offline"):
+        make_private(folder)
+        write_whole(folder / "uv", os.fsencode(_UV_SCRIPT.format(uv=quote(uv))), durable=False)
+        (folder / "uv").chmod(0o700)
+    return f"{folder}{os.pathsep}{path}"
 
 
 def handed_over(profile: Profile, environ: Mapping[str, str]) -> dict[str, str]:

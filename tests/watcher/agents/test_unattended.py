@@ -1,5 +1,6 @@
 """Which agent a task gets by default, and which of the user's variables."""
 
+import shutil
 import subprocess
 
 import pytest
@@ -97,3 +98,10 @@ def test_a_checks_script_runs_it_with_more_arguments(profiles, tmp_path, check, 
 def test_only_a_command_that_starts_with_a_check_is_given_its_script():
     commands = ["a | b -x | tail", "cd /t && a | b", "a | bc", "echo 'a | b'"]
     assert [with_script(one, {"a | b": "s"}) for one in commands] == ["s -x | tail", "cd /t && s", *commands[2:]]
+
+
+def test_with_no_network_uv_runs_in_the_environment_that_setup_made(tmp_path):
+    (tmp_path / "uv").symlink_to(shutil.which("echo"))
+    path = unattended.offline_path(str(tmp_path), tmp_path / "tools")
+    done = subprocess.run(["uv", "run", "--isolated", "a  b"], env={"PATH": path}, capture_output=True, text=True)
+    assert done.stdout == "run a  b\n"

@@ -61,7 +61,10 @@ def agent_environ(context: Context, profile: Profile, window: Mapping[str, str])
     tree, owner = environ.pop(launch.TASK_TREE_VARIABLE), environ.pop(launch.TASK_ENVIRON_VARIABLE, "")
     for_this_tree = {name: environ[name] for name in profile.unattended.env if name in environ}
     handed = unattended.handed_over(profile, _kept_environ(context, owner))
-    return tree_environ(environ | handed, Path(tree)) | for_this_tree
+    environ = tree_environ(environ | handed, Path(tree)) | for_this_tree
+    if profile.unattended.offline:
+        environ["PATH"] = unattended.offline_path(environ["PATH"], tools_folder(Path(tree)))
+    return environ
 
 
 def describe(context: Context, command: Sequence[str], checks: Iterable[str]) -> tuple[str, str | None]:
