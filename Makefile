@@ -57,7 +57,7 @@ stress:
 fuzz:
 	@.ci/setup test
 	$(BIN)/python -m pip install -q atheris
-	for target in tmux screens records envelopes projects backlogs resets rows descriptions requests; do \
+	for target in tmux screens records envelopes projects backlogs resets rows descriptions requests markdown issues results; do \
 		$(BIN)/python -m tests.fuzz $$target 180 || exit; \
 	done
 

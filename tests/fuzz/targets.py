@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from fixtures.screens import PROFILES, recorded
 from policy.jobs.requests import Refusal
 from policy.jobs.transitions import decide
-from tests.fuzz import declared
+from tests.fuzz import declared, lists, results
 from tests.support.values import GENERATION, MANIFEST, RUNNING, START
 from watcher.agents.builtin.aider import reader as aider
 from watcher.agents.builtin.claude import transcript as claude_transcript
@@ -112,6 +112,8 @@ def _record_seeds():
 
 TARGETS = {
     **declared.TARGETS,
+    **lists.TARGETS,
+    **results.TARGETS,
     "tmux": (tmux_replies, lambda: [b"%1 10 20 0010 1700000000 80x24 0 3 /dev/pts/1\tmain:0.0\tt\n", b"a\nmark 1\n"]),
     "screens": (screens, _screen_seeds),
     "records": (records, _record_seeds),
