@@ -111,9 +111,12 @@ def test_an_upgrade_keeps_the_interface_and_the_jobs_and_hands_no_old_watcher_wh
         assert "watch --stop" in panewatch(*words, code=3, **by_hand, MAM_AUTOSTART="1").stderr
     other.work_dir = lambda _: bed.folder / theirs["work_dir"]
     follow_footer(other, theirs["job_id"])
+    assert "watch --stop" in panewatch("wait", theirs["job_id"], "--timeout", "0.1", code=124, **by_hand).stderr
+    assert persons.poll() is None and len(agent.prompts) == 1
+    panewatch("watch", "--stop", **by_hand)
+    bed.start("watch", "--quiet-seconds=0.5", env=by_hand, stderr=subprocess.DEVNULL)
     panewatch("wait", theirs["job_id"], "--until", "approved", **by_hand)
     panewatch("accept", theirs["job_id"], **by_hand)
-    assert persons.poll() is None and len(agent.prompts) == 1
 
 
 def test_a_job_and_a_queue_begun_under_the_last_release_finish_under_this_one(bed):
