@@ -27,9 +27,8 @@ def results(data):
     kind = KINDS[sum(data[:1]) % len(KINDS)]
     with tempfile.TemporaryDirectory() as name, suppress(ResultsUnreadable):
         folder = Path(name)
-        (log := folder / "log").touch()
-        (folder / {"journal": "1.journal", "junit.xml": kind}.get(kind, "log")).write_bytes(data[1:])
-        found = read_results(PreparedRun("", {}, "pytest" if kind == "journal" else kind, folder, folder), 0, log)
+        (folder / ("1.journal" if kind == "journal" else kind)).write_bytes(data[1:])
+        found = read_results(PreparedRun("", {}, "pytest" if kind == "journal" else kind, folder, folder), 0, data[1:])
         msgspec.json.encode(found)
         assert why_failed(found, 1)
 
