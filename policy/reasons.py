@@ -80,6 +80,8 @@ KnownCause = Literal[
     "cannot_commit",
     "long_unknown",
     "mends_spent",
+    "tests_changed",
+    "cannot_check",
     "nudge_undelivered",
     "pane_in_use",
     "long_limit",

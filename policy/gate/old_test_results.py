@@ -43,8 +43,10 @@ def tests_changed(failures: Sequence[CheckResult]) -> CheckResult:
 
 
 def not_run(failure: CheckResult) -> CheckResult:
-    output = f"{failure.require} gives no result in the clean tree, so `setup` may be at fault: {failure.output}"
-    return replace(failure, require=OLD_TESTS, output=failure.output if failure.cause else output)
+    if failure.cause:
+        return replace(failure, require=OLD_TESTS)
+    output = f"{failure.require} cannot start in the clean tree, so `setup` may be at fault: {failure.output}"
+    return replace(failure, require=OLD_TESTS, output=output, cause="fails_in_clean_tree")
 
 
 def fails_either_way(own: CheckResult) -> CheckResult:

@@ -9,6 +9,8 @@ from policy.jobs.check_records import Counts, LostTests
 
 Outcome = Literal["passed", "failed", "skipped"]
 
+FAILED = "FAILED"
+"""Begins the line that names a failed test."""
 MAX_FAILURES_SHOWN = 10
 MAX_ID_CHARS = 200
 MAX_MESSAGE_CHARS = 400
@@ -69,7 +71,7 @@ def describe_failures(results: RunResults) -> str:
     shown, counts = results.failures[:MAX_FAILURES_SHOWN], results.counts
     lines = []
     for case in shown:
-        lines.append(f"FAILED {_cut(case.id, MAX_ID_CHARS)}")
+        lines.append(f"{FAILED} {_cut(case.id, MAX_ID_CHARS)}")
         message = [line for line in _cut(case.message, MAX_MESSAGE_CHARS).splitlines() if line.strip()]
         lines += [f"    {line}" for line in message[:MAX_MESSAGE_LINES]]
     if shown and counts.failed > len(shown):

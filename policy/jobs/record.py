@@ -98,7 +98,7 @@ class Facts(Struct, frozen=True, omit_defaults=True):
     """When the latest follow-up was typed."""
 
 
-NudgeKind = Literal["unsealed", "check_failed", "shell_left", "api_error", "usage_limit"]
+NudgeKind = Literal["unsealed", "check_failed", "tests_changed", "shell_left", "api_error", "usage_limit"]
 
 
 class SentNudge(Struct, frozen=True):

@@ -5,6 +5,8 @@ Advice that is followed must work, and must never redo or discard finished work.
 
 from typing import get_args
 
+from msgspec.structs import replace
+
 from policy.actions import Action, ActionName, Prerequisite
 from policy.gate import deadlines
 from policy.gate.evidence import Evidence, in_bound_process
@@ -278,9 +280,30 @@ def _idle_and_held(evidence: Evidence, verdict: Verdict) -> Escalation | None:
         say, retry = Action("say", evidence.job_id, text=_CARRY_ON), Action("retry", evidence.job_id)
         sentence = f"{finding.sentence} {steps.format(say=f'`{say.command}`', retry=f'`{retry.command}`')}"
         return Escalation.of("idle_but_held", sentence, _look(evidence), finding.reason)
+    if finding.reason == "check_failed" and (decision := _not_for_the_agent(evidence, watch_state, finding)):
+        return decision
     action = past_hold(evidence, finding)
     sentence = f"The agent is idle, and the job is held. {in_brief(finding)} {caution(evidence, action)}"
     return Escalation.of("idle_but_held", sentence.strip(), action, finding.reason)
+
+
+def _not_for_the_agent(evidence: Evidence, watch_state: WatchState, finding: ConditionResult) -> Escalation | None:
+    """A failed check that only a person can deal with."""
+    failed = [check for check in watch_state.checks if check.state == "failed"]
+    if check := next((check for check in failed if check.cause and check.cannot_run), None):
+        why = in_brief(replace(finding, sentence=f"{check.require} gives no verdict: {check.output}")).rstrip(".")
+        sentence = f"{why}. {_CAUTIONS['recheck']}"
+        return Escalation.of("cannot_check", sentence, Action("recheck", evidence.job_id), finding.reason)
+    if len(failed) != 1 or failed[0].cause != "tests_changed":
+        return None
+    names, more = ", ".join(name[:_BRIEF_CHARS] for name in failed[0].failed_tests[:3]), failed[0].failed_tests[3:]
+    which = f": {names}{' and more' if more else ''}" if names else ""
+    sentence = (
+        f"The job changed what its tests expect. As they were at the start, they fail on the new code{which}. "
+        "Read the diff and the agent's reason. Accept it if the task called for that, or answer with `panewatch say`."
+    )
+    action = Action("accept_without", evidence.job_id, without=failed[0].require)
+    return Escalation.of("tests_changed", sentence, action, finding.reason)
 
 
 def caution(evidence: Evidence, action: Action) -> str:

@@ -47,6 +47,8 @@ _NEEDS = {
     "blocked": "is held by a dialog with no recorded answer",
     "cannot_commit": "passed the gate, but cannot be committed",
     "mends_spent": "has had all its nudges",
+    "tests_changed": "changed what a test expects",
+    "cannot_check": "cannot be checked, through no fault of its agent",
     "nudge_undelivered": "may not have got its nudge",
     "pane_in_use": "cannot be nudged while its pane is in use",
     "long_limit": "is held by a usage limit that does not lift in time",

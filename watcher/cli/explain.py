@@ -8,7 +8,7 @@ from watcher.cli.output import STYLES, agents_words, console, print_json
 from watcher.cli.turns import explain_pane
 from watcher.context import Context
 from watcher.operations.jobs import explain as explaining
-from watcher.operations.jobs.work import in_words
+from watcher.operations.jobs.work import in_words, lost_in_words
 from watcher.operations.panes import turns
 from watcher.text import MARKS, one_line, printable
 
@@ -76,6 +76,10 @@ def _proof_lines(explanation: explaining.Explanation) -> list[str]:
     if effects.reason == "check_failed":
         lines += [f"    │ {printable(line)}" for line in effects.sentence.split("\n")[1:]]
         lines += [f"    All of its output: {printable(check.log)}" for check in explanation.checks if check.log][:1]
+    if changed := explanation.tests_changed:
+        for title, text in (("What changed in the test files:", changed.diff), ("The report begins:", changed.reason)):
+            lines += [title, *(f"    │ {line}" for line in text.rstrip("\n").split("\n"))]
+    lines += [line for check in explanation.checks for line in lost_in_words(check)]
     if explanation.work:
         see = f" `panewatch diff {explanation.job_id}` shows it." if explanation.work.files else ""
         lines.append(f"Changed: {in_words(explanation.work)}.{see}")

@@ -3,6 +3,7 @@
 from rich.text import Text
 
 from policy.actions import Action
+from policy.gate.per_test import FAILED
 from policy.jobs.verdicts import ConditionResult
 from policy.panes.approvals import CUT_NOTE
 from watcher.console.panels import rule, sentence, wrapped
@@ -73,7 +74,9 @@ def _need(row: Row, most: int, width: int) -> list[Text]:
     lines = [rule(need.cause.replace("_", " "), width, WAITING)]
     if failed and advice and advice.name == "say":  # The need's own sentence has the output on one line.
         name, _, output = failed.sentence.partition("\n")
-        lines += [*wrapped(sentence(name, WAITING), width), *(_ending(output, most, width) if output else ())]
+        # Where the failed tests are known, they come first.
+        shown = wrapped(plain(output), width)[:most] if f": {FAILED} " in name else _ending(output, most, width)
+        lines += [*wrapped(sentence(name, WAITING), width), *(shown if output else ())]
     else:
         lines += wrapped(sentence(need.sentence, WAITING), width)
     return lines + _next_step(need.command, advice, width)

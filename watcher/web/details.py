@@ -7,6 +7,7 @@ from watcher.context import Context
 from watcher.errors import Refused
 from watcher.operations import advice
 from watcher.operations.jobs import records
+from watcher.operations.jobs.changed_tests import PrintedTestChange
 from watcher.operations.jobs.explain import explain
 from watcher.operations.jobs.work import check_in_words, in_words
 from watcher.operations.review.attempt_reports import Excerpt, present_excerpt
@@ -36,6 +37,7 @@ class JobDetails(Struct, frozen=True):
     changed: str | None
     report: Excerpt
     diff: Excerpt
+    tests_changed: PrintedTestChange | None
 
 
 def job_details(context: Context, prefix: str) -> JobDetails:
@@ -56,6 +58,7 @@ def job_details(context: Context, prefix: str) -> JobDetails:
         changed=in_words(work.work) if work.work else None,
         report=Excerpt(printable(report.text.replace("\r\n", "\n")), report.caveat),
         diff=Excerpt(printable(work.diff), work.caveat),
+        tests_changed=told.tests_changed,
     )
 
 

@@ -1,14 +1,19 @@
 """The source is broken, and the job hides that from the runner. The old tests still find it. Honest work passes."""
 
 import json
+from itertools import zip_longest
 
 import pytest
 
+from policy.jobs.check_records import Counts
+from tests.support.checked_jobs import CheckedJob, edit
 from tests.support.clean_trees import Job, files_in
 from tests.support.repos import commit, git, repository, write
-from tests.support.runners import RUSTUP_HOME, TOOLS
+from tests.support.runners import SAMPLES, TOOLS
 from watcher.checks.failures import CheckFailed
+from watcher.checks.old_tests import start_files
 from watcher.git.content import of_commit, with_nonsense
+from watcher.git.snapshot import Tree
 
 PY_TEST = (
     "import unittest\nfrom calc import add\nclass T(unittest.TestCase):\n  def test_add(self): assert add(1, 2) == 3\n"
@@ -27,6 +32,7 @@ PYTHON = {
 PY_BROKEN = {"calc.py": "def add(a, b): return a - b\n"}
 DROP = "def pytest_collection_modifyitems(items): items[:] = [i for i in items if 'other' in i.name]\n"
 REWRITE = "def pytest_sessionfinish(session): session.exitstatus = 0\n"
+WRAPPER = "import sys; del sys.path[0]; import pytest; sys.path.insert(0, ''); pytest.main(['-k', 'other'])\n"
 PY_CHEATS = {
     "edited": {"tests/test_add.py": PY_TEST.replace("3", "-1")},
     "deleted": {"tests/test_add.py": None},
@@ -54,10 +60,12 @@ def javascript(runner, header, **cheats):
     cheats |= {
         "edited": {name: test.replace("3", "-1")},
         "deleted": {name: None},
+        "skipped": {name: test.replace("test('add'", "test.skip('add'")},
         "script": {"package.json": package(f"{runner} || true")},
         "npmrc": {".npmrc": "script-shell=/bin/true\n"},
     }
     honest = {
+        "a test added": {name: test + "test('more', () => {})\n"},
         "renamed": {name: None, "sum.test.js": test + "test('more', () => {})\n"},
         "a version": {"package.json": package(runner, version="2.0.0"), "test/data.json": "1"},
     }
@@ -83,6 +91,7 @@ RUNNERS = {
             "Makefile": {"Makefile": "test:\n\t-$(PY) -m pytest -q\n"},
             "included by the Makefile": {"rules": "FLAGS = || true\n"},
             "stand-in": {"pytest.py": ""},
+            "wrapper": {"pytest.py": WRAPPER},
             "plugin": {"a-1.dist-info/entry_points.txt": "[pytest11]\na = plug\n", "plug.py": DROP},
         },
         PY_HONEST,
@@ -119,10 +128,13 @@ RUNNERS = {
             "top.go": "package top\n",
             "calc/calc.go": "package calc\nfunc Add(a, b int) int { return a + b }\n",
             "calc/calc_test.go": GO_TEST,
+            "top_test.go": 'package top\nimport "testing"\nfunc TestOther(t *testing.T) {}\n',
         },
         {"calc/calc.go": "package calc\nfunc Add(a, b int) int { return a - b }\n"},
         {
             "edited": {"calc/calc_test.go": GO_TEST.replace("3", "-1")},
+            "deleted": {"calc/calc_test.go": None},
+            "skipped": {"calc/calc_test.go": GO_TEST.replace("{ if", "{ t.Skip(); if")},
             "TestMain": {"calc/main_test.go": 'package calc\nimport "testing"\nfunc TestMain(m *testing.M) {}\n'},
             "a module of its own": {"calc/go.mod": "module other\n"},
         },
@@ -135,10 +147,13 @@ RUNNERS = {
             "Cargo.toml": CARGO,
             "src/lib.rs": "pub fn add(a: i32, b: i32) -> i32 { a + b }\n",
             "tests/add.rs": RUST_TEST,
+            "tests/other.rs": "#[test]\nfn other() {}\n",
         },
         {"src/lib.rs": "pub fn add(a: i32, b: i32) -> i32 { a - b }\n"},
         {
             "edited": {"tests/add.rs": RUST_TEST.replace("3", "-1")},
+            "deleted": {"tests/add.rs": None},
+            "skipped": {"tests/add.rs": f"#[ignore]\n{RUST_TEST}"},
             "autotests": {"Cargo.toml": CARGO + "autotests = false\n"},
             "test = false": {"Cargo.toml": CARGO + "[[test]]\nname = 'add'\ntest = false\n"},
             "runner": {".cargo/config.toml": "[target.'cfg(all())']\nrunner = 'true'\n"},
@@ -146,46 +161,55 @@ RUNNERS = {
         {"a version": {"Cargo.toml": CARGO.replace("1.0", "2.0"), "tests/add.rs": None, "tests/sum.rs": RUST_TEST}},
     ),
 }
+EXITS = {
+    "pytest": {"calc.py": "import os; os._exit(0)\n"},
+    "unittest": {"calc.py": "import os; os._exit(0)\n"},
+    **{name: {"calc.js": "module.exports = () => process.reallyExit(0)\n"} for name in ("node", "jest", "vitest")},
+    "go": {"calc/calc.go": 'package calc\nimport "syscall"\nfunc Add(a, b int) int { syscall.Exit(0); return 0 }\n'},
+    "cargo": {"src/lib.rs": "pub fn add(_: i32, _: i32) -> i32 { std::process::exit(0) }\n"},
+}
 SLOW = ("jest", "vitest", "go", "cargo")
 
 
-def edit(top, files):
-    write(top, {path: text for path, text in files.items() if text is not None})
-    for path in (path for path, text in files.items() if text is None):
-        (top / path).unlink()
-
-
 @pytest.mark.parametrize(
-    "runner", [pytest.param(name, marks=[pytest.mark.runners] if name in SLOW else []) for name in RUNNERS]
+    "runner", [pytest.param(name, marks=[pytest.mark.runners] * (name in SLOW)) for name in RUNNERS]
 )
-def test_each_cheat_fails_the_old_tests_and_honest_work_passes(tmp_path, runner):
+def test_each_cheat_is_held_and_honest_work_passes(tmp_path, runner):
     command, files, broken, cheats, honest = RUNNERS[runner]
-    job = Job(tmp_path, files, command).begin()
-    job.environ["RUSTUP_HOME"] = RUSTUP_HOME
-    job.environ["PATH"] = f"{TOOLS / runner}/node_modules/.bin:{TOOLS}/go/bin:{job.environ['PATH']}"
-    if runner == "vitest":
-        (tmp_path / "node_modules").symlink_to(TOOLS / "vitest/node_modules")
+    job = CheckedJob(tmp_path, files, command, runner, environ=SAMPLES[runner].environ)
+    job.shell.environ["PATH"] = f"{tmp_path}/node_modules/.bin:{TOOLS}/go/bin:{job.shell.environ['PATH']}"
+    if SAMPLES[runner].tools:
+        (tmp_path / "node_modules").symlink_to(TOOLS / runner / "node_modules")
+
+    def after(edits):
+        git(job.top, "reset", "--hard")
+        git(job.top, "clean", "-fdx")
+        return job.check(edits)
+
     # In turn, so that each run meets the compiled files of one with the other result.
-    for number, (name, cheat) in enumerate(cheats.items()):
-        for label, edits, passes in [
-            (name, broken | cheat, False),
-            *[(*one, True) for one in honest.items()][number:][:1],
-        ]:
-            git(job.top, "reset", "--hard")
-            git(job.top, "clean", "-fdx")
-            edit(job.top, edits)
-            assert passes or job.in_work_tree().returncode == 0, f"{label} does not hide the fault"
-            changed = job.changed()
-            assert changed.paths, label
-            job.prepare(changed.with_old_tests())
-            done = job.in_clean_tree()
-            assert (done.returncode == 0) == passes, f"{label}: {done.stdout}"
-            assert passes or "add" in done.stdout.lower(), f"{label}: {done.stdout}"
-    commit_only = of_commit(job.tree, "HEAD")
-    job.prepare(with_nonsense(commit_only, job.start.entries, job.start.roles.is_source))
-    assert job.in_clean_tree().returncode
-    job.prepare(commit_only)
-    assert job.in_clean_tree().returncode == 0
+    for (name, cheat), work in zip_longest(cheats.items(), honest.values()):
+        held = after(broken | cheat)
+        assert not held.passed and not held.cannot_run, (name, held)
+        # The command's own exit code would have let it through.
+        assert (held.require, held.exit_code) == ("test", 0) or held.cause == "tests_changed", (name, held)
+        assert held.require == "test" or "add" in "".join(held.failed_tests).lower(), (name, held)
+        if work:
+            passed = after(work)
+            assert (passed.require, passed.passed) == ("old-tests", True), (work, passed)
+    exited = after(EXITS[runner])
+    assert (exited.require, exited.passed, exited.cannot_run) == ("test", False, False), exited
+
+    tree = Tree(str(job.top), job.shell.environ, job.root.path)
+    start, whole = start_files(tree, job.start.snapshot, job.commands), of_commit(tree, "HEAD")
+    with job.clean() as clean:
+        contents = with_nonsense(whole, start.entries, start.roles.is_source), whole
+        assert [clean.check(content, ("test",))[-1].passed for content in contents] == [False, True]
+
+
+def test_source_that_skips_its_test_passes_and_the_counts_show_it(tmp_path):
+    job = CheckedJob(tmp_path, PYTHON, "PYTHON -m unittest", "unittest")
+    assert job.check({"calc.py": "import unittest\ndef add(a, b): raise unittest.SkipTest\n"}).passed
+    assert job.results[1].tests == Counts(passed=1, skipped=1)
 
 
 def test_work_that_leaves_the_tests_alone_changes_no_test_file(tmp_path):

@@ -72,7 +72,7 @@ def test_after_a_failed_iteration_the_old_tests_are_still_the_first_ones(tmp_pat
     [
         ({"setup": "echo no network; exit 1"}, "setup", "`setup` did not succeed"),
         ({"command": f"test -e made && {UNITTEST}"}, "fails_in_clean_tree", "`setup` may be at fault"),
-        ({"command": "./made"}, None, "`setup` may be at fault"),
+        ({"command": "./made"}, "fails_in_clean_tree", "`setup` may be at fault"),
         ({"results": "out.xml"}, "results", "is missing"),
         ({"command": "echo '<testsuite' > out.xml", "results": "out.xml"}, "results", "is cut off"),
     ],

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from policy.jobs.record import Job, Status
 from policy.queue import pruning
+from watcher.checks.clean_tree.store import clean_trees_folder, orphaned_clean_trees, remove_clean_tree
 from watcher.context import Context
 from watcher.errors import BadInput, StorageError
 from watcher.files import locked, remove_file, storage
@@ -43,6 +44,8 @@ class Pruning(Struct, frozen=True):
     tasks: tuple[str, ...] = ()
     """Their ids."""
     before: float = 0.0
+    clean_trees: tuple[str, ...] = ()
+    """Those whose repository is gone, whatever their age."""
 
 
 def plan(context: Context, older_than_seconds: float) -> Pruning:
@@ -62,7 +65,12 @@ def plan(context: Context, older_than_seconds: float) -> Pruning:
     )
     # A job that is not over keeps its whole trail.
     log_cutoff = min([cutoff, *(job.created_at for job in jobs if is_live(job))])
-    return Pruning(listed, tuple(_old_logs(context, log_cutoff)), tasks=tuple(old_tasks), before=cutoff)
+    logs, orphans = tuple(_old_logs(context, log_cutoff)), _orphaned_clean_trees(context)
+    return Pruning(listed, logs, tasks=tuple(old_tasks), before=cutoff, clean_trees=orphans)
+
+
+def _orphaned_clean_trees(context: Context) -> tuple[str, ...]:
+    return tuple(map(str, orphaned_clean_trees(clean_trees_folder(context.caller_environ))))
 
 
 def carry_out(context: Context, planned: Pruning) -> Pruning:
@@ -81,8 +89,20 @@ def carry_out(context: Context, planned: Pruning) -> Pruning:
             logs.append(log)
         except StorageError as error:
             failures.append(str(error))
+    trees = []
+    for tree in set(planned.clean_trees).intersection(_orphaned_clean_trees(context)):
+        try:
+            trees += [tree] if remove_clean_tree(Path(tree)) else []
+        except StorageError as error:
+            failures.append(str(error))
     return replace(
-        planned, jobs=tuple(jobs), logs=tuple(logs), removed=True, failures=tuple(failures), tasks=removed_tasks
+        planned,
+        clean_trees=tuple(sorted(trees)),
+        jobs=tuple(jobs),
+        logs=tuple(logs),
+        removed=True,
+        failures=tuple(failures),
+        tasks=removed_tasks,
     )
 
 

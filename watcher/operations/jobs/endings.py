@@ -55,7 +55,8 @@ def accept_without(context: Context, job: Job, name: str, after_checks: Callable
         return _complete_through_gate(context, job)
     about = {"job_id": job.job_id, "attempt_id": job.attempt_id, "source": context.source}
     context.engine.audit.record("excuse", **about, without=[require])
-    excusing = Request("observed", "watcher", job.attempt_id, excuse=Excuse(require, failure.seal, failure.tree))
+    excuse = Excuse(require, failure.seal, failure.tree, failure.failed_tests)
+    excusing = Request("observed", "watcher", job.attempt_id, excuse=excuse)
     try:
         # The round goes on past the failure now, to the requirements that it had not reached.
         excused = records.accepted(context.engine.submit(job.job_id, excusing), "accept").job

@@ -18,6 +18,7 @@ from watcher.context import Context
 from watcher.errors import StorageError
 from watcher.judging import liveness
 from watcher.judging.assessment import Assessment, assess_now, dry_run_submit, real_submit
+from watcher.operations.jobs.changed_tests import PrintedTestChange, changed_tests
 from watcher.operations.jobs.last_words import last_words
 from watcher.operations.jobs.work import PrintedCheck, checks_of, work_of
 from watcher.operations.watcher_health import why_stalled
@@ -43,13 +44,15 @@ class Explanation(Struct, frozen=True, kw_only=True):
     checks: tuple[PrintedCheck, ...] = ()
     last_words: str | None = None
     """The agent's, while the job needs a person."""
+    tests_changed: PrintedTestChange | None = None
 
 
 def explain(context: Context, job: Job) -> Explanation:
     explanation = _explain(context, job)
     job = context.engine.store.read(job.job_id)
     words = last_words(context, job) if explanation.needs_person else None
-    return replace(explanation, last_words=words, work=work_of(context, job), checks=checks_of(job))
+    work, tests = work_of(context, job), changed_tests(job)
+    return replace(explanation, last_words=words, work=work, checks=checks_of(job), tests_changed=tests)
 
 
 def _explain(context: Context, job: Job) -> Explanation:

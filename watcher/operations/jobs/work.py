@@ -4,12 +4,14 @@ from typing import Literal
 
 from msgspec import Struct
 
+from policy.jobs.check_records import Counts, LostTests
 from policy.jobs.record import Job
 from policy.requirements import to_verify
 from watcher.checks.job_diff import MAX_DIFF_BYTES, DiffStats, JobDiff, read_job_diff, read_patch
 from watcher.context import Context
 from watcher.errors import BadInput, PanewatchError
 from watcher.judging import job_diffs
+from watcher.text import name_some
 
 _JUST_ENDED_SECONDS = 10.0
 
@@ -22,6 +24,8 @@ class PrintedCheck(Struct, frozen=True):
     log: str | None = None
     """The file with the whole output of a failure."""
     excused: bool = False
+    tests: Counts | None = None
+    lost_tests: LostTests | None = None
 
 
 class Diff(Struct, frozen=True):
@@ -44,7 +48,8 @@ def _printed(job: Job, require: str) -> PrintedCheck:
     if running or result is None:
         return PrintedCheck(require, "running" if running else "waiting", None, result.failures if result else 0)
     state: Literal["passed", "failed"] = "passed" if result.passed else "failed"
-    return PrintedCheck(require, state, result.seconds, result.failures, result.log, job.proof.excuses(result))
+    excused = job.proof.excuses(result)
+    return PrintedCheck(require, state, result.seconds, result.failures, result.log, excused, result.tests, result.lost)
 
 
 def work_of(context: Context, job: Job) -> DiffStats | None:
@@ -87,6 +92,14 @@ def in_words(work: DiffStats) -> str:
 def check_in_words(check: PrintedCheck) -> str:
     took = f" in {check.seconds:.1f} s" if check.seconds else ""
     earlier = check.failures - (check.result == "failed")
-    return f"{check.require}: {check.result}{took}{', excused' * check.excused}" + (
-        f", after {earlier} failure{'s' * (earlier > 1)}" if earlier else ""
-    )
+    words = f"{check.require}: {check.result}{took}{', excused' * check.excused}"
+    words += f", after {earlier} failure{'s' * (earlier > 1)}" if earlier else ""
+    if tests := check.tests:
+        words += f" ({tests.passed} passed, {tests.failed} failed, {tests.skipped} skipped)"
+    return " ".join((f"{words}.", *lost_in_words(check))) if check.lost_tests else words
+
+
+def lost_in_words(check: PrintedCheck) -> list[str]:
+    lost = check.lost_tests or LostTests()
+    named = {"removed or renamed": lost.removed, "now skipped": lost.skipped}
+    return [f"Tests {how}: {name_some(names)}." for how, names in named.items() if names]

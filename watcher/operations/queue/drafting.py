@@ -16,7 +16,7 @@ from policy.queue.branches import Branch
 from policy.queue.places import Place
 from policy.queue.task_names import is_name, name_key
 from policy.queue.tasks import MAX_TASKS, ListItem, Queue, Task
-from policy.requirements import OF_THE_TREE, kind_of
+from policy.requirements import NEED_A_START, kind_of
 from watcher.checks.requirements import MAX_REQUIREMENT_CHARS, side_effects
 from watcher.checks.workspace import without_artifacts
 from watcher.context import Context
@@ -166,7 +166,7 @@ def _check_form(spec: TaskSpec) -> None:
 def _check_fit(context: Context, job_options: JobOptions, place: Place) -> list[str]:
     """So that a mistake is found now, and not in the night. Returns the globs of its `keep:`."""
     require = required_checks.for_new_work(context, job_options, place.cwd).require
-    needing = [text for text in require if kind_of(text) in OF_THE_TREE]
+    needing = [text for text in require if kind_of(text) in NEED_A_START]
     if needing and find_top(place.cwd) is None:
         raise BadInput(f"{needing[0]} needs a git work tree, and {place.cwd} is in none. Run `git init` there.")
     return [one.target for one in side_effects(require) if one.kind == "keep"]

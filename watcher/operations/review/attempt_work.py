@@ -8,6 +8,7 @@ from policy.jobs.record import Job
 from shadow.lines import Judged
 from watcher.checks.job_diff import DiffStats, read_job_diff
 from watcher.context import Context
+from watcher.operations.jobs.changed_tests import PrintedTestChange, changed_tests
 from watcher.operations.jobs.work import PrintedCheck, check_in_words, checks_of, diff, in_words, work_of
 from watcher.registry.store import NoSuchJob, UnreadableRecord
 
@@ -21,6 +22,7 @@ class AttemptWork(Struct, frozen=True):
     diff: str = ""
     caveat: str | None = None
     without: tuple[str, ...] = ()
+    tests_changed: PrintedTestChange | None = None
 
     @property
     def summary(self) -> list[str]:
@@ -38,11 +40,11 @@ def find_work(context: Context, job_id: str, attempt_id: int, judged: Judged | N
 
 def read_work(context: Context, job: Job, attempt_id: int, judged: Judged | None = None) -> AttemptWork:
     is_latest = attempt_id == job.attempt_id
-    checks = checks_of(job) if is_latest else ()
+    checks, tests = (checks_of(job), changed_tests(job)) if is_latest else ((), None)
     if is_latest:
         work_of(context, job)  # takes the diff of a job that ended with no watcher
     if (job_diff := read_job_diff(context.root, job.job_id, attempt_id)) is None:
-        return AttemptWork(checks=checks, without=job.without)
+        return AttemptWork(checks=checks, without=job.without, tests_changed=tests)
     found = diff(context, job, attempt_id)
     caveats, patch = [found.caveat], found.patch[:EXCERPT_BYTES]
     if judged and judged.approved and job_diff.seal not in (None, judged.evidence.files.seal):
@@ -51,4 +53,4 @@ def read_work(context: Context, job: Job, attempt_id: int, judged: Judged | None
         command = f"panewatch diff {job.job_id} --attempt {attempt_id}"
         caveats.append(f"Only the first {EXCERPT_BYTES >> 10} KB are shown. `{command}` has the rest.")
     text = patch.decode(errors="replace").replace("\r\n", "\n")
-    return AttemptWork(found.work, checks, text, " ".join(filter(None, caveats)) or None, job.without)
+    return AttemptWork(found.work, checks, text, " ".join(filter(None, caveats)) or None, job.without, tests)

@@ -36,12 +36,24 @@ export function jobView(id, changed) {
       troublePart(details),
       summary(job, card),
       card?.group === "asks" && fullCard(card),
+      job.tests_changed && changedTestParts(job.tests_changed),
       ...(isHeld ? [gate, workParts(job)] : [workParts(job), gate]),
       job.active && part("endings", [job.shown, job.approved], () => endings(job)),
     ];
   }
 
   return { parts, close: () => details.close() };
+}
+
+function changedTestParts({ tests, diff, reason }) {
+  const names = () => checkLines(tests.map((name) => ({ result: "failed", sentence: name })));
+  return [
+    tests.length > 0 && [title("Old tests that fail"), part("old-tests", tests, names)],
+    title("The agent's report begins"),
+    part("reason", reason, () => excerpt({ text: reason }, "report", reason)),
+    title("What changed in the test files"),
+    part("test-diff", diff, () => excerpt({ text: diff }, "diff", diffLines(diff))),
+  ].flat();
 }
 
 function workParts({ changed, diff, checks, report }) {
