@@ -34,8 +34,8 @@ class Grants(Struct, frozen=True):
             if kind not in _HARMLESS_CHECKS and not self.checks:
                 raise Refused(
                     f"nothing was sent: a `{kind}` requirement would run outside your sandbox. Require `report`, "
-                    "`changes`, `commit`, `keep:GLOB`, `file:PATH` or the name of one of the project's trusted checks, "
-                    "or ask the user to start this server with --allow-checks."
+                    "`changes`, `commit`, `keep:GLOB`, `old-tests`, `file:PATH` or the name of one of the project's "
+                    "trusted checks, or ask the user to start this server with --allow-checks."
                 )
 
     def vet_unattended(self, unattended: bool) -> None:
