@@ -1,110 +1,150 @@
 """A project's file, proposed from what the repository has. Files are read, and none of them is run."""
 
-import json
 import os
-import re
-from collections.abc import Collection
-from contextlib import suppress
+import posixpath
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
+import tomlkit
 from msgspec import Struct
+from tomlkit.items import Item
 
-from watcher.files import read_regular
 from watcher.git.command import Git
+from watcher.operations.projects.ecosystems import Commands, Folder, cargo, go, in_folder, make, node, python
 
-_MAX_READ_BYTES = 1 << 20
-_TEST_FOLDERS = ("tests", "test", "__tests__", "spec")
-_TEST_FILE = re.compile(r"(_test\.(?:go|py)|\.(?:test|spec)\.[cm]?[jt]sx?)$")
-_PYTHON_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini", "requirements.txt")
+_REQUIRE_COMMENT = "# What every job must show. --require adds to it. After an edit, run `panewatch trust`."
+OLD_TESTS_COMMENT = "# old-tests: the change must also pass the tests as they were before the job."
+MAX_CANDIDATES = 6
+_MAX_PARTS = 8
 
 
-class _Commands(Struct, frozen=True):
-    test: str | None = None
-    lint: str | None = None
+class _Language(Struct, frozen=True):
+    name: str
+    endings: tuple[str, ...]
+    recognises: Callable[[Folder], bool]
+    candidates: Callable[[Folder], list[Commands]]
+
+
+_LANGUAGES = (
+    _Language("python", (".py",), python.recognises, python.candidates),
+    _Language("js", (".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx"), node.recognises, node.candidates),
+    _Language("rust", (".rs",), cargo.recognises, cargo.candidates),
+    _Language("go", (".go",), go.recognises, go.candidates),
+)
+
+
+class ProposedCheck(Struct, frozen=True):
+    run: str
+    results: str | None = None
+
+    def as_toml(self) -> Item:
+        if self.results is None:
+            return toml_string(self.run)
+        table = tomlkit.inline_table()
+        table.update(run=toml_string(self.run), results=self.results)
+        return table
+
+
+class Proposal(Struct, frozen=True):
+    checks: dict[str, ProposedCheck]
+    """`test` is of the language with the most files. Each other has a `test-NAME`."""
+    setup: str | None = None
+    advice: tuple[str, ...] = ()
+    """What to tell the user, apart from the file."""
+
+    @property
+    def tests(self) -> list[str]:
+        return [name for name in self.checks if name.startswith("test")]
+
+    @property
+    def setup_line(self) -> str:
+        return f"setup = {toml_string(self.setup or '').as_string()}  # makes a fresh clone ready to run"
+
+    @property
+    def text(self) -> str:
+        tests = self.tests
+        lines = [_REQUIRE_COMMENT, *([OLD_TESTS_COMMENT] if tests else [])]
+        lines.append(f"require = {tomlkit.item(['changes', *tests, *(['old-tests'] if tests else [])]).as_string()}")
+        if self.setup:
+            lines.append(self.setup_line)
+        if tests:
+            lines.append("# To run the tests after each turn that you type by hand too, take the next line in.")
+            lines.append(f"# after_turn = {tomlkit.item(tests).as_string()}")
+        lines += ["", "[checks]", *(f"{name} = {check.as_toml().as_string()}" for name, check in self.checks.items())]
+        if not tests:
+            lines.append(
+                '# No tests were found that an installed program runs. Name their command here, and add "test"'
+            )
+            lines += ['# and "old-tests" to require.', '# test = "./run-tests"']
+        return "\n".join(lines) + "\n"
+
+
+class _Part(Struct, frozen=True):
+    """One language in one folder."""
+
+    label: str
+    folder: str
+    files: int
+    ways: list[Commands]
 
 
 def propose(top: Path) -> str:
-    listed = Git(str(top), os.environ).words("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    names = {name for name in listed if os.path.lexists(top / name)}
-    checks = _checks(top, names)
-    tests = [name for name in checks if name.startswith("test")]
-    kept = [f"keep:{glob}" for glob in _test_globs(names)]
-    lines = [
-        "# What every job must show. --require adds to it. After an edit, run `panewatch trust`.",
-        *(["# keep: holds a job that changes or removes one of these files. New files are allowed."] if kept else []),
-        f"require = {json.dumps(['changes', *kept, *tests])}",
-        *(["# To run the tests after each turn that you type by hand too, take the next line in."] if tests else []),
-        *([f"# after_turn = {json.dumps(tests)}"] if tests else []),
-        "",
-        "[checks]",
-        *(f"{name} = {json.dumps(command)}" for name, command in checks.items()),
-        *([] if tests else ['# No tests were found. Name their command here, and add "test" to require.']),
-        *([] if tests else ['# test = "./run-tests"']),
-    ]
-    return "\n".join(lines) + "\n"
+    return candidates(top, top, os.environ)[0].text
 
 
-def _checks(top: Path, names: Collection[str]) -> dict[str, str]:
-    """A Makefile's target speaks for the whole project. Without one, each language has its own."""
-    make = _make(top)
-    languages = {
-        "python": _python(top, names),
-        "js": _npm(top, names),
-        "rust": _Commands("cargo test", "cargo clippy") if "Cargo.toml" in names else _Commands(),
-        "go": _Commands("go test ./...", "go vet ./...") if "go.mod" in names else _Commands(),
-    }
-    checks: dict[str, str] = {}
-    for job in _Commands.__struct_fields__:
-        sources = {"make": make} if getattr(make, job) else languages
-        found = {source: command for source, commands in sources.items() if (command := getattr(commands, job))}
-        checks |= {job if len(found) == 1 else f"{job}-{source}": command for source, command in found.items()}
-    return checks
+def candidates(top: Path, cwd: Path, environ: Mapping[str, str]) -> list[Proposal]:
+    """At least one, and the likeliest first. They differ in how `test` is set up and run."""
+    listed = Git(str(top), environ).words("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    root = Folder(top, "", frozenset(name for name in listed if os.path.lexists(top / name)), environ)
+    here = root.at("/".join(cwd.resolve().relative_to(top.resolve()).parts))
+    parts = next(filter(None, map(_parts, here.upwards())), None) or _parts_below(root)
+    if not parts:
+        return [Proposal({})]
+    main, *others = sorted(parts, key=lambda part: -part.files)[:_MAX_PARTS]
+    ways = list(dict.fromkeys(main.ways))[: MAX_CANDIDATES - 1]
+    if ways[0].results:
+        # For a command that turns out to start another runner than it seemed.
+        ways.append(Commands(ways[0].test, None, ways[0].setup, ways[0].lint, advice=ways[0].advice))
+    return [_proposal([(main, way), *((other, other.ways[0]) for other in others)]) for way in ways]
 
 
-def _make(top: Path) -> _Commands:
-    makefile = next(filter(None, (_read(top / name) for name in ("GNUmakefile", "makefile", "Makefile"))), "")
-    rules = re.findall(r"^([^\s#:=][^\n#:=]*)::?(?![:=])", makefile, re.MULTILINE)
-    targets = {target for rule in rules for target in rule.split()}
-    test = next((f"make {target}" for target in ("test", "tests", "check") if target in targets), None)
-    return _Commands(test, "make lint" if "lint" in targets else None)
+def toml_string(text: str) -> Item:
+    return tomlkit.string(text, literal='"' in text and "'" not in text and text.isprintable())
 
 
-def _python(top: Path, names: Collection[str]) -> _Commands:
-    tests = sorted(name for name in names if re.search(r"(?:^|/)test[^/]*\.py$|_test\.py$", name))
-    if not tests or not any(name in names for name in (*_PYTHON_FILES, *(t for t in tests if t.count("/") < 2))):
-        return _Commands()
-    settings = "\n".join(_read(top / name) for name in _PYTHON_FILES)
-    runner = next((f"{tool} run python" for tool in ("uv", "poetry", "pdm") if f"{tool}.lock" in names), None)
-    python = runner or (".venv/bin/python" if (top / ".venv/bin/python").exists() else "python3")
-    lint = f"{python} -m ruff check ." if "[tool.ruff" in settings or "ruff.toml" in names else None
-    # unittest passes over pytest's plain functions in silence, so it is proposed only where it is plainly in use.
-    if "pytest" in settings or not all("TestCase" in _read(top / name) for name in tests[:50]):
-        return _Commands(f"{python} -m pytest", lint)
-    bare = next((f for f in _TEST_FOLDERS if tests[0].startswith(f"{f}/") and f"{f}/__init__.py" not in names), None)
-    return _Commands(f"{python} -m unittest" + (f" discover -s {bare}" if bare else ""), lint)
+def _parts(folder: Folder) -> list[_Part]:
+    parts = []
+    for language in _LANGUAGES:
+        if language.recognises(folder) and (ways := language.candidates(folder)):
+            files = sum(name.endswith(language.endings) for name in folder.files())
+            parts.append(_Part(language.name, folder.name, files, ways))
+    main, *others = sorted(parts, key=lambda part: -part.files) or [_Part("make", folder.name, 0, [])]
+    if targets := make.candidates(folder, main.ways):
+        return [_Part(main.label, main.folder, main.files, [*targets, *main.ways]), *others]
+    return parts
 
 
-def _npm(top: Path, names: Collection[str]) -> _Commands:
-    locks = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
-    tool = next((tool for lock, tool in locks.items() if lock in names), "npm")
-    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        scripts = json.loads(_read(top / "package.json"))["scripts"]
-        has_tests = scripts.get("test") and "no test specified" not in scripts["test"]
-        test = "bun run test" if tool == "bun" else f"{tool} test"
-        return _Commands(test if has_tests else None, f"{tool} run lint" if scripts.get("lint") else None)
-    return _Commands()
+def _parts_below(root: Folder) -> list[_Part]:
+    """For a repository whose top is no project, such as one with `backend/` and `frontend/`."""
+    manifests = ("pyproject.toml", "setup.py", "requirements.txt", "manage.py", "package.json", "Cargo.toml", "go.mod")
+    names = {posixpath.dirname(name) for name in root.listed if posixpath.basename(name) in manifests}
+    parts: list[_Part] = []
+    for name in sorted(name for name in names if name and name.count("/") < 2 and name.isprintable()):
+        if len(parts) < _MAX_PARTS and not any(name.startswith(f"{part.folder}/") for part in parts):
+            parts += _parts(root.at(name))
+    return parts
 
 
-def _test_globs(names: Collection[str]) -> list[str]:
-    """Each matches a file, since `keep:` refuses one that does not."""
-    folders = [folder for folder in _TEST_FOLDERS if any(name.startswith(f"{folder}/") for name in names)]
-    others = [name for name in names if name.partition("/")[0] not in folders]
-    endings = {found[1] for name in others if (found := _TEST_FILE.search(name))}
-    prefixed = ["**/test_*.py"] if any(re.search(r"(?:^|/)test_[^/]*\.py$", name) for name in others) else []
-    return [*(f"{folder}/**" for folder in folders), *(f"**/*{ending}" for ending in sorted(endings)), *prefixed]
-
-
-def _read(path: Path) -> str:
-    with suppress(OSError):
-        return read_regular(path, _MAX_READ_BYTES).decode("utf-8-sig", errors="replace")
-    return ""
+def _proposal(chosen: list[tuple[_Part, Commands]]) -> Proposal:
+    tests: dict[str, ProposedCheck] = {}
+    lints: dict[str, ProposedCheck] = {}
+    for number, (part, way) in enumerate(chosen, 1):
+        suffix = "" if number == 1 else f"-{part.label}"
+        suffix += f"-{number}" if f"test{suffix}" in tests else ""
+        tests[f"test{suffix}"] = ProposedCheck(in_folder(part.folder, way.test), way.results)
+        if way.lint:
+            lints[f"lint{suffix}"] = ProposedCheck(in_folder(part.folder, way.lint))
+    setups = [in_folder(part.folder, way.setup) for part, way in chosen if way.setup]
+    # A `cd` must not outlast its part.
+    setup = " && ".join(f"({step})" if step.startswith("cd ") and len(setups) > 1 else step for step in setups)
+    return Proposal(tests | lints, setup or None, tuple(way.advice for _, way in chosen if way.advice))
