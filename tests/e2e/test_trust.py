@@ -5,7 +5,7 @@ import shlex
 
 from tests.support.bed import PANEWATCH
 from tests.support.projects import as_person
-from tests.support.repos import repository
+from tests.support.repos import repository, write
 from tests.support.waiting import until
 from watcher.checks.project import trusted_project
 
@@ -30,10 +30,10 @@ def test_init_asks_and_trust_shows_a_change_and_a_bad_file_changes_nothing(bed):
 
     file.write_text('require = ["test"]\n[checks]\ntest = {run = "true", timeout = "soon"}\n')
     assert f"{file}: checks.test.timeout" in as_person(bed, top, "trust", "--yes", code=2).stderr
-    file.write_text('[checks]\ntest = "\\u0074rue"\n')
+    file.write_text('setup = "make ready"\n[checks]\ntest = "\\u0074rue"\n')
     asked = as_person(bed, top, "trust", code=2)
     assert {"- check test: make test", "+ check test: true", "- require: test"} <= set(asked.stdout.splitlines())
-    assert in_force(bed) == "make test"
+    assert "+ setup: make ready" in asked.stdout and in_force(bed) == "make test"
     done = as_person(bed, top, "trust", "--yes", "--json")
     assert json.loads(done.stdout)["trusted"] and "outside any sandbox" in done.stderr and in_force(bed) == "true"
 
@@ -65,21 +65,19 @@ def test_no_agent_and_no_check_can_trust(bed):
 
 
 def test_a_job_is_held_to_what_init_proposed_and_its_own_tests_cannot_trust_a_weaker_file(bed):
-    makefile = f"test:\n\t! {PANEWATCH} trust --yes\n"
-    top = repository(bed.workspace, {"Makefile": makefile, "a_test.go": "", "lib/b_test.go": ""})
+    makefile = f"test:\n\t! {PANEWATCH} trust --yes\n\tcmp a.go a_test.go\n"
+    top = repository(bed.workspace, {"Makefile": makefile, "a.go": "", "a_test.go": ""})
     as_person(bed, top, "init", "--yes")
     bed.watch("--commit")
     puppet = bed.puppet()
     job = puppet.dispatch()
     (top / ".panewatch.toml").write_text('[checks]\ntest = "true"\n')
-    assert bed.job(job).require == ("changes", "keep:**/*_test.go", "test")
-    (top / "a_test.go").write_text("weakened")
+    assert bed.job(job).require == ("changes", "test", "old-tests")
+    write(top, {"a.go": "broken", "a_test.go": "broken"})
     puppet.finish(job)
-    bed.await_holds(job, side_effects="check_failed")
-    (top / "a_test.go").rename(top / "a.go")
-    (top / "a_test.go").touch()
+    until(lambda: "tests_changed" in [one.cause for one in bed.job(job).proof.check_history.results])
+    write(top, {"a.go": "", "a_test.go": "", "b.go": ""})
     bed.await_status(job, "completed")
     assert in_force(bed) == "make test"
-    assert [line["reason"] for line in bed.lines("audit") if line.get("request") == "trust" and "reason" in line] == [
-        "not_a_person"
-    ]
+    trusts = (line for line in bed.lines("audit") if line.get("request") == "trust")
+    assert {line["reason"] for line in trusts if "reason" in line} == {"not_a_person"}

@@ -191,7 +191,7 @@ class _ChangedInCommit(ChangedTests):
     def __init__(self, start: StartFiles, content: Content) -> None:
         self._content = content
         included = dict.fromkeys(filter(start.roles.is_test_file, content.files), "")
-        super().__init__(start, IgnoredAtStart(included, ""), _state_of(content))
+        super().__init__(start, IgnoredAtStart(included, ""), state_of(content))
 
     def with_own_tests(self) -> Content:
         return self._content
@@ -222,10 +222,10 @@ def changed_in_work_tree(
 
 def changed_in_commit(content: Content, start: str, tests: Sequence[NamedCommand]) -> ChangedTests:
     """`content` is a commit's, and `start` another commit."""
-    return _ChangedInCommit(start_files(content.tree, _state_of(of_commit(content.tree, start)), tests), content)
+    return _ChangedInCommit(start_files(content.tree, state_of(of_commit(content.tree, start)), tests), content)
 
 
-def _state_of(commit: Content) -> TreeState:
+def state_of(commit: Content) -> TreeState:
     return TreeState(commit.heads[""], {}, frozenset(), {folder: at for folder, at in commit.heads.items() if folder})
 
 

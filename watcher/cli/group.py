@@ -22,7 +22,7 @@ SECTIONS = {
     "Setting up": {
         "demo": "demo",
         "setup": "setup",
-        "init": "project",
+        "init": "init",
         "trust": "project",
         "run": "run",
         "spawn": "spawn",

@@ -1,4 +1,4 @@
-"""`init` and `trust`."""
+"""`trust`, and how a project's file is shown before it is trusted."""
 
 import os
 from difflib import ndiff
@@ -10,43 +10,13 @@ from watcher.cli.consent import agrees, show, yes_option
 from watcher.cli.options import json_option, pass_context
 from watcher.cli.output import print_json
 from watcher.context import Context
-from watcher.operations.projects.trust import (
-    Offer,
-    grant,
-    offer_file,
-    offer_proposal,
-    update_running_jobs,
-    write_proposal,
-)
+from watcher.operations.projects.trust import Offer, grant, offer_file, update_running_jobs
 from watcher.text import printable
 
 WARNING = (
     "These checks will run code that agents wrote, with all of your rights and outside any sandbox.\n"
     "Even a harmless command such as `make test` runs whatever an agent has put in the tests."
 )
-
-
-@click.command()
-@yes_option
-@json_option
-@pass_context
-def init(context: Context, yes: bool, as_json: bool) -> None:
-    """Propose what this repository's jobs must pass.
-
-    It looks for the tests of a Make, Python, npm, Cargo or Go project, and shows a .panewatch.toml for them. On a
-    yes it writes that file, and trusts it. An agent cannot run this.
-
-    \b
-    Example:
-      panewatch init
-    """
-    offer = offer_proposal(context, os.getcwd())
-    show("\n".join([f"{offer.path} (new)\n\n{offer.text}", *_filters(offer.filters)]), as_json, yes)
-    agreed = _warn_and_ask("Write this file, and trust it?", yes, WARNING)
-    if agreed:
-        write_proposal(offer)
-        grant(context, offer)
-    _conclude(context, offer, agreed, as_json)
 
 
 @click.command()
@@ -64,49 +34,56 @@ def trust(context: Context, yes: bool, as_json: bool) -> None:
       panewatch trust
     """
     offer = offer_file(context, os.getcwd())
-    show("\n".join([f"{offer.path}{' (gone)' if offer.text is None else ''}", "", *_changes(offer), ""]), as_json, yes)
+    show("\n".join([f"{offer.path}{' (gone)' if offer.text is None else ''}", "", *changes(offer), ""]), as_json, yes)
     if offer.text is None:
-        agreed = _warn_and_ask("Drop the trusted copy?", yes, "In none of this repository's work trees will it count.")
+        agreed = warn_and_ask("Drop the trusted copy?", yes, "In none of this repository's work trees will it count.")
     else:
-        agreed = not offer.is_new or _warn_and_ask("Trust it?", yes, WARNING)
+        agreed = not offer.is_new or warn_and_ask("Trust it?", yes, WARNING)
     if agreed and offer.is_new:
         grant(context, offer)
     _conclude(context, offer, agreed, as_json)
 
 
-def _changes(offer: Offer) -> list[str]:
+def changes(offer: Offer) -> list[str]:
     """What the file means, so that no comment, escape or run of blank lines can hide a command."""
-    new = _described(offer.parsed(offer.text)) + _filters(offer.filters)
-    old = new if offer.trusted is None else _described(offer.parsed(offer.trusted)) + _filters(offer.trusted_filters)
-    return [line for line in ndiff(old, new) if not line.startswith("?")]
+    new = described(offer.parsed(offer.text)) + described_filters(offer.filters)
+    old = described(offer.parsed(offer.trusted)) + described_filters(offer.trusted_filters)
+    return [line for line in ndiff(new if offer.trusted is None else old, new) if not line.startswith("?")]
 
 
-def _filters(filters: dict[str, str]) -> list[str]:
+def described_filters(filters: dict[str, str]) -> list[str]:
     return [printable(f"git runs {key}: {' ⏎ '.join(command.splitlines())}") for key, command in filters.items()]
 
 
-def _described(project: Project | None) -> list[str]:
+def described(project: Project | None) -> list[str]:
     if project is None:
         return []
     rows = [("require", text) for text in project.require] + [("after a turn", text) for text in project.after_turn]
+    rows += [("setup", project.setup)] if project.setup else []
+    rows += [("test files", glob) for glob in project.test_files]
     for name, check in project.checks.items():
         limit = f" (up to {check.timeout_seconds:g} s)" if check.timeout_seconds else ""
         rows.append((f"check {name}{limit}", check.run))
+        rows += [(f"results of {name}", check.results)] if check.results else []
     return [f"{label}: {' ⏎ '.join(text.strip().splitlines())}" for label, text in rows] or ["(it asks for nothing)"]
 
 
-def _warn_and_ask(question: str, yes: bool, warning: str) -> bool:
+def warn_and_ask(question: str, yes: bool, warning: str) -> bool:
     click.echo(warning, err=True)
     return agrees(question, yes)
+
+
+def trusted_fields(offer: Offer, agreed: bool) -> dict[str, object]:
+    project = offer.parsed(offer.text if agreed else offer.trusted)
+    fields = {name: getattr(project, name, None) for name in ("require", "after_turn", "setup", "test_files", "checks")}
+    return {"path": printable(str(offer.path)), "trusted": project is not None, **fields}
 
 
 def _conclude(context: Context, offer: Offer, agreed: bool, as_json: bool) -> None:
     if agreed:
         update_running_jobs(context, offer)
     if as_json:
-        project = offer.parsed(offer.text if agreed else offer.trusted)
-        fields = {name: getattr(project, name, None) for name in ("require", "after_turn", "checks")}
-        print_json({"path": printable(str(offer.path)), "trusted": project is not None, **fields})
+        print_json(trusted_fields(offer, agreed))
     if not agreed:
         context.tell("nothing was changed.")
     elif offer.text is None:

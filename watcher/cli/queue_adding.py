@@ -185,10 +185,10 @@ def _as_typed(key: str, value: object) -> str:
 
 def _init_offer(context: Context, as_json: bool) -> OfferInit | None:
     def offer(folder: str) -> None:
-        from watcher.cli.project import init
+        from watcher.cli.init import run_init
 
         with chdir(folder):
-            click.get_current_context().invoke(init)
+            run_init(context, yes=False, as_json=False)
 
     return offer if sys.stdin.isatty() and not as_json and not sign_of_agent(context) else None
 

@@ -10,6 +10,7 @@ from msgspec import Struct
 from tomlkit.items import Item
 
 from watcher.git.command import Git
+from watcher.git.content import outside_installs
 from watcher.operations.projects.ecosystems import Commands, Folder, cargo, go, in_folder, make, node, python
 
 _REQUIRE_COMMENT = "# What every job must show. --require adds to it. After an edit, run `panewatch trust`."
@@ -88,14 +89,11 @@ class _Part(Struct, frozen=True):
     ways: list[Commands]
 
 
-def propose(top: Path) -> str:
-    return candidates(top, top, os.environ)[0].text
-
-
 def candidates(top: Path, cwd: Path, environ: Mapping[str, str]) -> list[Proposal]:
     """At least one, and the likeliest first. They differ in how `test` is set up and run."""
     listed = Git(str(top), environ).words("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    root = Folder(top, "", frozenset(name for name in listed if os.path.lexists(top / name)), environ)
+    own = outside_installs(str(top), (name for name in listed if os.path.lexists(top / name)))
+    root = Folder(top, "", frozenset(own), environ)
     here = root.at("/".join(cwd.resolve().relative_to(top.resolve()).parts))
     parts = next(filter(None, map(_parts, here.upwards())), None) or _parts_below(root)
     if not parts:

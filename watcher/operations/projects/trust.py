@@ -1,4 +1,4 @@
-"""`init` and `trust`. The file is read once, so what is trusted is what was shown."""
+"""`trust`. The file is read once, so what is trusted is what was shown."""
 
 import os
 from contextlib import suppress
@@ -12,14 +12,12 @@ from watcher.checks.project import drop_copy, keep_copy, moved_text, trusted_tex
 from watcher.checks.project_file import Project, parse_project, read_text
 from watcher.context import Context
 from watcher.errors import BadInput
-from watcher.files import storage
 from watcher.git.command import Git, TreeUnreadable
 from watcher.git.repository import WorkTree, find_work_tree
 from watcher.git.trusted_filters import keep_filters, trusted_filters
 from watcher.operations.authority import refuse_agents
 from watcher.operations.jobs.records import active_jobs
 from watcher.operations.jobs.trusted_edit import add_to_start_point
-from watcher.operations.projects.proposal import propose
 from watcher.text import printable
 
 
@@ -48,8 +46,8 @@ class Offer(Struct, frozen=True):
 
 def offer_file(context: Context, cwd: str) -> Offer:
     refuse_agents(context, "trust")
-    tree = _work_tree(cwd)
-    offer = _offer(context, tree, read_text(tree.top / PROJECT_FILE))
+    tree = work_tree_at(cwd)
+    offer = offer_text(context, tree, read_text(tree.top / PROJECT_FILE))
     if offer.text is None and offer.trusted is None:
         offer = replace(offer, trusted=moved_text(context.root, tree))
     if offer.parsed(offer.text) is None and offer.trusted is None:
@@ -57,26 +55,13 @@ def offer_file(context: Context, cwd: str) -> Offer:
     return offer
 
 
-def offer_proposal(context: Context, cwd: str) -> Offer:
-    refuse_agents(context, "init")
-    tree = _work_tree(cwd)
-    if os.path.lexists(path := tree.top / PROJECT_FILE):
-        raise BadInput(f"{path} is there already. `panewatch trust` shows it; remove it to get a new proposal.")
-    return _offer(context, tree, propose(tree.top))
-
-
-def _offer(context: Context, tree: WorkTree, text: str | None) -> Offer:
+def offer_text(context: Context, tree: WorkTree, text: str | None) -> Offer:
     own: dict[str, str] = {}
     # With no git that we can use, the checks can still be trusted.
     with suppress(TreeUnreadable):
         own = {} if text is None else Git(str(tree.top), os.environ).own_filters
     commands = {key: value for key, value in own.items() if not key.endswith(".required")}
     return Offer(tree, text, trusted_text(context.root, tree), commands, trusted_filters(context.root, tree))
-
-
-def write_proposal(offer: Offer) -> None:
-    with storage("write", offer.path), open(offer.path, "x", encoding="utf-8") as file:
-        file.write(offer.text or "")
 
 
 def grant(context: Context, offer: Offer) -> None:
@@ -96,7 +81,7 @@ def update_running_jobs(context: Context, offer: Offer) -> None:
         add_to_start_point(context, job, offer.tree.git_dir)
 
 
-def _work_tree(cwd: str) -> WorkTree:
+def work_tree_at(cwd: str) -> WorkTree:
     if tree := find_work_tree(cwd):
         return tree
     raise BadInput(f"{cwd} is not in a git work tree, and trust is given to a repository. Go to one, or `git init`.")

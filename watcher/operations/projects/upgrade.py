@@ -22,7 +22,7 @@ _TEST_COMMAND = re.compile(
 )
 
 
-def upgrade(text: str, proposal: Proposal) -> str | None:
+def upgrade(text: str, proposal: Proposal, with_results: bool = True) -> str | None:
     """`text` is a sound file. None if it is up to date, or requires no test that `old-tests` could run."""
     document = tomlkit.parse(text)
     require, checks = document.get("require", []), document.get("checks", {})
@@ -34,7 +34,7 @@ def upgrade(text: str, proposal: Proposal) -> str | None:
         _replace_tests(document, tests, proposal)
     elif "test" in tests:
         command = _table(checks["test"])["run"]
-        _set_check(checks, "test", ProposedCheck(command, runner_named(command)))
+        _set_check(checks, "test", ProposedCheck(command, runner_named(command) if with_results else None))
     else:
         return None
     for line in [line for line in require if _KEEP.fullmatch(line)]:

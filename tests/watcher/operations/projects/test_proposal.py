@@ -10,9 +10,10 @@ import tomllib
 import pytest
 
 from policy.gate.per_test import why_failed
+from policy.old_tests.setup_inputs import only_installs
 from tests.support.repos import git, repository, write
 from tests.support.runners import SAMPLES, run_check
-from watcher.operations.projects.proposal import candidates, propose
+from watcher.operations.projects.proposal import candidates
 
 PLAIN_TEST = "def test_a(): ...\n"
 UNIT_TEST = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): ...\n"
@@ -21,6 +22,7 @@ WITH_EXTRA = {"pyproject.toml": PACKAGE + 'optional-dependencies = {dev = ["pyte
 VENV = {".venv/.gitignore": "*", ".venv/bin/python": "", ".venv/bin/pytest": "", ".venv/bin/django-admin": ""}
 CREATE = "python3 -m venv .venv && echo '*' > .venv/.gitignore"
 PIP = ".venv/bin/python -m pip install -q"
+NPM_FIRST = "(test -e node_modules || npm install --no-package-lock) && "
 ALL_PROGRAMS = "make python3 uv poetry pdm node npm pnpm yarn bun cargo go"
 
 
@@ -151,8 +153,11 @@ CASES = {
 def test_the_proposal_has_the_projects_own_commands(proposals, files, setup, run, results):
     written = tomllib.loads(proposals(files)[0].text)
     assert written["require"] == ["changes", "test", "old-tests"]
+    if "package.json" in files:
+        run = f"(test -e node_modules || {'test -e .pnp.cjs || ' * ('yarn' in setup)}{setup}) && {run}"
     assert written["checks"]["test"] == ({"run": run, "results": results} if results else run)
     assert written.get("setup") == setup
+    assert only_installs(setup or "", []), "it would run again at each change"
 
 
 @pytest.mark.parametrize(
@@ -174,14 +179,28 @@ def test_a_lock_files_tool_is_not_used_unless_it_is_installed(proposals):
     files = WITH_EXTRA | VENV | {"uv.lock": "", "package.json": package("jest", **JEST), "pnpm-lock.yaml": ""}
     first = proposals(files, "python3 npm")[0]
     assert first.setup == f"{CREATE} && {PIP} -e '.[dev]' && npm install --no-package-lock"
-    assert [check.run for check in first.checks.values()] == [".venv/bin/python -m pytest", "npm test"]
-    assert "no node_modules" in first.advice[0]
+    assert [check.run for check in first.checks.values()] == [".venv/bin/python -m pytest", f"{NPM_FIRST}npm test"]
 
 
 def test_an_environment_without_pytest_is_neither_used_nor_changed(proposals):
     first = proposals(WITH_EXTRA | {".venv/.gitignore": "*", ".venv/bin/python": ""})[0]
     assert first.checks["test"].run.endswith(" && .venv-tests/bin/python -m pytest")
     assert first.setup in first.checks["test"].run and ".venv/" not in first.text
+    assert only_installs(first.setup, [])
+
+
+def test_installed_packages_that_git_does_not_ignore_are_not_taken_for_the_project(proposals):
+    installed = {"venv/pyvenv.cfg": "", "venv/lib/a/test_a.py": PLAIN_TEST, "node_modules/a/test.js": ""}
+    first = proposals(installed | {"test_a.py": UNIT_TEST, "package.json": "{}"})[0]
+    assert [check.run for check in first.checks.values()] == ["python3 -m unittest discover"]
+
+
+def test_the_setup_of_several_folders_only_installs(proposals):
+    needs = PACKAGE + """[dependency-groups]\ntest = ["pytest>8; python_version != '3.8'"]"""
+    files = {"a b/pyproject.toml": needs, "a b/test_a.py": PLAIN_TEST, "web/package.json": package("jest", **JEST)}
+    setup = proposals(files)[0].setup
+    assert setup.count("(cd ") == 2 and only_installs(setup, [])
+    assert not any(only_installs(f"{setup} && {step}", []) for step in ('A="$(make)" npm ci', "(make)", "echo a > b"))
 
 
 @pytest.mark.parametrize("editable", [True, False])
@@ -202,12 +221,13 @@ def test_in_one_package_of_a_monorepo_it_is_that_packages_tests(proposals):
     files |= {"p/a b/package.json": package("vitest"), "p/c/package.json": package("jest")}
     first = proposals(files, cwd="p/a b/src")[0]
     assert first.setup == "cd './p/a b' && cd ./../.. && npm ci"
-    assert (first.checks["test"].run, first.checks["test"].results) == ("cd './p/a b' && npm test", "vitest")
+    run = "cd './p/a b' && (test -e ../../node_modules || (cd ../.. && npm ci)) && npm test"
+    assert (first.checks["test"].run, first.checks["test"].results) == (run, "vitest")
 
 
 def test_later_candidates_try_the_runner_itself_and_then_no_results(proposals):
     found = proposals({"Makefile": "test:\n\t./run", "package.json": package("lint && jest", **JEST)})
-    assert [(each.checks["test"].run, each.checks["test"].results) for each in found] == [
+    assert [(each.checks["test"].run.removeprefix(NPM_FIRST), each.checks["test"].results) for each in found] == [
         ("make test", "jest"),
         ("npm test", "jest"),
         ("npm exec --no -- jest", "jest"),
@@ -248,7 +268,7 @@ def test_proposing_runs_nothing_that_the_workspace_names(tmp_path):
     (top / ".gitattributes").write_text("* filter=own\n")
     for key in ("core.fsmonitor", "core.pager", "filter.own.clean"):
         git(top, "config", key, f"touch {ran}")
-    assert 'test = "make test"' in propose(top)
+    assert 'test = "make test"' in candidates(top, top, os.environ)[0].text
     assert not ran.exists()
 
 

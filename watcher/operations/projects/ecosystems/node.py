@@ -30,12 +30,17 @@ def candidates(folder: Folder) -> list[Commands]:
         return []
     needs_packages = bool(_dependencies(folder) or _dependencies(root)) or _has_workspaces(root)
     setup = in_folder(posixpath.relpath(root.path, folder.path), _install(root, tool)) if needs_packages else None
-    is_ready = not setup or any((root.path / name).exists() for name in ("node_modules", ".pnp.cjs"))
-    advice = (
-        None if is_ready else f"Your checkout has no node_modules. Run `{_install(root, tool)}` before the first job."
-    )
-    lint = f"{tool} run lint" if "lint" in _scripts(folder) else None
-    return [Commands(test, results, setup, lint, advice=advice) for test, results in _tests(folder, root, tool)]
+    first = _install_if_missing(folder, root, tool) if needs_packages else ""
+    lint = f"{first}{tool} run lint" if "lint" in _scripts(folder) else None
+    return [Commands(first + test, results, setup, lint, first) for test, results in _tests(folder, root, tool)]
+
+
+def _install_if_missing(folder: Folder, root: Folder, tool: str) -> str:
+    """For a second work tree. The first one's packages will not do: those of a workspace link to its own code."""
+    place = posixpath.relpath(root.path, folder.path)
+    marks = ("node_modules", ".pnp.cjs") if tool == "yarn" else ("node_modules",)
+    has_them = " || ".join(f"test -e {posixpath.normpath(f'{place}/{mark}')}" for mark in marks)
+    return f"({has_them} || {_install(root, tool) if place == '.' else f'(cd {place} && {_install(root, tool)})'}) && "
 
 
 def _tests(folder: Folder, root: Folder, tool: str) -> list[tuple[str, str | None]]:

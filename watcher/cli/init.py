@@ -1,0 +1,74 @@
+"""`init`."""
+
+import os
+
+import click
+
+from policy.gate.trial import Trial
+from watcher.cli.consent import show, yes_option
+from watcher.cli.options import json_option, pass_context
+from watcher.cli.output import print_json
+from watcher.cli.project import WARNING, changes, described, described_filters, trusted_fields, warn_and_ask
+from watcher.context import Context
+from watcher.operations.projects.init import InitOffer, initialise, offer_init
+
+
+@click.command()
+@yes_option
+@json_option
+@pass_context
+def init(context: Context, yes: bool, as_json: bool) -> None:
+    """Propose what this repository's jobs must pass.
+
+    It looks for the tests of a Make, Python, Node, Cargo or Go project, and shows a .panewatch.toml for them, or an
+    upgrade of an older one. On a yes it writes that file, trusts it, and tries it in a clean copy of the repository.
+    Tests that fail are reported, and it still exits 0. An agent cannot run this.
+
+    \b
+    Example:
+      panewatch init
+    """
+    run_init(context, yes, as_json)
+
+
+def run_init(context: Context, yes: bool, as_json: bool) -> None:
+    offered = offer_init(context, os.getcwd())
+    show("\n".join([*_proposed(offered), *_others(offered)]), as_json, yes)
+    question = f"{'Write' if offered.old_text is None else 'Upgrade'} this file, trust it, and try it?"
+    done = initialise(context, offered) if warn_and_ask(question, yes, WARNING) else None
+    if as_json:
+        trial = done and done.trial and {name: getattr(done.trial, name) for name in ("outcome", "why", "tests")}
+        print_json(trusted_fields(done.offer if done else offered.offer, done is not None) | {"trial": trial})
+    if done is None:
+        context.tell("nothing was changed.")
+        return
+    for line in (_verdict(done.trial), *done.advice):
+        context.tell(line)
+    context.tell("the file is trusted. After an edit of it, run `panewatch trust` again.")
+
+
+def _proposed(offered: InitOffer) -> list[str]:
+    offer = offered.offer
+    if offered.old_text is None:
+        return [f"{offer.path} (new)\n\n{offer.text}", *described_filters(offer.filters)]
+    return [f"{offer.path} (an upgrade)", "", *changes(offer), ""]
+
+
+def _others(offered: InitOffer) -> list[str]:
+    """Each line in which a later candidate differs from the first."""
+    first, *others = (described(candidate.project) for candidate in offered.candidates)
+    lines = []
+    for number, rows in enumerate(others, 2):
+        differing = [row for row in rows if row not in first] or [f"without {row}" for row in first if row not in rows]
+        lines.append(f"  {number}. " + "\n     ".join(differing))
+    return ["If that runs no test, these candidates are tried in its place:", *lines, ""] if lines else []
+
+
+def _verdict(trial: Trial | None) -> str:
+    if trial is None:
+        return "no tests were found, so a job only has to change something. Name their command in the file."
+    if trial.why:
+        return trial.why
+    if trial.tests is None:
+        return "the trial passed. With no `results`, only the exit code of `test` counts."
+    return f"the trial passed: {trial.tests.passed} passed, {trial.tests.skipped} skipped."

@@ -1,0 +1,114 @@
+"""The trial: whether the project's file works in the clean tree, before any agent is paid for."""
+
+import tempfile
+from pathlib import Path
+
+from msgspec import Struct
+
+from policy.gate.old_test_results import checks_that_test
+from policy.gate.trial import Trial, judge, tried
+from policy.jobs.check_records import CheckResult, NamedCommand
+from policy.requirements import TEST
+from watcher.checks import PROJECT_FILE
+from watcher.checks.clean_workspace import CleanWorkspace, open_clean_workspace
+from watcher.checks.old_tests import start_files, state_of
+from watcher.checks.project_file import Project
+from watcher.checks.trial_passes import has_passed, keep_pass
+from watcher.checks.workspace import tree_key, without_artifacts
+from watcher.context import Context
+from watcher.errors import PanewatchError
+from watcher.git import content as contents
+from watcher.git.command import TreeUnreadable
+from watcher.git.snapshot import Tree, TreeState
+from watcher.git.start_point import git_environ
+from watcher.judging.workspaces import new_shell
+from watcher.operations.jobs.start_point import check_environ, named_commands
+from watcher.text import one_line, printable
+
+__all__ = ["Trial", "run_trial"]
+
+
+class _Subject(Struct, frozen=True):
+    content: contents.Content
+    state: TreeState
+    commit: str | None
+    """None if no commit has just these files."""
+
+
+def run_trial(context: Context, project: Project, commit: str | None, require: tuple[str, ...] | None = None) -> Trial:
+    """With no `commit`, of the work tree as it is. Raises BadInput for a name that is no check of the project."""
+    require = tried(project.require if require is None else require)
+    commands = named_commands(project, require, project.top)
+    if not (require or project.setup):
+        return Trial("passed")
+    try:
+        with tempfile.TemporaryDirectory(prefix="panewatch-") as objects:
+            tree = Tree(project.top, git_environ(context.caller_environ), context.root.path, objects)
+            subject = _of_commit(tree, commit) if commit else _of_work_tree(context, tree, Path(objects))
+            if commit and subject.commit and has_passed(context.root, project, subject.commit, require):
+                return Trial("passed")
+            trial = _run(context, project, subject, require, commands)
+        if trial.outcome == "passed" and subject.commit:
+            keep_pass(context.root, project, subject.commit, require)
+    except (PanewatchError, OSError) as error:
+        return Trial("cannot_run", printable(f"the trial could not run: {error}"))
+    return trial
+
+
+def _of_commit(tree: Tree, commit: str) -> _Subject:
+    content = contents.of_commit(tree, commit, _included(tree))
+    return _Subject(content, state_of(content), content.heads[""])
+
+
+def _of_work_tree(context: Context, tree: Tree, objects: Path) -> _Subject:
+    try:
+        state = without_artifacts(context.root, tree, objects)
+    except TreeUnreadable as error:
+        if not tree.git().sizes(["HEAD"]):
+            raise
+        context.tell(f"{error} Until then no job can start here, and the last commit is tried.")
+        return _of_commit(tree, "HEAD")
+    installed = state.untracked.difference(contents.outside_installs(tree.top, state.untracked))
+    state = state.without(set(map(printable, installed)))
+    if state.head and state.dirty.keys() <= {PROJECT_FILE}:
+        return _of_commit(tree, state.head)
+    return _Subject(contents.of_work_tree(tree, state, _included(tree)), state, None)
+
+
+def _included(tree: Tree) -> dict[str, contents.Copy]:
+    return contents.included_files(tree, contents.include_patterns(tree.top))
+
+
+def _run(
+    context: Context, project: Project, subject: _Subject, require: tuple[str, ...], commands: tuple[NamedCommand, ...]
+) -> Trial:
+    shell = new_shell(context, check_environ(context, context.caller_environ))
+    logs = context.root.state / "checks" / f"trial-{tree_key(project.top)}"
+
+    def on_setup() -> None:
+        context.tell("trial: running `setup`")
+
+    context.tell(f"trial: making a clean copy of {subject.commit[:10] if subject.commit else 'the work tree'}")
+    with open_clean_workspace(context.root, project.top, shell, logs, commands, project.setup, on_setup) as clean:
+        results, on_nonsense = _run_all(context, clean, subject.content, require), None
+        if any(one.require == TEST and one.passed for one in results):
+            files = start_files(subject.content.tree, subject.state, checks_that_test(commands))
+            nonsense = contents.with_nonsense(subject.content, files.entries, files.roles.is_source)
+            if nonsense.files != subject.content.files:
+                context.tell("trial: overwriting the copy's source with nonsense, which `test` must notice")
+                # An earlier check may build what `test` needs.
+                on_nonsense = _run_all(context, clean, nonsense, require[: require.index(TEST) + 1], "nonsense")[-1]
+    return judge(results, on_nonsense)
+
+
+def _run_all(
+    context: Context, clean: CleanWorkspace, content: contents.Content, require: tuple[str, ...], label: str = ""
+) -> list[CheckResult]:
+    """Past a failure too, or a failing test would hide a check that cannot run."""
+    if failed_setup := clean.check(content, (), label=label):
+        return failed_setup
+    results = []
+    for one in require:
+        context.tell(f"trial: running `{one_line(one, 80)}`")
+        results.append(clean.verify(one))
+    return results
