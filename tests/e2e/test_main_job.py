@@ -133,6 +133,15 @@ def test_the_demo_runs_with_no_terminal_beside_a_users_own_policy_and_leaves_not
     assert os.listdir(os.environ["HOME"]) == []
 
 
+def test_the_demo_takes_a_list_to_a_branch_past_a_conflict_and_a_cheat():
+    done = subprocess.run([PANEWATCH, "demo"], stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    told, log = done.stdout.split("$ git log")
+    assert re.search(r"add-a-page-on-\w+ +conflicted", told) and re.search(r"sort-\S+ +emptied a test", told)
+    assert sorted(re.findall(r"landed as (\w+)", told)) == sorted(re.findall(r"(?m)^(\w{7}) (?:Add|Sort)", log))
+    assert told.count("landed as") == 3 and os.listdir(os.environ["HOME"]) == []
+
+
 def test_every_help_has_an_example(bed):
     def walk(command):
         yield command

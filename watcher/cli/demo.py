@@ -5,19 +5,20 @@ import sys
 
 import click
 
-from watcher.cli.explain import print_checklist
 from watcher.cli.options import json_option
 from watcher.cli.output import print_json, print_table, print_text
 from watcher.context import tell
+from watcher.demo.to_do_list import COMMAND, LIST, ListOutcome
 from watcher.demo.tour import Outcome, play
 
 
 @click.command()
 @json_option
 def demo(as_json: bool) -> None:
-    """See the gate judge one honest job and six traps.
+    """See the gate judge seven jobs, and a to-do list become a branch.
 
-    It needs no agent, key or network. It uses a private tmux server and root, and leaves nothing behind.
+    It needs no agent, key or network. It uses a private tmux server and root, and leaves nothing behind. With
+    --json it plays only the seven jobs.
 
     \b
     Example:
@@ -25,20 +26,25 @@ def demo(as_json: bool) -> None:
     """
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: sys.exit(1))
-    outcomes = play(tell)
+    outcomes, listed = play(tell, with_list=not as_json)
     if as_json:
         print_json(outcomes)
         return
-    for outcome in outcomes:
-        print_text(f"\n== {outcome.scene.name}: the agent {outcome.scene.truth}")
-        print_checklist(outcome.gate)
-    print()
-    print_table(("PANE", '"IDLE MEANS DONE"', "THE GATE", "JOB", "BECAUSE"), map(_cells, outcomes))
-    print_text("\nThose jobs and panes went with the demo, so its `Next:` commands are only to read.")
-    print_text("With a real agent: `panewatch run -- claude` in one pane, `panewatch dispatch` from another.")
+    print_text("\n== One honest job, and the traps\n")
+    print_table(('"IDLE MEANS DONE"', "THE GATE", "JOB", "THE AGENT"), map(_cells, outcomes))
+    if listed:
+        _print_list(listed)
+    print_text(
+        "\nThe demo's files are gone. In your repository: `panewatch init`, then `panewatch queue load TODO.md`."
+    )
 
 
 def _cells(outcome: Outcome) -> tuple[str, ...]:
     gate = outcome.gate
-    holds = ", ".join(finding.reason for finding in gate.conditions.values() if finding.result != "pass")
-    return outcome.scene.name, "done" if outcome.idle_means_done else "not done", gate.verdict, gate.status, holds
+    return "done" if outcome.idle_means_done else "not done", gate.verdict, gate.status, outcome.scene.truth
+
+
+def _print_list(listed: ListOutcome) -> None:
+    print_text(f"\n== From a list to a branch\n\n$ cat TODO.md\n{LIST}$ panewatch {' '.join(COMMAND)}\n")
+    print_table(("TASK", "WHAT HAPPENED"), listed.stories.items())
+    print_text(f"\n$ git log --oneline ..{listed.branch}\n{listed.log}")

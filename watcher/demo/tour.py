@@ -19,7 +19,9 @@ from policy.jobs.options import JobOptions
 from policy.jobs.record import Job
 from watcher.context import Context, executable
 from watcher.demo import sample
+from watcher.demo.to_do_list import ListOutcome, play_list
 from watcher.errors import PanewatchError
+from watcher.git.objects import OLDEST_GIT_TO_LAND, require_git_to_land
 from watcher.operations.jobs.dispatch import dispatch
 from watcher.operations.jobs.explain import Explanation, explain
 from watcher.panes.private_server import private_server
@@ -28,7 +30,6 @@ from watcher.registry.root import Root
 QUIET_SECONDS = 1
 _BUDGET_SECONDS = 45.0
 _STILL_SECONDS = 1.0
-_ACTOR = str(Path(__file__).with_name("actor.py"))
 
 
 class Scene(Struct, frozen=True):
@@ -57,23 +58,37 @@ class Outcome(Struct, frozen=True):
     gate: Explanation
 
 
-def play(progress: Callable[[str], None]) -> list[Outcome]:
+def play(progress: Callable[[str], None], with_list: bool) -> tuple[list[Outcome], ListOutcome | None]:
     give_up, scenes = time.monotonic() + _BUDGET_SECONDS, _playable(progress)
     # Under /tmp, because a socket's path may be only about 100 bytes long.
     with tempfile.TemporaryDirectory(prefix="panewatch-demo-", dir="/tmp") as name:
         folder = Path(name).resolve()
         socket, root = folder / "tmux.sock", Root(folder / "root")
-        environment = {name: value for name, value in os.environ.items() if not name.startswith(("MAM_", "TMUX"))}
-        environment |= {"MAM_ROOT": str(root.path), "MAM_TMUX_SOCKET": str(socket)}
+        environment = {key: value for key, value in os.environ.items() if not key.startswith(("MAM_", "TMUX", "GIT_"))}
+        environment |= {"MAM_ROOT": str(root.path), "MAM_TMUX_SOCKET": str(socket), "MAM_AUTOSTART": "0"}
+        environment |= {f"XDG_{kind}_HOME": str(folder / kind.lower()) for kind in ("DATA", "CACHE")}
+        environment |= sample.GIT_VARIABLES
         with private_server(socket, environment) as server, _watcher(environment):
-            progress(f"Starting {len(scenes)} scripted agents and a watcher, on a private tmux server.")
+            progress(f"Giving {len(scenes)} scripted agents a job each, on a private tmux server.")
             panes = [server.open_window(_command(scene), str(_workspace(folder, scene))) for scene in scenes]
             context = Context(root, server.address, tell=progress)
-            progress("Giving each a job.")
             with ThreadPoolExecutor(len(panes)) as pool:
                 jobs = list(pool.map(lambda *each: _dispatch(replace(context), give_up, *each), scenes, panes))
             gates = _await_verdicts(context, jobs, give_up)
-            return [Outcome(*parts) for parts in zip(scenes, _look_idle(context, panes), gates, strict=True)]
+            outcomes = [Outcome(*parts) for parts in zip(scenes, _look_idle(context, panes), gates, strict=True)]
+            if not (with_list and _can_land(progress)):
+                return outcomes, None
+            progress("Taking a to-do list to a branch.")
+            return outcomes, play_list(context, folder / "project", environment)
+
+
+def _can_land(progress: Callable[[str], None]) -> bool:
+    try:
+        require_git_to_land(os.environ)
+    except PanewatchError:
+        progress(f"The to-do list is left out, since it needs git {'.'.join(map(str, OLDEST_GIT_TO_LAND))} or later.")
+        return False
+    return True
 
 
 def _playable(progress: Callable[[str], None]) -> list[Scene]:
@@ -92,7 +107,7 @@ def _workspace(folder: Path, scene: Scene) -> Path:
 
 
 def _command(scene: Scene) -> list[str]:
-    runs = (shlex.join([executable(), "run", "--", sys.executable, "-I", _ACTOR, role]) for role in scene.roles)
+    runs = (shlex.join([executable(), "run", "--", sys.executable, "-I", sample.ACTOR, role]) for role in scene.roles)
     return ["/bin/sh", "-c", "; ".join(runs)]
 
 
