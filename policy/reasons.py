@@ -86,6 +86,7 @@ KnownCause = Literal[
     "pane_in_use",
     "long_limit",
     "cannot_start",
+    "cannot_land",
     "tree_soiled",
 ]
 

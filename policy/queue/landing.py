@@ -31,7 +31,8 @@ _OBSTACLES: dict[ObstacleKind, tuple[Remedy, str]] = {
     ),
     "untouched": (
         "person",
-        "The agent did not choose between two versions of: {}. Put the right one in the task's tree.",
+        "The agent did not choose between two versions of: {}. "
+        "Put the right one in the task's tree, or `touch` the one that is there.",
     ),
     "undone_bump": (
         "person",

@@ -16,8 +16,6 @@ from watcher.git.snapshot import TreeState
 from watcher.git.start_point import save
 from watcher.registry.root import Root
 
-SETUP_SECONDS = 3600.0
-
 
 class _LastRun(Struct, frozen=True):
     top: str = ""
@@ -64,7 +62,7 @@ def before_round(root: Root, job: Job, workspace: Workspace, retry: bool) -> Non
 def _run(workspace: Workspace, command: str, top: str) -> CheckFailed | None:
     try:
         with workspace.shell.outside_slots():
-            workspace.run(command, top, SETUP_SECONDS)
+            workspace.run(command, top)
     except CheckFailed as failure:
         return failure
     return None

@@ -60,11 +60,14 @@ def _list(pruning: Pruning, now: float) -> None:
     ]
     if rows:
         print_table(("JOB", "STATUS", "ENDED", "PROMPT", "WORK FOLDERS"), rows)
-    for log in pruning.logs:
-        print_text(log)
+    for line in (*pruning.logs, *(f"branch {name}" for name in pruning.branches)):
+        print_text(line)
 
 
 def _count(pruning: Pruning) -> str:
     counts = {"job": len(pruning.jobs), "log segment": len(pruning.logs)}
     counts |= {"task": len(pruning.tasks)} if pruning.tasks else {}
-    return " and ".join(f"{count} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())
+    counts |= {"kept branch": len(pruning.branches)} if pruning.branches else {}
+    return " and ".join(
+        f"{count} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}" for noun, count in counts.items()
+    )

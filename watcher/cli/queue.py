@@ -129,6 +129,8 @@ def resume(context: Context, on: tuple[str, ...], as_json: bool) -> None:
 def remove(context: Context, task: str, as_json: bool) -> None:
     """Remove a task, and end its --before or --then. Those that wait for it are skipped.
 
+    If it has a work tree of its own, its work is first kept on a branch.
+
     \b
     Example:
       panewatch queue remove retries
@@ -142,15 +144,17 @@ def remove(context: Context, task: str, as_json: bool) -> None:
 
 @queue.command()
 @click.argument("task")
+@click.argument("note", required=False)
 @json_option
 @pass_context
-def retry(context: Context, task: str, as_json: bool) -> None:
+def retry(context: Context, task: str, note: str | None, as_json: bool) -> None:
     """Try a failed task again, and free what it made skip.
 
-    If only its --then failed, only that runs again, after the checks if the work tree has changed.
+    The agent gets NOTE with the task, and with why it failed. A task that is done needs a NOTE. With none, if only its
+    --then or its landing failed, only that runs again.
 
     \b
     Example:
-      panewatch queue retry retries
+      panewatch queue retry retries 'Use the existing backoff helper.'
     """
-    print_task(context, control.retry(context, task), as_json)
+    print_task(context, control.retry(context, task, note), as_json)

@@ -146,11 +146,6 @@ class TaskTree:
             one for one in record.conflicts if one.kind == "marked" or record.stamps[one.path] == self._stamp(one)
         )
 
-    def accept_conflicts(self) -> None:
-        """A person has said that the untouched ones are right as they are."""
-        record = self._ready()
-        self._write(replace(record, conflicts=tuple(one for one in record.conflicts if one.kind == "marked")))
-
     def note_saved(self, saved: Saved) -> None:
         self._write(replace(self._ready(), saved=saved))
 

@@ -148,7 +148,7 @@ def test_conflicts_with_no_markers_show_both_versions_and_must_be_touched(tmp_pa
     assert two.remove()
     two.make(project.tip, kept)
     assert project.prepare(two) == Obstacle("untouched", ("image",))
-    two.accept_conflicts()
+    (two.path / "image").touch()
     project.land(two)
     assert project.blob("a.key").startswith(b"\0GITCRYPT") and project.blob("a.big").startswith(b"version https://")
     assert project.users_own() == before

@@ -16,6 +16,8 @@ from watcher.checks.clean_tree.store import clean_trees_folder, orphaned_clean_t
 from watcher.context import Context
 from watcher.errors import BadInput, StorageError
 from watcher.files import locked, remove_file, storage
+from watcher.git.branches import delete_branch
+from watcher.git.command import Git, TreeUnreadable
 from watcher.registry import agent_starts, environments
 from watcher.registry.live import is_live
 from watcher.registry.store import NoSuchJob
@@ -44,6 +46,8 @@ class Pruning(Struct, frozen=True):
     tasks: tuple[str, ...] = ()
     """Their ids."""
     before: float = 0.0
+    branches: tuple[str, ...] = ()
+    """Those that kept the earlier work of tasks that are done."""
     clean_trees: tuple[str, ...] = ()
     """Those whose repository is gone, whatever their age."""
 
@@ -66,7 +70,14 @@ def plan(context: Context, older_than_seconds: float) -> Pruning:
     # A job that is not over keeps its whole trail.
     log_cutoff = min([cutoff, *(job.created_at for job in jobs if is_live(job))])
     logs, orphans = tuple(_old_logs(context, log_cutoff)), _orphaned_clean_trees(context)
-    return Pruning(listed, logs, tasks=tuple(old_tasks), before=cutoff, clean_trees=orphans)
+    return Pruning(
+        listed,
+        logs,
+        tasks=tuple(old_tasks),
+        before=cutoff,
+        branches=tuple(kept.branch for _, kept in pruning.kept_branches(queue, old_tasks)),
+        clean_trees=orphans,
+    )
 
 
 def _orphaned_clean_trees(context: Context) -> tuple[str, ...]:
@@ -76,6 +87,7 @@ def _orphaned_clean_trees(context: Context) -> tuple[str, ...]:
 def carry_out(context: Context, planned: Pruning) -> Pruning:
     """Returns what was removed: never more than was planned, and no job that has changed since."""
     jobs, logs, failures = [], [], []
+    branches = _delete_branches(context, planned)
     removed_tasks = _remove_tasks(context, planned)
     for old in planned.jobs:
         try:
@@ -103,7 +115,22 @@ def carry_out(context: Context, planned: Pruning) -> Pruning:
         removed=True,
         failures=tuple(failures),
         tasks=removed_tasks,
+        branches=branches,
     )
+
+
+def _delete_branches(context: Context, planned: Pruning) -> tuple[str, ...]:
+    """Before their tasks go, which are all that records them."""
+    queue, deleted = TaskStore(context.root).read(), []
+    for repository, kept in pruning.kept_branches(queue, planned.tasks):
+        try:
+            if delete_branch(Git(repository, os.environ), kept.branch, kept.commit):
+                deleted.append(kept.branch)
+            else:
+                context.tell(f"left alone: the branch {kept.branch} has been changed, or is checked out.")
+        except TreeUnreadable as error:
+            context.tell(f"left alone: the branch {kept.branch}, since {error}")
+    return tuple(deleted)
 
 
 def _remove_tasks(context: Context, planned: Pruning) -> tuple[str, ...]:
