@@ -36,7 +36,7 @@ class _Author(msgspec.Struct):
     version: str = "0.1.0"
 
 
-def ensure_watcher(context: Context) -> None:
+def ensure_watcher(context: Context, names_mode: bool = True) -> None:
     """Failing to start one is a warning: the command that asked can still do its own work."""
     root = context.root
     if watcher_runs(root):
@@ -47,7 +47,7 @@ def ensure_watcher(context: Context) -> None:
     elif os.environ.get("MAM_AUTOSTART") == "0":
         context.tell("no watcher is running, so no job is being judged. Start one with `panewatch watch`.")
     else:
-        _start_unless_running(context)
+        _start_unless_running(context, names_mode)
 
 
 def require_same_version(context: Context) -> None:
@@ -78,7 +78,7 @@ def require_same_version(context: Context) -> None:
             _start_unless_running(replace(context, address=other.address))
 
 
-def _start_unless_running(context: Context) -> None:
+def _start_unless_running(context: Context, names_mode: bool = True) -> None:
     root = context.root
     log_path = root.path / "watcher.log"
     try:
@@ -90,8 +90,8 @@ def _start_unless_running(context: Context) -> None:
         context.tell(f"a watcher could not be started: {error}")
         return
     if first_tick:
-        mode = "commit" if first_tick.completes_all else "shadow"
-        context.tell(f"started a watcher in {mode} mode (pid {first_tick.pid}). `panewatch watch --stop` ends it.")
+        mode = f" in {'commit' if first_tick.completes_all else 'shadow'} mode" if names_mode else ""
+        context.tell(f"started a watcher{mode} (pid {first_tick.pid}). `panewatch watch --stop` ends it.")
     elif not watcher_runs(root):
         context.tell(f"a watcher could not be started. See {log_path}, or run `panewatch watch`.")
 

@@ -50,7 +50,8 @@ def announce(context: Context, queue: Queue, start: BranchStart, added: Sequence
     context.engine.audit.record("queued", task_id=added[0].task_id, source=context.source, detail=detail, **without)
     for line in start.describe(added):
         context.tell(line)
-    ensure_watcher(context)
+    # The mode is told below, and only if these tasks will notice it.
+    ensure_watcher(context, names_mode=False)
     snapshot = read_snapshot(context.root, context.clock.now())
     commits, infers = (snapshot.completes_all, snapshot.infers) if snapshot else (context.config.commit, True)
     if not all(is_completed_by_watcher(task.job_options.unattended, commits, infers) for task in added):

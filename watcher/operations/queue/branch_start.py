@@ -165,8 +165,9 @@ class BranchStart:
     def _agents_and_checks(self, folder: str, options: JobOptions, agents: Sequence[Sequence[str]]) -> Iterator[str]:
         required = required_checks.for_new_work(self._context, options, folder)
         for agent in agents:
-            line, warning = task_agents.describe(self._context, agent, task_agents.check_commands(required))
-            yield from (f"agent: {line}", *filter(None, [warning]))
+            allowed = task_agents.check_commands(self._context, required, folder)
+            line, meaning = task_agents.describe(self._context, agent, allowed)
+            yield from (f"agent: {line}", meaning)
         commands = {command.name: f"{command.name} (`{one_line(command.run, 200)}`)" for command in required.commands}
         checks = [commands.get(text, text) for text in required.require if text != "report"]
         yield f"checks: {', '.join(checks) or 'none, so any work lands'}"

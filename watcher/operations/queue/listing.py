@@ -35,7 +35,7 @@ _STEPS = {
     "clean": "is having its work kept",
     "before": "runs its --before",
     "deliver": "is being delivered",
-    "job": "waits for its job",
+    "job": "is with its agent",
     "then": "runs its --then",
 }
 

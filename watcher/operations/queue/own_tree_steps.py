@@ -151,7 +151,8 @@ class OwnTreeSteps(TaskSteps):
 
     def _open_agent(self) -> str:
         context, task, place = self._context, self._task, self._place
-        checks = task_agents.check_commands(required_checks.for_task(context, task.job_options, place.cwd))
+        required = required_checks.for_task(context, task.job_options, place.cwd)
+        checks = task_agents.check_commands(context, required, place.cwd)
         return task_agents.open_task_agent(
             context,
             place.address,

@@ -10,6 +10,7 @@ from watcher.agents import launch, unattended
 from watcher.agents.profile import Profile
 from watcher.checks.clean_tree.environment import private_environ
 from watcher.checks.own_tree import work_trees
+from watcher.checks.project import trusted_project
 from watcher.checks.requirements import side_effects
 from watcher.context import Context
 from watcher.git.repository import find_work_tree
@@ -29,10 +30,11 @@ def tree_environ(environ: Mapping[str, str], tree: Path) -> dict[str, str]:
     return private_environ(environ, tree, others, tools_folder(tree))
 
 
-def check_commands(requirements: Requirements) -> list[str]:
-    """The command lines that a job's footer names."""
+def check_commands(context: Context, requirements: Requirements, cwd: str) -> list[str]:
+    """The command lines that a job's footer names, and the project's other checks."""
+    project = trusted_project(context.root, cwd, lambda _: None)
     own = (one.target for one in side_effects(requirements.require) if one.kind in ("check", "command"))
-    return [*(command.run for command in requirements.commands), *own]
+    return [*(check.run for check in (project.checks.values() if project else ())), *own]
 
 
 def open_task_agent(
@@ -67,14 +69,18 @@ def agent_environ(context: Context, profile: Profile, window: Mapping[str, str])
     return environ
 
 
-def describe(context: Context, command: Sequence[str], checks: Iterable[str]) -> tuple[str, str | None]:
-    """For the adding command to print: the agent's command line, and a warning if it may wait for a person."""
+def describe(context: Context, command: Sequence[str], checks: Iterable[str]) -> tuple[str, str]:
+    """For the adding command to print: the agent's command line, and what that means."""
     profile, name = launch.profile_for(context.profiles, command, None), os.path.basename(command[0])
     if len(command) > 1:
         return shlex.join([name, *command[1:]]), f"{name} is run as you gave it, so it may stop to ask for permission."
-    flags = unattended.arguments(profile, checks, Path("/TREE"), Path("/TREE.tools"))
-    own_rules = f"{name} runs under its own settings, so it may stop to ask for permission, or work outside its tree."
-    return shlex.join([name, *flags]), None if flags else own_rules
+    flags = unattended.arguments(profile, checks, Path("$TREE"), Path("$TREE.tools"))
+    if not flags:
+        return (
+            name,
+            f"{name} runs under its own settings, so it may stop to ask for permission, or work outside its tree.",
+        )
+    return shlex.join([name, *flags]), f"with these flags, {name} changes only its own tree, and asks you nothing."
 
 
 def _kept_environ(context: Context, owner: str) -> dict[str, str]:
