@@ -8,7 +8,7 @@ from msgspec import Struct
 from policy.gate.old_test_results import checks_that_test
 from policy.gate.trial import Trial, judge, tried
 from policy.jobs.check_records import CheckResult, NamedCommand
-from policy.requirements import TEST
+from policy.requirements import TEST, kind_of
 from watcher.checks import PROJECT_FILE
 from watcher.checks.clean_workspace import CleanWorkspace, open_clean_workspace
 from watcher.checks.old_tests import start_files, state_of
@@ -35,21 +35,32 @@ class _Subject(Struct, frozen=True):
     """None if no commit has just these files."""
 
 
-def run_trial(context: Context, project: Project, commit: str | None, require: tuple[str, ...] | None = None) -> Trial:
-    """With no `commit`, of the work tree as it is. Raises BadInput for a name that is no check of the project."""
+def run_trial(
+    context: Context,
+    project: Project,
+    commit: str | None,
+    require: tuple[str, ...] | None = None,
+    cwd: str | None = None,
+) -> Trial:
+    """With no `commit`, of the work tree as it is. Raises BadInput for a name that is no check of the project.
+
+    `cwd` is where a `check:` runs, if not at the top.
+    """
     require = tried(project.require if require is None else require)
     commands = named_commands(project, require, project.top)
+    cwd = cwd if cwd and any(kind_of(one) == "check" for one in require) else project.top
+    asked = require if cwd == project.top else (*require, cwd)
     if not (require or project.setup):
         return Trial("passed")
     try:
         with tempfile.TemporaryDirectory(prefix="panewatch-") as objects:
             tree = Tree(project.top, git_environ(context.caller_environ), context.root.path, objects)
             subject = _of_commit(tree, commit) if commit else _of_work_tree(context, tree, Path(objects))
-            if commit and subject.commit and has_passed(context.root, project, subject.commit, require):
+            if commit and subject.commit and has_passed(context.root, project, subject.commit, asked):
                 return Trial("passed")
-            trial = _run(context, project, subject, require, commands)
+            trial = _run(context, project, subject, require, commands, cwd)
         if trial.outcome == "passed" and subject.commit:
-            keep_pass(context.root, project, subject.commit, require)
+            keep_pass(context.root, project, subject.commit, asked)
     except (PanewatchError, OSError) as error:
         return Trial("cannot_run", printable(f"the trial could not run: {error}"))
     return trial
@@ -80,7 +91,12 @@ def _included(tree: Tree) -> dict[str, contents.Copy]:
 
 
 def _run(
-    context: Context, project: Project, subject: _Subject, require: tuple[str, ...], commands: tuple[NamedCommand, ...]
+    context: Context,
+    project: Project,
+    subject: _Subject,
+    require: tuple[str, ...],
+    commands: tuple[NamedCommand, ...],
+    cwd: str,
 ) -> Trial:
     shell = new_shell(context, check_environ(context, context.caller_environ))
     logs = context.root.state / "checks" / f"trial-{tree_key(project.top)}"
@@ -89,7 +105,7 @@ def _run(
         context.tell("trial: running `setup`")
 
     context.tell(f"trial: making a clean copy of {subject.commit[:10] if subject.commit else 'the work tree'}")
-    with open_clean_workspace(context.root, project.top, shell, logs, commands, project.setup, on_setup) as clean:
+    with open_clean_workspace(context.root, cwd, shell, logs, commands, project.setup, on_setup) as clean:
         results, on_nonsense = _run_all(context, clean, subject.content, require), None
         if any(one.require == TEST and one.passed for one in results):
             files = start_files(subject.content.tree, subject.state, checks_that_test(commands))
