@@ -9,7 +9,7 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from policy.jobs.options import WHOLE_FILE, JobOptions
+from policy.jobs.options import WHOLE_FILE, JobOptions, required
 from policy.queue import reloading
 from policy.queue.branches import Branch, BranchKey
 from policy.queue.names import default_branch
@@ -19,6 +19,7 @@ from policy.requirements import RUN_ONCE, kind_of
 from watcher.agents.unattended import default_agent
 from watcher.checks import PROJECT_FILE
 from watcher.checks.project import refuse_untrusted, trusted_project
+from watcher.checks.project_file import Project
 from watcher.context import Context
 from watcher.errors import PanewatchError, Refused
 from watcher.git import branches
@@ -27,6 +28,8 @@ from watcher.git.objects import require_git_to_land, resolve, user_identity
 from watcher.git.snapshot import Tree
 from watcher.git.start_point import git_environ
 from watcher.operations.jobs import required_checks
+from watcher.operations.jobs.dispatch import vetted_job_options
+from watcher.operations.projects.trial import run_trial
 from watcher.operations.queue import places, task_agents
 from watcher.operations.queue.drafting import TaskSpec
 from watcher.panes.user_server import ensure_server
@@ -47,7 +50,7 @@ class BranchStart:
         self._by_word = {word: task for task in queue.tasks for word in (task.task_id, name_key(task.name))}
         self._batch = [*(queue.latest if queue.is_open else ()), *reloading.unfinished(queue, source)]
         self._reserved = {task.branch.name for task in queue.tasks if task.branch and task.is_open}
-        self._allows_failing: dict[tuple[BranchKey, str, JobOptions], bool] = {}
+        self._to_try: dict[tuple[BranchKey, str], set[tuple[JobOptions, bool]]] = {}
         self._tips: dict[BranchKey, str] = {}
         self._top, self._git, self._exists = cache(find_top), cache(self._open_git), cache(self._branch_exists)
         self._default, self._branch = cache(self._default_name), cache(self._new_branch)
@@ -67,8 +70,7 @@ class BranchStart:
         branch = self._branch(top, name, wanted.name is None and (inherited is None or inherited.is_default))
         agents = wanted.agents or (self._agent(),)
         self._checked(folder, spec.job_options)
-        tried = branch.key, folder, spec.job_options
-        self._allows_failing[tried] = wanted.allow_failing and self._allows_failing.get(tried, True)
+        self._to_try.setdefault((branch.key, folder), set()).add((spec.job_options, wanted.allow_failing))
         return replace(spec, lands_on=replace(branch, parallel=wanted.parallel or branch.parallel), agents=agents)
 
     def _open_git(self, top: str) -> Git:
@@ -119,17 +121,31 @@ class BranchStart:
 
     def try_checks(self) -> None:
         """The slow part, for all that was resolved. It changes nothing of the user's."""
-        for (key, folder, job_options), allows_failing in self._allows_failing.items():
+        for (key, folder), asked in self._to_try.items():
             inside = os.path.relpath(folder, key[0])
             if inside != "." and not resolve(self._git(key[0]), f"{self._tips[key]}:{inside}"):
                 raise Refused(
                     f"no work was added: the folder {one_line(inside)} is in no commit that {key[1]} would have, so "
                     f"tasks could not work there. Commit it, or run this in {key[0]}."
                 )
-            self._run_trial(key, folder, job_options, allows_failing)
+            self._run_trial(key, folder, [options for options, _ in asked], all(allows for _, allows in asked))
 
-    def _run_trial(self, key: BranchKey, folder: str, job_options: JobOptions, allows_failing: bool) -> None:
-        pass
+    def _run_trial(self, key: BranchKey, folder: str, asked: Sequence[JobOptions], allows_failing: bool) -> None:
+        """A check of its own that only some tasks have is for those tasks to make pass, so it is not tried."""
+        project = trusted_project(self._context.root, folder, lambda _: None) or Project(key[0], (), (), {})
+        each = [required(vetted_job_options(options), project.require, is_task=True) for options in asked]
+        require = (
+            *(text for text in project.require if any(text in one for one in each)),
+            *(text for text in each[0] if text not in project.require and all(text in one for one in each)),
+        )
+        if all(WHOLE_FILE in options.without for options in asked):
+            project = replace(project, setup=None)
+        trial = run_trial(self._context, project, self._tips[key], require, folder)
+        if not trial.allows(allows_failing):
+            way_on = " If the tasks are to fix that, give --allow-failing." * trial.allows(True)
+            raise Refused(f"no work was added: {trial.why}{way_on}")
+        if trial.why:
+            self._context.tell("the trial's checks fail. The tasks start anyway, and nothing lands until they pass.")
 
     @contextmanager
     def opening(self) -> Iterator[None]:
@@ -163,13 +179,13 @@ class BranchStart:
             yield from filter(None, (self._unseen(git), branches.signing_notice(git, name, branch.start)))
 
     def _agents_and_checks(self, folder: str, options: JobOptions, agents: Sequence[Sequence[str]]) -> Iterator[str]:
-        required = required_checks.for_new_work(self._context, options, folder)
+        wanted = required_checks.for_new_work(self._context, options, folder)
         for agent in agents:
-            allowed = task_agents.check_commands(self._context, required, folder)
+            allowed = task_agents.check_commands(self._context, wanted, folder)
             line, meaning = task_agents.describe(self._context, agent, allowed)
             yield from (f"agent: {line}", meaning)
-        commands = {command.name: f"{command.name} (`{one_line(command.run, 200)}`)" for command in required.commands}
-        checks = [commands.get(text, text) for text in required.require if text != "report"]
+        commands = {command.name: f"{command.name} (`{one_line(command.run, 200)}`)" for command in wanted.commands}
+        checks = [commands.get(text, text) for text in wanted.require if text != "report"]
         yield f"checks: {', '.join(checks) or 'none, so any work lands'}"
 
     def _unseen(self, git: Git) -> str | None:

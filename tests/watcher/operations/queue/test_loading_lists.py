@@ -133,6 +133,8 @@ def test_a_refusal_and_a_dry_run_leave_nothing_behind(todo, bed):
     socket = bed.folder / "outside.sock"
     for flags, code, words in [
         (("--spawn", "cat"), 3, "panewatch init"),
+        ((*FLAGS, "--require", "check:echo bro''ken; false"), 3, "broken"),
+        ((*FLAGS, "--require", "check:no-such-program", "--allow-failing"), 3, "could not run"),
         ((*FLAGS, "--branch", "main"), 3, "is checked out"),
         ((*FLAGS, "--after", "nobody"), 2, "names no task"),
         (("--require", "check:true"), 2, "no agent was found"),
@@ -146,6 +148,16 @@ def test_a_refusal_and_a_dry_run_leave_nothing_behind(todo, bed):
         False,
         [],
     )
+
+
+def test_the_trial_runs_on_the_branchs_tip_in_the_tasks_folder(todo, bed):
+    git(todo.top, "branch", "old")
+    commit(todo.top, {"package/new": ""})
+    flags = "queue", "add", "One.", "--spawn", "cat", "--require"
+    assert "--allow-failing" in bed.run(*flags, "check:ls package", "--branch", "old", cwd=todo.top, code=3).stderr
+    bed.run(*flags, "check:ls package", "--branch", "old", "--allow-failing", cwd=todo.top)
+    bed.run(*flags, "check:ls new", cwd=todo.top / "package")
+    assert todo.store.read().tasks[-1].places[0].cwd.endswith("/package")
 
 
 def test_outside_tmux_it_starts_a_server_without_the_callers_secrets_and_says_what_the_tasks_will_not_see(todo, bed):
