@@ -74,6 +74,10 @@ def _call_person(task: Task, event: Event) -> Task:
     return replace(task, need=task.need or Escalation.of("cannot_start", f"Task {task.name} {event.why}.", action))
 
 
+def _call_for_landing(task: Task, event: Event) -> Task:
+    return replace(task, need=Escalation.of("cannot_land", f"Task {task.name} {event.why}.", Action("list_tasks")))
+
+
 def _end_call(task: Task, _: Event) -> Task:
     return replace(task, need=None)
 
@@ -152,7 +156,8 @@ TABLE = (
     Row(BRANCH,         ("before",),        "idle",           work="discard_tree"),
     Row(BRANCH,         ("before",),        "command_passed", "start",   _note_before),
     Row(BRANCH,         ("start",),         "spawned",        None,      _take_window),
-    Row(BRANCH,         ("start",),         "prepared",       "deliver"),
+    Row(BRANCH,         ("start",),         "prepared",       "standby"),
+    Row(BRANCH,         ("standby",),       "place_free",     "deliver"),
     Row(BRANCH,         ("start",),         "job_found",      "job",     _note_use),
     Row(BRANCH,         ("before", "deliver"), "start_again", "start"),
     # Its job.
@@ -175,7 +180,7 @@ TABLE = (
     # Its landing.
     Row(BRANCH,         ("job", "then"),    "verified",       "land"),
     Row(BRANCH,         ("land",),          "idle",           work="land"),
-    Row(BRANCH,         ("land",),          "obstructed",     "held",    _call_person),
+    Row(BRANCH,         ("land",),          "obstructed",     "held",    _call_for_landing),
     Row(BRANCH,         ("held",),          "idle",           work="look_again"),
     Row(BRANCH,         ("held",),          "recovered",      "land"),
     Row(BRANCH,         ("start", "land"),  "sent_back",      "ready",   _send_back),

@@ -16,7 +16,7 @@ MAX_TASKS = 20_000
 TaskState = Literal["waiting", "running", "done", "failed", "skipped"]
 Kind = Literal["pane", "spawn", "branch"]
 """Whether a task was given its panes, starts an agent in a given folder, or has a work tree of its own."""
-Step = Literal["prepare", "ready", "start", "before", "deliver", "job", "then", "land", "held", "clean"]
+Step = Literal["prepare", "ready", "start", "before", "standby", "deliver", "job", "then", "land", "held", "clean"]
 """Each is written down before it is taken. Only a task with its own tree has one while it is not running."""
 
 
@@ -113,7 +113,8 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def has_stale_tree(self) -> bool:
         """It was made ahead, and the task has been skipped or edited since."""
         tree = self.own_tree if self.step else None
-        return tree is not None and (not self.is_open or not (tree.was_used or tree.place in self.places))
+        is_wanted = tree and self.is_open and self.branch and self.branch.repository == tree.repository
+        return tree is not None and not (is_wanted and (tree.was_used or tree.place in self.places))
 
     @property
     def runs_command(self) -> bool:

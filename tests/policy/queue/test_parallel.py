@@ -4,32 +4,10 @@ import pytest
 from msgspec.structs import replace
 
 from policy.queue import own_trees, parallel
-from policy.queue.branches import Branch, BranchWork, LandingFault, OwnTree
-from policy.queue.landing import Identity
+from policy.queue.branches import BranchWork, LandingFault, OwnTree
 from policy.queue.parallel import JobStates
-from policy.queue.places import Place
-from policy.queue.tasks import Queue, Task
-
-HERE, CLAUDE, CODEX = Place("/tree", "/tree", "x"), ("/bin/claude",), ("/bin/codex",)
-
-
-def waiting(name, places=1, agents=(CLAUDE,), **fields):
-    branch = Branch("/user", "night", "0", Identity("", "", "", ""), places)
-    return Task(
-        task_id=name,
-        name=name,
-        places=(HERE,),
-        declaration="d",
-        created_at=0,
-        branch=branch,
-        agents=agents,
-        spawn=agents[0],
-        **fields,
-    )
-
-
-def running(name, step, places=1):
-    return waiting(name, places, state="running", step=step, started_at=0, own_tree=OwnTree("/user", HERE, HERE, True))
+from policy.queue.tasks import Queue
+from tests.support.branch_values import CLAUDE, CODEX, HERE, running, waiting
 
 
 def plan(*tasks, paused=False, **states):
@@ -43,15 +21,20 @@ def starts(*tasks, **states):
 
 
 def test_one_place_is_held_until_the_work_has_landed_and_of_several_until_the_job_has_ended():
-    assert [starts(running("a", step), waiting("b")) for step in ("job", "then", "land", "held", "clean")] == [
-        "",
-        "",
-        "",
-        "b",
-        "b",
-    ]
+    assert [starts(running("a", step), waiting("b")) for step in ("job", "then", "land", "clean", "held")] == [
+        ""
+    ] * 4 + ["b"]
     busy = running("a", "job", 2), running("b", "job", 2), waiting("c", 2), waiting("d", 2)
     assert (starts(*busy), starts(*busy, ended="a"), starts(*busy, ended="a", away="b")) == ("", "c", "cd")
+
+
+def test_an_agent_comes_up_while_a_job_is_finishing_and_gets_its_prompt_only_once_that_has_ended():
+    busy = running("a", "job", 2), running("b", "job", 2)
+    assert starts(*busy, waiting("c", 2), waiting("d", 2), finishing="a") == "c"
+    assert starts(running("a", "job"), waiting("c"), finishing="a") == ""
+    tasks = *busy, running("c", "standby", 2), waiting("d", 2)
+    before, after = plan(*tasks, finishing="a"), plan(*tasks, ended="a")
+    assert (before.deliveries, after.deliveries, before.starts, after.starts) == ([], [tasks[2]], [], [])
 
 
 def test_a_free_place_goes_to_a_nudge_then_to_a_follow_up_and_only_a_follow_up_goes_on_in_a_pause():

@@ -100,7 +100,7 @@ class QueueScheduler:
             place: self._places.availability(place, polls, held.get(place.key), now) for place in self._wanted
         }
         plan = self._plan(availabilities, now)
-        self._start_in_own_trees(jobs, now)
+        self._start_in_own_trees(jobs, polls, now)
         in_use = {task.place.key for _, _, task in self._background_calls.values() if task.place}
         self._held_tree_polls.tick(self._queue, in_use, bool(self._wanted), now)
         if self._queue.unsent:
@@ -163,15 +163,16 @@ class QueueScheduler:
             self._update(lambda current: called if current.version == queue.version else current)
         return plan
 
-    def _start_in_own_trees(self, jobs: Sequence[Job], now: Instant) -> None:
+    def _start_in_own_trees(self, jobs: Sequence[Job], polls: Mapping[str, ServerPoll], now: Instant) -> None:
         queue, ended = (
             self._queue,
             [task.task_id for _, _, task in self._background_calls.values() if task.step == "job"],
         )
         plan = self.parallel_places.update(queue, jobs, ended, now)
-        if self._winds_down or not (plan.starts or plan.prepares):
+        if self._winds_down or not (plan.starts or plan.deliveries or plan.prepares):
             return
         begun = {task.task_id: own_trees.with_tree(task) for task in plan.prepares}
+        begun |= {task.task_id: steps.advanced(task, Event("place_free")) for task in plan.deliveries}
         for task, agent in plan.starts:
             event = Event("place_free", job_id=os.urandom(4).hex(), agent=agent, at=now.wall)
             begun[task.task_id] = own_trees.started(task, event)
@@ -179,7 +180,8 @@ class QueueScheduler:
         self._update(lambda current: changed if current.version == queue.version else current)
         for task in self._under_way:
             if task == begun.get(task.task_id) and task.task_id not in self._background_calls:
-                self._follow(task, Event("idle"))
+                self._follow(task, self._event(task, None, polls, now))
+        self._note_steps(now)
 
     def _advance(self, task: Task, polls: Mapping[str, ServerPoll], now: Instant) -> None:
         refused, store = self._refused.get(task.task_id), self._context.engine.store
@@ -212,8 +214,9 @@ class QueueScheduler:
         refused = self._refused.get(task.task_id)
         if task.step == "ready" and task.has_stale_tree:
             return Event("not_needed")
-        if task.step != "deliver":
+        if task.step not in ("standby", "deliver"):
             return steps.job_event(task, job, bool(refused)) if task.step == "job" else Event("idle")
+        # On standby too, so that the agent's rest has been seen by the time that it has a place.
         if job is None:
             assert task.place is not None
             pane = self._places.availability(task.place, polls, None, now)
@@ -248,9 +251,14 @@ class QueueScheduler:
 
     def _publish(self, plan: Schedule, availabilities: dict[Place, Availability], jobs: Sequence[Job]) -> None:
         queue, needy = self._queue, {job.job_id for job in jobs if job.needs_person}
-        branches, at_work = self.parallel_places.plan, (task for task in self._under_way if task.step != "ready")
+        branches, at_work = (
+            self.parallel_places.plan,
+            (task for task in self._under_way if task.step not in ("ready", "standby")),
+        )
         going = plan.can_progress or any(not task.need and task.job_id not in needy for task in at_work)
-        going = going or bool(branches.starts or (branches.waits and any(job.pause.since for job in jobs)))
+        going = going or bool(
+            branches.starts or branches.deliveries or (branches.waits and any(job.pause.since for job in jobs))
+        )
         fresh = self._planned is not None and self._planned[0] is queue
         stuck = fresh and not going and bool(self._counts["waiting"] + self._counts["running"])
         needs = scheduling.count_needs(queue, plan, self._under_way, bool(self._counts["waiting"]), bool(self._wanted))

@@ -30,6 +30,7 @@ _STEPS = {
     "prepare": "is getting ready",
     "ready": "waits for a free place, for a follow-up",
     "start": "is getting its work tree and its agent",
+    "standby": "has its agent, and waits for a free place",
     "land": "is landing on its branch",
     "held": "cannot land",
     "clean": "is having its work kept",
@@ -100,6 +101,8 @@ def printed_tasks(context: Context, queue: Queue, wanted: list[Task]) -> list[Pr
             need, pane = need or (job.needs_person if job else None), job.binding.pane if job else pane
             step = "then" if task.then_only and not task.branch else task.step
             reason = need.sentence if need else _STEPS[step]
+        elif task.state == "done" and task.own_tree and not task.step:
+            reason = f"its work tree was not removed: {task.own_tree.place.top}"
         # A job's id is written down before there is such a job.
         job_id = task.job_id if job or task.state != "running" else None
         listed.append(

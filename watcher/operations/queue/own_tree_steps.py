@@ -27,7 +27,7 @@ from watcher.judging.workspaces import OpenWorkspace
 from watcher.operations.jobs import required_checks
 from watcher.operations.jobs.registration import Declarer, NewJob
 from watcher.operations.queue import task_agents, windows
-from watcher.operations.queue.steps import TaskSteps, with_log
+from watcher.operations.queue.steps import TaskSteps, refuse_unverified, with_log
 from watcher.operations.queue.task_repository import OpenRepository, TaskRepository
 from watcher.panes.kernel import is_alive
 from watcher.registry import archive
@@ -201,10 +201,11 @@ class OwnTreeSteps(TaskSteps):
         self._record(Event("verified"))
 
     def _run_then_in_own_tree(self, job: Job, command: str) -> None:
-        """Whatever the tree holds by then is checked at the landing."""
-        workspace = self._workspace("then")
+        """At a retry the tree is a new one. Whatever it holds in the end is checked at the landing."""
+        is_first = not self._task.then_only
+        workspace = self._open_workspace(self._context, job, self._shell) if is_first else self._workspace("then")
         with self._shell.holding(self._lock("then")), workspace.turn():
-            workspace.note_untracked()
+            refuse_unverified(job if is_first else None, workspace)
             self._run_command(workspace, command)
 
     def _lock(self, what: str) -> str:

@@ -236,18 +236,14 @@ class TaskSteps:
         """False if it was not run, and the task has failed or waits for an agent again."""
         workspace = self._open_workspace(self._context, job, self._shell)
         repository = find_work_tree(job.binding.cwd)
-        verified = job.proof.check_history.round if job.completed_by == "inferred" else None
         with ExitStack() as stack:
             if repository:
                 stack.enter_context(self._shell.holding(f"then-{blake3(os.fsencode(repository.git_dir)).hexdigest(8)}"))
             stack.enter_context(workspace.turn())
-            if self._task.then_only:
-                if not self._is_still_verified(job, workspace):
-                    return False
-            elif not (verified and verified.tree):
-                workspace.note_untracked()
-            elif workspace.look() != verified.tree:
-                raise CheckFailed(f"it was not run, because {job.binding.cwd} has changed since the job was verified")
+            if not self._task.then_only:
+                refuse_unverified(job, workspace)
+            elif not self._is_still_verified(job, workspace):
+                return False
             if self._task.then:
                 failed_changes.note(self._context, job)
                 self._run_command(workspace, self._task.then)
@@ -320,12 +316,12 @@ class TaskSteps:
         self._change(change)
 
     def _change(self, change: Callable[[Queue, Task], Queue]) -> None:
-        """Of the task as it is stored now. Raises Abandoned if a person has taken it off its steps."""
+        """Of the task as it is stored now. Raises Abandoned if a person has taken it off its step."""
         task_id = self._task.task_id
 
         def of_stored(queue: Queue) -> Queue:
             stored = next((task for task in queue.under_way if task.task_id == task_id), None)
-            if stored is None:
+            if stored is None or stored.step != self._task.step:
                 raise Abandoned
             return change(queue, stored)
 
@@ -339,6 +335,15 @@ class TaskSteps:
         with suppress(NoSuchJob):
             return self._context.engine.store.read(job_id) if job_id else None
         return None
+
+
+def refuse_unverified(job: Job | None, workspace: Workspace) -> None:
+    """Before a `--then`. Raises CheckFailed if the gate verified another tree than this."""
+    verified = job.proof.check_history.round if job and job.completed_by == "inferred" else None
+    if not (verified and verified.tree):
+        workspace.note_untracked()
+    elif workspace.look() != verified.tree:
+        raise CheckFailed(f"it was not run, because {workspace.cwd} has changed since the job was verified")
 
 
 def _state_of(workspace: Workspace) -> str | None:

@@ -143,7 +143,8 @@ class TaskRepository:
         if not self._tree.is_ready:
             return None
         message = kept_message(facts, self._secrets())
-        return landing.keep(self._tree, self._task.name, message, self._landing.identity, self._artifacts())
+        identity = self._task.branch.identity if self._task.branch else objects.OURSELVES
+        return landing.keep(self._tree, self._task.name, message, identity, self._artifacts())
 
     def remove(self, whatever_it_holds: bool = False) -> bool:
         """False while it holds work that no branch has."""
