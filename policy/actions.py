@@ -14,7 +14,9 @@ ActionName = Literal[
     "audit",
     "cancel",
     "complete",
+    "diff",
     "doctor",
+    "explain",
     "give_panes",
     "jump",
     "list_tasks",
@@ -22,13 +24,16 @@ ActionName = Literal[
     "recheck",
     "result",
     "resume",
+    "resume_queue",
     "retry",
     "retry_elsewhere",
+    "retry_task",
     "say",
     "seal",
     "stop_watcher",
     "vouch",
     "wait",
+    "wait_for_tasks",
     "watch",
 ]
 Prerequisite = Literal["start_agent", "end_leftovers"]
@@ -42,7 +47,9 @@ _COMMANDS: Mapping[ActionName, str] = {
     "audit": "audit --job {job_id}",
     "cancel": "cancel {job_id}",
     "complete": "complete {job_id} --reason {text}",
+    "diff": "diff {job_id}",
     "doctor": "doctor",
+    "explain": "explain {job_id}",
     "give_panes": "queue resume --on {pane}",
     "jump": "jump {pane}",
     "list_tasks": "queue list",
@@ -50,13 +57,16 @@ _COMMANDS: Mapping[ActionName, str] = {
     "recheck": "recheck {job_id}",
     "result": "result {job_id}",
     "resume": "resume {job_id}",
+    "resume_queue": "queue resume",
     "retry": "retry {job_id}",
     "retry_elsewhere": "retry {job_id} --pane {pane}",
+    "retry_task": "queue retry {job_id}",
     "say": "say {job_id} {text}",
     "seal": "report finalize {work_dir}",
     "stop_watcher": "watch --stop",
     "vouch": "approve {pane} --already-answered",
     "wait": "wait {job_id}",
+    "wait_for_tasks": "queue wait",
     "watch": "watch",
 }
 
@@ -64,6 +74,7 @@ _COMMANDS: Mapping[ActionName, str] = {
 class Action(Struct, frozen=True, omit_defaults=True):
     name: ActionName
     job_id: str | None = None
+    """Or whatever the command takes in a job's place."""
     pane: str | None = None
     dialog_id: str | None = None
     text: str | None = None

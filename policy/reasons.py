@@ -89,10 +89,12 @@ KnownCause = Literal[
     "cannot_land",
     "tree_soiled",
 ]
+ListedCause = Literal["task_failed", "job_error", "queue_paused"]
+"""Only in the list of what needs a person. No job has one."""
 
 # Our own code is held to the lists. A stored line is not: it must open even if another release wrote its code.
 if TYPE_CHECKING:
     Reason = Hold | Pass
-    Cause = KnownCause
+    Cause = KnownCause | ListedCause
 else:
     Reason = Cause = str

@@ -52,6 +52,8 @@ class QueueState(Struct, frozen=True):
     availabilities: tuple[tuple[Place, Availability], ...]
     branch_waits: dict[str, str] = {}
     """By branch: why its next task does not start."""
+    failed: int = 0
+    """The failed tasks of every batch."""
 
     @property
     def is_open(self) -> bool:

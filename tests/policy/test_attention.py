@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 from msgspec.structs import replace
 
-from policy.attention import attention_list
+from policy.attention import agent_exit, attention_list, job_error
 from policy.jobs.record import Escalation
 from policy.panes.last_turn import LastTurn
 from policy.panes.observations import Dialog
@@ -22,8 +22,8 @@ def pane(name, state="idle", **fields):
     return PaneRow(pane=name, state=state, reason="", **plain | fields)
 
 
-def task(name, need):
-    return SimpleNamespace(task_id=name, needs_person=need)
+def task(name, need, state="waiting", reason=None):
+    return SimpleNamespace(task_id=name, label=name, state=state, reason=reason, ended_at=5, needs_person=need)
 
 
 def listed(*panes, **others):
@@ -90,3 +90,24 @@ def test_a_job_that_has_ended_needs_nobody():
 def test_the_queue_counts_once_for_each_of_its_needs():
     queue = QueueState(version=1, counts={}, paused=False, stuck=True, needs=2, availabilities=())
     assert listed(queue=queue) == [("queue", "queue")] * 2
+
+
+def test_what_went_wrong_comes_after_what_waits_and_before_turns_to_read():
+    reason = "--then failed: exit 1:\nnoise\nno such remote\nAll of its output: /log\nIts work is kept on the branch k."
+    tasks = [task("t", None, "failed", reason), task("s", None, "skipped"), task("d", None, "done")]
+    unopened = job_error(replace(RUNNING, status="error", detail="no", updated_at=6)), agent_exit("%9", "x", "/w", 1, 7)
+    panes = pane("%1", turn=LastTurn(3, unread=True)), pane("%2", "blocked", since=30)
+    items = attention_list(panes, tasks=tasks, unopened=unopened, paused=True)
+    assert [(item.kind, item.pane, item.needs_you, item.need and item.need.command) for item in items] == [
+        ("blocked", "%2", True, None),
+        ("failed", None, True, "panewatch explain t"),
+        ("error", None, True, f"panewatch explain {JOB}"),
+        ("exited", None, True, "panewatch explain %9"),
+        ("paused", None, True, "panewatch queue resume"),
+        ("unread", "%1", False, None),
+    ]
+    assert items[1].need.sentence == "Task t failed: --then failed: exit 1: … no such remote"
+
+
+def test_the_error_of_a_tasks_job_is_left_to_its_task():
+    assert job_error(replace(RUNNING, status="error", task_id="t")) is None

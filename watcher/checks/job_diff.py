@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
 import msgspec
@@ -11,6 +12,7 @@ from msgspec import Struct
 
 from watcher.checks.workspace import Workspace
 from watcher.files import make_private, storage, write_whole
+from watcher.git import patches
 from watcher.git.command import Git, alternates
 from watcher.git.history import new_commits
 from watcher.git.snapshot import NESTED_REPOSITORY, Changes, Tree, TreeState, by_repository, fingerprint
@@ -18,8 +20,6 @@ from watcher.git.start_point import StartSnapshot
 from watcher.registry.root import Root
 
 MAX_DIFF_BYTES = 8 << 20
-_BIG_FILE = "4m"
-"""A larger file is named in a diff as a binary one is, and never read into it."""
 
 
 class DiffStats(Struct, frozen=True):
@@ -31,7 +31,7 @@ class DiffStats(Struct, frozen=True):
     insertions: int
     deletions: int
     cut: bool = False
-    """The diff is over its limit. The counts are whole."""
+    """The diff was over its limit, so its largest files are cut. The counts are whole."""
 
 
 class JobDiff(Struct, frozen=True):
@@ -81,17 +81,18 @@ def take_job_diff(root: Root, job_id: str | None, workspace: Workspace, seal: st
         changes = _files_of(workspace.changes, now)
         hidden = _secret(tree, changes, now) | _lost(git, changes, reading)
         trees = [_tree_of(git, scratch, side, changes, hidden) for side in (0, 1)]
-        compare = "-c", f"core.bigFileThreshold={_BIG_FILE}", "diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv"
+        compare = patches.COMPARE
         counts = [row.split("\t") for row in git.line(*compare, "--numstat", *trees, **reading).split("\n") if row]
         git.run(*compare, "--patch", f"--output={scratch}/diff", *trees, **reading)
+        cut = os.path.getsize(f"{scratch}/diff") > MAX_DIFF_BYTES
         with open(f"{scratch}/diff", "rb") as file:
-            diff = file.read(MAX_DIFF_BYTES + 1)
-    first, cut = start.snapshot.head, len(diff) > MAX_DIFF_BYTES
+            diff = patches.within(mmap(file.fileno(), 0, access=ACCESS_READ), MAX_DIFF_BYTES) if cut else file.read()
+    first = start.snapshot.head
     commits = _count_commits(tree, start, now)
     work = DiffStats(
         first, now.head, commits, len(counts), _total(r[0] for r in counts), _total(r[1] for r in counts), cut
     )
-    return JobDiff(work, seal, fingerprint(workspace.changes)), diff[: diff.rfind(b"\n") + 1] if cut else diff
+    return JobDiff(work, seal, fingerprint(workspace.changes)), diff
 
 
 def objects_of(root: Root, job_id: str) -> Path:

@@ -8,6 +8,7 @@ from typing import get_args
 import click
 
 from policy.jobs.record import Status
+from policy.queue.failure_text import gist
 from policy.queue.tasks import TaskState, tally
 from watcher.cli.options import Duration, json_option, pass_context
 from watcher.cli.output import agents_words, print_json, print_table, print_text
@@ -25,7 +26,7 @@ _JOBS_SHOWN = 30
 @json_option
 @pass_context
 def digest(context: Context, seconds: float, as_json: bool) -> None:
-    """Say what happened, and what needs you now.
+    """Say what needs you now, and what happened.
 
     Agents' times count only while a watcher ran.
 
@@ -38,18 +39,23 @@ def digest(context: Context, seconds: float, as_json: bool) -> None:
         print_json(found)
         return
     print_text(time.strftime("Since %H:%M on %d %b\n", time.localtime(max(found.since, 0))))
+    _print_needs(found.needs_you)
     _print_jobs(found.jobs)
     _print_tasks(found.tasks)
     if found.agents:
         print_text("")
         headings = "PANE", "AGENT", "WORKING", "ON YOU", "ON A LIMIT", "WHERE"
         print_table(headings, map(_agent_cells, found.agents))
-    print_text("\nNeeds you now:" if found.needs_you else "\nNothing needs you now.")
-    for call in found.needs_you:
+
+
+def _print_needs(needs: list[operation.PrintedNeed]) -> None:
+    print_text("Needs you now:" if needs else "Nothing needs you now.")
+    for call in needs:
         names = call.pane, call.task_id and f"task {call.task_id}", call.job_id and f"job {call.job_id}"
-        who = ", ".join(filter(None, (*names, "unread" * (call.cause == "unread"))))
+        who = ", ".join(filter(None, (*names, "unread" * (call.cause == "unread")))) or "queue"
         said = f"{indent(agents_words(call.last_words), '    ')}\n" if call.last_words else ""
-        print_text(f"  {who}: {one_line(call.sentence, 300)}\n{said}    {one_line(call.command, 2000)}")
+        print_text(f"  {who}: {one_line(call.sentence, 2000)}\n{said}    {one_line(call.command, 2000)}")
+    print_text("")
 
 
 def _print_jobs(jobs: list[operation.JobLine]) -> None:
@@ -74,8 +80,11 @@ def _print_tasks(tasks: list[PrintedTask]) -> None:
         counts = Counter(task.state for task in tasks)
         print_text(f"\nTasks: {tally({state: counts[state] for state in get_args(TaskState)})}.")
     for state in ("failed", "skipped"):
-        for task in [task for task in tasks if task.state == state][-_JOBS_SHOWN:]:
-            print_text(f"  {task.label} {state}: {one_line(task.reason or '', 160)}")
+        ended = [task for task in tasks if task.state == state]
+        for task in ended[-_JOBS_SHOWN:]:
+            print_text(f"  {task.label} {state}: {one_line(gist(task.reason or ''), 300)}")
+        if len(ended) > _JOBS_SHOWN:
+            print_text(f"  {len(ended) - _JOBS_SHOWN} earlier ones are in `panewatch queue list --all`.")
 
 
 def _agent_cells(agent: operation.AgentTime) -> tuple[object, ...]:

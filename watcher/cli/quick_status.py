@@ -43,4 +43,4 @@ def _without_counts(watcher: str, why: str) -> tuple[str, str]:
     unknowns = (
         '"waiting":null,"unread":null,"working":null,"idle":null,"unknown":null,"waiting_since":null,"tasks":null'
     )
-    return text, f'{{"watcher":"{watcher}","text":"{text}",{unknowns}}}'
+    return text, f'{{"watcher":"{watcher}","text":"{text}",{unknowns},"failed":null,"exited":null,"paused":null}}'

@@ -14,6 +14,7 @@ def status(options: Globals, as_json: bool) -> None:
     """Print one short line for a status bar.
 
     It counts the panes that wait for a person (and how long the first has), have an unread turn, work, or are idle.
+    It also counts failed tasks and jobs, and agents that exited. `panewatch digest` names them.
     It reads only what the watcher last wrote, and says so when none runs.
 
     \b

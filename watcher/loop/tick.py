@@ -74,6 +74,7 @@ class Watcher:
                 self.views = {}
             else:
                 self._update_pane_table(ours, now)
+            self._pane_table.exits.follow(None if ours is None or isinstance(ours, Unreachable) else ours)
         with self._contained("the queue"):
             self._scheduler.tick([self._latest(job) for job, _ in jobs if job.active], polls, now)
         with self._contained("the index of jobs"):
@@ -192,7 +193,10 @@ class Watcher:
         states = {job_id: monitor.state for job_id, monitor in self.monitors.items() if monitor.job.active}
         self._ticked.append(now)
         gaps = (later.since(earlier) for earlier, later in pairwise(self._ticked))
+        unopened = [one.kind for one in self._pane_table.exits.unopened]
         return state.Snapshot(
+            errors=unopened.count("error"),
+            exits=unopened.count("exited"),
             version=VERSION,
             gap_seconds=round(min(gaps), 1) if len(self._ticked) == _TICKS_TIMED else 0.0,
             pid=os.getpid(),

@@ -88,6 +88,13 @@ def cancel(context: Context, shown: DisplayedJob) -> endings.Cancellation:
     return endings.cancel(context, _as_shown(context, shown))
 
 
+def reply(context: Context, shown: DisplayedJob, text: str) -> str:
+    """A busy agent is not waited for, since nobody has read what it will say next."""
+    if not text.strip():
+        raise BadInput("nothing was sent: write a reply first.")
+    return f"Sent to the agent of job {followup.say(context, _as_shown(context, shown), text, 0).job_id}."
+
+
 def _as_shown(context: Context, shown: DisplayedJob) -> Job:
     job = records.find_job(context, shown.job_id)
     if job.attempt_id != shown.attempt_id:

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from policy.attention import job_error
 from policy.jobs.record import Job, Notification
 from policy.jobs.requests import Decision, Request
 from policy.jobs.transitions import decide
@@ -19,6 +20,7 @@ from watcher.registry.keys import SigningKeys
 from watcher.registry.live import LiveIndex
 from watcher.registry.root import Root
 from watcher.registry.store import Store
+from watcher.registry.unopened import UnopenedStore
 
 _ENDS_AN_ATTEMPT = ("completed", "error", "cancelled", "inferred_completed", "deadline_timeout", "retry")
 
@@ -59,6 +61,8 @@ class Engine:
                 after = notifications.queue(decision.job, decision.notices, key, timestamp(now.wall))
                 self._write(after := overflow.set_aside(self.root, after))
                 decision = replace(decision, job=after)
+                with self._auditing():
+                    self._note_error(before, after)
         if decision.outcome != "lost":
             with self._auditing():
                 if before.active and not decision.job.active:
@@ -66,6 +70,12 @@ class Engine:
                     agent_starts.remove(self.root, job_id)
                 self.audit.decision(before, request, decision)
         return decision
+
+    def _note_error(self, before: Job, after: Job) -> None:
+        if before.active and (error := job_error(after)):
+            UnopenedStore(self.root).add(error)
+        elif before.status == "error" and after.active:
+            UnopenedStore(self.root).remove(after.job_id)
 
     def unsent(self, job: Job) -> tuple[Notification, ...]:
         return overflow.all_unsent(self.root, job)

@@ -29,6 +29,7 @@ class Root:
         self.trees = path / "trees"
         self.environments = path / "environments"
         self.queue = path / "queue"
+        self.unopened = path / "unopened"
         self.state = path / "state"
         self.locks = path / "locks"
         self.watcher_lock = self.locks / "watcher"

@@ -80,6 +80,9 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     version: str = "0.1.0"
     gap_seconds: float = 0.0
     """The shortest of the last few times from one tick to the next."""
+    errors: int = 0
+    """With `exits`: how many nobody has opened."""
+    exits: int = 0
 
     @property
     def needy_job_ids(self) -> set[str]:

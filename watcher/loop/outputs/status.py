@@ -37,13 +37,17 @@ class StatusWriter:
 
 def summarise(snapshot: Snapshot) -> str:
     """The text is only our own words and numbers, so nothing in it means anything to a status line's format."""
-    waiting = [item for item in attention_in(snapshot) if item.waits]
+    items, kinds = attention_in(snapshot), Counter[str]()
+    for item in items:
+        kinds[item.kind] += item.count
+    waiting = [item for item in items if item.waits]
     waiting_ids = {item.pane for item in waiting}
     # A menu that the user opened hides what the agent is doing.
     others = [row for row in snapshot.panes if row.pane not in waiting_ids]
     states = Counter[str]("unknown" if row.state == "blocked" else row.state for row in others)
     unread = sum(row.unread for row in others if row.state == "idle")
-    counts = {"waiting": len(waiting), "unread": unread} | {state: states[state] for state in _SHOWN_STATES}
+    counts = {"waiting": len(waiting), "failed": kinds["failed"] + kinds["error"], "exited": kinds["exited"]}
+    counts |= {"unread": unread} | {state: states[state] for state in _SHOWN_STATES}
     since = waiting[0].since if waiting else None
     # The text names each pane once. In the JSON, an unread pane is also idle.
     parts = [f"{count} {name}" for name, count in (counts | {"idle": states["idle"] - unread}).items() if count]
@@ -52,12 +56,15 @@ def summarise(snapshot: Snapshot) -> str:
     queue = snapshot.queue
     if queue and queue.is_open:
         parts.append(queue.in_words)
+    elif kinds["paused"]:
+        parts.append("queue paused")
     text = "panewatch: cannot see the panes" if snapshot.trouble else ", ".join(parts) or "no agents"
     fields: dict[str, object] = {
         "watcher": "blind" if snapshot.trouble else "running",
         "text": text,
         **counts,
         "waiting_since": since,
+        "paused": bool(kinds["paused"]),
     }
     fields["tasks"] = queue.counts if queue else None
     return f"{text}\n{msgspec.json.encode(fields).decode()}"

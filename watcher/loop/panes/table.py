@@ -16,6 +16,7 @@ from watcher.agents.tracker import View
 from watcher.context import Context
 from watcher.errors import Unreachable
 from watcher.loop.panes.after_turn import AfterTurn
+from watcher.loop.panes.exits import Exits
 from watcher.loop.panes.last_turns import LastTurns
 from watcher.operations.panes.listing import pane_row, placed, window_names
 from watcher.registry.state import PaneRow
@@ -67,6 +68,7 @@ class PaneTable:
         self._entries: dict[str, _Entry] = {}
         self._turns = LastTurns(context)
         self.after_turn = AfterTurn(context, self._turns)
+        self.exits = Exits(context.root)
         self._blind: tuple[str, float] | None = None
 
     @property
@@ -89,6 +91,8 @@ class PaneTable:
                 self.after_turn.forget(pane_id)
                 if not entry.exited:
                     self._emit("exited", entry.row, now, None if view else "its pane is gone")
+                    at_work = entry.row.state == "working" and not entry.jobs_turn
+                    self.exits.note(entry.row, view, entry.view.pane.viewed, at_work, now.wall)
         self._turns.keep_only(views)
         stale, windows = self._turns.read_elsewhere() | self.after_turn.collect(), cache(self._window_names)
         for entry in self._entries.values() if self.after_turn.trust_changed() else ():
@@ -132,8 +136,11 @@ class PaneTable:
             self.after_turn.see(row.pane, view.agent)
         if row.turn is None:
             self.after_turn.drop(row.pane)
+        before, was_viewed, had_exited = entry.row, entry.view.pane.viewed, entry.exited
         entry.view, entry.row = view, row
         self._announce_changes(entry, turn_ended, now)
+        if entry.exited and not had_exited:
+            self.exits.note(before, view, was_viewed, False, now.wall)
 
     def _announce_changes(self, entry: _Entry, turn_ended: bool, now: Instant) -> None:
         row = entry.row

@@ -11,6 +11,10 @@ _SCREEN_ROWS = 6
 
 
 def last_words(context: Context, job: Job) -> str | None:
+    return shortened_words(all_last_words(context, job))
+
+
+def all_last_words(context: Context, job: Job) -> str | None:
     """None unless it is idle. For an agent that keeps no record, the end of its screen."""
     binding = job.binding
     try:
@@ -20,6 +24,6 @@ def last_words(context: Context, job: Job) -> str | None:
     if view is None or view.observation.state != "idle" or not in_bound_process(binding, view.observation):
         return None
     if view.observation.history is not None or view.screen is None:
-        return shortened_words(view.record_state.last_words if view.record_state else None)
+        return view.record_state.last_words if view.record_state else None
     rows = [row.rstrip() for row in strip_escapes(view.screen.text).split("\n") if row.strip()]
-    return shortened_words("\n".join(rows[-_SCREEN_ROWS:]))
+    return "\n".join(rows[-_SCREEN_ROWS:])

@@ -1,19 +1,37 @@
 """Finding and reading jobs, always with their spooled events applied first."""
 
+from contextlib import suppress
 from typing import Any
 
 from policy.jobs.record import Job
 from policy.jobs.requests import Decision, Request
+from policy.queue.lookup import task_called
+from policy.queue.tasks import Task, job_ids
 from watcher.context import Context
 from watcher.errors import BadInput, Refused, StorageError
 from watcher.judging.liveness import drain
 from watcher.operations.jobs.public_json import printed
 from watcher.registry import archive
+from watcher.registry.root import JOB_ID
+from watcher.registry.tasks import TaskStore
 
 
-def find_job(context: Context, prefix: str) -> Job:
-    store = context.engine.store
-    return with_spool(context, store.read(store.resolve(prefix)))
+def find_job(context: Context, word: str) -> Job:
+    """By its id or the start of that. A task's name or id stands for its latest job."""
+    store, task = context.engine.store, named_task(context, word)
+    job_id = next(filter(store.exists, reversed(job_ids(task))), None) if task else store.resolve(word)
+    if job_id is None:
+        assert task is not None
+        raise Refused(f"task {task.name} has no job. `panewatch explain {task.task_id}` says why.")
+    return with_spool(context, store.read(job_id))
+
+
+def named_task(context: Context, word: str) -> Task | None:
+    """None if `word` is a job's whole id. Jobs can be read even while the queue cannot."""
+    if not (JOB_ID.fullmatch(word) and context.engine.store.exists(word)):
+        with suppress(StorageError):
+            return task_called(TaskStore(context.root).read(), word)
+    return None
 
 
 def with_spool(context: Context, job: Job) -> Job:

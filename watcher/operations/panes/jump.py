@@ -3,13 +3,15 @@
 from policy.attention import attention_list
 from watcher.context import Context
 from watcher.operations.jobs import records
+from watcher.operations.opening import mark_opened
 from watcher.operations.panes.listing import list_panes
 from watcher.registry.turn_notes import TurnNotes
 
 
 def mark_read(context: Context, pane: str) -> None:
-    """A person has seen the pane's last turn."""
+    """A person has seen the pane's last turn, or that its agent has exited."""
     TurnNotes(context.root, context.address).mark_read(pane)
+    mark_opened(context, pane)
 
 
 def jump(context: Context, target: str | None = None) -> str | None:

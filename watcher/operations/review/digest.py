@@ -19,6 +19,8 @@ from watcher.operations.panes.listing import list_panes
 from watcher.operations.queue.listing import PrintedTask, list_tasks
 from watcher.registry.activity import ActivityLog
 from watcher.registry.state import PaneRow, read_snapshot
+from watcher.registry.tasks import TaskStore
+from watcher.registry.unopened import UnopenedStore
 
 
 class JobLine(Struct, frozen=True):
@@ -51,7 +53,7 @@ class PrintedNeed(Struct, frozen=True):
     pane: str | None
     job_id: str | None
     cause: str
-    """A job's or a task's own, or `blocked`, `check_failed` or `unread`."""
+    """A job's or a task's own, or `blocked`, `task_failed`, `job_error`, `queue_paused`, `check_failed` or `unread`."""
     sentence: str
     command: str
     task_id: str | None = None
@@ -76,8 +78,13 @@ def digest(context: Context, seconds: float) -> Digest:
         for who, took in activity.seconds_spent(chain(ActivityLog(context.root).changes(), watched), since)
     ]
     lines = [_job_line(context, job, now.wall) for job in jobs]
-    tasks = [task for task in list_tasks(context, everything=True) if (task.ended_at or now.wall) >= since]
-    return Digest(since, lines, tasks, agents, list(_needs(context, jobs, tasks)))
+    every = list_tasks(context, everything=True)
+    tasks = [task for task in every if (task.ended_at or now.wall) >= since]
+    return Digest(since, lines, tasks, agents, list(_needs(context, jobs, every)))
+
+
+def needs_now(context: Context) -> list[PrintedNeed]:
+    return list(_needs(context, records.active_jobs(context), list_tasks(context, everything=True)))
 
 
 def _job_line(context: Context, job: Job, wall: float) -> JobLine:
@@ -101,11 +108,16 @@ def _needs(context: Context, jobs: list[Job], tasks: list[PrintedTask]) -> Itera
     """Grouped by kind. Many tasks can wait for one cause, which is told once."""
     job_of, task_of = {job.job_id: job for job in jobs}, {task.task_id: task for task in tasks}
     rows, told = {row.pane: row for row in _panes(context)}, set()
-    for item in sorted(attention_list(rows.values(), jobs, tasks=tasks), key=lambda i: get_args(Kind).index(i.kind)):
+    unopened, paused = UnopenedStore(context.root).read(), TaskStore(context.root).read().paused
+    items = attention_list(rows.values(), jobs, tasks=tasks, unopened=unopened, paused=paused)
+    for item in sorted(items, key=lambda i: get_args(Kind).index(i.kind)):
         need, row, jump = item.need, rows.get(item.id), Action("jump", pane=item.pane)
         if need and item.kind == "job":
             pane, words = job_of[item.id].binding.pane, last_words(context, job_of[item.id])
             yield PrintedNeed(pane, item.id, need.cause, need.sentence, need.command, last_words=words)
+        elif need and item.kind in ("error", "exited", "paused"):
+            pane_id, job_id = (item.id if item.kind == kind else None for kind in ("exited", "error"))
+            yield PrintedNeed(pane_id, job_id, need.cause, need.sentence, need.command)
         elif need and (need.cause, need.command) not in told:
             told.add((need.cause, need.command))
             task = task_of[item.id]

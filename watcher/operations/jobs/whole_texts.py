@@ -1,0 +1,44 @@
+"""The whole of each text that a job's record, or a list, has only a part of."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from policy.gate import rounds
+from policy.jobs.record import Job
+from watcher.checks.output import MAX_KEPT_BYTES
+from watcher.context import Context
+from watcher.files import read_regular
+from watcher.operations.jobs.last_words import all_last_words
+from watcher.registry import archive
+from watcher.text import printable
+
+
+def prompt_of(context: Context, job: Job) -> str:
+    return _shown(archive.read_prompt(context.root, job))
+
+
+def last_words(context: Context, job: Job) -> str | None:
+    return _shown(all_last_words(context, job) or "").strip() or None
+
+
+def failed_output(context: Context, job: Job) -> str | None:
+    logs = (result.log for result in rounds.failures(job.proof.check_history) if result.log)
+    return read_log(context, next(logs, None))
+
+
+def is_log(context: Context, path: str | None) -> bool:
+    """A path may have come from a command's output, so only our own logs count."""
+    real = Path(os.path.realpath(path or "/"))
+    return real.is_relative_to(os.path.realpath(context.root.proofs)) and real.suffix == ".log" and os.path.isfile(real)
+
+
+def read_log(context: Context, path: str | None) -> str | None:
+    with suppress(OSError):
+        if path and is_log(context, path):
+            return _shown(read_regular(Path(path), 2 * MAX_KEPT_BYTES).decode(errors="replace"))
+    return None
+
+
+def _shown(text: str) -> str:
+    return printable(text.replace("\r\n", "\n").replace("\r", "\n"))
