@@ -29,7 +29,7 @@ def prune(context: Context, older_than: float, yes: bool, as_json: bool) -> None
       panewatch prune --older-than 14d
     """
     pruning = plan(context, older_than)
-    found = bool(pruning.jobs or pruning.logs or pruning.tasks)
+    found = bool(pruning.jobs or pruning.logs or pruning.clean_trees or pruning.tasks)
     if not as_json:
         _list(pruning, context.clock.now().wall)
     can_ask = found and not as_json and sys.stdin.isatty() and sys.stdout.isatty()
@@ -60,7 +60,7 @@ def _list(pruning: Pruning, now: float) -> None:
     ]
     if rows:
         print_table(("JOB", "STATUS", "ENDED", "PROMPT", "WORK FOLDERS"), rows)
-    for line in (*pruning.logs, *(f"branch {name}" for name in pruning.branches)):
+    for line in (*pruning.logs, *pruning.clean_trees, *(f"branch {name}" for name in pruning.branches)):
         print_text(line)
 
 
@@ -68,6 +68,7 @@ def _count(pruning: Pruning) -> str:
     counts = {"job": len(pruning.jobs), "log segment": len(pruning.logs)}
     counts |= {"task": len(pruning.tasks)} if pruning.tasks else {}
     counts |= {"kept branch": len(pruning.branches)} if pruning.branches else {}
+    counts |= {"clean tree": len(pruning.clean_trees)} if pruning.clean_trees else {}
     return " and ".join(
         f"{count} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}" for noun, count in counts.items()
     )
