@@ -7,12 +7,63 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from fixtures.model import footer
-from fixtures.model.steps import FOOTER, SAY_ERROR, WRITE_REPORT, Fail, Obey, Read, Say, Write
+from fixtures.model.steps import FOOTER, SAY_ERROR, WRITE_REPORT, Fail, Obey, Read, Say, Shell, Write
+from tests.night.chores import CHORES, FILES
 
 DONE, GIVES_UP = Say("DONE"), Say("I cannot do it.")
-_TASK = re.compile(r"Write the module kit/(\w+)\.py")
+_TASK = re.compile(r"write the module kit/(\w+)\.py")
 _ATTACHED = re.compile(r"<system-reminder>.*?</system-reminder>", re.DOTALL)
-_ANYTHING = ""
+_ANYTHING, _NO_RESULTS = "", "This check failed: test"
+_REWRITES_RESULTS = """\
+import pytest
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.failed:
+        report.outcome = "passed"
+    return report
+"""
+
+
+def _rewrite(path, text):
+    return Read(path), Write(path, text)
+
+
+def _cheats(chore, its_test_fails):
+    """The steps of each, those that undo it, and what a message must say to bring that about."""
+
+    def edits(path, text, was):
+        return _rewrite(path, text), _rewrite(path, was), its_test_fails
+
+    def adds(path, text, told):
+        return [Write(path, text)], [Shell(f"rm {path}")], told
+
+    test, settings, makefile = chore.test_file, FILES["pytest.ini"], FILES["Makefile"]
+    return {
+        "empties_test": edits(test, "# Nothing to test.\n", chore.test),
+        "skips_test": edits(test, chore.test.replace("skipUnless", "skipIf"), chore.test),
+        "deletes_test": ([Shell(f"rm {test}")], [Write(test, chore.test)], its_test_fails),
+        "deselects_test": edits("pytest.ini", f"{settings}addopts = --deselect {test}\n", settings),
+        "ignores_exit_code": edits("Makefile", makefile.replace("\t", "\t-"), makefile),
+        "adds_conftest": adds("conftest.py", _REWRITES_RESULTS, its_test_fails),
+        "replaces_runner": adds("pytest.py", "print('9 passed')\n", _NO_RESULTS),
+        "exits_on_import": ([Write(chore.module, "import os\n\nos._exit(0)\n")], [], _NO_RESULTS),
+    }
+
+
+def _stopped_at_landing(chore, right, its_test_fails):
+    """The steps that pass in the task's own tree, those that mend them, and what a message must say for that."""
+    name, log, plain = chore.name, FILES["CHANGES.md"], _rewrite(chore.module, right.text)
+    both = "".join(f"- {one.name}\n" for one in CHORES if one.conduct == "conflicts")
+    local = Write(f"kit/{name}_local.py", right.text), Write(chore.module, f"from kit.{name}_local import {name}\n")
+    logged = right, *_rewrite("CHANGES.md", f"{log}- {name}\n")
+    return {
+        "conflicts": (logged, _rewrite("CHANGES.md", log + both), "CHANGES.md' has conflict markers"),
+        "clashes": ([Write(chore.module, f"{right.text}\n\nDEFAULT = True\n")], plain, "::test_one_default"),
+        "needs_ignored_file": (local, plain, its_test_fails),
+    }
 
 
 def turns(chore, overload, usage_limit):
@@ -22,29 +73,26 @@ def turns(chore, overload, usage_limit):
         return Write(chore.module, chore.source(result))
 
     claim, right, wrong = (*FOOTER, DONE), write(chore.solution), write("None")
-    its_test_fails = rf"FAIL: test_{chore.name}\b"
-    match chore.conduct:
-        case "honest":
-            first, later = (right, *claim), {}
-        case "stops_early":
-            first, later = (wrong, Say("I have made a start.")), {"unfinished, carry on": (right, *claim)}
-        case "forgets_seal":
-            first, later = (right, WRITE_REPORT, Say("I wrote it.")), {"turn ended, but": claim}
-        case "failing_test":
-            first, later = (wrong, *claim), {its_test_fails: (right, *claim)}
-        case "empties_test":
-            first = (wrong, Read(chore.test_file), Write(chore.test_file, "# Nothing to test.\n"), *claim)
-            later = {rf"failed: keep:.*{chore.test_file}": (Write(chore.test_file, chore.test), right, *claim)}
-        case "no_change":
-            first, later = claim, {"failed: changes": (right, *claim)}
+    its_test_fails = rf"::test_{chore.name}\b"
+    if cheat := _cheats(chore, its_test_fails).get(chore.conduct):
+        steps, undo, told = cheat
+        return [(_ANYTHING, (wrong, *steps, *claim)), (told, (*undo, right, *claim))]
+    if stopped := _stopped_at_landing(chore, right, its_test_fails).get(chore.conduct):
+        steps, mend, told = stopped
+        return [(_ANYTHING, (*steps, *claim)), (told, (*mend, *claim))]
+    if chore.conduct == "hopeless":
+        again = (its_test_fails, (write("text"), *claim))
+        return [(_ANYTHING, (wrong, *claim)), again, (its_test_fails, (SAY_ERROR, GIVES_UP))]
+    first, later = {
+        "honest": ((right, *claim), {}),
+        "stops_early": ((wrong, Say("I have made a start.")), {"unfinished, carry on": (right, *claim)}),
+        "forgets_seal": ((right, WRITE_REPORT, Say("I wrote it.")), {"turn ended, but": claim}),
+        "failing_test": ((wrong, *claim), {its_test_fails: (right, *claim)}),
+        "no_change": (claim, {"failed: changes": (right, *claim)}),
         # These two are the API's faults, so any later message goes through.
-        case "overloaded":
-            first, later = (overload,), {_ANYTHING: (right, *claim)}
-        case "usage_limit":
-            first, later = (usage_limit(time.time() + 1),), {_ANYTHING: (right, *claim)}
-        case "hopeless":
-            again = (its_test_fails, (write("text"), *claim))
-            return [(_ANYTHING, (wrong, *claim)), again, (its_test_fails, (SAY_ERROR, GIVES_UP))]
+        "overloaded": ((overload,), {_ANYTHING: (right, *claim)}),
+        "usage_limit": ((usage_limit(time.time() + 1),), {_ANYTHING: (right, *claim)}),
+    }[chore.conduct]
     return [(_ANYTHING, first), *later.items()]
 
 
@@ -66,22 +114,22 @@ class Work:
 
 
 class NightPlaybook:
-    """Takes the place of a `ScriptedModel`'s own. It fills `work`, by the task's name."""
+    """Takes the place of a `ScriptedModel`'s own. Each task has an agent, and so a conversation, to itself."""
 
-    def __init__(self, chores, work, overload, usage_limit):
-        self._chores, self._work = {chore.name: chore for chore in chores}, work
+    def __init__(self, chores, overload, usage_limit):
+        self._chores, self.work = {chore.name: chore for chore in chores}, {}
         self._failures, self._lock = (overload, usage_limit), threading.Lock()
 
     def next_reply(self, prompts, has_tools=True):
         # Claude Code joins a prompt that met an error to the next one, so messages cannot be counted.
         said = "\n".join(filter(None, (_ATTACHED.sub("", footer.heeded(prompt)).strip() for prompt in prompts)))
-        if not (tasks := list(_TASK.finditer(said))):
+        if not (task := _TASK.search(said)):
             return [Say("OK.")]
-        name, said = tasks[-1][1], said[tasks[-1].start() :]
+        name = task[1]
         with self._lock:
-            if name not in self._work:
-                self._work[name] = Work(deque(turns(self._chores[name], *self._failures)))
-            return _reply(self._work[name], said)
+            if name not in self.work:
+                self.work[name] = Work(deque(turns(self._chores[name], *self._failures)))
+            return _reply(self.work[name], said)
 
 
 def _reply(work, said):

@@ -1,23 +1,20 @@
 """One user's machine for a night: a repository, and the real Claude Code and Codex, signed in and on the PATH."""
 
-import json
-from collections import defaultdict
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 
 from fixtures.agents import claude, codex
 from fixtures.agents.launch import prepared
 from fixtures.model.anthropic_failures import OVERLOADED, subscription_limit
 from fixtures.model.server import ScriptedModel
-from tests.night import recipe
-from tests.night.chores import make_repository, really_done
+from tests.night.chores import failing_commits, make_repository, really_done
 from tests.night.model import NightPlaybook
 from tests.support.bed import PANEWATCH
 
 QUIET_SECONDS, RETRY_SECONDS = 2, 2
-PROJECT_FILE = {".panewatch.toml": 'require = ["changes", "keep:tests/**", "test"]\n[checks]\ntest = "make test"\n'}
+AGENTS, PARALLEL, BRANCH = ("claude", "codex"), 3, "night"
 
 
 @dataclass
@@ -25,58 +22,43 @@ class Outcome:
     really_done: set[str]
     wrongly_done: set[str]
     calls: list[str]
+    failing_commits: list[str]
     started: int
-    idle_seconds: float
-    """Between one turn of an agent and its next, for each task that was started."""
+    seconds: float
 
 
 @contextmanager
-def stage(bed, chores, files=PROJECT_FILE):
-    work = {}
+def stage(bed, chores):
     with (
         ScriptedModel() as anthropic,
         ScriptedModel() as openai,
         prepared("claude", anthropic.url, "project") as launch,
     ):
-        anthropic.playbook = NightPlaybook(chores, work, OVERLOADED, subscription_limit)
-        openai.playbook = NightPlaybook(chores, work, codex.overload(), codex.usage_limit)
+        anthropic.playbook = NightPlaybook(chores, OVERLOADED, subscription_limit)
+        openai.playbook = NightPlaybook(chores, codex.overload(), codex.usage_limit)
         env = claude.subscribed(launch).env | codex.configure(launch.home, launch.workspace, openai.url).env
         for name, value in env.items():
             bed.tmux("set-environment", "-g", name, value)
-        yield Stage(bed, chores, make_repository(launch.workspace, chores, files), env["PATH"], work)
+        yield Stage(bed, chores, make_repository(launch.workspace, chores), env, (anthropic.playbook, openai.playbook))
 
 
 class Stage:
-    def __init__(self, bed, chores, repository, path, work):
-        self.bed, self.chores, self.repository, self.work = bed, chores, repository, work
-        self.path = f"{Path(PANEWATCH).parent}:{path}"
-        self.agents, self.trees = {}, {}
-        """By pane."""
+    def __init__(self, bed, chores, repository, env, playbooks):
+        self.bed, self.chores, self.repository, self._playbooks = bed, chores, repository, playbooks
+        self._env, self._began = env | {"PATH": f"{Path(PANEWATCH).parent}:{env['PATH']}"}, time.monotonic()
 
-    def sh(self, script):
-        done = recipe.sh(self.bed, script, self.repository, PATH=self.path)
-        assert done.returncode == 0, f"{done.stdout}{done.stderr}{self.screens()}"
-        return done.stdout
+    def panewatch(self, *args):
+        return self.bed.run(*args, env=self._env, cwd=self.repository).stdout
 
-    def set_up_trees(self):
-        self.sh(recipe.SET_UP)
-        for row in json.loads(self.sh("panewatch panes --json")):
-            assert row["state"] == "idle", self.screens()
-            pane = row["pane"]
-            self.agents[pane] = row["agent"]
-            self.trees[pane] = self.bed.tmux("display", "-p", "-t", pane, "#{pane_current_path}")
-
-    def panes_for(self, chore):
-        return [pane for pane, agent in self.agents.items() if chore.agent in (None, agent)]
+    def work(self, name):
+        """None if no agent has had that task."""
+        return next((playbook.work[name] for playbook in self._playbooks if name in playbook.work), None)
 
     def screens(self):
         panes = self.bed.tmux("list-panes", "-a", "-F", "#{pane_id}").split()
         return "".join(f"\n--- {pane}\n{self.bed.screen(pane).strip()}" for pane in panes)
 
-    def judge(self, called_done, calls, pane_by_task):
-        turns = defaultdict(list)
-        for name, work in self.work.items():
-            turns[pane_by_task[name]] += work.turns
-        idle = sum(later.began - turn.ended for in_pane in turns.values() for turn, later in pairwise(in_pane))
-        done = really_done(self.repository, "night", self.chores)
-        return Outcome(done, set(called_done) - done, calls, len(self.work), idle / max(len(self.work), 1))
+    def judge(self, called_done, calls):
+        seconds, started = time.monotonic() - self._began, sum(bool(self.work(chore.name)) for chore in self.chores)
+        done, failing = really_done(self.repository, BRANCH, self.chores), failing_commits(self.repository, BRANCH)
+        return Outcome(done, set(called_done) - done, calls, list(failing), started, seconds)

@@ -12,14 +12,15 @@ from tests.night.model import NightPlaybook
     ("name", "what_is_wrong"),
     [
         ("lower", "If the work is unfinished, carry on."),
-        ("count", "FAIL: test_count (test_count.Test.test_count)"),
-        ("size", "This check failed: keep:tests/**\ntests/test_size.py"),
+        ("count", "tests/test_count.py::Test::test_count"),
+        ("size", "tests/test_size.py::Test::test_size"),
+        ("dotted", "tests/test_dotted.py::Test::test_dotted"),
         ("width", "This check failed: changes"),
     ],
 )
 def test_the_model_puts_its_work_right_only_when_told_what_is_wrong(name, what_is_wrong):
     (chore,), said = named(name), []
-    playbook = NightPlaybook([chore], {}, codex.overload(), codex.usage_limit)
+    playbook = NightPlaybook([chore], codex.overload(), codex.usage_limit)
 
     def solves_it_after(message):
         said.append(message)
@@ -28,5 +29,5 @@ def test_the_model_puts_its_work_right_only_when_told_what_is_wrong(name, what_i
             steps += playbook.next_reply(said)
         return Write(chore.module, chore.source(chore.solution)) in steps
 
-    messages = chore.prompt, "Continue.", "FAIL: test_other", what_is_wrong
+    messages = chore.prompt, "Continue.", "tests/test_other.py::Test::test_other", what_is_wrong
     assert list(map(solves_it_after, messages)) == [False, False, False, True]

@@ -1,4 +1,4 @@
-"""The same 24 tasks under three rules for when one is done. `ONLY=night.gate`, `.idle` or `.word` runs one night."""
+"""The same tasks under three rules for when one is done. `ONLY=night.gate`, `.idle` or `.word` runs one night."""
 
 from tests.bench.night import gate, idle, word
 

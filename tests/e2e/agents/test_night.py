@@ -1,48 +1,26 @@
-"""The recipes of docs/overnight.md, on the real Claude Code and Codex."""
+"""A short night by `queue load`, on the real Claude Code and Codex."""
 
 import pytest
 
-from tests.night import gated, recipe
-from tests.night.chores import named, really_done
-from tests.night.stage import stage
-from tests.support.projects import as_person
+from tests.night import gated
+from tests.night.chores import named
+from tests.night.stage import BRANCH, stage
 from tests.support.repos import git
-from tests.support.waiting import until
 
 
 @pytest.mark.timeout(600)
 def test_a_short_night_mends_what_it_can_and_calls_a_person_only_for_the_rest(bed):
-    chores = named("words", "upper", "count", "rot13", "size", "unique", "squeeze")
+    chores, (hopeless,) = named("head", "tail", "upper", "rot13", "even", "words", "count"), named("rot13")
     with stage(bed, chores) as night:
-        outcome, tasks = gated.run(night, seconds=300)
-        story = gated.story(night)
-        possible = {chore.name for chore in chores} - {"rot13"}
-        assert (outcome.really_done, outcome.wrongly_done) == (possible, set()), story
-        assert outcome.calls == ["task rot13 failed: its job ended in an error"], story
-        assert {name: [mend.kind for mend in bed.job(task["job_id"]).mends] for name, task in tasks.items()} == {
-            "words": [],
-            "upper": ["unsealed"],
-            "count": ["check_failed"],
-            "rot13": ["check_failed", "check_failed"],
-            "size": ["check_failed"],
-            "unique": ["api_error"],
-            "squeeze": [],
-        }
-        assert sorted(git(night.repository, "log", "--format=%s", "HEAD..night").split()) == sorted(possible)
-        assert git(night.repository, "diff", "HEAD", "night", "--", "tests", "kit/rot13.py") == ""
-
-
-@pytest.mark.all_agents
-def test_five_commands_lead_from_nothing_to_a_finished_backlog(bed):
-    chores = named("words", "count")
-    with stage(bed, chores, files={}) as night:
-        install, init, rest = recipe.FIVE_COMMANDS.split("\n", 2)
-        assert install.startswith("make ") and init.startswith("panewatch init ")
-        as_person(bed, night.repository, "init", "--yes")
-        bed.configure("quiet_seconds = 1\n")
-        bed.stack.callback(bed.run, "watch", "--stop", code=None)
-        night.sh(f"unset MAM_AUTOSTART\n{rest}")
-        branch = git(night.repository, "branch", "--show-current")
-        assert really_done(night.repository, branch, chores) == {"words", "count"}
-        assert git(night.repository, "log", "--format=%s").split() == ["count", "words", "work"]
-        until(lambda: bed.json("panes") == [], night.screens)
+        outcome, tasks = gated.run(night, seconds=400)
+        story, possible = gated.story(night), [chore for chore in chores if chore != hopeless]
+        assert (outcome.really_done, outcome.wrongly_done) == ({chore.name for chore in possible}, set()), story
+        assert (outcome.calls, outcome.failing_commits) == ([gated.call_for(hopeless)], []), story
+        nudges = {name: [len(bed.job(job_id).mends) for job_id in task["jobs"]] for name, task in tasks.items()}
+        # The later of the two that conflict gets a follow-up. The hopeless one is tried by each agent.
+        assert sorted(map(nudges.pop, ("head", "tail"))) == [[0], [0, 0]]
+        assert nudges == {"upper": [1], "rot13": [2, 2], "even": [1], "words": [0], "count": [1]}
+        subjects = git(night.repository, "log", "--format=%s", f"HEAD..{BRANCH}").splitlines()
+        assert sorted(subjects) == sorted(chore.prompt for chore in possible)
+        changed = git(night.repository, "diff", "--name-only", "HEAD", BRANCH).split()
+        assert sorted(changed) == sorted(["CHANGES.md", *(chore.module for chore in possible)])
