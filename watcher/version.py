@@ -1,3 +1,3 @@
 """The release. It is read without `importlib.metadata`, which would cost a command 30 ms."""
 
-VERSION = "0.3.0.dev0"
+VERSION = "0.3.0"
