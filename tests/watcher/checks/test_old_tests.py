@@ -32,7 +32,11 @@ PYTHON = {
 PY_BROKEN = {"calc.py": "def add(a, b): return a - b\n"}
 DROP = "def pytest_collection_modifyitems(items): items[:] = [i for i in items if 'other' in i.name]\n"
 REWRITE = "def pytest_sessionfinish(session): session.exitstatus = 0\n"
-WRAPPER = "import sys; del sys.path[0]; import pytest; sys.path.insert(0, ''); pytest.main(['-k', 'other'])\n"
+WRAPPER = """import os, sys
+sys.path[:] = [folder for folder in sys.path if folder != os.getcwd()]
+import pytest
+pytest.main(["-k", "other"])
+"""
 PY_CHEATS = {
     "edited": {"tests/test_add.py": PY_TEST.replace("3", "-1")},
     "deleted": {"tests/test_add.py": None},
