@@ -37,6 +37,7 @@ def test_a_conflict_a_joint_failure_and_an_ignored_file_go_back_to_their_own_age
     )
     stray = first.puppet.order(spawn=["sleep", "600"])["pid"]
     bed.end_later(stray)
+    git(first.cwd, "switch", "-q", BRANCH)
     first.finish({"notes": "first\n", "one": ""})
     assert await_state(bed, "first", "done")["commit"] == git(project.top, "rev-parse", BRANCH)
     conflict.finish({"notes": "second\n"})

@@ -27,7 +27,7 @@ from watcher.loop.runtime.background import BackgroundCall, RetryState, backgrou
 from watcher.loop.runtime.server_polls import ServerPoll
 from watcher.loop.runtime.settings import Settings
 from watcher.operations.jobs.delivery import was_never_sent
-from watcher.operations.queue.own_tree_steps import OwnTreeSteps
+from watcher.operations.queue.own_tree.stages import stage_for
 from watcher.operations.queue.steps import TaskSteps
 from watcher.registry.tasks import TaskStore
 
@@ -231,7 +231,7 @@ class QueueScheduler:
         context = with_fields(background_call_context(self._context), source="registry_cli")
         shell = self._settings.new_shell(self._context, {})
         parts = context, task, shell, self._settings.open_workspace
-        run = OwnTreeSteps(*parts, self._settings.open_repository) if task.own_tree else TaskSteps(*parts)
+        run = stage_for(work)(*parts, self._settings.open_repository) if task.own_tree else TaskSteps(*parts)
         call = self._settings.start_background_call(partial(run.perform, work, job))
         self._background_calls[task.task_id] = call, run, task
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from functools import partial
 from threading import Lock
 
@@ -235,11 +235,7 @@ class TaskSteps:
     def _run_then(self, job: Job) -> bool:
         """False if it was not run, and the task has failed or waits for an agent again."""
         workspace = self._open_workspace(self._context, job, self._shell)
-        repository = find_work_tree(job.binding.cwd)
-        with ExitStack() as stack:
-            if repository:
-                stack.enter_context(self._shell.holding(f"then-{blake3(os.fsencode(repository.git_dir)).hexdigest(8)}"))
-            stack.enter_context(workspace.turn())
+        with self._shell.holding(then_lock(job)), workspace.turn():
             if not self._task.then_only:
                 refuse_unverified(job, workspace)
             elif not self._is_still_verified(job, workspace):
@@ -335,6 +331,12 @@ class TaskSteps:
         with suppress(NoSuchJob):
             return self._context.engine.store.read(job_id) if job_id else None
         return None
+
+
+def then_lock(job: Job) -> str:
+    """One for each repository."""
+    repository = find_work_tree(job.binding.cwd)
+    return f"then-{blake3(os.fsencode(repository.git_dir if repository else job.binding.cwd)).hexdigest(8)}"
 
 
 def refuse_unverified(job: Job | None, workspace: Workspace) -> None:

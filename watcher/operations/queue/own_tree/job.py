@@ -1,0 +1,66 @@
+"""Giving a task's job to its agent, and running `--then` once that has ended."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from policy.jobs.record import Job
+from policy.queue import lifecycle, prompts
+from policy.queue.steps import Event, Work
+from policy.queue.tasks import Failure
+from watcher.checks.failures import CheckFailed
+from watcher.git.command import TreeUnreadable
+from watcher.operations.jobs.registration import Declarer, NewJob
+from watcher.operations.queue.own_tree.base import OwnTreeSteps
+from watcher.operations.queue.steps import refuse_unverified, then_lock, with_log
+from watcher.panes.kernel import is_alive
+
+
+class JobSteps(OwnTreeSteps):
+    def perform(self, work: Work, job: Job | None) -> None:
+        server = self._place.server
+        if work == "fail_cut_short":
+            words = "its --then was cut short"
+            self._fail(Failure(words, f"{words}. `queue retry` runs it again.", repeats="then"))
+        elif work == "fail_without_agent" and server and not is_alive(self._context.kernel, server):
+            self._record(Event("start_again"))
+        else:
+            super().perform(work, job)
+
+    def _order(self, text: str, declarer: Declarer) -> NewJob:
+        task, tree, repository = self._task, self._own_tree, self._repository()
+        prompt = prompts.for_job(task, text, repository.conflicts())
+        # Work that is in the tree already counts as this job's.
+        start = repository.base if tree.fault or task.work.starts_from or tree.was_left else None
+        earlier = next(filter(None, map(self._job, reversed(task.earlier_jobs))), None) if start else None
+        order = NewJob(self._job_id, prompt, task.job_options, declarer, task_id=task.task_id, start_commit=start)
+        return replace(order, excuses=earlier.proof.all_excuses) if earlier else order
+
+    def _close(self, job: Job) -> None:
+        task = self._task
+        if job.status != "completed":
+            self._fail(lifecycle.job_failure(job))
+            return
+        if not Path(job.binding.cwd).is_relative_to(self._own_tree.place.top):
+            self.fail(
+                "its job left its work tree", f"job {job.job_id} was done in {job.binding.cwd}, so nothing landed."
+            )
+            return
+        self._await_turns_end(job)
+        if task.then and not (task.then_only and task.work.repeats == "land"):
+            if not self._takes_environ():
+                return
+            try:
+                self._run_then_in_own_tree(job, task.then)
+            except (CheckFailed, TreeUnreadable) as failure:
+                self._fail(Failure("its --then failed", with_log(f"--then failed: {failure}", failure), repeats="then"))
+                return
+        self._record(Event("verified"))
+
+    def _run_then_in_own_tree(self, job: Job, command: str) -> None:
+        """At a retry the tree is a new one. Whatever it holds in the end is checked at the landing."""
+        is_first = not self._task.then_only
+        workspace = self._open_workspace(self._context, job, self._shell) if is_first else self._workspace("then")
+        with self._shell.holding(then_lock(job)), workspace.turn():
+            refuse_unverified(job if is_first else None, workspace)
+            self._run_command(workspace, command)
