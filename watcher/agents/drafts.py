@@ -20,6 +20,7 @@ _REPRINTED = "^R"
 _NUDGE = re.compile(r"Thisisanautomaticmessagefrompanewatch|Readthefile.*/followup-[0-9a-f]{8}\.md")
 """On a program's input line, it has no nonce."""
 _PROMPT = re.compile(r".{0,60}?[>$#%❯›»→➜▶]+(?: |$)|.{0,60}?[:?\])](?: |$)|[^\w\s]+(?: |$)")
+_SENTENCE_ENDS = (".", "?", "!", ":")
 
 
 def is_ours(text: str) -> bool:
@@ -54,11 +55,14 @@ def on_line(view: View, kernel: Kernel) -> str:
         return "".join(rows) if above.endswith(_REPRINTED) else ""
     if not view.pane.cursor[2] or ((prompt := _PROMPT.match(rows[-1])) and prompt[0] == rows[-1]):
         return ""
+    # A line editor may have no prompt. A program that draws the screen itself may leave its cursor after any text.
+    is_line_editor = kernel.reads_lines(view.pane.tty)
     for index, row in enumerate(rows):
         if prompt := _PROMPT.match(row):
-            return "".join(rows[index:])[prompt.end() :].strip()
-    # A line editor may have no prompt. A program that draws the screen itself may leave its cursor after any text.
-    return "".join(rows) if kernel.reads_lines(view.pane.tty) else ""
+            rest = "".join(rows[index:])[prompt.end() :].strip()
+            is_prose = prompt[0].rstrip().endswith(_SENTENCE_ENDS) and rest.endswith(_SENTENCE_ENDS)
+            return "" if is_prose and not is_line_editor else rest
+    return "".join(rows) if is_line_editor else ""
 
 
 def make_sure(view: View, look: Callable[[], View], backend: Backend, kernel: Kernel, clock: Clock) -> str:
