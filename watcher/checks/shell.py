@@ -18,6 +18,7 @@ from watcher.checks import CHECK_VARIABLE
 from watcher.checks.failures import Abandoned, CheckFailed, Ending, refuse_full_disk
 from watcher.checks.output import kept_output, last_lines
 from watcher.checks.own_tree import for_own_tree
+from watcher.checks.task_tree import task_environ, task_tree_at
 from watcher.files import LockBusy, locked, make_private
 
 MAX_OUTPUT_BYTES = 64 << 20
@@ -83,7 +84,9 @@ class Shell:
         `environ` takes the place of this shell's. `secrets` are hidden besides those of the environment.
         """
         make_private(log.parent)
-        command, environ = for_own_tree(command, cwd, self.environ) if environ is None else (command, environ)
+        if environ is None:
+            tree = task_tree_at(cwd)
+            command, environ = for_own_tree(command, cwd, task_environ(self.environ, tree) if tree else self.environ)
         secrets = {**secrets, **secrets_in(environ)}
         slots = (f"check-slot-{number}" for number in range(self.limits.max_checks))
 

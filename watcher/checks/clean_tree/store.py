@@ -14,10 +14,10 @@ from msgspec import Struct
 
 from policy.old_tests import names
 from policy.old_tests.setup_inputs import must_run_again, only_installs
-from watcher.checks.clean_tree.environment import active_python, private_environ
 from watcher.checks.clean_tree.files import TOOLS, TREE, Outdated, State, TreeFiles
 from watcher.checks.failures import Abandoned
 from watcher.checks.own_tree import work_trees
+from watcher.checks.private_environment import active_python, private_environ
 from watcher.errors import PanewatchError
 from watcher.files import LockBusy, locked, make_private, storage, write_whole
 from watcher.git import disk

@@ -1,4 +1,4 @@
-"""The agent of a task that has a work tree of its own, and the environment of all that runs in that tree."""
+"""The agent of a task that has a work tree of its own: its flags and its environment."""
 
 import os
 import shlex
@@ -8,26 +8,12 @@ from pathlib import Path
 from policy.jobs.check_records import Requirements
 from watcher.agents import launch, unattended
 from watcher.agents.profile import Profile
-from watcher.checks.clean_tree.environment import private_environ
-from watcher.checks.own_tree import work_trees
 from watcher.checks.project import trusted_project
 from watcher.checks.requirements import side_effects
+from watcher.checks.task_tree import task_environ, tools_folder
 from watcher.context import Context
-from watcher.git.repository import find_work_tree
 from watcher.operations.panes import spawn
 from watcher.registry import environments
-
-
-def tools_folder(tree: Path) -> Path:
-    """Beside the tree. It goes when the tree does."""
-    return tree.with_name(f"{tree.name}.tools")
-
-
-def tree_environ(environ: Mapping[str, str], tree: Path) -> dict[str, str]:
-    """For `setup`, `--before`, checks and `--then`. Ask again after `setup`, which makes what it points at."""
-    repository = find_work_tree(str(tree))
-    others = [top for top in work_trees(repository) if top != tree] if repository else []
-    return private_environ(environ, tree, others, tools_folder(tree))
 
 
 def check_commands(context: Context, requirements: Requirements, cwd: str) -> list[str]:
@@ -63,7 +49,7 @@ def agent_environ(context: Context, profile: Profile, window: Mapping[str, str])
     tree, owner = environ.pop(launch.TASK_TREE_VARIABLE), environ.pop(launch.TASK_ENVIRON_VARIABLE, "")
     for_this_tree = {name: environ[name] for name in profile.unattended.env if name in environ}
     handed = unattended.handed_over(profile, _kept_environ(context, owner))
-    environ = tree_environ(environ | handed, Path(tree)) | for_this_tree
+    environ = task_environ(environ | handed, Path(tree)) | for_this_tree
     if profile.unattended.offline:
         environ["PATH"] = unattended.offline_path(environ["PATH"], tools_folder(Path(tree)))
     return environ

@@ -20,6 +20,7 @@ from watcher.checks.failures import CheckFailed
 from watcher.checks.project import trusted_project
 from watcher.checks.requirements import side_effects
 from watcher.checks.shell import Shell
+from watcher.checks.task_tree import tools_folder
 from watcher.checks.workspace import Workspace, tree_key
 from watcher.context import Context
 from watcher.files import storage
@@ -32,7 +33,6 @@ from watcher.git.snapshot import Tree
 from watcher.git.start_point import StartSnapshot, git_environ, keep_patterns
 from watcher.git.worktrees import VERSIONS_FOLDER, TaskTree
 from watcher.operations.jobs import required_checks
-from watcher.operations.queue import task_agents
 from watcher.text import name_some, printable
 
 
@@ -84,13 +84,13 @@ class TaskRepository:
 
     def environ(self) -> dict[str, str]:
         """For the commands that run in the tree."""
-        return task_agents.tree_environ(self._environ, self._tree.path)
+        return dict(self._environ)
 
     def set_up(self) -> CheckFailed | None:
         root, top = self._context.root, str(self._tree.path)
         if (command := self._setup_command()) is None:
             return None
-        self._shell.environ = self.environ()
+        self._shell.environ = self._environ
         start = StartSnapshot.at(top, git_environ(self._environ), self._tree.base)
         workspace = Workspace(root, top, self._shell, self._setup_record.with_name("setup"), start)
         with workspace.turn():
@@ -151,7 +151,7 @@ class TaskRepository:
         tree, artifacts = self._tree, self._artifact_store()
         if not (tree.remove(self._artifacts()) if tree.is_ready and not whatever_it_holds else tree.discard()):
             return False
-        with storage("remove", tools := task_agents.tools_folder(tree.path)):
+        with storage("remove", tools := tools_folder(tree.path)):
             artifacts.forget()
             disk.remove(str(tools))
         self._forget_setup()

@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from shlex import quote
 
-from watcher.checks.clean_tree.private_git import own_git_program, own_global_config
 from watcher.checks.own_tree import tree_environ
-from watcher.errors import PanewatchError
+from watcher.checks.private_git import own_git_program, own_global_config
+from watcher.errors import StorageError
 from watcher.files import make_private, open_regular, storage
 from watcher.git.disk import is_python_environment, remove
 from watcher.text import one_line
@@ -39,7 +39,7 @@ _VENV_SECONDS = 60.0
 def private_environ(environ: Mapping[str, str], top: Path, others: Collection[Path], tools: Path) -> dict[str, str]:
     """For commands in `top`. `others` are the user's work trees, and `tools` is a folder for this tree alone.
 
-    Raises PanewatchError.
+    Raises StorageError.
     """
     ours = {name: value for name, value in environ.items() if not _SAYS_WHERE_TO_WRITE.fullmatch(name)} | _OURS
     if "/" in ours.get("UV_PYTHON", ""):
@@ -75,9 +75,7 @@ def _own_python(users: Path, ours: Path) -> Path:
         subprocess.run(argv, env={}, capture_output=True, timeout=_VENV_SECONDS, check=True)
     except subprocess.SubprocessError as error:
         why = one_line(os.fsdecode(getattr(error, "stderr", None) or str(error)))
-        raise PanewatchError(
-            f"the Python in {users} cannot make a virtual environment: {why} Deactivate it."
-        ) from error
+        raise StorageError(f"the Python in {users} cannot make a virtual environment: {why} Deactivate it.") from error
     for packages in ours.glob("lib/*/site-packages"):
         # Named so that it is read last, after an editable install of this tree.
         (packages / "zz-user.pth").write_text(
