@@ -50,7 +50,7 @@ def first_commit(top, files):
 
 def itsdangerous(top, downloads):
     """With an editable install in an activated virtual environment."""
-    venv, offline = top / ".venv", {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(downloads)}
+    venv, offline = top / ".venv", {"PIP_NO_INDEX": "1", "PIP_COMPILE": "0", "PIP_FIND_LINKS": str(downloads)}
     run(sys.executable, "-m", "venv", venv, cwd=top)
     pip = venv / "bin/python", "-m", "pip"
     run(*pip, "download", "--no-deps", "--no-binary=itsdangerous", "itsdangerous==2.2.0", cwd=downloads)

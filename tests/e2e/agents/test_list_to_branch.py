@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -45,7 +46,7 @@ class User:
         write(self.bed.folder, {"profile": exports})
         script = f'. {self.bed.folder}/profile && exec "$@"'
         done = start_as_person(self.bed, self.top, "sh", "-c", script, "sh", PANEWATCH, *args)(seconds=900)
-        print(f"$ panewatch {' '.join(args)}\n{done.stderr}{done.stdout}")
+        print(f"$ panewatch {' '.join(args)}\n{done.stderr}{done.stdout}", flush=True)
         assert done.returncode == 0, self.bed.run("queue", "list").stdout + self.screens()
         return done.stdout
 
@@ -61,7 +62,8 @@ class User:
         asked = ("ls-files", "--stage"), ("stash", "list"), ("worktree", "list"), ("rev-parse", "HEAD")
         return kept | {args: git(self.top, *args) for args in asked}
 
-    def passes_in_a_fresh_clone(self, commit, clone):
+    def passes_in_a_fresh_clone(self, commit):
+        clone = self.bed.folder / commit
         project = tomllib.loads((self.top / ".panewatch.toml").read_text())
         test = project["checks"]["test"]
         git(self.top, "clone", "--no-checkout", ".", str(clone))
@@ -101,8 +103,8 @@ def take_to_a_branch(bed, agent, make_package, count):
         assert sorted(git(top, "log", "--format=%s", f"HEAD..{branch}").split("\n")) == sorted(
             one.title for one in chores
         )
-        for commit in commits:
-            user.passes_in_a_fresh_clone(commit, bed.folder / commit)
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(user.passes_in_a_fresh_clone, commits))
         tip = bed.folder / commits[0]
         assert sorted((tip / "NEWS.md").read_text().splitlines()) == [
             "# News",
