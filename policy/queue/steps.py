@@ -17,13 +17,13 @@ EventName = Literal[
     "idle", "stalled", "recovered", "command_begun", "command_passed", "spawned", "prepared", "pane_free",
     "pane_stuck", "pane_gone", "never_sent", "sent", "job_found", "job_gone", "job_moved", "job_ended",
     "place_free", "not_needed", "start_again", "kept_useless", "verified", "obstructed", "sent_back", "landed",
-    "failed", "kept",
+    "failed", "kept", "not_taken",
 ]  # fmt: skip
 """`idle`: no work is under way for the task, as after a crash. `stalled`: its work has been refused for long."""
 PANE_EVENTS: dict[str, EventName] = {"free": "pane_free", "stuck": "pane_stuck", "gone": "pane_gone"}
 Work = Literal[
     "prepare", "deliver", "close", "fail_cut_short", "fail_without_agent", "fail_without_job",
-    "make_tree", "start", "discard_tree", "land", "look_again", "clean_up",
+    "make_tree", "start", "discard_tree", "check_delivery", "land", "look_again", "clean_up",
 ]  # fmt: skip
 """What is done off the loop. It reports how far it has got by further events."""
 
@@ -63,6 +63,10 @@ def _take_pane(task: Task, event: Event) -> Task:
 
 def _take_job_id(task: Task, event: Event) -> Task:
     return replace(task, job_id=event.job_id)
+
+
+def _take_next_job_id(task: Task, event: Event) -> Task:
+    return replace(task, job_id=event.job_id, earlier_jobs=job_ids(task))
 
 
 def _wait_again(task: Task, _: Event) -> Task:
@@ -169,7 +173,10 @@ TABLE = (
     Row(ALL,            ("deliver",),       "never_sent",     None,      _take_job_id),
     Row(ALL,            ("deliver",),       "sent",           "job"),
     # Whether its prompt arrived is the job's business now, and that calls a person if nothing shows it.
-    Row(ALL,            ("deliver",),       "job_found",      "job"),
+    Row(PANE + SPAWN,   ("deliver",),       "job_found",      "job"),
+    # An agent that we started, and that has not begun, can be replaced.
+    Row(BRANCH,         ("deliver",),       "job_found",      work="check_delivery"),
+    Row(BRANCH,         ("deliver",),       "not_taken",      "start",   _take_next_job_id),
     Row(ALL,            ("job",),           "recovered",      None,      _end_call),
     Row(ALL,            ("job",),           "job_moved",      None,      _take_pane),
     Row(ALL,            ("job",),           "job_gone",       work="fail_without_job"),

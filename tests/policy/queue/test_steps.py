@@ -57,6 +57,8 @@ IN_ITS_OWN_TREE = {
     ("before", "command_passed"): {"step": "start", "prepared": ("/a",)},
     ("before", "start_again"): {"step": "start"},
     ("deliver", "start_again"): {"step": "start"},
+    ("deliver", "job_found"): "check_delivery",
+    ("deliver", "not_taken"): {"step": "start", "job_id": "new", "earlier_jobs": ("old",)},
     ("job", "verified"): {"step": "land"},
     ("then", "verified"): {"step": "land"},
     ("land", "idle"): "land",

@@ -159,14 +159,18 @@ def _type(context: Context, job: Job, view: View, agent: Agent, prompt: str) -> 
         context.tell(str(error))
         return None
     except InputRefused as error:
-        never_sent = Request("cancelled", context.source, job.attempt_id, detail=f"{_NEVER_SENT}{error}")
-        engine.submit(job.job_id, never_sent)
+        cancel_unsent(context, job, str(error))
         raise
     return text
 
 
+def cancel_unsent(context: Context, job: Job, why: str) -> None:
+    request = Request("cancelled", context.source, job.attempt_id, detail=f"{_NEVER_SENT}{why}")
+    context.engine.submit(job.job_id, request)
+
+
 def was_never_sent(job: Job) -> bool:
-    """Its own delivery cancelled it, before any key."""
+    """Its own delivery cancelled it, before its agent had the prompt."""
     return job.status == "cancelled" and job.facts.ack_at is None and (job.detail or "").startswith(_NEVER_SENT)
 
 

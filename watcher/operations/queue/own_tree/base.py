@@ -16,6 +16,7 @@ from watcher.checks.shell import Shell
 from watcher.context import Context
 from watcher.errors import PanewatchError, StorageError
 from watcher.judging.workspaces import OpenWorkspace
+from watcher.operations.jobs import delivery
 from watcher.operations.queue import windows
 from watcher.operations.queue.steps import TaskSteps
 from watcher.operations.queue.task_repository import OpenRepository, TaskRepository
@@ -78,6 +79,20 @@ class OwnTreeSteps(TaskSteps):
     def _end_agents(self) -> None:
         job = self._job(self._task.job_id)
         windows.end_agents(self._context, self._task, job is not None and job.binding.capabilities.shared_daemon)
+
+    def _cancels_untaken_job(self) -> bool:
+        """Whether the job before this one never reached its agent."""
+        job = self._job(next(reversed(self._task.earlier_jobs), None))
+        if job and job.active and job.attempt_id == 1:
+            delivery.cancel_unsent(self._context, job, "the watcher ended while it typed, so the task starts again")
+            return True
+        return job is not None and delivery.was_never_sent(job)
+
+    def _has_changed_files(self, job: Job | None) -> bool:
+        if job is None or job.status == "completed":
+            return job is not None
+        workspace = self._open_workspace(self._context, job, self._shell)
+        return workspace.look() is None or bool(workspace.changes)
 
     def _facts(self, job: Job | None) -> CommitFacts:
         task, root = self._task, self._context.root

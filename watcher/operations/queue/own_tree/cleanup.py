@@ -13,6 +13,7 @@ from watcher.text import printable
 
 class CleanupSteps(OwnTreeSteps):
     def perform(self, work: Work, job: Job | None) -> None:
+        self._cancels_untaken_job()
         self._end_agents()
         try:
             why_left = self._keep_and_remove()
@@ -43,9 +44,3 @@ class CleanupSteps(OwnTreeSteps):
             if is_first_job and not self._own_tree.was_left and not self._has_changed_files(job):
                 self._record(Event("kept_useless", job_id=self._task.job_id))
         return None if repository.remove() else "It holds work that no branch has."
-
-    def _has_changed_files(self, job: Job | None) -> bool:
-        if job is None or job.status == "completed":
-            return job is not None
-        workspace = self._open_workspace(self._context, job, self._shell)
-        return workspace.look() is None or bool(workspace.changes)

@@ -1,5 +1,6 @@
 """Giving a task's job to its agent, and running `--then` once that has ended."""
 
+import os
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -10,6 +11,7 @@ from policy.queue.steps import Event, Work
 from policy.queue.tasks import Failure
 from watcher.checks.failures import CheckFailed
 from watcher.git.command import TreeUnreadable
+from watcher.judging import liveness
 from watcher.operations.jobs.registration import Declarer, NewJob
 from watcher.operations.queue.own_tree.base import OwnTreeSteps
 from watcher.operations.queue.steps import refuse_unverified, then_lock, with_log
@@ -24,14 +26,28 @@ class JobSteps(OwnTreeSteps):
             self._fail(Failure(words, f"{words}. `queue retry` runs it again.", repeats="then"))
         elif work == "fail_without_agent" and server and not is_alive(self._context.kernel, server):
             self._record(Event("start_again"))
+        elif work == "check_delivery" and job:
+            self._check_delivery(job)
         else:
             super().perform(work, job)
 
+    def _check_delivery(self, job: Job) -> None:
+        """The watcher ended while it typed, so the prompt may be in the agent's input box, or nowhere."""
+        is_untaken = job.active and not job.facts.ack_at and liveness.look(self._context, job).state == "idle"
+        if is_untaken and (self._counts_earlier_work or not self._has_changed_files(job)):
+            self._record(Event("not_taken", job_id=os.urandom(4).hex()))
+        else:
+            self._record(Event("sent"))
+
+    @property
+    def _counts_earlier_work(self) -> bool:
+        """Whether work that is in the tree already counts as the job's."""
+        return bool(self._own_tree.fault or self._task.work.starts_from or self._own_tree.was_left)
+
     def _order(self, text: str, declarer: Declarer) -> NewJob:
-        task, tree, repository = self._task, self._own_tree, self._repository()
+        task, repository = self._task, self._repository()
         prompt = prompts.for_job(task, text, repository.conflicts())
-        # Work that is in the tree already counts as this job's.
-        start = repository.base if tree.fault or task.work.starts_from or tree.was_left else None
+        start = repository.base if self._counts_earlier_work else None
         earlier = next(filter(None, map(self._job, reversed(task.earlier_jobs))), None) if start else None
         order = NewJob(self._job_id, prompt, task.job_options, declarer, task_id=task.task_id, start_commit=start)
         return replace(order, excuses=earlier.proof.all_excuses) if earlier else order

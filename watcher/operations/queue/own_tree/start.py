@@ -28,6 +28,8 @@ class StartSteps(OwnTreeSteps):
         self._record(Event("prepared"))
 
     def _start(self) -> None:
+        if self._cancels_untaken_job():
+            self._end_agents()
         if not super()._takes_environ() or not self._tries_git(self._bring_to_tip, "its work tree could not be made"):
             return
         task, repository = self._task, self._repository()
