@@ -1,4 +1,4 @@
-"""`python -m tests.simulator N`: play N histories of both kinds, on all cores."""
+"""`python -m tests.simulator N`: play N histories of all kinds, on all cores."""
 
 import sys
 import time
@@ -9,6 +9,7 @@ from random import Random
 
 import click
 
+from tests.simulator.branches.lists import draw_list
 from tests.simulator.excuses import MOST_EXCUSED, excused_shares, grown
 from tests.simulator.histories import for_each_history
 from tests.simulator.nights.backlogs import draw_night
@@ -17,7 +18,7 @@ from tests.simulator.referee import Violation
 
 BATCH = 500
 """Histories to a seed."""
-HISTORIES_TO_A_NIGHT = 25
+HISTORIES_TO_A_NIGHT = 20
 
 
 def run_batch(seed, size, only_nights=False):
@@ -36,7 +37,7 @@ def run_batch(seed, size, only_nights=False):
     if nights < size:
         for_each_history(seed, size - nights, check)
     for number in range(nights):
-        check(*draw_night(Random(seed * BATCH + number)))
+        check(*(draw_list if number % 2 else draw_night)(Random(seed * BATCH + number)))
     return counts, failures, played
 
 

@@ -48,7 +48,6 @@ class Process:
     parent: int
     argv: tuple
     environ: dict = field(default_factory=dict)
-    born: float = 0.0
 
 
 class Kernel:
@@ -59,15 +58,15 @@ class Kernel:
         self.shell_pid, self.agent_pid = SHELL_PID + index * PIDS_PER_PANE, AGENT_PID + index * PIDS_PER_PANE
         self.processes, self.foreground = {}, self.shell_pid
         self.slept = 0.0
-        self._starts = 0
+        self._born = {}
 
     @property
     def uptime(self):
         return self.clock.awake + self.slept
 
     def spawn(self, pid, parent, argv, environ=None):
-        self._starts += 1
-        self.processes[pid] = Process(ProcessId(pid, str(self._starts)), parent, argv, environ or {}, self.uptime)
+        self.processes[pid] = Process(ProcessId(pid, str(len(self._born) + 1)), parent, argv, environ or {})
+        self._born[self.processes[pid].id] = self.uptime
         return self.processes[pid]
 
     def state(self, pid):
@@ -83,7 +82,7 @@ class Kernel:
 
     def started_at(self, process):
         # As on Linux: the present wall time less the process's age, so it moves with a step of the clock.
-        return self.clock.wall - (self.uptime - self.processes[process.pid].born)
+        return self.clock.wall - (self.uptime - self._born[process])
 
     def groups(self):
         return {pid: [pid] for pid in self.processes}

@@ -2,6 +2,8 @@
 
 from contextlib import ExitStack
 
+from tests.simulator.branches.night import TodoList
+from tests.simulator.branches.play import play as play_list
 from tests.simulator.commands import COMMANDS, take_advice
 from tests.simulator.deeds import DEEDS, kill_command, recover
 from tests.simulator.nights.night import Backlog
@@ -19,6 +21,8 @@ def play(setup, steps, parts=_PRODUCTION):
     """Raises Violation. Returns the counts of what was exercised. A step `moment:name` waits for that moment."""
     if isinstance(setup, Backlog):
         return play_night(setup, steps)
+    if isinstance(setup, TodoList):
+        return play_list(setup, steps)
     with ExitStack() as stack:
         world = World(setup, parts, stack)
         referee = world.referee

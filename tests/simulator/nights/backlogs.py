@@ -25,7 +25,7 @@ def _trouble(random):
     name, seconds = random.choice(_NAMES[:3]), random.randint(1, 9)
     return random.choice(
         [
-            *[f"kill_in_errand:{random.randrange(24)}"] * 6,
+            *[f"kill_in_background_call:{random.randrange(24)}"] * 6,
             *[f"kill_in_tick:{random.randrange(12)}"] * 3,
             *[f"{random.choice(_AT_A_SEAT)}:{random.randrange(3)}"] * 5,
             f"kill_watcher wait:{seconds} recover",

@@ -67,10 +67,12 @@ class _TaskShell(CheckShell):
 
 
 class Night:
+    referee_type = NightReferee
+
     def __init__(self, setup, stack):
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pw-sim-", dir=MEMORY)))
         self.setup, self.root, self.clock = setup, Root(folder / "root"), Clock(self._sleeps)
-        self.referee, self.seats = NightReferee(self), []
+        self.referee, self.seats = self.referee_type(self), []
         self.watcher, self._watcher_lock = None, stack.enter_context(ExitStack())
         self.fuse = None
         """How many moments the watcher has left to live: of its background calls, or with `in_ticks`, of its ticks."""
@@ -78,15 +80,18 @@ class Night:
         self.for_operator = []
         """Commands that wait until no background call is under way."""
         self.background_calls, self._due, self._sessions, self._stirred = [], 0.0, 0, self.clock.awake
-        trees = {}
+        self._build_machine(folder)
+        self.store, self.tasks = self.context().engine.store, TaskStore(self.root)
+        self.start_watcher()
+
+    def _build_machine(self, folder):
+        trees, setup = {}, self.setup
         for index in range(len(setup.agents)):
             tree = folder / f"tree{0 if setup.one_tree else index}"
             tree.mkdir(exist_ok=True)
             self.seats.append(Seat(self, index, tree, trees.setdefault(tree, Folder())))
-            self.start_agent(self.seats[-1])
+            self.start_agent(self.seats[-1], setup.agents[index])
         self.kernel, self.tmux = Kernels(self.seats), Multiplexers(self.seats, self.moment)
-        self.store, self.tasks = self.context().engine.store, TaskStore(self.root)
-        self.start_watcher()
 
     def context(self):
         return SimulatedContext(
@@ -111,9 +116,9 @@ class Night:
     def seat(self, pane):
         return self.seats[int(pane[1:]) - 1]
 
-    def start_agent(self, seat):
+    def start_agent(self, seat, name):
         self._sessions += 1
-        kind = BoxedAgent if self.setup.agents[self.seats.index(seat)] == "boxed" else TitleAgent
+        kind = BoxedAgent if name == "boxed" else TitleAgent
         agent = seat.tmux.agent = kind(seat.kernel, self.referee.attempts, f"session-{self._sessions}")
         seat.turn, agent.on_submit = None, partial(self.referee.prompted, seat)
 
@@ -121,11 +126,13 @@ class Night:
         if self.watcher is None:
             self._watcher_lock.enter_context(locked(self.root.watcher_lock))
             context = self.context()
-            parts = {"open_workspace": partial(open_workspace, self), "new_shell": self._task_shell}
-            settings = Settings(_TIMING, False, True, self._start_background_call, **parts)
+            settings = Settings(_TIMING, False, True, self._start_background_call, **self._fake_parts())
             self.watcher = Watcher(context, settings, LocalPublisher(context.engine), self._fault)
             self._due = self.clock.awake
             self.stir()
+
+    def _fake_parts(self):
+        return {"open_workspace": partial(open_workspace, self), "new_shell": self._task_shell}
 
     def _task_shell(self, context, environ):
         return _TaskShell(self, None, new_shell(context, environ))
@@ -141,11 +148,11 @@ class Night:
     def moment(self):
         """Between two things that the watcher does: a look, a key, a write, a command or a sleep."""
         commands = [intent.command for intent in self.referee.intents]
-        ours = commands[:1] in (["errand"], ["watch"]) and self.in_ticks == (commands[-1] == "watch")
+        ours = commands[:1] in (["background call"], ["watch"]) and self.in_ticks == (commands[-1] == "watch")
         if ours and self.fuse is not None:
             self.fuse -= 1
             if self.fuse < 0:
-                self.referee.counts[f"killed in mid-{'tick' if commands[-1] == 'watch' else 'errand'}"] += 1
+                self.referee.counts[f"killed in a {'tick' if self.in_ticks else 'background call'}"] += 1
                 raise Killed
 
     def race(self, moment):
@@ -213,7 +220,7 @@ class Night:
         return self.background_calls[-1][0]
 
     def _run_background_call(self, background_call, work):
-        with self._as(Intent("errand")):
+        with self._as(Intent("background call")):
             self.moment()
             try:
                 background_call.set_result(work())

@@ -146,7 +146,7 @@ def lose_enter(night, seat):
 def restart_agent(night, seat):
     deeds.agent_exits(seat)
     if seat.is_open:
-        night.start_agent(seat)
+        night.start_agent(seat, night.setup.agents[night.seats.index(seat)])
 
 
 @at_seat

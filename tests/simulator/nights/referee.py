@@ -71,6 +71,9 @@ class NightReferee(Referee):
     def _begin(self, job):
         self.intent = self.intents[-1]
         super()._begin(job)
+        self._job_begins(job)
+
+    def _job_begins(self, job):
         attempt, one = self.current, self.tries[named_in(job.summary)[0]]
         self._starts(one)
         self.require(self.world.seats.index(attempt.seat) in one.chore.on, "a task took a pane that it was not given")
@@ -179,7 +182,7 @@ class NightReferee(Referee):
             attempt.being_typed = False
 
     def background_call_failed(self, error):
-        self.require(isinstance(error, PanewatchError | Abandoned), f"an errand failed: {error!r}")
+        self.require(isinstance(error, PanewatchError | Abandoned), f"a background call failed: {error!r}")
 
     def called_for(self):
         """The ids of the jobs and tasks for which a person has been called."""
@@ -228,6 +231,9 @@ class NightReferee(Referee):
                 self.require(task.state != "skipped" or any(lost), "a task was lost: skipped for no reason")
                 cancelled = task.state == "failed" and "not delivered" in task.reason
                 self.require(not cancelled, "a task was lost: it failed, though nothing was typed")
+        self.check_notifications()
+
+    def check_notifications(self):
         for event in decoded(self.world.root.events.lines()):
             if event["job_id"]:
                 self.heard(event)

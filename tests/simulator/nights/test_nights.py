@@ -28,7 +28,7 @@ def test_no_night_breaks_a_rule():
     counts = Counter()
     for number in range(30):
         counts.update(play(*draw_night(Random(number))))
-    exercised = ["nudges", "killed in mid-errand", "killed in mid-tick", "--before run", "--then run"]
+    exercised = ["nudges", "killed in a background call", "killed in a tick", "--before run", "--then run"]
     exercised += ["nights that needed nobody", *(f"task: {state}" for state in ("done", "failed", "skipped"))]
     assert [name for name in exercised if not counts[name]] == []
 
@@ -37,7 +37,7 @@ def test_no_night_breaks_a_rule():
 def test_a_kill_at_every_moment_of_a_delivery_a_nudge_and_both_commands(agent):
     setup = Backlog((Chore("a", ("stops_early",), before="quick", then="quick"),), (agent,))
     for moment in range(200):
-        if not play(setup, [f"kill_in_errand:{moment}"])["killed in mid-errand"]:
+        if not play(setup, [f"kill_in_background_call:{moment}"])["killed in a background call"]:
             break
     assert 20 < moment < 199
 
@@ -55,14 +55,14 @@ def test_a_slow_before_does_not_stall_the_pane_that_another_task_waits_for():
 
 def test_a_task_of_which_nothing_was_typed_waits_again_wherever_the_watcher_dies():
     for moment in range(10):
-        steps = ["copy_mode_at_paste:0", f"kill_in_errand:{moment}", "wait:5"]
+        steps = ["copy_mode_at_paste:0", f"kill_in_background_call:{moment}", "wait:5"]
         assert play(one_task("boxed"), steps)["task: failed"] == 0
 
 
 def test_a_prompt_that_lost_its_enter_does_not_go_out_with_the_next_task():
     setup = Backlog((A, Chore("b")), ("generic",), timeout=25)
     for moment in range(10):
-        assert play(setup, [f"kill_in_errand:{moment}", "wait:60"])["task: done"] >= 1
+        assert play(setup, [f"kill_in_background_call:{moment}", "wait:60"])["task: done"] >= 1
 
 
 def test_a_retry_after_a_failed_then_types_nothing():
@@ -112,7 +112,7 @@ FAULTS = {
     "forget_mends": _forget_mends,
     "forget_stop": _forget_stop,
     "miss_typing": lambda night, _: setattr(night.tmux, "typed_at", dict),
-    "never_call": lambda night, _: setattr(night, "_run_errand", lambda background_call, work: None),
+    "never_call": lambda night, _: setattr(night, "_run_background_call", lambda background_call, work: None),
 }
 
 

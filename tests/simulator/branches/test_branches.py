@@ -1,0 +1,111 @@
+"""Drawn lists, trouble at every moment of a task's life, and a fault for each rule to show that it can fail."""
+
+from collections import Counter
+from itertools import count
+from random import Random
+
+import pytest
+from msgspec.structs import replace
+
+from policy.jobs.check_records import CheckResult
+from policy.queue import tasks
+from tests.simulator.branches.git import CLASH, IGNORED, SHARED, FakeRepository
+from tests.simulator.branches.lists import draw_list
+from tests.simulator.branches.night import Item, TodoList
+from tests.simulator.branches.play import play
+from tests.simulator.referee import Violation
+from watcher.registry import environments
+
+ONE = TodoList((Item("a"),))
+GIVES_UP = TodoList((Item("a", ("fails_check", "gives_up")),))
+CHAIN = TodoList((Item("a"), Item("b", after=("a",))), parallel=2)
+
+
+def pair(trouble, parallel=2):
+    return TodoList((Item("a", trouble=trouble), Item("b", trouble=trouble)), parallel=parallel)
+
+
+def test_no_list_breaks_a_rule():
+    counts = Counter()
+    for number in range(16):
+        counts.update(play(*draw_list(Random(number))))
+    exercised = ["commits landed", "work kept", "git failed", "killed in a background call", "lists that needed nobody"]
+    exercised += [f"landing: {why}" for why in ("conflict", "marker", CLASH, IGNORED)]
+    assert [name for name in exercised if not counts[name]] == []
+
+
+def test_a_kill_at_every_moment_from_the_tree_by_way_of_a_follow_up_to_the_branch_needs_nobody():
+    setup = TodoList((Item("a", before="quick", trouble=IGNORED),))
+    for moment in count():
+        counts = play(setup, [f"kill_in_background_call:{moment}"])
+        assert (counts["commits landed"], counts["lists that needed nobody"]) == (1, 1), moment
+        if not counts["killed in a background call"]:
+            break
+    assert moment > 50
+
+
+@pytest.mark.parametrize(
+    ("trouble", "met"),
+    [("move_tip", "landing: tip_moved"), ("edit_shared", "landing: conflict"), ("check_out", "landing: checked_out")],
+)
+def test_the_branch_changes_in_every_gap_of_a_landing(trouble, met):
+    nights = [play(TodoList((Item("a", trouble=SHARED),)), [f"{trouble}:{gap}"]) for gap in range(5, 16)]
+    assert all(counts["commits landed"] == 1 for counts in nights) and any(counts[met] for counts in nights)
+
+
+# Each of these does to the registry, or to the watcher, what a faulty release would.
+
+
+def _change_tasks(change):
+    def fault(night, _):
+        for task in night.tasks.read().tasks:
+            environments.keep(night.root, f"tasks-{task.declaration}", {})
+        night.tasks.update(lambda queue: replace(queue, tasks=tuple(map(change, queue.tasks))))
+
+    return fault
+
+
+def _faulty(**methods):
+    def fault(night, _):
+        night.repository_type = type("Faulty", (FakeRepository,), methods)
+
+    return fault
+
+
+def _widen(task):
+    return replace(task, branch=replace(task.branch, parallel=2))
+
+
+FAULTS = {
+    "skip_check": _faulty(check=lambda self, candidate, job: [CheckResult("check:test", True)]),
+    "skip_keep": _faulty(keep=lambda self, facts: None, remove=lambda self, **_: FakeRepository.remove(self, True)),
+    "never_land": _faulty(check=lambda self, candidate, job: [CheckResult("setup", False, cause="setup")]),
+    "redo": _change_tasks(lambda task: replace(tasks.with_new_job(task), earlier_jobs=())),
+    "land_at_once": _change_tasks(lambda task: replace(task, step="land")),
+    "call_it_done": _change_tasks(lambda task: replace(task, state="done")),
+    "forget_after": _change_tasks(lambda task: replace(task, after=())),
+    "widen": _change_tasks(_widen),
+    "never_call": lambda night, _: setattr(night, "_run_background_call", lambda background_call, work: None),
+    "allow_again": lambda night, _: night.referee.retried("a"),
+}
+
+
+@pytest.mark.parametrize(
+    ("rule", "setup", "history"),
+    [
+        ("that commit has not passed its check", pair(CLASH), "skip_check"),
+        ("its job or its --then has not passed", ONE, "wait:3 land_at_once"),
+        ("verified work went back for no reason", ONE, "wait:20 redo"),
+        ("a task landed twice", ONE, "wait:20 allow_again redo"),
+        ("work was lost", GIVES_UP, "skip_keep"),
+        ("a task is done, and its work is not on the branch", ONE, "call_it_done"),
+        ("a doable task did not end done", ONE, "never_land"),
+        ("a task started before its dependencies", CHAIN, "forget_after"),
+        ("more agents work than --parallel", pair(None, parallel=1), "widen"),
+        ("a task neither ends nor calls a person", ONE, "never_call"),
+    ],
+)
+def test_each_rule_can_fail(rule, setup, history):
+    with pytest.raises(Violation, match=rule):
+        play(setup, history.split(), FAULTS)
+    play(setup, [word for word in history.split() if word not in FAULTS])
