@@ -12,6 +12,8 @@ from rich.table import Table
 
 PARTS = (
     "night",
+    "list_speed",
+    "long_list",
     "cost",
     "rest",
     "latency",
