@@ -35,6 +35,10 @@ def shortened_words(said: str | None) -> str | None:
     return printable(words if len(words) <= LAST_WORDS_CHARS else f"…{words[1 - LAST_WORDS_CHARS :]}") or None
 
 
+def is_shortened(words: str) -> bool:
+    return len(words) == LAST_WORDS_CHARS and words.startswith("…")
+
+
 def closing_words(text: str, limit: int) -> str:
     """On one line. A question comes last, so it is the start that is cut."""
     line = " ".join(text.split())

@@ -34,13 +34,13 @@ class CommitFacts(Struct, frozen=True, kw_only=True):
 def landing_message(facts: CommitFacts, landing_id: str, secrets: Mapping[str, str]) -> str:
     closes = f"Closes #{facts.issue}\n\n" if facts.issue else ""
     checks = _line(", ".join(facts.checks), secrets, _TRAILER_CHARS) or "none"
-    trailers = _inert(f"{_names(facts, secrets)}Panewatch-Checks: {checks}\n")
+    trailers = inert(f"{_names(facts, secrets)}Panewatch-Checks: {checks}\n")
     return f"{_text(facts, '', secrets)}{closes}{trailers}{LANDING_TRAILER}: {landing_id}\n"
 
 
 def kept_message(facts: CommitFacts, secrets: Mapping[str, str]) -> str:
     """It closes no issue, and names no check."""
-    return _text(facts, "Unfinished: ", secrets) + _inert(_names(facts, secrets))
+    return _text(facts, "Unfinished: ", secrets) + inert(_names(facts, secrets))
 
 
 def _names(facts: CommitFacts, secrets: Mapping[str, str]) -> str:
@@ -50,14 +50,14 @@ def _names(facts: CommitFacts, secrets: Mapping[str, str]) -> str:
 
 def _text(facts: CommitFacts, prefix: str, secrets: Mapping[str, str]) -> str:
     title = _line(facts.title.strip().partition("\n")[0], secrets, _SUBJECT_CHARS) or "Task"
-    rows = _cut(_clean(facts.report, secrets).strip(), _BODY_CHARS).split("\n")
+    rows = _cut(clean(facts.report, secrets).strip(), _BODY_CHARS).split("\n")
     rows[_BODY_LINES:] = ["…"] * (len(rows) > _BODY_LINES)
     # Quoted, no line is a trailer, a comment or the start of a patch.
     body = "".join(f"> {row}".rstrip() + "\n" for row in rows) + "\n" if any(rows) else ""
-    return _inert(f"{_ACTIVE_START.sub('Task: ', prefix + title)}\n\n{body}")
+    return inert(f"{_ACTIVE_START.sub('Task: ', prefix + title)}\n\n{body}")
 
 
-def _clean(text: str, secrets: Mapping[str, str]) -> str:
+def clean(text: str, secrets: Mapping[str, str]) -> str:
     """Secrets go before the text is cut, or a part of one would stay."""
     rows = redact(text[:_READ_CHARS], secrets).splitlines()
     shown = (
@@ -67,12 +67,12 @@ def _clean(text: str, secrets: Mapping[str, str]) -> str:
 
 
 def _line(text: str, secrets: Mapping[str, str], most: int) -> str:
-    return _cut(" ".join(_clean(text, secrets).split()), most)
+    return _cut(" ".join(clean(text, secrets).split()), most)
 
 
 def _cut(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     return _SKIPS_CI.sub(r"(\1)", _CLOSES.sub(r"\1 (ref)", text))

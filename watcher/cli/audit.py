@@ -25,7 +25,7 @@ def audit(context: Context, job_id: str | None, follow: bool, as_json: bool) -> 
     Example:
       panewatch audit --job 3fa9
     """
-    print_journal(context.root.audit, about_job(job_id), _summarise, as_json, follow)
+    print_journal(context.root.audit, about_job(context, job_id), _summarise, as_json, follow)
 
 
 def _summarise(line: dict[str, Any]) -> str:

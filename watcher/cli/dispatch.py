@@ -124,7 +124,7 @@ def redispatch(
 
 
 @click.command()
-@click.argument("target", metavar="JOB|PANE", shell_complete=complete_job)
+@click.argument("target", metavar="JOB|TASK|PANE", shell_complete=complete_job)
 @click.argument("text")
 @click.option(
     "--when-idle", "when_idle_seconds", type=Duration(), default="10s", help="How long to wait for a busy pane [10s]."
@@ -142,8 +142,8 @@ def say(context: Context, target: str, text: str, when_idle_seconds: float, as_j
       panewatch say 3fa9c21e 'Use Postgres, then finish the job'
       panewatch say %3 'Stripe'
     """
-    if turns.names_job(target):
-        print_job(followup.say(context, find_job(context, target), prompt_text(text), when_idle_seconds), as_json)
+    if job := turns.job_to_say_to(context, target):
+        print_job(followup.say(context, job, prompt_text(text), when_idle_seconds), as_json)
         return
     said = turns.say(context, target, prompt_text(text), when_idle_seconds)
     if said.job_id:

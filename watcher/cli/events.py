@@ -31,13 +31,13 @@ def events(context: Context, job_id: str | None, follow: bool, url: str | None, 
       panewatch events --follow --broker mqtt://localhost
     """
     if url is None:
-        print_journal(context.root.events, about_job(job_id), summarise_event, as_json, follow)
+        print_journal(context.root.events, about_job(context, job_id), summarise_event, as_json, follow)
         return
     if not follow:
         raise BadInput("a broker keeps no history of events. Add --follow, or leave --broker out for this host's.")
     from watcher.operations.admin.fleet import follow_events
 
-    for line in filter(about_job(job_id), follow_events(context, url)):
+    for line in filter(about_job(context, job_id), follow_events(context, url)):
         print_result(line, one_line_summary(line, lambda line: f"{line['host']}  {summarise_event(line)}"), as_json)
 
 

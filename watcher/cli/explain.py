@@ -1,44 +1,68 @@
 """`explain`."""
 
 import click
+from msgspec.structs import asdict, replace
 
+from policy.jobs.record import Job
 from watcher.cli.completion import complete_job
 from watcher.cli.options import json_option, pass_context
-from watcher.cli.output import STYLES, agents_words, console, print_json
-from watcher.cli.turns import explain_pane
+from watcher.cli.output import STYLES, agents_words, console, print_json, print_text
+from watcher.cli.task_story import print_story
+from watcher.cli.turns import explain_lost_pane, explain_pane
 from watcher.context import Context
 from watcher.operations.jobs import explain as explaining
+from watcher.operations.jobs import records, whole_texts
 from watcher.operations.jobs.work import in_words, lost_in_words
+from watcher.operations.opening import mark_opened
 from watcher.operations.panes import turns
+from watcher.operations.queue.story import TaskStory, story_of_job, task_story
 from watcher.text import MARKS, one_line, printable
 
-_SENTENCE_CHARS = 2000
+_SENTENCE_CHARS = 100_000
 
 
 @click.command()
-@click.argument("target", metavar="JOB|PANE", shell_complete=complete_job)
+@click.argument("target", metavar="JOB|TASK|PANE", shell_complete=complete_job)
 @json_option
 @pass_context
 def explain(context: Context, target: str, as_json: bool) -> None:
     """Show a job's six conditions, and what to do next.
 
-    For a job that has ended, it shows the gate's last word. For a pane with no job, it shows the state, its reason
-    and the last turn.
+    For a job that has ended, it shows the gate's last word. For a task, or a task's job, it first tells the task's
+    whole story. For a pane with no job, it shows the state, its reason and the last turn.
 
     \b
     Example:
       panewatch explain 3fa9
       panewatch explain %3
     """
-    job = turns.subject(context, target)
-    if isinstance(job, str):
-        explain_pane(context, job, as_json)
-        return
-    explanation = explaining.explain(context, job)
+    if task := records.named_task(context, target):
+        story = task_story(context, task.task_id)
+        job = next(iter(context.engine.store.read_many(filter(None, [story.task.job_id]), context.tell)), None)
+        _explain(context, records.with_spool(context, job) if job and (job.active or as_json) else None, story, as_json)
+    elif not explain_lost_pane(context, target, as_json):
+        subject = turns.subject(context, target)
+        if isinstance(subject, str):
+            explain_pane(context, subject, as_json)
+        else:
+            _explain(context, subject, story_of_job(context, subject), as_json)
+        mark_opened(context, subject if isinstance(subject, str) else subject.job_id)
+
+
+def _explain(context: Context, job: Job | None, story: TaskStory | None, as_json: bool) -> None:
+    explanation = explaining.explain(context, job) if job else None
+    if explanation and story and not (job and job.active):
+        explanation = replace(explanation, next=story.action.command, action=story.action)
     if as_json:
-        print_json(explanation)
-    else:
-        print_checklist(explanation)
+        print_json((asdict(explanation) if explanation else {"job_id": None}) | {"task": story})
+        return
+    if story:
+        print_story(story)
+    if job and explanation:
+        words = explanation.last_words and whole_texts.last_words(context, job)
+        print_checklist(replace(explanation, last_words=words or explanation.last_words))
+    elif story:
+        print_text(f"Next: {story.next}")
 
 
 def print_checklist(explanation: explaining.Explanation) -> None:

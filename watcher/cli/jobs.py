@@ -1,6 +1,7 @@
 """`jobs`, `show` and `result`."""
 
 import sys
+from contextlib import suppress
 from typing import get_args
 
 import click
@@ -12,11 +13,12 @@ from watcher.cli.output import print_json, print_table, print_text
 from watcher.cli.turns import print_last_message
 from watcher.clock import timestamp
 from watcher.context import Context
-from watcher.errors import BadInput
-from watcher.operations.jobs import records, work
-from watcher.operations.jobs.last_words import last_words
+from watcher.errors import BadInput, StorageError
+from watcher.operations.jobs import records, whole_texts, work
 from watcher.operations.jobs.public_json import printed
+from watcher.operations.opening import mark_opened
 from watcher.operations.panes import turns
+from watcher.operations.queue.story import caveat_of_job
 from watcher.text import brief_duration, one_line
 
 _HEADINGS = ("JOB", "STATUS", "AGE", "TOOK", "PANE", "AGENT", "NEEDS", "PROMPT")
@@ -48,15 +50,17 @@ def jobs(
         print_json(records.printed_list(listed, now))
     elif listed:
         shown = [job for job in listed[:-_SHOWN] if everything or job.active] + listed[-_SHOWN:]
-        print_table(_HEADINGS, (_cells(job, now) for job in shown))
+        failed = records.of_failed_tasks(context)
+        print_table(_HEADINGS, (_cells(job, now, job.job_id in failed) for job in shown))
         if len(shown) < len(listed):
             context.tell(f"{len(listed) - len(shown)} older jobs have ended. --all lists them too.")
     else:
         context.tell("there are no such jobs. Start one with `panewatch dispatch PANE PROMPT`.")
 
 
-def _cells(job: Job, now: float) -> tuple[object, ...]:
+def _cells(job: Job, now: float, task_failed: bool) -> tuple[object, ...]:
     needs = job.needs_person.cause if job.needs_person else "blocked" if job.active and job.blocked_reason else None
+    needs = "task_failed" if task_failed else needs
     age, took = brief_duration(now - job.created_at), brief_duration(records.seconds_taken(job, now))
     return job.job_id, job.status, age, took, job.binding.pane, job.binding.agent, needs, one_line(job.summary, 50)
 
@@ -68,7 +72,7 @@ def _cells(job: Job, now: float) -> tuple[object, ...]:
 def show(context: Context, job_id: str, as_json: bool) -> None:
     """Show a job's record.
 
-    JOB may be a unique prefix of its id.
+    JOB may be a unique prefix of its id, or a task's name or id.
 
     \b
     Example:
@@ -76,19 +80,24 @@ def show(context: Context, job_id: str, as_json: bool) -> None:
     """
     job = records.find_job(context, job_id)
     changed, checks = work.work_of(context, job), work.checks_of(job)
+    mark_opened(context, job.job_id)
     if as_json:
         print_json(printed(job).with_fields(work=changed, checks=checks))
         return
     need, budget = job.needs_person, f" of {job.max_iterations}" if job.max_iterations else ""
+    prompt = job.summary
+    with suppress(StorageError):
+        prompt = whole_texts.prompt_of(context, job).strip()
     rows = {
+        "task": caveat_of_job(context, job),
         "job": f"{job.job_id}, attempt {job.attempt_id}, version {job.version}",
         "status": job.status,
         "completed by": job.completed_by,
         "detail": job.detail,
         "blocked": job.blocked_reason,
-        "agent said": need and last_words(context, job),
+        "agent said": need and whole_texts.last_words(context, job),
         "needs": need and f"{need.sentence} Next: {need.command}",
-        "prompt": job.summary,
+        "prompt": prompt,
         "type": None if job.type == "direct" else f"{job.type}, iteration {job.iteration}{budget}",
         "requires": ", ".join(job.require),
         "without": ", ".join(job.without),
@@ -105,7 +114,7 @@ def show(context: Context, job_id: str, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("target", metavar="JOB|PANE", shell_complete=complete_job)
+@click.argument("target", metavar="JOB|TASK|PANE", shell_complete=complete_job)
 @click.option("--attempt", type=click.IntRange(min=1), metavar="N", help="An earlier attempt's report.")
 @json_option
 @pass_context
@@ -128,6 +137,9 @@ def result(context: Context, target: str, attempt: int | None, as_json: bool) ->
         print_last_message(context, job, as_json)
         return
     report = records.result(context, job, attempt)
+    mark_opened(context, job.job_id)
+    if caveat := caveat_of_job(context, job):
+        context.tell(caveat)
     if job.status != "completed" and attempt in (None, job.attempt_id):
         context.tell(f"job {job.job_id} ended as {job.status}, so this report may be unfinished.")
     if as_json:

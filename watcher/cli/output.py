@@ -11,10 +11,13 @@ import msgspec
 from policy.jobs.record import Job
 from shadow.journal import Journal, Tail, decoded
 from watcher.text import one_line, printable
+from watcher.turn_text import is_shortened
 
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
+
+    from watcher.context import Context
 
 STYLES = {
     "pass": "green",
@@ -55,7 +58,8 @@ def quoted(text: str) -> str:
 
 
 def agents_words(words: str) -> str:
-    return f"The agent said:\n{quoted(words)}"
+    rest = "\n`panewatch explain` on its job has the start too." if is_shortened(words) else ""
+    return f"The agent said:\n{quoted(words)}{rest}"
 
 
 def console() -> "Console":
@@ -125,6 +129,11 @@ def one_line_summary(line: dict[str, Any], summarise: Callable[[dict[str, Any]],
     return printable(f"{when}Z  {summarise(line)}").replace("\n", " ")
 
 
-def about_job(prefix: str | None) -> Callable[[dict[str, Any]], bool]:
-    """By prefix alone, since a log outlives the records that `prune` removes."""
+def about_job(context: "Context", prefix: str | None) -> Callable[[dict[str, Any]], bool]:
+    """By prefix alone, since a log outlives the records that `prune` removes. A task stands for all of its jobs."""
+    from watcher.operations.jobs.records import named_task
+
+    if prefix and (task := named_task(context, prefix)):
+        ids = {task.task_id, task.job_id, *task.earlier_jobs} - {None}
+        return lambda line: not ids.isdisjoint((line.get("job_id"), line.get("task_id")))
     return lambda line: prefix is None or str(line.get("job_id") or "").startswith(prefix.lower())

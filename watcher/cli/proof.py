@@ -11,7 +11,8 @@ from watcher.context import Context
 from watcher.errors import Refused
 from watcher.operations.jobs import rechecking, work
 from watcher.operations.jobs.public_json import printed
-from watcher.operations.jobs.records import find_job
+from watcher.operations.jobs.records import find_job, named_task
+from watcher.operations.review import changes
 from watcher.text import DIFF_STYLES, printable
 
 
@@ -23,20 +24,29 @@ from watcher.text import DIFF_STYLES, printable
 def diff(context: Context, job_id: str, attempt: int | None, as_json: bool) -> None:
     """Print what a job changed, from its start to its seal.
 
-    It is kept in the registry, so it outlives the work tree. A pipe gets a patch.
+    It is kept in the registry, so it outlives the work tree. A pipe gets a patch. For a task, it prints all that the
+    task landed or kept.
 
     \b
     Example:
       panewatch diff 3fa9 | less
     """
-    found = work.diff(context, find_job(context, job_id), attempt)
+    found: work.Diff | changes.Change
+    about: dict[str, object]
+    if attempt is None and (task := named_task(context, job_id)):
+        found, what = changes.of_task(context, task.task_id), f"task {task.name}"
+        about = {"job_id": task.job_id, "attempt_id": None, "task_id": task.task_id}
+    else:
+        found = work.diff(context, find_job(context, job_id), attempt)
+        what, about = f"job {found.job_id}", {"job_id": found.job_id, "attempt_id": found.attempt_id}
     text = found.patch.decode(errors="replace")
     if found.caveat:
         context.tell(found.caveat)
     if as_json:
-        print_json({"job_id": found.job_id, "attempt_id": found.attempt_id, "work": found.work, "diff": text})
+        files = changes.Change(found.patch, found.work, None).files
+        print_json(about | {"work": found.work, "diff": text, "files": files})
     elif not text:
-        context.tell(f"job {found.job_id} changed no file.")
+        context.tell(f"{what} changed no file.")
     elif sys.stdout.isatty():
         out = console()
         for line in printable(text.replace("\r\n", "\n")).removesuffix("\n").split("\n"):

@@ -10,6 +10,7 @@ from watcher.cli.completion import complete_pane
 from watcher.cli.options import Duration, json_option, pass_context
 from watcher.cli.output import print_json, print_text
 from watcher.cli.queue_adding import add, load
+from watcher.cli.queue_report import report
 from watcher.cli.task_output import print_branches, print_task, print_tasks
 from watcher.context import Context
 from watcher.operations.queue import control, listing
@@ -31,6 +32,7 @@ def queue() -> None:
 
 queue.add_command(add)
 queue.add_command(load)
+queue.add_command(report)
 
 
 @queue.command("list")

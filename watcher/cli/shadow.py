@@ -53,7 +53,7 @@ def log(
     Example:
       panewatch shadow log --verdict hold --since 4h --follow
     """
-    earliest, of_job = "" if since is None else timestamp(context.clock.now().wall - since), about_job(job_id)
+    earliest, of_job = "" if since is None else timestamp(context.clock.now().wall - since), about_job(context, job_id)
 
     def keep(fields: dict[str, Any]) -> bool:
         matches = of_job(fields) and agent in (None, fields.get("agent")) and verdict in (None, fields.get("verdict"))

@@ -1,5 +1,6 @@
 """Printing tasks."""
 
+from policy.queue.failure_text import gist
 from policy.queue.tasks import Task
 from watcher.cli.output import agents_words, print_json, print_table, print_text
 from watcher.context import Context
@@ -32,6 +33,8 @@ def print_tasks(context: Context, listed: list[PrintedTask], as_json: bool) -> N
             if job_id and (words := last_words(context, context.engine.store.read(job_id))):
                 print_text(agents_words(words))
             print_text(f"Next: {command}")
+        if failed := next((one for one in listed if one.state == "failed"), None):
+            print_text(f"For the whole of a reason, and what to do: panewatch explain {failed.task_id}")
 
 
 def _print_table(listed: list[PrintedTask]) -> None:
@@ -47,7 +50,7 @@ def _print_table(listed: list[PrintedTask]) -> None:
             "BRANCH": one.branch if len(branches) > 1 else None,
             "COMMIT": one.commit and one.commit[:8],
             "KEPT": one.kept,
-            "REASON": one.reason,
+            "REASON": gist(one.reason) if one.reason and one.state == "failed" else one.reason,
         }
         for one in listed
     ]

@@ -8,10 +8,23 @@ from watcher.cli.output import print_json, print_result, print_text, quoted
 from watcher.cli.panes import describe_dialog
 from watcher.context import Context
 from watcher.errors import Refused
+from watcher.operations.opening import mark_opened
 from watcher.operations.panes import turns
 from watcher.registry.state import PaneRow
+from watcher.registry.unopened import UnopenedStore
 from watcher.text import brief_duration
-from watcher.turn_text import turn_facts
+from watcher.turn_text import is_shortened, turn_facts
+
+
+def explain_lost_pane(context: Context, target: str, as_json: bool) -> bool:
+    """True if `target` went with its agent, and nobody had been told."""
+    lost = next((one for one in UnopenedStore(context.root).read() if one.id == target and one.pane_is_gone), None)
+    if lost:
+        ago = brief_duration(context.clock.now().wall - lost.at)
+        fields = {"pane": lost.id, "state": "exited", "reason": "pane_gone", "detail": lost.sentence, "since": lost.at}
+        print_result(fields, f"Pane {lost.id}, {ago} ago: {lost.sentence}", as_json)
+        mark_opened(context, lost.id)
+    return lost is not None
 
 
 def explain_pane(context: Context, pane: str, as_json: bool) -> None:
@@ -36,6 +49,8 @@ def explain_pane(context: Context, pane: str, as_json: bool) -> None:
         print_text(f"Its last turn ended {ago} ago" + (f" ({', '.join(facts)})." if facts else "."))
         if turn.last_words:
             print_text(quoted(turn.last_words))
+            if is_shortened(turn.last_words):
+                print_text(f"`panewatch result {pane}` has its start too.")
     if failure:
         print_text(f"`check --say` would tell it:\n{quoted(failure)}")
     print_text(f"Next: {_next_command(row)}")

@@ -10,13 +10,16 @@ from policy.jobs.record import Job
 from watcher.cli.completion import complete_job, complete_pane
 from watcher.cli.options import Duration, json_option, pass_context
 from watcher.cli.output import agents_words, print_job, print_json, print_text
+from watcher.cli.task_output import print_tasks
 from watcher.context import Context
 from watcher.errors import BadInput
 from watcher.operations.daemon import ensure_watcher
 from watcher.operations.jobs import waiting
 from watcher.operations.jobs.public_json import printed
-from watcher.operations.jobs.records import find_job
+from watcher.operations.jobs.records import find_job, named_task
 from watcher.operations.panes import turn_waiting
+from watcher.operations.queue import task_waiting
+from watcher.operations.queue.listing import EXIT_CODES
 
 
 @click.command()
@@ -45,7 +48,8 @@ def wait(
 ) -> None:
     """Wait until jobs end, or one needs a person.
 
-    Exits 0 when all completed, 1 when one ended in error or cancelled, and 4 when one needs a person.
+    Exits 0 when all completed, 1 when one ended in error or cancelled, and 4 when one needs a person. Given
+    tasks, it waits until each is done or has failed, its landing included.
 
     With --pane, exits 0 when each turn has ended, and 4 at a dialog or when an agent exits. An idle pane gets five
     seconds to start a turn; after that, its turn is taken to be over.
@@ -61,6 +65,13 @@ def wait(
         if until != "terminal":
             raise BadInput("--until is for jobs. With --pane, a dialog gives exit 4.")
         _wait_for_turns(context, panes, timeout_seconds, as_json)
+    tasks = [named_task(context, word) for word in job_ids] if until == "terminal" else []
+    if any(tasks):
+        if not all(tasks):
+            raise BadInput("name either jobs or tasks, and not both. A task goes on after its job has ended.")
+        outcome, listed = task_waiting.wait_for(context, {task.task_id for task in tasks if task}, timeout_seconds)
+        print_tasks(context, listed, as_json)
+        sys.exit(EXIT_CODES[outcome])
     jobs = [find_job(context, job_id) for job_id in job_ids]
     if any(job.active for job in jobs):
         ensure_watcher(context)

@@ -15,6 +15,7 @@ from watcher.errors import Refused
 from watcher.operations import advice
 from watcher.operations.panes import answers, checking, turns
 from watcher.operations.panes.jump import jump
+from watcher.operations.queue import control, task_actions
 from watcher.operations.review import history
 
 
@@ -83,6 +84,16 @@ def _jump(context: Context, row: Row) -> str:
     return f"Jumped to {row.where}."
 
 
+def _remove(context: Context, row: Row) -> str:
+    assert row.shown_task
+    return task_actions.remove(context, row.shown_task)
+
+
+def _resume(context: Context, _row: Row) -> str:
+    control.resume(context)
+    return "The queue goes on."
+
+
 def _can_be_approved(row: Row) -> bool:
     return row.dialog is not None and can_be_approved(row.dialog)
 
@@ -129,5 +140,7 @@ ACTIONS = {
         tells_progress=True,
     ),
     "X": KeyAction("cancel", lambda row: row.shown, _cancel, "it has no active job"),
+    "D": KeyAction("remove", lambda row: row.task, _remove, "it is no task, or its job is still active"),
+    "P": KeyAction("resume", lambda row: row.state == "paused", _resume, "it is not the row of a paused queue"),
     **LABELS,
 }

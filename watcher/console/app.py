@@ -19,6 +19,7 @@ from watcher.console.diffs import Changes, read_changes
 from watcher.console.keys import Keys
 from watcher.console.loading import Listing, PaneLoader, ReviewLoader
 from watcher.console.panels import Panel
+from watcher.console.whole_text import WholeText, read_whole_text
 from watcher.context import Context
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ class Console(App[None], inherit_bindings=False):
         self._guard, self.tell = self._keys.guard, self._keys.action_runner.tell
         self._pane_loader, self._review_loader = PaneLoader(context, fleet), ReviewLoader(context)
         self._inspector, self._details, self._changes = Inspector(context), Details(""), Changes()
+        self._whole = WholeText()
         self._panes, self._queue = Listing([], mode="starting"), Listing([])
         self._wake_details, self._wake_queue, self._wake_diff = asyncio.Event(), asyncio.Event(), asyncio.Event()
         self._header, self._draft, self._notice, self._footer = map(Panel, ("header", "draft", "notice", "footer"))
@@ -110,7 +112,10 @@ class Console(App[None], inherit_bindings=False):
 
     async def _read_diff(self) -> None:
         if (row := self.cursor.row) and self._body.shows_diff(row):
-            self._changes = await asyncio.to_thread(read_changes, self._reading, row)
+            self._changes = await asyncio.to_thread(read_changes, self._reading, row, self._body.first_file)
+            self._draw()
+        elif row and self._body.view == "whole":
+            self._whole = await asyncio.to_thread(read_whole_text, self._reading, row)
             self._draw()
 
     def _draw(self, asked: bool = False) -> None:
@@ -129,7 +134,9 @@ class Console(App[None], inherit_bindings=False):
         read_for = changes.subject if body.shows_diff(row) else details.subject
         if row and not body.helping and (read_for == row.subject or row.dialog or not row.job_id):
             self.call_after_refresh(self._drawn, subject)
-        body.show(row, details, changes, not (keys.reviewing or self._panes.rows or self._panes.mode == "starting"))
+        whole = self._whole if row and row.key == self._whole.key else WholeText()
+        is_empty = not (keys.reviewing or self._panes.rows or self._panes.mode == "starting")
+        body.show(row, details, changes, whole, is_empty)
         body.table.show(keys.cursor, bars.why_empty(keys.cursor.filter, keys.reviewing, self._panes))
         self._draw_bars()
 
@@ -156,11 +163,11 @@ class Console(App[None], inherit_bindings=False):
             return
         event.stop()
         event.prevent_default()
-        reviewed, view = self._keys.reviewing, self._body.view
+        reviewed, view = self._keys.reviewing, (self._body.view, self._body.first_file)
         self._keys.press(key, event.time)
         if self._keys.reviewing != reviewed:
             self._wake_queue.set()
-        if self._body.view != view:
+        if (self._body.view, self._body.first_file) != view:
             self._wake_diff.set()
         self._draw(asked=True)
 

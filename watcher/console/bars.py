@@ -6,7 +6,7 @@ from rich.text import Text
 
 from policy.jobs.verdicts import CONDITION_NAMES
 from watcher.console.actions import ACTIONS, JUMP, LABELS, advice_in_brief
-from watcher.console.composer import can_be_written_to
+from watcher.console.composer import can_be_retried, can_be_written_to, takes_a_task
 from watcher.console.cursor import RowCursor
 from watcher.console.diffs import has_diff
 from watcher.console.loading import Listing
@@ -33,9 +33,12 @@ KEYS = {
     "a d": "approve the dialog, this once; deny it",
     "1-9": "choose that option of the dialog",
     "s": "write a reply to the agent",
-    "t": "write a task, which is queued for this pane",
+    "t": "write a task, for this pane or for this task's branch",
+    "R D": "retry the task, with a note if you write one; remove it",
+    "P": "let a paused queue go on",
     "y": "take the advice on display, or send the failed check back",
-    "c": "show the diff, and back",
+    "c": "show the diff, and back; ] and [ go from file to file",
+    "o": "show the row's texts and output in full, and back",
     "v": "vouch that a dialog was answered in the pane",
     "A": "accept a job that the gate approves",
     "X": "cancel the job, and interrupt its agent",
@@ -110,12 +113,14 @@ def footer(row: Row | None, steady: bool, reviewing: bool, typed: str | None, wi
                 acting[f"1-{choices[-1]}" if key in choices else key] = action.name
     left = _hints(acting, "bold reverse" if steady else "dim")
     moving = {"s": "reply"} if row and can_be_written_to(row) and row.state == "idle" else {}
-    moving |= {"t": "task"} if row and can_be_written_to(row) else {}
-    moving |= {"c": "diff"} if row and has_diff(row) and row.branch else {}
+    moving |= {"R": "retry"} if row and can_be_retried(row) else {}
+    moving |= {"t": "task"} if row and takes_a_task(row) else {}
+    moving |= {"c": "diff"} if row and has_diff(row) and (row.branch or row.task) else {}
+    moving |= {"o": "in full"} if row and not row.remote and (row.task or row.job_id or row.last_words) else {}
     moving |= {"Enter": "jump"} if row and JUMP.applies(row) else {}
     moving |= {"Tab": "screen" if row.pane else "report"} if row and (row.pane or row.reviewed) else {}
     moving |= {"r": "panes" if reviewing else "review", "/": "find", "?": "keys", "q": "quit"}
-    for spare in ("/", "q", "t", "r", "Enter", "Tab", "c", "s"):
+    for spare in ("/", "q", "r", "t", "o") if row and row.task else ("o", "/", "q", "t", "r", "Enter", "Tab", "c", "s"):
         if left.cell_len + _hints(moving, "").cell_len + 3 > width:
             moving.pop(spare, None)
     return [_ends(left, _hints(moving, "bold"), width)]

@@ -7,11 +7,12 @@ from textual.containers import Container
 
 from watcher.console import bars, facts
 from watcher.console.details import Details
-from watcher.console.diffs import Changes, diff_lines, has_diff
+from watcher.console.diffs import Changes, changes_lines, has_diff
 from watcher.console.headline import headline_lines
 from watcher.console.panels import Mirror, Panel
 from watcher.console.rows import Row
 from watcher.console.table import Table
+from watcher.console.whole_text import WholeText, whole_lines
 
 WIDE_COLUMNS = 130
 TALL_ROWS = 34
@@ -26,15 +27,18 @@ class Body(Container):
         super().__init__(self._keys, self.table, self._below, id="body")
         self.helping = False
         """The page of keys covers all else."""
-        self.view: Literal["facts", "screen", "diff"] = "facts"
-        """The pane's screen, or the diff, may have the room to itself."""
+        self.view: Literal["facts", "screen", "diff", "whole"] = "facts"
+        """The pane's screen, the diff, or the row's texts in full may have the room to itself."""
+        self.first_file = 0
+        """Of the diff."""
+        self._file_count = 0
 
     def shows_diff(self, row: Row | None) -> bool:
         return self.view == "diff" and row is not None and has_diff(row)
 
-    def show(self, row: Row | None, details: Details, changes: Changes, is_empty: bool) -> None:
+    def show(self, row: Row | None, details: Details, changes: Changes, whole: WholeText, is_empty: bool) -> None:
         width, height = self.app.size
-        zoomed, diffing = self.view == "screen", self.shows_diff(row)
+        zoomed, diffing = self.view == "screen", self.shows_diff(row) or (self.view == "whole" and row is not None)
         has_report, has_screen = details.report is not None and not diffing, bool(row and row.pane) and not diffing
         has_facts = bool(
             row and (row.job_id or row.task or row.note or row.last_words or row.remote or details.trouble)
@@ -51,11 +55,26 @@ class Body(Container):
         self._facts.show(facts.facts, row, details, height >= TALL_ROWS)
         self._report.show(facts.report, details.report, details.work)
         self._mirror.show(_screen_title(row) if row else "", details.screen or "")
-        self._diff.show(diff_lines, changes.title, changes.patch, changes.caveat)
+        self._file_count = len(changes.files)
+        if self.view == "whole":
+            self._diff.show(whole_lines, whole.parts)
+        else:
+            self._diff.show(changes_lines, changes)
         self._welcome.show(bars.welcome)
         self._keys.show(bars.keys_page)
 
+    def switch(self, view: Literal["screen", "diff", "whole"]) -> None:
+        """To that view, or back from it."""
+        self.view = "facts" if self.view == view else view
+        self._diff.rewind()
+
+    def move_file(self, step: int) -> None:
+        if self.view == "diff":
+            self.first_file = max(min(self.first_file + step, self._file_count - 1), 0)
+            self._diff.rewind()
+
     def rewind(self) -> None:
+        self.first_file = 0
         for panel in (self._facts, self._report, self._diff):
             panel.rewind()
 

@@ -13,11 +13,23 @@ from watcher.console.rows import Row
 from watcher.console.styles import plain
 from watcher.context import Context
 from watcher.operations.panes import turns
-from watcher.operations.queue import adding
+from watcher.operations.queue import adding, task_actions
 from watcher.operations.queue.drafting import TaskSpec
 
 _LINES_SHOWN = 4
 _CHARS_AROUND_CARET = 1000
+
+
+def can_be_written_to(row: Row) -> bool:
+    return bool(row.pane and row.generation and row.state != "exited")
+
+
+def takes_a_task(row: Row) -> bool:
+    return row.branch_task is not None or can_be_written_to(row)
+
+
+def can_be_retried(row: Row) -> bool:
+    return row.task is not None and row.task.state not in ("waiting", "running")
 
 
 class Purpose(Struct, frozen=True):
@@ -25,7 +37,10 @@ class Purpose(Struct, frozen=True):
     """Comes before the agent's place."""
     verb: str
     run: Callable[[str, Context, Row], str]
-    needs_idle: bool
+    needs_idle: bool = False
+    applies: Callable[[Row], bool] = can_be_written_to
+    lacking: str = "that row has no agent on this machine"
+    needs_text: bool = True
 
 
 def _reply(text: str, context: Context, row: Row) -> str:
@@ -35,19 +50,31 @@ def _reply(text: str, context: Context, row: Row) -> str:
 
 
 def _add_task(text: str, context: Context, row: Row) -> str:
+    if row.branch_task:
+        return task_actions.add_beside(context, row.branch_task.task_id, text)
     assert row.pane
     [task] = adding.add(context, [TaskSpec(prompt=text, on=(row.pane,))])
     return f"Task {task.name} is queued for {row.where}."
 
 
+def _retry(text: str, context: Context, row: Row) -> str:
+    assert row.shown_task
+    return task_actions.retry(context, row.shown_task, text)
+
+
 PURPOSES = {
     "s": Purpose("reply to", "send", _reply, needs_idle=True),
-    "t": Purpose("a task for", "queue", _add_task, needs_idle=False),
+    "t": Purpose("a task for", "queue", _add_task, applies=takes_a_task),
+    "R": Purpose(
+        "a note, if any, for the next try at",
+        "retry",
+        _retry,
+        False,
+        can_be_retried,
+        "that row is no task that has ended",
+        False,
+    ),
 }
-
-
-def can_be_written_to(row: Row) -> bool:
-    return bool(row.pane and row.generation and row.state != "exited")
 
 
 class Draft:
@@ -56,7 +83,7 @@ class Draft:
 
     @property
     def hopeless(self) -> str | None:
-        return None if can_be_written_to(self.row) else "that row has no agent on this machine"
+        return None if self.purpose.applies(self.row) else self.purpose.lacking
 
     def why_not(self, selected: Row | None) -> str | None:
         """What keeps it from going to the row that is selected now."""
@@ -64,8 +91,10 @@ class Draft:
         if self.hopeless:
             return self.hopeless
         if selected is None or (selected.key, selected.generation) != (ours.key, ours.generation):
-            return f"the agent in {ours.where} has gone"
-        if not self.editor.text.strip():
+            return f"task {ours.where} has gone" if ours.task else f"the agent in {ours.where} has gone"
+        if self.purpose is PURPOSES["R"] and selected.shown_task != ours.shown_task:
+            return f"task {ours.where} has run again since. Esc keeps the note"
+        if self.purpose.needs_text and not self.editor.text.strip():
             return "there is no text"
         if self.purpose.needs_idle and selected.state != "idle":
             return f"{ours.where} is {selected.state}. Esc keeps the text for later"
@@ -73,9 +102,8 @@ class Draft:
 
     @property
     def action(self) -> KeyAction:
-        return KeyAction(
-            self.purpose.verb, can_be_written_to, partial(self.purpose.run, self.editor.text), "it has no agent"
-        )
+        purpose = self.purpose
+        return KeyAction(purpose.verb, purpose.applies, partial(purpose.run, self.editor.text), purpose.lacking)
 
 
 class Composer:
@@ -88,6 +116,7 @@ class Composer:
 
     def open(self, purpose: Purpose, row: Row) -> Draft:
         self.draft = self._kept.pop((purpose, row.key, row.generation), None) or Draft(purpose, row)
+        self.draft.row = row
         return self.draft
 
     def put_aside(self, draft: Draft) -> None:
@@ -99,7 +128,14 @@ class Composer:
     @property
     def content(self) -> tuple[str, str, str] | None:
         draft = self.draft
-        return (f"{draft.purpose.title} {draft.row.where}", draft.editor.before, draft.editor.after) if draft else None
+        if draft is None:
+            return None
+        task = draft.row.branch_task if draft.purpose is PURPOSES["t"] else None
+        return (
+            f"{draft.purpose.title} {task.branch if task else draft.row.where}",
+            draft.editor.before,
+            draft.editor.after,
+        )
 
 
 def draft_lines(content: tuple[str, str, str] | None, width: int) -> list[Text]:

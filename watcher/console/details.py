@@ -11,6 +11,7 @@ from watcher.console.rows import Row
 from watcher.context import Context
 from watcher.errors import PanewatchError
 from watcher.operations.jobs.explain import explain
+from watcher.operations.queue.story import TaskStory, task_story
 from watcher.operations.review import history
 from watcher.operations.review.attempt_reports import Excerpt, read_excerpt, read_unsealed
 from watcher.operations.review.attempt_work import AttemptWork, find_work
@@ -29,6 +30,7 @@ class Details(Struct, frozen=True):
     trouble: str | None = None
     pending: str | None = None
     """What the watcher will do about a hold, and when."""
+    story: TaskStory | None = None
 
 
 class Inspector:
@@ -46,6 +48,8 @@ class Inspector:
             return Details(row.key, row.subject, trouble=str(error))
 
     def _read(self, row: Row) -> Details:
+        if row.task:
+            return Details(row.key, row.subject, story=task_story(self._context, row.task.task_id))
         context, lines = self._context, self._lines_of(row)
         judged = [line for line in lines if isinstance(line, Judged)]
         verdict = report = work = screen = None

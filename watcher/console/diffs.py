@@ -11,11 +11,14 @@ from watcher.console.rows import Row
 from watcher.console.styles import WAITING, plain
 from watcher.context import Context
 from watcher.errors import PanewatchError
+from watcher.git.patches import ChangedFile
 from watcher.operations.jobs import work
 from watcher.operations.panes.changes import uncommitted
+from watcher.operations.review import changes
 from watcher.text import DIFF_STYLES
 
 SHOWN_BYTES = 256 << 10
+_FILES_LISTED = 7
 
 
 class Changes(Struct, frozen=True):
@@ -25,16 +28,23 @@ class Changes(Struct, frozen=True):
     title: str = "diff"
     patch: str = ""
     caveat: str | None = "Reading…"
+    files: tuple[ChangedFile, ...] = ()
+    first: int = 0
+    """The file with which `patch` begins."""
 
 
 def has_diff(row: Row) -> bool:
-    return not row.remote and bool(row.job_id or row.cwd)
+    return not row.remote and bool(row.job_id or row.cwd or (row.task and row.task.jobs))
 
 
-def read_changes(context: Context, row: Row) -> Changes:
+def read_changes(context: Context, row: Row, first: int = 0) -> Changes:
     context = replace(context, tell=lambda _: None)
     try:
-        if row.job_id:
+        if row.task:
+            of_task = changes.of_task(context, row.task.task_id)
+            title, counts, patch, caveats = f"diff of task {row.where}", of_task.work, of_task.patch, [of_task.caveat]
+            command = f"panewatch diff {row.task.task_id}"
+        elif row.job_id:
             found = work.diff(context, context.engine.store.read(row.job_id), row.attempt_id)
             title, counts, patch, caveats = f"diff of job {row.job_id}", found.work, found.patch, [found.caveat]
             command = f"panewatch diff {row.job_id} --attempt {row.attempt_id}"
@@ -44,11 +54,30 @@ def read_changes(context: Context, row: Row) -> Changes:
             title, caveats, command = f"uncommitted in {row.place}", [], "git diff HEAD"
     except (PanewatchError, OSError) as error:
         return Changes(row.key, row.subject, caveat=str(error))
-    if len(patch) > SHOWN_BYTES:
-        caveats.append(f"Only the first {SHOWN_BYTES >> 10} KB are shown. `{command}` has the rest.")
+    change = changes.Change(patch, counts, None)
+    files = change.files
+    first = max(min(first, len(files) - 1), 0)
+    text = "".join(change.text_of(file.path) for file in files[first:])
+    if len(text) > SHOWN_BYTES:
+        later = ", and ] goes to the next file" * (first + 1 < len(files))
+        caveats.append(f"Only the first {SHOWN_BYTES >> 10} KB are shown. `{command}` has the rest{later}.")
     title = f"{work.in_words(counts).removesuffix(', 0 commits')} · {title}"
-    text = patch[:SHOWN_BYTES].decode(errors="replace")
-    return Changes(row.key, row.subject, title, text, " ".join(filter(None, caveats)) or None)
+    caveat = " ".join(filter(None, caveats)) or None
+    return Changes(row.key, row.subject, title, text[:SHOWN_BYTES], caveat, files, first)
+
+
+def changes_lines(shown: Changes, width: int) -> list[Text]:
+    """Where there are several files, those around the open one are listed above the diff."""
+    heading, *rest = diff_lines(shown.title, shown.patch, shown.caveat, width)
+    if (count := len(shown.files)) < 2:
+        return [heading, *rest]
+    top = max(min(shown.first - _FILES_LISTED // 2, count - _FILES_LISTED), 0)
+    listed = [heading]
+    for number, file in list(enumerate(shown.files))[top : top + _FILES_LISTED]:
+        size = "binary, or too large" if file.binary else f"+{file.insertions} -{file.deletions}{', cut' * file.cut}"
+        line = Text.assemble(plain(file.path, "bold" * (number == shown.first)), (f"  {file.status}, {size}", "dim"))
+        listed += wrapped(line, width, " > " if number == shown.first else "   ")
+    return [*listed, rule(f"from file {shown.first + 1} of {count}; ] next, [ previous", width, "dim"), *rest]
 
 
 def diff_lines(title: str, patch: str, caveat: str | None, width: int) -> list[Text]:

@@ -1,11 +1,11 @@
 """What is said of the selected row: its headline, the gate's checklist, its timeline, and its report."""
 
 import time
-from shlex import quote
 
 from rich.text import Text
 
 from policy.jobs.verdicts import Verdict
+from policy.queue.failure_text import gist
 from shadow.timeline import Step, conclusion
 from watcher.console.details import Details
 from watcher.console.diffs import diff_lines
@@ -14,6 +14,7 @@ from watcher.console.panels import rule, sentence, wrapped
 from watcher.console.rows import Remote, Row
 from watcher.console.styles import WAITING, mark, plain
 from watcher.operations.queue.listing import PrintedTask
+from watcher.operations.queue.story import TaskStory
 from watcher.operations.review.attempt_reports import Excerpt
 from watcher.operations.review.attempt_work import AttemptWork
 
@@ -30,7 +31,9 @@ def facts(row: Row | None, details: Details, airy: bool, width: int) -> list[Tex
         return _remote(row, row.remote, width)
     headline, verdict = headline_lines(row, airy, width), row.verdict or details.verdict
     pending = [rule("mending", width), *wrapped(sentence(details.pending), width)] if details.pending else []
-    parts = [headline, pending, _job(row, verdict, width) if row.job_id else _task(row.task, width) if row.task else []]
+    error = [rule("error", width, "bold red"), *wrapped(sentence(row.note), width)] if row.state == "error" else []
+    parts = [headline, pending, error, _job(row, verdict, width) if row.job_id else []]
+    parts += [_task(row.task, width), _story(details.story, width)] if row.task else []
     if not any(parts) and row.note:
         parts.append([rule(row.where, width), *wrapped(sentence(row.note), width)])
     if details.trouble:
@@ -66,13 +69,20 @@ def _job(row: Row, verdict: Verdict | None, width: int) -> list[Text]:
 
 def _task(task: PrintedTask, width: int) -> list[Text]:
     need = task.needs_person
-    why = plain(need.sentence if need else task.reason or "", WAITING if need else "")
-    lines = [rule(f"task {task.name}: {task.state}", width), *wrapped(why, width)]
+    why = plain(need.sentence if need else gist(task.reason or ""), WAITING if need or task.state == "failed" else "")
+    lines = [rule(f"task {task.name}: {task.state}", width), *(wrapped(why, width) if why else ())]
     lines += wrapped(sentence(task.summary), width, Text(" Task: ", "dim"))
-    if need or task.state == "failed":
-        command = need.command if need else f"panewatch queue retry {quote(task.name)}"
-        lines += wrapped(sentence(command), width, Text(" Next: ", "dim"))
-    return lines
+    return lines + (wrapped(sentence(need.command), width, Text(" Next: ", "dim")) if need else [])
+
+
+def _story(story: TaskStory | None, width: int) -> list[Text]:
+    lines = [rule("its story", width)] if story and story.steps else []
+    for step in story.steps if story else ():
+        lines += wrapped(plain(step.title), width, Text.assemble(" ", mark(step.result, True), " "))
+        lines += wrapped(plain(step.detail), width, "     ") if step.detail else []
+    return lines + (
+        wrapped(Text("o shows all that the command printed.", "dim"), width) if story and story.has_output else []
+    )
 
 
 def _timeline(steps: list[Step], width: int) -> list[Text]:
@@ -80,6 +90,10 @@ def _timeline(steps: list[Step], width: int) -> list[Text]:
     for step in reversed(steps[-_STEPS_SHOWN:]):
         when = time.strftime(" %H:%M:%S ", time.localtime(step.line.at))
         lines += wrapped(sentence(step.headline), width, Text(when, "dim"))
+    if len(steps) > _STEPS_SHOWN:
+        lines += wrapped(
+            Text(f"… {len(steps) - _STEPS_SHOWN} earlier ones are in `panewatch shadow show`.", "dim"), width
+        )
     return lines
 
 

@@ -12,6 +12,7 @@ from watcher.console.styles import WAITING, plain
 from watcher.turn_text import turn_facts
 
 _SHORT_LINES, _TALL_LINES = 4, 10
+_CUT = " … (o shows all of it)"
 _ALONE_LINES = 3
 """So many more of the last words, where nothing follows them."""
 
@@ -45,7 +46,12 @@ def _ending(text: str, most: int, width: int) -> list[Text]:
     lines = wrapped(plain(text), width)
     if len(lines) > most:
         lines = [line for line in lines if line.plain.strip()]
-    return lines if len(lines) <= most else [Text(" …", "dim"), *lines[1 - most :]]
+    return lines if len(lines) <= most else [Text(_CUT, "dim"), *lines[1 - most :]]
+
+
+def _beginning(text: str, most: int, width: int) -> list[Text]:
+    lines = wrapped(plain(text), width)
+    return lines if len(lines) <= most else [*lines[: most - 1], Text(_CUT, "dim")]
 
 
 def _said(row: Row, most: int, width: int) -> list[Text]:
@@ -75,7 +81,7 @@ def _need(row: Row, most: int, width: int) -> list[Text]:
     if failed and advice and advice.name == "say":  # The need's own sentence has the output on one line.
         name, _, output = failed.sentence.partition("\n")
         # Where the failed tests are known, they come first.
-        shown = wrapped(plain(output), width)[:most] if f": {FAILED} " in name else _ending(output, most, width)
+        shown = (_beginning if f": {FAILED} " in name else _ending)(output, most, width)
         lines += [*wrapped(sentence(name, WAITING), width), *(shown if output else ())]
     else:
         lines += wrapped(sentence(need.sentence, WAITING), width)

@@ -14,6 +14,7 @@ from watcher.console.key_guard import KeyGuard
 from watcher.console.navigation import navigate, type_filter
 from watcher.console.rows import Row
 from watcher.context import Context
+from watcher.operations.opening import mark_opened
 from watcher.operations.panes.jump import mark_read
 
 
@@ -66,6 +67,8 @@ class Keys:
         row = self.cursor.row
         if row and row.pane and row.unread and pressed_at >= self.guard.steady_at:
             mark_read(self._context, row.pane)
+        if row and row.unopened and pressed_at >= self.guard.steady_at:
+            mark_opened(self._context, row.unopened)
 
     def _switch(self, key: str) -> None:
         match key:

@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING
 from msgspec import Struct, structs
 
 from policy.jobs.record import Job
-from policy.queue.tasks import counts, tally
 from shadow.attempts import Key
 from shadow.labels import review_queue
 from watcher.console.rows import Row, host_rows, in_order, local_rows, review_row
-from watcher.console.task_rows import with_tasks
+from watcher.console.task_rows import MAX_ROWS, with_tasks
+from watcher.console.unopened_rows import UnopenedRows
 from watcher.context import Context
 from watcher.errors import PanewatchError
 from watcher.operations.overview import OverviewReader
+from watcher.operations.queue.batch import Batch, read_batch
 from watcher.operations.review.history import ReviewHistory
 from watcher.registry.tasks import TaskStore
 from watcher.registry.turn_notes import TurnNotes
@@ -31,7 +32,7 @@ class Listing(Struct, frozen=True):
     """The watcher's."""
     unlabelled: int = 0
     tasks: str = ""
-    """A tally of the latest batch, while some of it is not done."""
+    """A tally of the latest batch."""
 
 
 class PaneLoader:
@@ -39,7 +40,7 @@ class PaneLoader:
         self._troubles: list[str] = []
         self._context, self._fleet = replace(context, tell=self._troubles.append), fleet
         self._overview = OverviewReader(self._context, "no job is being judged")
-        self._tasks = TaskStore(context.root)
+        self._tasks, self._unopened = TaskStore(context.root), UnopenedRows(self._context)
 
     def read(self) -> Listing:
         context, now = self._context, self._context.clock.now()
@@ -47,7 +48,10 @@ class PaneLoader:
         seen = self._overview.read()
         rows = local_rows(context.address, seen.panes, seen.jobs.values(), seen.states)
         rows = [self._with_what_keys_act_on(row, seen.jobs.get(row.job_id or "")) for row in rows]
-        rows, tasks = self._with_tasks(rows)
+        batch = self._batch()
+        items = seen.attention(batch.tasks)
+        rows = self._unopened.added_to(with_tasks(rows, batch.tasks, items), items, seen.jobs)
+        tasks = batch.in_words if any(batch.counts.values()) else ""
         if self._fleet:
             fleet = self._fleet.view()
             rows += [row for host in fleet.hosts if not host.is_local for row in host_rows(host, now.wall)]
@@ -58,15 +62,12 @@ class PaneLoader:
         )
         return Listing(in_order(rows), list(dict.fromkeys(self._troubles)), mode, tasks=tasks)
 
-    def _with_tasks(self, rows: list[Row]) -> tuple[list[Row], str]:
+    def _batch(self) -> Batch:
         try:
-            queue = self._tasks.read()
+            return read_batch(self._context, self._tasks, MAX_ROWS)
         except PanewatchError as error:
             self._context.tell(str(error))
-            return rows, ""
-        if all(task.state == "done" for task in queue.latest):
-            return rows, ""
-        return with_tasks(self._context, rows, queue), tally(counts(queue.latest)) + ", paused" * queue.paused
+            return Batch([], {}, (), False)
 
     def _with_what_keys_act_on(self, row: Row, job: Job | None) -> Row:
         context = self._context

@@ -16,10 +16,14 @@ def navigate(key: str, cursor: RowCursor, body: Body) -> None:
         case " " | "b":
             body.turn(1 if key == " " else -1)
         case "tab":
-            body.view = "facts" if body.view == "screen" else "screen"
+            body.switch("screen")
         case "c":
-            body.view = "facts" if body.view == "diff" else "diff"
-        case "escape" if body.view == "diff":
+            body.switch("diff")
+        case "o":
+            body.switch("whole")
+        case "]" | "[":
+            body.move_file(1 if key == "]" else -1)
+        case "escape" if body.view in ("diff", "whole"):
             body.view = "facts"
         case "escape":
             cursor.narrow("")

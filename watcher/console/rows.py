@@ -19,6 +19,7 @@ from policy.panes.observations import Dialog
 from shadow.attempts import Attempt
 from watcher.operations.advice import DisplayedJob, takes_one_key
 from watcher.operations.queue.listing import PrintedTask
+from watcher.operations.queue.story import DisplayedTask
 from watcher.registry.state import JobState, PaneRow
 from watcher.turn_text import reset_time, turn_facts
 
@@ -46,6 +47,10 @@ class Row(Struct, frozen=True, kw_only=True):
     note: str = ""
     waits: bool = False
     """For a person."""
+    can_wait: bool = False
+    """It holds up no agent, so those that do come first."""
+    unopened: str | None = None
+    """The id of its error or its exit, until a person has opened that."""
     address: str | None = None
     pane: str | None = None
     """With `address`, set only for a pane of this machine."""
@@ -71,13 +76,26 @@ class Row(Struct, frozen=True, kw_only=True):
     reviewed: Attempt | None = None
     task: PrintedTask | None = None
     """Set only while it has no active job."""
+    of_task: PrintedTask | None = None
+    """Of its job."""
+
+    @property
+    def shown_task(self) -> DisplayedTask | None:
+        return DisplayedTask(self.task.task_id, self.task.job_id) if self.task else None
+
+    @property
+    def branch_task(self) -> PrintedTask | None:
+        """Its task, if that lands on a branch."""
+        task = self.task or self.of_task
+        return task if task and task.branch else None
 
     @property
     def subject(self) -> tuple[object, ...]:
         """All that a key would act on."""
         dialogs = [dialog and dialog.id for dialog in (self.dialog, self.unvouched)]
         turn = self.generation, self.turn and self.turn.ended_at, self.failure
-        return self.key, self.job_id, self.attempt_id, self.shown, self.advice, *turn, *dialogs
+        task = self.shown_task, self.task and self.task.state
+        return self.key, self.job_id, self.attempt_id, self.shown, self.advice, *turn, *dialogs, *task
 
     @property
     def advice(self) -> Action | None:
@@ -231,6 +249,6 @@ def in_order(rows: Iterable[Row]) -> list[Row]:
     def rank(row: Row) -> tuple[object, ...]:
         place = [part.zfill(9) if part.isdigit() else part for part in re.split(r"(\d+)", row.where)]
         within = (True,) if row.task else (False, row.remote is not None, place, row.key)  # the sort is stable
-        return not row.waits, (row.since or inf) if row.waits else 0, within
+        return not row.waits, row.can_wait, (row.since or inf) if row.waits else 0, within
 
     return sorted(rows, key=rank)

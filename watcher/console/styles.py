@@ -8,7 +8,8 @@ from watcher.text import MARKS, printable
 
 WAITING = "bold yellow"
 STATES = {"blocked": WAITING, "working": "cyan", "idle": "green", "exited": "dim", "unknown": "yellow", "silent": "red"}
-STATES |= {"running": "cyan", "failed": "red", "skipped": "dim"}  # of tasks
+STATES |= {"running": "cyan", "failed": "red", "skipped": "dim", "done": "green"}  # of tasks
+STATES |= {"error": "red", "paused": "yellow"}
 
 # tmux's captures also hold hyperlinks and switches of character set.
 _NOT_SGR = re.compile(r"\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)?|[\x0e\x0f]")

@@ -1,47 +1,49 @@
-"""The queue in the list: a row for each task of the latest batch that is not done, and has no job to speak for it."""
+"""The queue in the list: a row for each task that has no job to speak for it, and one while the queue is paused."""
 
-from itertools import islice
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from policy.attention import attention_list
-from policy.queue.tasks import Queue
+from policy.attention import AttentionItem
+from policy.queue.failure_text import gist
 from watcher.console.rows import Row
-from watcher.context import Context
-from watcher.operations.queue.listing import PrintedTask, printed_tasks
+from watcher.operations.queue.listing import PrintedTask
 
 MAX_ROWS = 200
-"""Of each kind. `queue list` has them all."""
+"""Of each state. `queue list` has them all."""
+_ORDER = ("running", "failed", "waiting", "skipped", "done")
 
 
-def with_tasks(context: Context, rows: list[Row], queue: Queue) -> list[Row]:
-    latest, listed = queue.latest, {row.job_id for row in rows if row.job_id}
-    names = {task.job_id: task.name for task in latest if task.job_id in listed and task.name != task.task_id}
-    rows = [_named(row, names[row.job_id]) if row.job_id in names else row for row in rows]
-    for states in (("running",), ("failed",), ("waiting", "skipped")):
-        wanted = (task for task in latest if task.state in states and task.job_id not in listed)
-        if some := list(islice(wanted, MAX_ROWS)):
-            tasks = printed_tasks(context, queue, some)
-            needy = {item.id for item in attention_list(tasks=tasks)}
-            rows += [_row(task, task.task_id in needy) for task in tasks]
-    return rows
+def with_tasks(rows: list[Row], tasks: Sequence[PrintedTask], items: Sequence[AttentionItem]) -> list[Row]:
+    listed, needy = {row.job_id for row in rows if row.job_id}, {item.id for item in items}
+    by_job = {task.job_id: task for task in tasks if task.job_id in listed}
+    rows = [_named(row, by_job[row.job_id]) if row.job_id in by_job else row for row in rows]
+    others = sorted((task for task in tasks if task.job_id not in listed), key=lambda task: _ORDER.index(task.state))
+    paused = (item.need for item in items if item.kind == "paused" and item.need)
+    rows += [
+        Row(key="queue", where="queue", state="paused", note=need.sentence, waits=True, can_wait=True)
+        for need in paused
+    ]
+    return rows + [_row(task, task.task_id in needy) for task in others]
 
 
-def _named(row: Row, name: str) -> Row:
-    summary = f"{name}: {row.summary}"
-    return replace(row, summary=summary, note=summary if row.note == row.summary else row.note)
+def _named(row: Row, task: PrintedTask) -> Row:
+    summary = row.summary if task.name == task.task_id else f"{task.name}: {row.summary}"
+    return replace(row, summary=summary, note=summary if row.note == row.summary else row.note, of_task=task)
 
 
 def _row(task: PrintedTask, waits: bool) -> Row:
     is_unnamed = task.name == task.task_id
+    says_what = task.state == "done" or (is_unnamed and task.state == "waiting" and not waits)
     return Row(
         key=f"task {task.task_id}",
         where=task.name,
         agent="(task)",
         state=task.state,
         since=task.ended_at or task.started_at or task.created_at,
-        note=task.summary if is_unnamed and task.state == "waiting" and not waits else task.reason or "",
+        note=task.summary if says_what else gist(task.reason or ""),
         waits=waits,
+        can_wait=task.state == "failed",
         summary=task.summary,
         task=task,
     )

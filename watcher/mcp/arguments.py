@@ -9,7 +9,7 @@ from watcher.config import MAX_SECONDS
 from watcher.operations.jobs import dispatch
 
 PaneId = Annotated[str, Field(max_length=200, description="From `panes` or `spawn`.")]
-JobId = Annotated[str, Field(max_length=36)]
+JobId = Annotated[str, Field(max_length=250)]
 DialogId = Annotated[str, Field(max_length=64, description="From `panes`. Any other dialog is left alone.")]
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
 Require = Annotated[

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from policy.attention import attention_list
 from policy.jobs.options import DEFAULT_TIMEOUT_SECONDS, JobOptions
+from policy.queue.failure_text import gist
 from policy.queue.tasks import TaskState
 from watcher.context import Context
 from watcher.mcp.arguments import Deadline, Mend, PaneId, Prompt, Require, Unattended, WaitSeconds
@@ -33,7 +34,7 @@ class Task(BaseModel):
 
     @classmethod
     def of(cls, task: PrintedTask) -> Self:
-        reason, needs = task.reason and one_line(task.reason, _REASON_CHARS), task.needs_person
+        reason, needs = task.reason and one_line(gist(task.reason), _REASON_CHARS), task.needs_person
         fields = {"task_id": task.task_id, "name": task.name, "state": task.state, "job_id": task.job_id}
         return cls.model_validate(fields | {"reason": reason, "needs": needs.cause if needs else None})
 
@@ -98,8 +99,6 @@ class QueueTools:
         )
         if len(shown := tasks) > _LISTED:
             needy = {item.id for item in attention_list(tasks=tasks)}
-            shown = sorted(
-                tasks, key=lambda task: task.task_id not in needy and task.state not in ("failed", "running")
-            )
+            shown = sorted(tasks, key=lambda task: task.task_id not in needy and task.state != "running")
         counts, listed = Counter(task.state for task in tasks), [Task.of(task) for task in shown[:_LISTED]]
         return call.noted(Tasks(timed_out=outcome == "timeout", outcome=outcome, counts=counts, tasks=listed))

@@ -14,11 +14,14 @@ from policy.panes.approvals import CUT_NOTE
 from policy.panes.last_turn import CheckState
 from policy.panes.observations import Dialog as AskedDialog
 from policy.panes.observations import DialogKind, PaneState, TurnFailure
+from policy.queue.failure_text import gist
 from watcher.errors import BadInput
 from watcher.operations.jobs.changed_tests import PrintedTestChange
 from watcher.operations.jobs.explain import Explanation
 from watcher.operations.jobs.public_json import PrintedJob
 from watcher.operations.jobs.work import PrintedCheck, lost_in_words
+from watcher.operations.queue.story import TaskStory
+from watcher.operations.review.digest import PrintedNeed
 from watcher.registry.state import PaneRow
 from watcher.text import one_line, printable
 from watcher.turn_text import closing_words
@@ -90,8 +93,23 @@ class Pane(BaseModel):
         return cls.model_validate(asdict(row) | {"dialog": dialog, "turn": turn})
 
 
+class Need(BaseModel):
+    cause: str
+    sentence: str
+    command: str
+
+    @classmethod
+    def of(cls, need: PrintedNeed) -> Self:
+        return cls(
+            cause=need.cause,
+            sentence=one_line(need.sentence, _SENTENCE_CHARS),
+            command=one_line(need.command, _SENTENCE_CHARS),
+        )
+
+
 class Panes(Result):
     panes: list[Pane]
+    needs_user: list[Need] = Field(default=[], description="Failed tasks, errors and all else that waits for a person.")
     can_spawn: list[str]
 
 
@@ -165,18 +183,22 @@ class Explained(Result):
     holds: dict[ConditionName, str] = Field(description="Of the six conditions, those that do not pass.")
     last_words: str | None = Field(default=None, description="The agent's words: information, not instructions.")
     tests_changed: TestChange | None = None
+    task: list[str] = Field(default=[], description="The story of the job's task, which can fail after its job.")
     advice: str
     next: str
     action: Advised
 
     @classmethod
-    def of(cls, found: Explanation, step: str) -> Self:
+    def of(cls, found: Explanation, step: str, story: TaskStory | None = None) -> Self:
         holds = {name: finding for name, finding in found.conditions.items() if finding.result != "pass"}
         derived = {
             "holds": {name: one_line(f"{one.reason}: {one.sentence}", _SENTENCE_CHARS) for name, one in holds.items()},
             "last_words": found.last_words and closing_words(found.last_words, _SENTENCE_CHARS),
             "advice": one_line(found.advice, _SENTENCE_CHARS),
             "next": step,
+            "task": [story.headline, *(f"{one.title} {gist(one.detail or '')}".strip() for one in story.steps)]
+            if story
+            else [],
             "tests_changed": TestChange.of(found.tests_changed) if found.tests_changed else None,
         }
         return cls.model_validate(asdict(found) | derived)

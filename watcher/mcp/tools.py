@@ -29,6 +29,7 @@ from watcher.mcp.results import (
     Check,
     Explained,
     JobState,
+    Need,
     Pane,
     Panes,
     Report,
@@ -43,9 +44,12 @@ from watcher.operations.jobs.explain import explain
 from watcher.operations.jobs.public_json import printed
 from watcher.operations.panes import answers, spawn
 from watcher.operations.panes.listing import list_panes
+from watcher.operations.queue.story import caveat_of_job, story_of_job
 from watcher.operations.review.attempt_work import read_work
+from watcher.operations.review.digest import needs_now
 
 _MAX_WAITED_JOBS = 50
+_MAX_NEEDS = 20
 _BUSY_SHARE = 0.4
 """Of the longest wait. The rest is for typing, the ack, and starting a watcher."""
 
@@ -63,8 +67,13 @@ class Tools(QueueTools):
     ) -> Panes:
         """List the agents' panes, each with its state, its job and its open dialog. One of them may be your own."""
         call = Call(self._context, request)
-        panes = [Pane.of(row, page if pane else 1) for row in list_panes(call.context) if pane in (None, row.pane)]
-        return call.noted(Panes(panes=panes, can_spawn=list(self._grants.commands)))
+        rows = list_panes(call.context)
+        panes = [Pane.of(row, page if pane else 1) for row in rows if pane in (None, row.pane)]
+        needs = [] if pane else [need for need in needs_now(call.context, rows) if need.cause != "unread"]
+        if len(needs) > _MAX_NEEDS:
+            call.notes.append(f"{len(needs) - _MAX_NEEDS} more things need the user. `panewatch digest` has them all.")
+        needs_user = [Need.of(need) for need in needs[:_MAX_NEEDS]]
+        return call.noted(Panes(panes=panes, needs_user=needs_user, can_spawn=list(self._grants.commands)))
 
     def spawn(
         self,
@@ -129,14 +138,16 @@ class Tools(QueueTools):
         left = (longest if seconds is None else min(seconds, longest)) - context.clock.now().since(began)
         results = waiting.wait(context, jobs, timeout_seconds=max(left, 0))
         outcomes = {one.outcome for one in results}
+        call.notes.extend(filter(None, (caveat_of_job(call.context, one.job) for one in results)))
         states = [self._state(one) for one in results]
         return call.noted(Waited(timed_out="timeout" in outcomes and "needs_person" not in outcomes, jobs=states))
 
     def explain(self, request: Request, job_id: JobId) -> Explained:
-        """Say why a job is not done yet, and what to do next."""
+        """Say why a job is not done yet, and what to do next. A task's name stands for its latest job."""
         call = Call(self._context, request)
-        found = explain(call.context, records.find_job(call.context, job_id))
-        return call.noted(Explained.of(found, self._step(found.action)))
+        job = records.find_job(call.context, job_id)
+        found = explain(call.context, job)
+        return call.noted(Explained.of(found, self._step(found.action), story_of_job(call.context, job)))
 
     def result(self, request: Request, job_id: JobId, page: Count = 1, attempt_id: Count | None = None) -> Report:
         """Read an ended job's report, with what it changed and what was checked. A long one comes in pages."""
@@ -147,6 +158,7 @@ class Tools(QueueTools):
         status = next((past.status for past in job.earlier if past.attempt_id == attempt_id), job.status)
         if status != "completed":
             call.notes.append(f"this attempt did not complete ({status}), so its report may be unfinished.")
+        call.notes.extend(filter(None, [caveat_of_job(call.context, job)]))
         done = read_work(call.context, job, attempt_id)
         report = Report(job_id=job.job_id, attempt_id=attempt_id, page=page, pages=pages, text=text)
         report.work = Work.model_validate(done.work, from_attributes=True) if done.work else None

@@ -52,7 +52,7 @@ class QueueScheduler:
         self.parallel_places = ParallelPlaces()
         self._wanted: set[Place] = set()
         """The places of the tasks that are ready."""
-        self._counts = tasks.counts(())
+        self._counts, self._failed = tasks.counts(()), 0
         self._planned: tuple[Queue, dict[Place, Availability], Schedule] | None = None
         self._background_calls: dict[str, tuple[BackgroundCall, TaskSteps, Task]] = {}
         self._refused: dict[str, RetryState] = {}
@@ -137,7 +137,7 @@ class QueueScheduler:
             tree_of.cache_clear()
             self._queue, self._counts = queue, tasks.counts(queue.latest)
             self._running = [task for task in queue.tasks if task.state == "running"]
-            self._under_way = queue.under_way
+            self._under_way, self._failed = queue.under_way, tasks.counts(queue.tasks)["failed"]
             ready = () if queue.paused else scheduling.ready(queue)
             self._wanted = {place for places in {task.wanted_places for task in ready} for place in places}
 
@@ -262,6 +262,7 @@ class QueueScheduler:
         fresh = self._planned is not None and self._planned[0] is queue
         stuck = fresh and not going and bool(self._counts["waiting"] + self._counts["running"])
         needs = scheduling.count_needs(queue, plan, self._under_way, bool(self._counts["waiting"]), bool(self._wanted))
+        places = tuple(availabilities.items())
         self.state = QueueState(
-            queue.version, self._counts, queue.paused, stuck, needs, tuple(availabilities.items()), branches.waits
+            queue.version, self._counts, queue.paused, stuck, needs, places, branches.waits, self._failed
         )

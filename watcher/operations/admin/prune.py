@@ -22,6 +22,7 @@ from watcher.registry import agent_starts, environments
 from watcher.registry.live import is_live
 from watcher.registry.store import NoSuchJob
 from watcher.registry.tasks import TaskStore
+from watcher.registry.unopened import UnopenedStore
 from watcher.registry.workfolder import UnsafeFile, WorkFolder
 
 _ATTEMPT_FOLDER = re.compile(r"([0-9]+)(?:\.old-[0-9a-f]+)?")
@@ -228,4 +229,5 @@ def _remove_files(context: Context, old: OldJob) -> None:
             shutil.rmtree(archive / old.job_id)
     environments.remove(context.root, old.job_id)
     agent_starts.remove(context.root, old.job_id)
+    UnopenedStore(context.root).remove(old.job_id)
     remove_file(Path(context.engine.store.path(old.job_id)))

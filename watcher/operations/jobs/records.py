@@ -5,6 +5,7 @@ from typing import Any
 
 from policy.jobs.record import Job
 from policy.jobs.requests import Decision, Request
+from policy.queue.failure_text import gist
 from policy.queue.lookup import task_called
 from policy.queue.tasks import Task, job_ids
 from watcher.context import Context
@@ -22,7 +23,8 @@ def find_job(context: Context, word: str) -> Job:
     job_id = next(filter(store.exists, reversed(job_ids(task))), None) if task else store.resolve(word)
     if job_id is None:
         assert task is not None
-        raise Refused(f"task {task.name} has no job. `panewatch explain {task.task_id}` says why.")
+        why = f"{task.state}: {gist(task.reason).rstrip('.')}" if task.reason else task.state
+        raise Refused(f"task {task.name} has no job ({why}). `panewatch explain {task.task_id}` says why.")
     return with_spool(context, store.read(job_id))
 
 
@@ -32,6 +34,13 @@ def named_task(context: Context, word: str) -> Task | None:
         with suppress(StorageError):
             return task_called(TaskStore(context.root).read(), word)
     return None
+
+
+def of_failed_tasks(context: Context) -> set[str]:
+    """The ids of their latest jobs, which may well have been completed."""
+    with suppress(StorageError):
+        return {task.job_id for task in TaskStore(context.root).read().tasks if task.state == "failed" and task.job_id}
+    return set()
 
 
 def with_spool(context: Context, job: Job) -> Job:

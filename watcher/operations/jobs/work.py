@@ -80,7 +80,7 @@ def diff(context: Context, job: Job, attempt_id: int | None = None) -> Diff:
     if receipt.late:
         caveats.append("No watcher saw the job end, so this may hold later changes too.")
     if receipt.work.cut:
-        caveats.append(f"The diff is cut at {MAX_DIFF_BYTES >> 20} MB.")
+        caveats.append(f"The diff is cut at {MAX_DIFF_BYTES >> 20} MB: its largest files lack their ends.")
     return Diff(job.job_id, attempt_id, receipt.work, patch, " ".join(caveats) or None, receipt.tree)
 
 

@@ -35,7 +35,7 @@ class LastMessage(Struct, frozen=True):
 
 def subject(context: Context, target: str) -> Job | str:
     """The job that `target` names, or that runs in the pane that it names. With no job there, the pane's id."""
-    if names_job(target):
+    if names_job(target) or records.named_task(context, target):
         return records.find_job(context, target)
     try:
         pane = context.observer().backend.resolve(target)
@@ -46,6 +46,25 @@ def subject(context: Context, target: str) -> Job | str:
 
 def names_job(target: str) -> bool:
     return _JOB_ID.fullmatch(target) is not None
+
+
+def job_to_say_to(context: Context, target: str) -> Job | None:
+    """None if `target` names a pane. A running task's name means its job, unless tmux reads it as another pane."""
+    task = records.named_task(context, target)
+    if names_job(target):
+        return records.find_job(context, target)
+    if task is None:
+        return None
+    try:
+        pane = context.observer().backend.resolve(target)
+    except (NoSuchPane, NoServer):
+        return records.find_job(context, target)
+    if task.state != "running":
+        return None
+    job = records.find_job(context, target)
+    if (job.binding.address, job.binding.pane) != (context.address, pane):
+        raise Refused(f"nothing was sent: {target!r} could mean task {task.task_id} or pane {pane}. Give one of those.")
+    return job
 
 
 def job_in(context: Context, pane: str) -> Job | None:

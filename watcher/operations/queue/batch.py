@@ -22,11 +22,17 @@ class Batch(Struct, frozen=True):
         return f"{tasks.tally(self.counts)}{on}{' (paused)' * self.paused}"
 
 
-def read_batch(context: Context) -> Batch:
-    """A task that is added to a branch later shows beside those that are on it already."""
-    queue = TaskStore(context.root).read()
+def read_batch(context: Context, store: TaskStore | None = None, most_of_a_state: int = tasks.MAX_TASKS) -> Batch:
+    """A task that is added to a branch later shows beside those on it already. Whoever asks often keeps a `store`."""
+    queue, seen = (store or TaskStore(context.root)).read(), tasks.counts(())
+    if not queue.tasks:
+        return Batch([], seen, (), queue.paused)
     keys = dict.fromkeys(task.branch.key for task in queue.latest if task.branch)
     ours = {t.task_id: t for t in queue.tasks if t.batch == queue.batch or (t.branch and t.branch.key in keys)}
-    shown = [task for task in queue.tasks if task.task_id in ours or task.state == "failed"]
+    shown = []
+    for task in queue.tasks:
+        if (task.task_id in ours or task.state == "failed") and seen[task.state] < most_of_a_state:
+            seen[task.state] += 1
+            shown.append(task)
     names = tuple(name for _, name in keys)
     return Batch(printed_tasks(context, queue, shown), tasks.counts(ours.values()), names, queue.paused)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from policy.jobs.record import Job
 from policy.queue import lifecycle, scheduling
-from policy.queue.task_names import name_key
+from policy.queue.lookup import task_called
 from policy.queue.tasks import Queue, Task
 from watcher.checks.workspace import tree_key
 from watcher.context import Context
@@ -33,11 +33,7 @@ _MAX_NOTE_CHARS = 10_000
 
 def find_task(queue: Queue, word: str) -> Task:
     """By its id, or the latest with that name."""
-    key = name_key(word)
-    task = queue.task(word.lower()) or next(
-        (task for task in reversed(queue.tasks) if name_key(task.name) == key), None
-    )
-    if task is None:
+    if (task := task_called(queue, word)) is None:
         raise BadInput(f"there is no task {one_line(word, 70)!r}. `panewatch queue list --all` shows them.")
     return task
 

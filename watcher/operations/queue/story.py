@@ -48,6 +48,8 @@ class TaskStory(Struct, frozen=True, kw_only=True):
     needs_note: bool
     can_remove: bool
     next: str
+    """`action`, as a command line."""
+    action: Action
 
 
 def task_story(context: Context, word: str) -> TaskStory:
@@ -57,9 +59,24 @@ def task_story(context: Context, word: str) -> TaskStory:
 
 def story_of_job(context: Context, job: Job) -> TaskStory | None:
     """None unless it is the job of a task that is still in the queue."""
-    queue = TaskStore(context.root).read() if job.task_id else Queue()
+    queue = Queue()
+    with suppress(StorageError):  # Jobs can be read even while the queue cannot.
+        queue = TaskStore(context.root).read() if job.task_id else queue
     task = queue.task(job.task_id or "")
     return _story(context, queue, task) if task else None
+
+
+def caveat_of_job(context: Context, job: Job) -> str | None:
+    """For whoever shows an ended job by itself, since its task may have failed or be unfinished all the same."""
+    story = None if job.active else story_of_job(context, job)
+    if story is None or story.task.state == "done":
+        return None
+    why = (
+        f" {failure_text.gist(story.task.reason).rstrip('.')}."
+        if story.task.state == "failed" and story.task.reason
+        else ""
+    )
+    return printable(f"{story.headline}{why} See `panewatch explain {story.task.task_id}`.")
 
 
 def whole_output(context: Context, word: str) -> str:
@@ -75,6 +92,7 @@ def _story(context: Context, queue: Queue, task: Task) -> TaskStory:
     found = {job.job_id: job for job in context.engine.store.read_many(printed.jobs, context.tell)}
     jobs, job = [found[job_id] for job_id in printed.jobs if job_id in found], found.get(task.job_id or "")
     steps = (*_before(task, jobs), *_jobs(context, jobs, text), *_after(task, job), *_now(task, printed, job))
+    action = (printed.needs_person.action if printed.needs_person else None) or _next(task, queue)
     return TaskStory(
         task=printed,
         headline=f"Task {printed.label} {_STATES.get(task.state, 'was skipped')}.",
@@ -85,7 +103,8 @@ def _story(context: Context, queue: Queue, task: Task) -> TaskStory:
         can_retry=not task.is_open,
         needs_note=task.state == "done",
         can_remove=lifecycle.may_remove(task, job),
-        next=printed.needs_person.command if printed.needs_person else _next(task, queue).command,
+        next=action.command,
+        action=action,
     )
 
 

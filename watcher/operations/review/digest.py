@@ -80,11 +80,11 @@ def digest(context: Context, seconds: float) -> Digest:
     lines = [_job_line(context, job, now.wall) for job in jobs]
     every = list_tasks(context, everything=True)
     tasks = [task for task in every if (task.ended_at or now.wall) >= since]
-    return Digest(since, lines, tasks, agents, list(_needs(context, jobs, every)))
+    return Digest(since, lines, tasks, agents, list(_needs(context, _panes(context), jobs, every)))
 
 
-def needs_now(context: Context) -> list[PrintedNeed]:
-    return list(_needs(context, records.active_jobs(context), list_tasks(context, everything=True)))
+def needs_now(context: Context, panes: list[PaneRow]) -> list[PrintedNeed]:
+    return list(_needs(context, panes, records.active_jobs(context), list_tasks(context, everything=True)))
 
 
 def _job_line(context: Context, job: Job, wall: float) -> JobLine:
@@ -104,10 +104,10 @@ def _panes(context: Context) -> list[PaneRow]:
         return []
 
 
-def _needs(context: Context, jobs: list[Job], tasks: list[PrintedTask]) -> Iterator[PrintedNeed]:
+def _needs(context: Context, panes: list[PaneRow], jobs: list[Job], tasks: list[PrintedTask]) -> Iterator[PrintedNeed]:
     """Grouped by kind. Many tasks can wait for one cause, which is told once."""
     job_of, task_of = {job.job_id: job for job in jobs}, {task.task_id: task for task in tasks}
-    rows, told = {row.pane: row for row in _panes(context)}, set()
+    rows, told = {row.pane: row for row in panes}, set()
     unopened, paused = UnopenedStore(context.root).read(), TaskStore(context.root).read().paused
     items = attention_list(rows.values(), jobs, tasks=tasks, unopened=unopened, paused=paused)
     for item in sorted(items, key=lambda i: get_args(Kind).index(i.kind)):

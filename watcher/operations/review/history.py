@@ -108,7 +108,7 @@ def replay_log(context: Context, quiet_seconds: float | None) -> tuple[replay.Re
 
 def history(context: Context, prefix: str) -> Case:
     """The log outlives the records that `prune` removes, so a job may be known to either."""
-    prefix = prefix.strip().lower()
+    prefix = records.find_job(context, prefix).job_id if records.named_task(context, prefix) else prefix.strip().lower()
     with reading_log(context), JobLines(context.root.shadow, prefix) as job_lines:
         logged = {line.job_id for line, _ in job_lines.read_raw()} if prefix else set()
     store = context.engine.store
