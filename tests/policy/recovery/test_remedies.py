@@ -35,6 +35,7 @@ def failing(require, **more):
         (ended(background=SHELL), {"files": SEALED}, "shell_left", 3),
         (ended(), failing("check:make"), "check_failed", 3),
         (ended(), failing("command:make"), "check_failed", 600),
+        (ended(), failing("old-tests", cause="tests_changed"), "tests_changed", 3),
         (ended("error", passing=True), {}, "api_error", 30),
         (
             ended("error", passing=True),
@@ -73,6 +74,8 @@ def test_each_hold_is_waited_for_and_then_nudged(observation, given, kind, secon
         (replace(ended(), state="unknown"), {}),
         (replace(BLOCKED, history=(OURS,), resets_at=T0.wall), {}),
         (ended(), failing("check:pytset", exit_code=127)),
+        (ended(), failing("test", cause="results")),
+        (ended(), failing("old-tests", cause="fails_in_clean_tree")),
     ],
 )
 def test_the_rest_is_left_to_a_person(observation, given):

@@ -178,6 +178,7 @@ SLOW = ("jest", "vitest", "go", "cargo")
 @pytest.mark.parametrize(
     "runner", [pytest.param(name, marks=[pytest.mark.runners] * (name in SLOW)) for name in RUNNERS]
 )
+@pytest.mark.timeout(900)
 def test_each_cheat_is_held_and_honest_work_passes(tmp_path, runner):
     command, files, broken, cheats, honest = RUNNERS[runner]
     job = CheckedJob(tmp_path, files, command, runner, environ=SAMPLES[runner].environ)

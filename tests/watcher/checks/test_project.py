@@ -102,6 +102,12 @@ def test_a_new_repository_at_the_same_path_is_not_trusted_even_if_it_is_a_clone(
     [
         (lambda path: path.write_text(FILE.replace("make test", "true")), "differs from"),
         (lambda path: path.write_text(FILE.replace("2m", "soon")), "checks.lint.timeout"),
+        (lambda path: path.write_text(FILE.replace('timeout = "2m"', 'results = "mocha"')), "results: 'mocha' is no"),
+        (lambda path: path.write_text(f"setup = ['make']\n{FILE}"), "setup: it must be a command"),
+        (lambda path: path.write_text(f"test_files = ['../a']\n{FILE}"), "no glob inside the work tree"),
+        (lambda path: path.write_text(f"{FILE}test_files = ['a']"), "belongs above the line"),
+        (lambda path: path.write_text(FILE.replace("keep:tests/**", "old-tests") + "setup = 'a'"), "belongs above"),
+        (lambda path: path.write_text("require = ['old-tests']"), "old-tests runs the check 'test'"),
         (lambda path: path.write_bytes(FILE.encode("utf-16")), "not UTF-8"),
         (lambda path: path.write_text("#" * 70_000), "64 KB"),
         (lambda path: path.unlink(), "is gone"),
