@@ -1,9 +1,12 @@
 """From a task to one commit on its branch, on real tmux and git, with puppets for agents."""
 
+import sys
+
 import psutil
 
 from tests.support.bed import until
 from tests.support.branch_tasks import BRANCH, Project
+from tests.support.checked_jobs import project_text
 from tests.support.repos import commit, git, repository, write
 from tests.support.tasks import await_state, give_up, task
 
@@ -174,3 +177,31 @@ def test_a_package_of_a_monorepo_with_a_submodule_and_a_new_dependency(bed):
     failed = await_state(bed, "b", "failed")
     assert "after 2 follow-ups" in failed["reason"] and project.show("needs", failed["kept"]) == "data.local"
     assert project.subjects() == ["Do a."] and not project.leftovers()
+
+
+def test_an_excused_old_test_stays_excused_in_a_follow_up_and_broken_starts_pause_the_queue(bed):
+    def expecting(value):
+        test = f"import unittest, app\nclass T(unittest.TestCase):\n  def test(self): assert app.value == {value}\n"
+        return {"app.py": f"value = {value}\n", "test_app.py": test}
+
+    project = Project(
+        bed, expecting(1) | {"notes": "start\n"}, project_text(f"{sys.executable} -B -m unittest", "unittest")
+    )
+    bed.watch()
+    project.add("a")
+    worker = project.worker("a")
+    git(project.top, "branch", "-f", BRANCH, commit(project.top, {"notes": "moved\n"}))
+    worker.finish(expecting(2) | {"notes": "mine\n"})
+    until(lambda: len(worker.puppet.prompts) == 2 and worker.puppet.state == "working")
+    worker.puppet.finish(worker.job_id, "The task asks for 2.\n")
+    bed.await_need(worker.job_id, "tests_changed")
+    bed.run("accept", worker.job_id, "--without", "old-tests")
+    project.worker("a", jobs=2).finish({"notes": "moved\nmine\n"})
+    await_state(bed, "a", "done")
+    assert project.show("app.py") == "value = 2" and "old-tests" not in git(project.top, "log", "-1", BRANCH)
+
+    bed.run("queue", "pause")
+    for name in "bcde":
+        project.add(name, before="false")
+    bed.run("queue", "resume")
+    assert [one["state"] for one in bed.json("queue", "wait", code=4)][-4:] == ["failed"] * 3 + ["waiting"]
