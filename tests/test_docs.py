@@ -41,7 +41,7 @@ def test_every_reason_for_a_hold_every_command_and_every_config_key_is_documente
 def test_every_file_test_and_link_that_a_page_names_exists(path):
     text = path.read_text()
     tests = {name for file in PROJECT.glob("tests/**/*.py") for name in re.findall(r"def (test_\w+)", file.read_text())}
-    assert set(re.findall(r"`(test_\w+)`", text)) <= tests
+    assert set(re.findall(r"`(test_\w+)`", text)) <= tests | {"test_files"}  # a key of the project's file
     files = re.findall(r"`((?:watcher|policy|tests|fixtures|docs)/[\w/.-]*)`", text)
     assert [name for name in files if not (PROJECT / name).exists()] == []
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
