@@ -52,7 +52,8 @@ simulate:
 
 stress:
 	@.ci/setup test
-	STRESS_ROUNDS=200 $(BIN)/pytest --timeout 0 tests/faults/test_kills.py tests/faults/test_crowds.py
+	STRESS_ROUNDS=200 $(BIN)/pytest --timeout 0 tests/faults/test_kills.py tests/faults/test_branch_kills.py \
+		tests/faults/test_crowds.py
 
 fuzz:
 	@.ci/setup test
