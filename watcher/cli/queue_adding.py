@@ -5,7 +5,7 @@ import shlex
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import chdir, suppress
+from contextlib import chdir
 from functools import wraps
 from typing import Any
 
@@ -22,6 +22,7 @@ from watcher.cli.options import json_option, pass_context, prompt_text
 from watcher.cli.output import print_json, print_text, quoted
 from watcher.cli.task_output import print_task, print_tasks
 from watcher.context import Context
+from watcher.errors import PanewatchError
 from watcher.operations.authority import sign_of_agent
 from watcher.operations.queue import adding, first_task, listing, loading
 from watcher.operations.queue.branch_start import OfferInit
@@ -194,9 +195,11 @@ def _init_offer(context: Context, as_json: bool) -> OfferInit | None:
 
 
 def _see_off(context: Context, tasks: Sequence[Task]) -> None:
-    """The tasks are stored by now, so Ctrl-C only ends the waiting."""
-    with suppress(KeyboardInterrupt):
+    """The tasks are stored by now, so Ctrl-C or a fault only ends the waiting."""
+    try:
         first_task.await_first(context, tasks)
+    except (KeyboardInterrupt, PanewatchError) as error:
+        context.tell(f"the tasks were added, but none was seen to start. {error}".rstrip())
     if any(task.branch for task in tasks) and (attach := attach_command(context.address, context.caller_environ)):
         context.tell(f"the agents work in tmux windows. To see them: {attach}")
 

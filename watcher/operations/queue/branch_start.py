@@ -24,7 +24,7 @@ from watcher.context import Context
 from watcher.errors import PanewatchError, Refused
 from watcher.git import branches
 from watcher.git.command import Git, find_top
-from watcher.git.objects import require_git_to_land, resolve, user_identity
+from watcher.git.objects import contains, require_git_to_land, resolve, user_identity
 from watcher.git.snapshot import Tree
 from watcher.git.start_point import git_environ
 from watcher.operations.jobs import required_checks
@@ -51,6 +51,9 @@ class BranchStart:
         self._batch = [*(queue.latest if queue.is_open else ()), *reloading.unfinished(queue, source)]
         self._reserved = {task.branch.name for task in queue.tasks if task.branch and task.is_open}
         self._to_try: dict[tuple[BranchKey, str], set[tuple[JobOptions, bool]]] = {}
+        self._chosen: dict[str, Branch] = {}
+        self._earlier = [task.branch for task in queue.tasks if task.branch and source and task.source == source][-1:]
+        self._is_in = cache(self._branch_is_in)
         self._tips: dict[BranchKey, str] = {}
         self._top, self._git, self._exists = cache(find_top), cache(self._open_git), cache(self._branch_exists)
         self._default, self._branch = cache(self._default_name), cache(self._new_branch)
@@ -62,16 +65,30 @@ class BranchStart:
             return spec
         [folder] = spec.cwd
         top = self._top(folder) or folder
-        # One that waits for a task needs that task's work.
-        related = [known, *(self._by_word.get(name_key(word)) for word in spec.after if not spec.item)]
-        theirs = (task.branch for task in related if task and task.branch and task.branch.repository == top)
-        inherited = next((branch for branch in theirs if self._exists(branch.key)), None)
+        inherited = next(self._related(spec, known, top), None)
         name = wanted.name if wanted.name is not None else inherited.name if inherited else self._default(top)
         branch = self._branch(top, name, wanted.name is None and (inherited is None or inherited.is_default))
         agents = wanted.agents or (self._agent(),)
         self._checked(folder, spec.job_options)
         self._to_try.setdefault((branch.key, folder), set()).add((spec.job_options, wanted.allow_failing))
+        self._chosen[name_key(spec.name or "")] = branch
         return replace(spec, lands_on=replace(branch, parallel=wanted.parallel or branch.parallel), agents=agents)
+
+    def _related(self, spec: TaskSpec, known: Task | None, top: str) -> Iterator[Branch]:
+        """Its own, and those of the tasks that it waits for, since it needs their work."""
+        if known and known.branch and known.branch.repository == top and self._exists(known.branch.key):
+            yield known.branch
+        for word in map(name_key, spec.after):
+            chosen, task = self._chosen.get(word), self._by_word.get(word)
+            if chosen and chosen.repository == top:
+                yield chosen
+            elif task and (theirs := task.branch) and theirs.repository == top and self._exists(theirs.key):
+                is_merged = task.state == "done" and self._is_in(theirs.key, "HEAD")
+                if not is_merged:
+                    yield theirs
+
+    def _branch_is_in(self, key: BranchKey, commit: str) -> bool:
+        return contains(self._git(key[0]), commit, branches.HEADS + key[1])
 
     def _open_git(self, top: str) -> Git:
         environ = git_environ(self._context.caller_environ)
@@ -142,8 +159,11 @@ class BranchStart:
             project = replace(project, setup=None)
         trial = run_trial(self._context, project, self._tips[key], require, folder)
         if not trial.allows(allows_failing):
-            way_on = " If the tasks are to fix that, give --allow-failing." * trial.allows(True)
-            raise Refused(f"no work was added: {trial.why}{way_on}")
+            self._context.tell(trial.why or "")
+            way_on = ", or give --allow-failing if the tasks are to fix it" * trial.allows(True)
+            raise Refused(
+                f"no work was added, since the trial did not pass on {self._tips[key][:8]}. Fix that{way_on}."
+            )
         if trial.why:
             self._context.tell("the trial's checks fail. The tasks start anyway, and nothing lands until they pass.")
 
@@ -174,6 +194,9 @@ class BranchStart:
             how = "continued from" if self._exists(branch.key) else "new, from"
             at_once = f"up to {branch.parallel} tasks at once" if branch.parallel > 1 else "one task at a time"
             yield f"branch: {name} ({how} {self._tips[branch.key][:8]} in {top}), {at_once}"
+            for last in (one for one in self._earlier if one.repository == top and self._exists(one.key)):
+                if not self._is_in(last.key, self._tips[branch.key]):
+                    yield f"not merged, so the tasks will not see it: this list's earlier work on {last.name}"
             kinds = dict.fromkeys((places.users_folder(task), task.job_options, task.agents) for task in own)
             yield from dict.fromkeys(line for kind in kinds for line in self._agents_and_checks(*kind))
             yield from filter(None, (self._unseen(git), branches.signing_notice(git, name, branch.start)))
@@ -191,7 +214,8 @@ class BranchStart:
     def _unseen(self, git: Git) -> str | None:
         """The list and the project's file do their job without a commit."""
         files = branches.uncommitted_files(git)
-        files = [one for one in files if one != PROJECT_FILE and os.path.join(git.top, one) != self._source]
+        lists = {self._source, *(task.source for task in self._batch)}
+        files = [one for one in files if one != PROJECT_FILE and os.path.join(git.top, one) not in lists]
         shown = ", ".join(shlex.quote(one_line(one)) for one in files[:_FILES_SHOWN])
         more = f" and {len(files) - _FILES_SHOWN} more" if len(files) > _FILES_SHOWN else ""
         return f"not committed, so the tasks will not see your changes to: {shown}{more}" if files else None

@@ -1,7 +1,13 @@
-"""Seeing the first task start, so that a sign-in or a trust dialog meets a user who is still there."""
+"""Seeing the first tasks start, so that a sign-in or a trust dialog meets a user who is still there."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from typing import Literal
 
+from msgspec import Struct
+
+from policy.instants import Instant
+from policy.queue.scheduling import QueueState
 from policy.queue.tasks import Queue, Task
 from watcher.context import Context
 from watcher.errors import PanewatchError
@@ -11,65 +17,85 @@ from watcher.registry.state import read_snapshot
 from watcher.registry.tasks import TaskStore
 
 _MAX_SECONDS = 600.0
-_DIALOG_SECONDS = 1.0
-"""An agent may draw a menu for a moment while it starts."""
+_SETTLE_SECONDS = 2.0
+"""An agent may draw a menu or its prompt for a moment while it starts."""
 _POLL_SECONDS = 0.2
+
+_Seen = dict[str, tuple[str | None, Instant]]
+"""By task: its agent's state, and since when."""
+
+
+class _Start(Struct, frozen=True):
+    how: Literal["started", "waits", "asks", "trouble"]
+    pane: str | None = None
+    trouble: str = ""
 
 
 def await_first(context: Context, added: Sequence[Task]) -> None:
-    """Until an agent has taken one of these tasks, a person is needed, or it is clear that none starts now."""
+    """Until each of these tasks that starts now has been taken by its agent, or needs a person.
+
+    Agents that start together all ask the same question, and an answer to one does not reach the others.
+    """
     store, ids = TaskStore(context.root), {task.task_id for task in added if task.branch}
-    began, blocked_since, is_told = context.clock.now(), None, False
+    began, starts, seen, is_told = context.clock.now(), dict[str, _Start](), _Seen(), False
     while ids and (snapshot := read_snapshot(context.root, now := context.clock.now())):
         queue = store.read()
-        first = next((task for task in queue.tasks if task.task_id in ids and task.state != "waiting"), None)
-        if first is None:
-            is_seen = snapshot.queue is not None and snapshot.queue.version >= queue.version
-            if is_seen and not _is_next(queue, ids, snapshot.queue.branch_waits if snapshot.queue else {}):
-                return
-        elif first.state == "skipped":
-            ids.remove(first.task_id)
-        else:
-            if not is_told:
-                is_told = True
-                context.tell("starting the first task, in case its agent asks you to sign in or to trust the folder.")
-            pane = first.own_tree.window.pane if first.own_tree and first.own_tree.window else None
-            blocked_since = (blocked_since or now) if pane and _shows_a_dialog(context, pane) else None
-            if news := _news(context, first, pane, bool(blocked_since and now.since(blocked_since) >= _DIALOG_SECONDS)):
-                context.tell(news)
-                return
+        begun = [task for task in queue.tasks if task.task_id in ids and task.state not in ("waiting", "skipped")]
+        if begun and not is_told:
+            is_told = True
+            context.tell("starting now, in case an agent asks you to sign in or to trust the folder.")
+        for task in begun:
+            if task.task_id not in starts and (start := _how_it_started(context, task, seen)):
+                starts[task.task_id] = start
+        if all(task.task_id in starts for task in begun) if begun else not _may_start(queue, ids, snapshot.queue):
+            break
         if now.since(began) > _MAX_SECONDS:
-            context.tell("the first task is still getting ready. `panewatch queue list` shows how far it is.")
-            return
+            context.tell("not all have started yet. `panewatch queue list` shows how far they are.")
+            break
         context.clock.sleep(_POLL_SECONDS)
+    for line in _news(context, starts.values()):
+        context.tell(line)
 
 
-def _is_next(queue: Queue, ids: set[str], branch_waits: dict[str, str]) -> bool:
+def _may_start(queue: Queue, ids: set[str], seen: QueueState | None) -> bool:
+    if seen is None or seen.version < queue.version:
+        return not queue.paused
     unfinished = {task.task_id for task in queue.tasks if task.state != "done"}
-    ready = (task for task in queue.tasks if task.task_id in ids and unfinished.isdisjoint(task.after))
-    return not queue.paused and any(task.branch and task.branch.name not in branch_waits for task in ready)
+    ready = (task for task in queue.tasks if task.task_id in ids and task.is_open and unfinished.isdisjoint(task.after))
+    return not queue.paused and any(task.branch and task.branch.name not in seen.branch_waits for task in ready)
 
 
-def _shows_a_dialog(context: Context, pane: str) -> bool:
-    try:
-        view = context.observer().look(pane)
-    except PanewatchError:
-        return False
-    return view is not None and view.observation.state == "blocked"
-
-
-def _news(context: Context, task: Task, pane: str | None, is_blocked: bool) -> str | None:
-    [listed] = listing.as_listed(context, [task])
-    show = pane and (attach_command(context.address, context.caller_environ, pane) or f"panewatch jump {pane}")
-    if is_blocked:
-        return (
-            f"the agent of task {listed.label} is asking something in pane {pane}, and waits for your answer. "
-            f"Answer it before you leave: {show}"
-        )
+def _how_it_started(context: Context, task: Task, seen: _Seen) -> _Start | None:
+    """None while it is still starting."""
+    [listed], now = listing.as_listed(context, [task]), context.clock.now()
+    pane = task.own_tree.window.pane if task.own_tree and task.own_tree.window else None
+    state = _state(context, pane) if pane else None
+    if task.task_id not in seen or seen[task.task_id][0] != state:
+        seen[task.task_id] = state, now
+    is_settled = now.since(seen[task.task_id][1]) >= _SETTLE_SECONDS
+    if state == "blocked":
+        return _Start("asks", pane) if is_settled else None
+    if state == "idle" and is_settled and task.step == "standby":
+        return _Start("waits", pane)
     if need := listed.needs_person:
-        return f"task {listed.label} needs you before you leave. {need.sentence} Next: {show or need.command}"
+        return _Start("trouble", pane, f"before you leave: {need.sentence} Next: {need.command}")
     if failure := task.failure.reason if task.failure else task.reason:
-        return f"task {listed.label} failed: {failure}"
-    if task.state == "done" or (listed.job_id and context.engine.store.read(listed.job_id).status != "pending"):
-        return f"task {listed.label} has started{f' in pane {pane}' if pane else ''}."
+        return _Start("trouble", pane, f"task {listed.label} failed: {failure}")
+    is_taken = listed.job_id and context.engine.store.read(listed.job_id).status != "pending"
+    return _Start("started", pane) if is_taken or task.state == "done" else None
+
+
+def _state(context: Context, pane: str) -> str | None:
+    with suppress(PanewatchError):
+        view = context.observer().look(pane)
+        return view.observation.state if view else None
     return None
+
+
+def _news(context: Context, starts: Collection[_Start]) -> Iterator[str]:
+    if count := sum(start.how == "started" for start in starts):
+        yield "the first task has started." if count == 1 else f"the first {count} tasks have started."
+    yield from (start.trouble for start in starts if start.trouble)
+    for pane in (start.pane for start in starts if start.how == "asks"):
+        show = attach_command(context.address, context.caller_environ, pane) or f"panewatch jump {pane}"
+        yield f"the agent in {pane} is asking something. Answer it before you leave: {show}"

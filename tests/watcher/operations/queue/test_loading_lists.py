@@ -110,6 +110,20 @@ def test_a_batch_keeps_its_branch_and_a_list_its_flags(todo):
     assert (todo["three"].branch.name, todo["three"].branch.parallel, todo["three"].then) == (f"{branch}-2", 1, None)
 
 
+def test_a_new_item_goes_on_the_branch_with_the_work_that_it_waits_for_until_that_is_merged(todo):
+    todo.load("1. one\n")
+    branch = todo["one"].branch.name
+    git(todo.top, "branch", "-f", branch, git(todo.top, "commit-tree", "HEAD^{tree}", "-p", "HEAD", "-m", "one"))
+    todo.put("one", "done")
+    todo.load("1. one\n2. two\n3. three\n")
+    assert todo["two"].branch.name == todo["three"].branch.name == branch
+    todo.put("two", "done")
+    todo.put("three", "done")
+    git(todo.top, "merge", branch)
+    todo.load("1. one\n2. two\n3. three\n4. four\n")
+    assert todo["four"].branch.name == f"{branch}-2"
+
+
 def test_flags_win_over_a_backlogs_top_keys_and_a_tasks_own_keys_over_both(todo):
     text = 'branch = "top"\nthen = "a"\n[[task]]\nname = "a"\nprompt = "A"\n[[task]]\nname = "b"\nprompt = "B"\n'
     todo.load(f'{text}then = "own"\ncwd = "."\n', "list.TOML", branch="flag", then="b")

@@ -51,4 +51,4 @@ def check_count(tasks: int, path: str) -> None:
 
 
 def plain_text(text: str) -> str:
-    return strip_escapes(text).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return strip_escapes(text).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd")

@@ -45,7 +45,7 @@ class _Found(Struct, frozen=True):
 def parse_markdown(text: str, path: str, known: Mapping[str, str] = {}) -> list[Item]:
     """Ticked items too, and all may be. `known` has the place of each key that earlier loads of the file added."""
     check_size(text, path)
-    text = without_front_matter(plain_text(text)).replace("\0", "\ufffd")
+    text = without_front_matter(plain_text(text))
     text = _PASTED_SPACES.sub(lambda found: found[0].replace("\xa0", " "), text)
     blocks = parse_blocks(text, path)
     found = _Reader(text.split("\n"), _has_box(blocks), path).read(blocks)
