@@ -14,10 +14,24 @@ from tests.e2e.agents.real import real_agent
 from tests.e2e.page.browser import PHONE, chromium
 from tests.e2e.page.site import Site
 from tests.support.bed import make_bed, until
+from tests.support.branch_tasks import Project
 from tests.support.repos import repository
+from tests.support.tasks import await_state
 
 WORDS = "The limiter is in, at 100 requests a minute for each key. Should anonymous callers share one bucket?"
 DESKTOP = {"viewport": {"width": 1280, "height": 900}}
+
+
+def stage_tasks(bed):
+    """Returns the task that failed."""
+    files = {"publish.sh": "echo Building the docs\necho 'error: api.md links to a missing page'\nexit 1\n"}
+    project = Project(bed, files, 'require = ["changes", "test"]\n[checks]\ntest = "true"\n', "panewatch/todo")
+    project.add("paging")
+    project.add("api-docs", then="sh publish.sh")
+    project.add("release", after=("api-docs",))
+    project.worker("paging").finish({"paging.py": "PAGE_SIZE = 50\n"})
+    project.worker("api-docs").finish({"api.md": "See [paging](paging.md).\n"})
+    return await_state(bed, "api-docs", "failed")["task_id"]
 
 
 def stage(bed):
@@ -35,7 +49,6 @@ def stage(bed):
     asks.submit(first.model.script(Shell("alembic upgrade head", ask=True)).prompt)
     replies.submit(first.model.script(Say(WORDS, 0.1)).prompt)
     works.submit(first.model.script(Stall()).prompt)
-    bed.run("queue", "add", "Write the changelog.", "--name", "changelog", "--on", works.pane)
     bed.await_need(job, "awaits_accept")
     until(lambda: any(row["turn"] and row["turn"]["unread"] for row in bed.snapshot()["panes"]))
     return job, asks.pane
@@ -46,6 +59,7 @@ def open_view(browser, site, fragment, scheme, size):
     page.add_init_script(f"localStorage.setItem('panewatch-token', '{site.token}')")
     page.goto(site.url + fragment)
     page.locator(".screen pre:not(:empty)" if "pane=" in fragment else "button.acts").first.wait_for()
+    expect(page.get_by_text("Loading…")).to_have_count(0)
     expect(page.locator("button[aria-disabled=true]")).to_have_count(0)
     return page
 
@@ -55,13 +69,11 @@ def main(folder):
         bed.configure("idle_seconds = 0.5\n")
         bed.watch()
         site = Site(bed).start().pair()
-        job, pane = stage(bed)
-        views = {"list": "", "job": f"#job={job}", "pane": f"#pane=%25{pane[1:]}"}
+        task, (job, pane) = stage_tasks(bed), stage(bed)
+        views = {"list": "", "task": f"#task={task}", "job": f"#job={job}", "pane": f"#pane=%25{pane[1:]}"}
         shots = []
-        for view, scheme, top in (("list", "light", None), ("list", "dark", ".card.held"), ("job", "light", None)):
+        for view, scheme in (("list", "light"), ("task", "dark"), ("job", "light")):
             page = open_view(browser, site, views[view], scheme, PHONE)
-            if top:
-                page.locator(top).evaluate("card => scrollBy(0, card.getBoundingClientRect().top - 57)")
             shots.append(base64.b64encode(page.screenshot()).decode())
             page.context.close()
         sheet = browser.new_page(viewport={"width": 1146, "height": 758}, device_scale_factor=1.5)

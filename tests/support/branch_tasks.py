@@ -23,7 +23,8 @@ _GIT_CONFIG = "[user]\nname = Test User\nemail = test@example.invalid\n[protocol
 
 
 class Project:
-    def __init__(self, bed, files, settings):
+    def __init__(self, bed, files, settings, branch=BRANCH):
+        self.branch = branch
         self.bed, self.trees = bed, bed.folder / "home/.local/share/panewatch/trees"
         (bed.folder / "home/.gitconfig").write_text(_GIT_CONFIG)
         self.top = repository(bed.workspace, files | {".panewatch.toml": settings})
@@ -45,8 +46,8 @@ class Project:
 
     def add(self, name, agents=("one",), folder=".", parallel=1, require=(), **keys):
         user = Git(str(self.top), self.bed.env)
-        branch = Branch(str(self.top), BRANCH, starting_tip(user, BRANCH), user_identity(user, {}), parallel)
-        open_branch(user, BRANCH, branch.start)
+        branch = Branch(str(self.top), self.branch, starting_tip(user, self.branch), user_identity(user, {}), parallel)
+        open_branch(user, self.branch, branch.start)
         keys |= {"agents": tuple(map(self.agent_line, agents)), "cwd": (str(self.top / folder),)}
         spec = TaskSpec(
             prompt=f"Do {name}.", name=name, lands_on=branch, job_options=JobOptions(require=require), **keys
@@ -62,10 +63,10 @@ class Project:
         return Worker(self.bed, job_of(self.bed, name))
 
     def subjects(self):
-        return git(self.top, "log", "--reverse", "--format=%s", f"main..{BRANCH}").splitlines()
+        return git(self.top, "log", "--reverse", "--format=%s", f"main..{self.branch}").splitlines()
 
-    def show(self, path, branch=BRANCH):
-        return git(self.top, "show", f"{branch}:{path}")
+    def show(self, path, branch=None):
+        return git(self.top, "show", f"{branch or self.branch}:{path}")
 
     def leftovers(self):
         """The trees and the windows that are still there."""

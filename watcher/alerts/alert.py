@@ -88,6 +88,7 @@ class Alert(Struct, frozen=True, kw_only=True):
     check: CheckState | None = None
     link: str | None = None
     """To the page. It holds no secret."""
+    task_id: str | None = None
 
     @property
     def place(self) -> str | None:
@@ -99,6 +100,8 @@ def with_link(alert: Alert, page_url: str | None) -> Alert:
     """A dialog is answered at its pane, even during a job."""
     if page_url is None:
         return alert
+    if alert.task_id and not alert.dialog_id:
+        return replace(alert, link=page_link(page_url, task=alert.task_id))
     if alert.pane and (alert.dialog_id or not alert.job_id):
         return replace(alert, link=page_link(page_url, pane=alert.pane))
     return replace(alert, link=page_link(page_url, job=alert.job_id) if alert.job_id else page_link(page_url))
@@ -157,6 +160,7 @@ def about_queue(event: Mapping[str, Any]) -> Alert | None:
         host=event["host"],
         timestamp=event["timestamp"],
         pane=event["pane"],
+        task_id=event["task_id"],
         detail=None if event["detail"] == event["title"] else one_line(event["detail"], 500),
     )
 
@@ -175,5 +179,6 @@ def _job_alert(job: Job, event: str, news: str, command: str, timestamp: str, de
         pane=job.binding.pane,
         agent=job.binding.agent,
         job_id=job.job_id,
+        task_id=job.task_id,
         detail=detail and one_line(detail, 500),
     )

@@ -12,9 +12,11 @@ from shadow.journal import Journal
 from watcher.clock import Clock
 from watcher.context import Context
 from watcher.errors import BadInput, PanewatchError, Refused
-from watcher.operations import advice
+from watcher.operations import advice, opening
 from watcher.operations.panes import answers, turns
 from watcher.operations.panes.jump import mark_read
+from watcher.operations.queue import control, task_actions
+from watcher.operations.queue.story import DisplayedTask
 from watcher.registry.audit import Audit
 from watcher.text import one_line, printable
 
@@ -69,8 +71,14 @@ class Say(_OnPane, frozen=True):
     """When the turn that this replies to ended."""
 
     def run(self, context: Context) -> str:
-        turns.reply(context, self.pane, self.text, self.generation, self.turn)
+        turns.reply(context, self.pane, _typed(self.text, "the reply"), self.generation, self.turn)
         return f"Sent to {self.pane}."
+
+
+def _typed(text: str, what: str) -> str:
+    if not text.strip():
+        raise BadInput(f"nothing was sent: {what} is empty. Type it first.")
+    return text
 
 
 class MarkRead(_OnPane, frozen=True):
@@ -123,6 +131,65 @@ class TakeAdvice(ShownJob, frozen=True, kw_only=True):
         return advice.take(context, self.action, self.shown)
 
 
+class Reply(ShownJob, frozen=True, kw_only=True):
+    text: str
+
+    def run(self, context: Context) -> str:
+        return advice.reply(context, self.shown, _typed(self.text, "the reply"))
+
+
+class _OnTask(PageAction, frozen=True):
+    task_id: Id
+
+    def subject(self) -> dict[str, str]:
+        return {"task_id": self.task_id}
+
+
+class RemoveTask(_OnTask, frozen=True):
+    job_id: Id | None
+
+    def run(self, context: Context) -> str:
+        return task_actions.remove(context, DisplayedTask(self.task_id, self.job_id))
+
+
+class RetryTask(_OnTask, frozen=True):
+    job_id: Id | None
+    note: str = ""
+
+    def run(self, context: Context) -> str:
+        return task_actions.retry(context, DisplayedTask(self.task_id, self.job_id), self.note.strip())
+
+
+class AddTask(_OnTask, frozen=True):
+    """On the branch of that task."""
+
+    prompt: str
+
+    def run(self, context: Context) -> str:
+        return task_actions.add_beside(context, self.task_id, _typed(self.prompt, "the task"))
+
+
+class ResumeQueue(PageAction, frozen=True):
+    def subject(self) -> dict[str, str]:
+        return {}
+
+    def run(self, context: Context) -> str:
+        control.resume(context)
+        return "The queue goes on."
+
+
+class MarkOpened(PageAction, frozen=True):
+    id: Id
+    """Of a job that ended in an error, or a pane whose agent exited."""
+
+    def subject(self) -> dict[str, str]:
+        return {"id": self.id}
+
+    def run(self, context: Context) -> str:
+        opening.mark_opened(context, self.id)
+        return "Marked as read."
+
+
 ACTIONS: Mapping[str, type[PageAction]] = {
     "approve": Approve,
     "deny": Deny,
@@ -132,6 +199,12 @@ ACTIONS: Mapping[str, type[PageAction]] = {
     "accept": Accept,
     "cancel": Cancel,
     "advice": TakeAdvice,
+    "reply": Reply,
+    "opened": MarkOpened,
+    "task/retry": RetryTask,
+    "task/remove": RemoveTask,
+    "task/add": AddTask,
+    "queue/resume": ResumeQueue,
 }
 
 

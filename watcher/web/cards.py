@@ -1,5 +1,6 @@
 """The page's list: a card for each agent pane and each active job, with what needs a person first."""
 
+import os
 import threading
 from dataclasses import replace
 from typing import Literal, get_args
@@ -8,50 +9,37 @@ import msgspec
 from blake3 import blake3
 from msgspec import Struct
 
-from policy.actions import Action
-from policy.attention import asks
+from policy.attention import AttentionItem, asks
 from policy.instants import Instant
 from policy.jobs.record import Escalation, Job
 from policy.panes.approvals import CUT_NOTE, can_be_approved, can_be_chosen
 from policy.panes.observations import APPROVABLE, Dialog
 from watcher.context import Context
 from watcher.errors import PanewatchError
-from watcher.operations import advice
 from watcher.operations.jobs.last_words import last_words
 from watcher.operations.jobs.work import in_words, work_of
 from watcher.operations.overview import Overview, OverviewReader
 from watcher.operations.panes.notes import with_note
-from watcher.operations.queue.listing import PrintedTask, list_tasks
+from watcher.operations.queue.batch import Batch, read_batch
 from watcher.registry.state import JobState, PaneRow
 from watcher.text import one_line, printable
 from watcher.turn_text import turn_facts
 from watcher.web.actions import ShownJob
+from watcher.web.advice import Advice, advice_of
+from watcher.web.tasks import BatchCard, TaskCard, task_cards
+from watcher.web.texts import Failure, Text, failure_of, said
 
-MAX_TASKS = 100
-_TASK_ORDER = ("running", "failed", "waiting", "skipped", "done")
 FRESH_SECONDS = 0.15
 _UNWATCHED_FRESH_SECONDS = 1.0
 """With no watcher's rows to read, every pane must be looked at."""
 
-Group = Literal["asks", "held", "unread", "other"]
-
-
-class Advice(Struct, frozen=True):
-    sentence: str
-    command: str
-    action: Action | None
-    """None unless one tap can do it."""
-    last_words: str | None
-
-    @classmethod
-    def of(cls, sentence: str, command: str, action: Action | None, words: str | None) -> "Advice":
-        taps = action is not None and advice.takes_one_key(action)
-        return cls(printable(sentence), printable(command), action if taps else None, words)
+Group = Literal["asks", "held", "check_failed", "unread", "other"]
 
 
 class JobCard(Struct, frozen=True):
     job_id: str
     summary: str
+    task_id: str | None
     reasons: tuple[str, ...]
     """The gate's. They tell the page when to read the job again."""
     advice: Advice | None = None
@@ -62,6 +50,8 @@ class JobCard(Struct, frozen=True):
 class Card(Struct, frozen=True, omit_defaults=True):
     key: str
     group: Group
+    name: str
+    """Its task, or else its folder and branch."""
     agent: str
     state: str
     where: str
@@ -69,7 +59,6 @@ class Card(Struct, frozen=True, omit_defaults=True):
     pane: str | None = None
     generation: str | None = None
     window: str | None = None
-    branch: str | None = None
     note: str | None = None
     dialog: Dialog | None = None
     approvable: bool = False
@@ -79,18 +68,17 @@ class Card(Struct, frozen=True, omit_defaults=True):
     cut_note: str | None = None
     turn: float | None = None
     turn_facts: tuple[str, ...] = ()
-    last_words: str | None = None
+    last_words: Text | None = None
     job: JobCard | None = None
 
 
-class TaskCard(Struct, frozen=True):
-    task_id: str
-    name: str
-    state: str
-    job_id: str | None
-    reason: str | None
-    command: str | None
-    """Set if the task needs a person, and no job's card says so."""
+class Notice(Struct, frozen=True):
+    """What needs a person, and is neither a live agent nor a task."""
+
+    kind: str
+    id: str
+    pane: str | None
+    sentence: str
 
 
 class CardList(Struct, frozen=True):
@@ -98,7 +86,8 @@ class CardList(Struct, frozen=True):
     troubles: list[str]
     cards: list[Card]
     tasks: list[TaskCard]
-    more_tasks: int
+    notices: list[Notice]
+    batch: BatchCard | None
 
 
 class CardLoader:
@@ -110,8 +99,8 @@ class CardLoader:
         self._latest: tuple[CardList, str] | None = None
         self._good_until = 0.0
         self._overview = OverviewReader(self._context, "the buttons are off")
-        self._task_cards: list[TaskCard] = []
-        self._words: dict[str, tuple[int, str | None]] = {}
+        self._batch: Batch | None = None
+        self._texts: dict[str, tuple[int, str | None, Failure | None]] = {}
         self._tasks_read_at: Instant | None = None
 
     def read(self) -> tuple[CardList, str]:
@@ -127,54 +116,76 @@ class CardLoader:
             return self._latest
 
     def outdate(self) -> None:
-        self._good_until = 0.0
+        self._good_until, self._tasks_read_at = 0.0, None
 
     def _card_list(self, seen: Overview) -> CardList:
         snapshot, rows, jobs, states = seen.snapshot, seen.panes, seen.jobs, seen.states
-        self._words = {job_id: said for job_id, said in self._words.items() if job_id in jobs}
-        items, row_of, cards = seen.attention(), {row.pane: row for row in rows}, []
-        needs = {item.id: item.need for item in items}
+        self._texts = {job_id: texts for job_id, texts in self._texts.items() if job_id in jobs}
+        tasks = batch.tasks if (batch := self._read_batch(seen)) else []
+        items, row_of, cards = seen.attention(tasks), {row.pane: row for row in rows}, []
+        needs = {item.id: item.need for item in items if item.kind == "job"}
+        labels = {task.job_id: task.label for task in tasks}
         unplaced = {job_id: self._job_card(job, states.get(job_id), needs.get(job_id)) for job_id, job in jobs.items()}
-        needy = {pane: row_of[pane] for item in items if (pane := item.pane) and (item.waits or row_of[pane].unread)}
-        for row in (needy | row_of).values():
-            job = unplaced.pop(row.job_id or "", None)
-            group: Group = "asks" if asks(row) else "unread" if row.unread else "held" if row.pane in needy else "other"
-            row = with_note(row, states.get(row.job_id or ""))
-            cards.append(_pane_card(row, group, job))
-        cards += [_paneless_card(jobs[job_id], card) for job_id, card in unplaced.items()]
+        needy = {item.pane: item for item in items if item.pane in row_of}
+        for row in (row_of[pane] for pane in dict.fromkeys([*needy, *row_of]) if pane):
+            job, row = unplaced.pop(row.job_id or "", None), with_note(row, states.get(row.job_id or ""))
+            name = (job and labels.get(job.job_id)) or _place_name(row.cwd, row.branch) or printable(row.location)
+            cards.append(_pane_card(row, _group(row, needy.get(row.pane)), name, job))
+        cards += [_paneless_card(jobs[job_id], labels.get(job_id), card) for job_id, card in unplaced.items()]
         cards.sort(key=lambda card: get_args(Group).index(card.group))
-        tasks = self._tasks(seen)
-        troubles = [printable(one) for one in dict.fromkeys(self._troubles)]
-        return CardList(snapshot is not None, troubles, cards, tasks[:MAX_TASKS], len(tasks[MAX_TASKS:]))
+        return CardList(
+            watched=snapshot is not None,
+            troubles=[printable(one) for one in dict.fromkeys(self._troubles)],
+            cards=cards,
+            tasks=task_cards(tasks, items),
+            notices=[
+                Notice(item.kind, item.id, item.pane, printable(item.need.sentence))
+                for item in items
+                if item.need and item.kind in ("error", "paused", "exited")
+            ],
+            batch=BatchCard.of(batch) if batch and tasks else None,
+        )
 
-    def _tasks(self, seen: Overview) -> list[TaskCard]:
-        """Those that matter most come first. A queue can be long, so it is read once a tick."""
+    def _read_batch(self, seen: Overview) -> Batch | None:
+        """A queue can be long, so it is read once a tick."""
         if (snapshot := seen.snapshot) is None or snapshot.written != self._tasks_read_at:
             try:
-                tasks = list_tasks(self._context)
+                self._batch = read_batch(self._context)
             except PanewatchError as error:
                 self._context.tell(str(error))
-                return []
-            needs = {item.id: item.need for item in seen.attention(tasks) if item.kind == "task"}
-            cards = [_task_card(task, needs.get(task.task_id)) for task in tasks]
-            self._task_cards = sorted(cards, key=lambda card: (card.command is None, _TASK_ORDER.index(card.state)))
+                return None
             self._tasks_read_at = snapshot.written if snapshot else None
-        return self._task_cards
+        return self._batch
 
     def _job_card(self, job: Job, state: JobState | None, need: Escalation | None) -> JobCard:
-        card = JobCard(job.job_id, printable(job.summary), state.verdict.reasons if state else ())
+        card = JobCard(job.job_id, printable(job.summary), job.task_id, state.verdict.reasons if state else ())
         if need is None:
             return card
-        shown = self._overview.shown_of(job)
-        advised = Advice.of(need.sentence, need.command, need.action, self._last_words(job))
+        shown, conditions = self._overview.shown_of(job), state.verdict.conditions if state else {}
+        advised = advice_of(job, need.sentence, need.command, need.action, *self._texts_of(job), conditions)
         work = work_of(self._context, job)
         return msgspec.structs.replace(card, advice=advised, shown=ShownJob.of(shown), changed=work and in_words(work))
 
-    def _last_words(self, job: Job) -> str | None:
-        """Each costs a look at the pane, so they are kept while the job stays as it is."""
-        if self._words.get(job.job_id, (None,))[0] != job.version:
-            self._words[job.job_id] = job.version, last_words(self._context, job)
-        return self._words[job.job_id][1]
+    def _texts_of(self, job: Job) -> tuple[str | None, Failure | None]:
+        """They cost a look at the pane and at a log, so they are kept while the job stays as it is."""
+        if self._texts.get(job.job_id, (None,))[0] != job.version:
+            self._texts[job.job_id] = job.version, last_words(self._context, job), failure_of(self._context, job)
+        return self._texts[job.job_id][1:]
+
+
+def _group(row: PaneRow, item: AttentionItem | None) -> Group:
+    if asks(row):
+        return "asks"
+    if item and item.waits:
+        return "held"
+    if row.unread:
+        return "unread"
+    return "check_failed" if item and item.kind == "check_failed" else "other"
+
+
+def _place_name(folder: str | None, branch: str | None) -> str:
+    name = one_line(os.path.basename(folder or ""))
+    return f"{name} ({branch})" if name and branch else name
 
 
 def _printable_dialog(dialog: Dialog) -> Dialog:
@@ -182,11 +193,12 @@ def _printable_dialog(dialog: Dialog) -> Dialog:
     return Dialog(dialog.id, dialog.kind, printable(dialog.text), options, cut=dialog.cut, descriptions=descriptions)
 
 
-def _pane_card(row: PaneRow, group: Group, job: JobCard | None) -> Card:
+def _pane_card(row: PaneRow, group: Group, name: str, job: JobCard | None) -> Card:
     dialog, turn = row.dialog, row.turn
     return Card(
         key=row.pane,
         group=group,
+        name=name,
         agent=row.agent or "",
         state=row.state,
         where=printable(row.location),
@@ -194,7 +206,6 @@ def _pane_card(row: PaneRow, group: Group, job: JobCard | None) -> Card:
         pane=row.pane,
         generation=row.generation,
         window=row.window,
-        branch=row.branch,
         note=row.note,
         dialog=dialog and _printable_dialog(dialog),
         approvable=dialog is not None and can_be_approved(dialog),
@@ -203,18 +214,13 @@ def _pane_card(row: PaneRow, group: Group, job: JobCard | None) -> Card:
         cut_note=CUT_NOTE if dialog and dialog.cut else None,
         turn=turn.ended_at if turn else None,
         turn_facts=tuple(turn_facts(turn)) if turn else (),
-        last_words=turn.last_words if turn else None,
+        last_words=said(turn.last_words, "pane-words", row.pane) if turn else None,
         job=job,
     )
 
 
-def _paneless_card(job: Job, card: JobCard) -> Card:
+def _paneless_card(job: Job, task_name: str | None, card: JobCard) -> Card:
     """Its pane is gone, or on another server."""
     group: Group = "held" if card.advice else "other"
-    return Card(job.job_id, group, job.binding.agent, job.status, job.binding.pane, job=card)
-
-
-def _task_card(task: PrintedTask, need: Escalation | None) -> TaskCard:
-    reason = need.sentence if need else task.reason
-    command = printable(need.command) if need else None
-    return TaskCard(task.task_id, task.label, task.state, task.job_id, reason and one_line(reason, 500), command)
+    name = task_name or _place_name(job.binding.cwd, None)
+    return Card(job.job_id, group, name, job.binding.agent, job.status, job.binding.pane, job=card)

@@ -1,5 +1,6 @@
 """JSON in and out, and the status that each kind of error gets."""
 
+import re
 from typing import TypeVar
 
 import anyio
@@ -16,6 +17,9 @@ from watcher.text import printable
 MAX_BODY_BYTES = 64 << 10
 BODY_SECONDS = 10.0
 _STATUSES = ((NoSuchPane, 409), (Refused, 409), (NoSuchJob, 404), (BadInput, 400), (PanewatchError, 503))
+_FOR_A_TERMINAL = re.compile(
+    r"`panewatch (panes|jobs|explain|show|wait|answer|approve|queue list)\b|--already-answered"
+)
 
 Body = TypeVar("Body")
 
@@ -37,7 +41,13 @@ def failure_of(error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return failure(error.status_code, error.detail)
     status = next((status for kind, status in _STATUSES if isinstance(error, kind)), 500)
-    return failure(status, str(error))
+    return failure(status, _without_terminal_advice(str(error)))
+
+
+def _without_terminal_advice(message: str) -> str:
+    """An error names its cause, and then a command. The page is itself what those commands would show."""
+    cause, *rest = re.split(r"(?<=\.) (?=[A-Z`])", message)
+    return " ".join([cause, *(sentence for sentence in rest if not _FOR_A_TERMINAL.search(sentence))])
 
 
 async def read_body(request: Request, shape: type[Body]) -> Body:

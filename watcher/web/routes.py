@@ -28,7 +28,7 @@ from watcher.operations.panes import answers
 from watcher.operations.panes.listing import list_panes
 from watcher.operations.queue.listing import list_tasks
 from watcher.registry.devices import Devices
-from watcher.web import actions, details
+from watcher.web import actions, changes, details, tasks, texts
 from watcher.web.cards import FRESH_SECONDS, CardLoader
 from watcher.web.guard import NOT_PAIRED, Guard, device_of
 from watcher.web.replies import failure, failure_of, read_body, reply
@@ -56,6 +56,9 @@ class _Api:
             "/jobs": lambda context, _: records.printed_list(records.all_jobs(context), context.clock.now().wall),
             "/jobs/{job}": lambda context, request: details.job_details(context, request.path_params["job"]),
             "/queue": lambda context, _: list_tasks(context),
+            "/task": lambda context, request: tasks.task_details(context, *_query(request, "id")),
+            "/text": lambda context, request: {"text": texts.whole_text(context, *_query(request, "kind", "id"))},
+            "/file": _file_diff,
             "/screen": self._screen,
             "/warning": _warning,
         }
@@ -111,8 +114,16 @@ class _Api:
             self._card_loader.outdate()
 
 
+def _query(request: Request, *names: str) -> list[str]:
+    return [request.query_params.get(name, "") for name in names]
+
+
+def _file_diff(context: Context, request: Request) -> object:
+    return {"text": changes.file_diff(context, *_query(request, "kind", "id", "path"))}
+
+
 def _warning(context: Context, request: Request) -> object:
-    pane, option = (request.query_params.get(name, "") for name in ("pane", "option"))
+    pane, option = _query(request, "pane", "option")
     return {"warning": answers.warning_for(context, pane, option)[2]}
 
 

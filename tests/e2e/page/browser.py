@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
 
+from tests.e2e.page.old_safari import REMOVE_WHAT_IT_LACKS
 from tests.support.waiting import PATIENCE_SECONDS
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
@@ -23,9 +24,10 @@ def chromium():
 
 @contextmanager
 def phone(browser, site, **options):
-    """A fresh device. It must end with no script error, no breach of the policy, and no call to another host."""
+    """A fresh, old device. It must end with no script error, no breach of the policy, and no call to another host."""
     faults = []
     with browser.new_context(**PHONE | options) as device:
+        device.add_init_script(REMOVE_WHAT_IT_LACKS)
         page = device.new_page()
         page.set_default_timeout(PATIENCE_SECONDS * 1000)
         page.on("pageerror", lambda error: faults.append(error))

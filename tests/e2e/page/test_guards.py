@@ -20,7 +20,7 @@ from watcher.web.replies import MAX_BODY_BYTES
 from watcher.web.routes import MAX_WRONG_CODES
 from watcher.web.server import MAX_CONNECTIONS
 
-READINGS = ("panes", "jobs", "jobs/0", "queue", "board", "screen", "warning", "no-such-route")
+READINGS = ("panes", "jobs", "jobs/0", "queue", "board", "screen", "warning", "task", "text", "file", "no-such-route")
 
 
 def asking(site, agent, text="Delete it?"):

@@ -9,6 +9,8 @@ from watcher.alerts.alert import Alert, with_link
         ({"pane": "%3"}, "#pane=%253"),
         ({"pane": "%3", "job_id": "3fa9c21e", "dialog_id": "5b1e"}, "#pane=%253"),
         ({"pane": "%3", "job_id": "3fa9c21e"}, "#job=3fa9c21e"),
+        ({"pane": "%3", "task_id": "7be0"}, "#task=7be0"),
+        ({"pane": "%3", "job_id": "3fa9c21e", "task_id": "7be0"}, "#task=7be0"),
         ({}, ""),
     ],
 )

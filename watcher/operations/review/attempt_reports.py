@@ -35,37 +35,37 @@ def read_excerpt(context: Context, line: Judged) -> Excerpt:
     return Excerpt("", "The report that the gate judged is gone." if judged else "No report was written.")
 
 
-def read_unsealed(work_dir: str) -> Excerpt:
+def read_unsealed(work_dir: str, most_bytes: int = EXCERPT_BYTES) -> Excerpt:
     """What a seal would be put on."""
     with suppress(UnsafeFile), WorkFolder(work_dir) as folder:
         name = DRAFT_NAME if folder.status(DRAFT_NAME, MAX_REPORT_BYTES) else REPORT_NAME
         with folder.reading(name, MAX_REPORT_BYTES) as file:
-            return _excerpt(file, digest(file).sha256)
+            return _excerpt(file, digest(file).sha256, most_bytes)
     return Excerpt("", "The report cannot be read.")
 
 
-def present_excerpt(context: Context, job: Job, is_sealed: bool) -> Excerpt:
+def present_excerpt(context: Context, job: Job, is_sealed: bool, most_bytes: int = EXCERPT_BYTES) -> Excerpt:
     """Of the job's latest attempt: the report as it is now, or as it was when the job ended."""
     if job.active:
         files = Stabiliser(job.binding.work_dir).read()
         if not (files.sha256 or files.has_draft or files.problem):
             return Excerpt("", "No report has been written yet.")
-        found = read_unsealed(job.binding.work_dir)
+        found = read_unsealed(job.binding.work_dir, most_bytes)
         note = None if is_sealed and not files.has_draft else "It is not sealed."
         return Excerpt(found.text, " ".join(filter(None, (note, found.caveat))) or None)
     if job.report_sha256 is None:
         return Excerpt("", "No report was written.")
     with suppress(OSError), report_path(context.root, job.job_id, job.attempt_id, job.report_sha256).open("rb") as copy:
-        return _excerpt(copy, job.report_sha256)
+        return _excerpt(copy, job.report_sha256, most_bytes)
     return Excerpt("", "The report is gone.")
 
 
-def _excerpt(file: BinaryIO, judged_sha256: str | None) -> Excerpt:
+def _excerpt(file: BinaryIO, judged_sha256: str | None, most_bytes: int = EXCERPT_BYTES) -> Excerpt:
     file.seek(0)
-    start = file.read(EXCERPT_BYTES + 1)
+    start = file.read(most_bytes + 1)
     caveats = []
     if digest(file).sha256 != judged_sha256:
         caveats.append("This is not the text that the gate judged: it has changed since.")
-    if len(start) > EXCERPT_BYTES:
-        caveats.append(f"Only the first {EXCERPT_BYTES >> 10} KB are shown.")
-    return Excerpt(start[:EXCERPT_BYTES].decode("utf-8-sig", errors="replace"), " ".join(caveats) or None)
+    if len(start) > most_bytes:
+        caveats.append(f"Only the first {most_bytes >> 10} KB are shown.")
+    return Excerpt(start[:most_bytes].decode("utf-8-sig", errors="replace"), " ".join(caveats) or None)

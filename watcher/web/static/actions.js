@@ -7,6 +7,7 @@ import { confirmed, tell } from "./news.js";
 
 const CATCH_UP_MS = 2500; // The watcher needs a tick to see what an action has done.
 const SLOW_MS = 1500;
+const NO_ANSWER = "No answer came. It may be done, or still under way, so look before you try again.";
 
 const ADVICE = {
   accept: { label: "Accept" },
@@ -19,7 +20,7 @@ const ADVICE = {
   recheck: { label: "Run the checks again" },
   retry: { label: "Retry", question: "Start a new attempt? The agent gets the job's prompt again." },
   retry_elsewhere: { label: "Retry in the other pane", question: "Start a new attempt in the other pane?" },
-  say: { label: "Send this to the agent" },
+  say: { label: "Send these words instead" },
   seal: { label: "Seal the report" },
   vouch: { label: "It was answered", question: "Record that you answered that dialog in its pane?" },
 };
@@ -48,7 +49,7 @@ export function actionButton(label, style, route, body, { question, onDone } = {
       await pause(CATCH_UP_MS);
     } catch (failure) {
       clearTimeout(slow);
-      tell([failure.status ? failure.message : "No answer came, so it may or may not have been done. Look again."]);
+      tell([failure.status ? failure.message : NO_ANSWER]);
     } finally {
       setBusy(false);
     }
@@ -59,7 +60,10 @@ export function jobButton(name, shown, style) {
   return actionButton(ADVICE[name].label, style, name, shown, ADVICE[name]);
 }
 
-export function adviceButton(action, shown) {
+export function adviceButton({ action, sends_failure: sendsFailure }, shown) {
   const { label, question } = ADVICE[action.name] ?? { label: action.name, question: "Do as advised?" };
-  return actionButton(label, question ? "" : "primary", "advice", { ...shown, action }, { question });
+  // The reply box has the button that stands out, since this one sends other words than were typed.
+  const style = question || (action.name === "say" && !sendsFailure) ? "" : "primary";
+  const name = sendsFailure ? "Send the failure to the agent" : label;
+  return actionButton(name, style, "advice", { ...shown, action }, { question });
 }

@@ -2,6 +2,7 @@
 
 const TOKEN_KEY = "panewatch-token";
 const READ_TIMEOUT_MS = 20_000;
+const POST_TIMEOUT_MS = 30_000;
 
 export class Failure extends Error {
   /** `status` is 0 if the server did not answer. */
@@ -20,19 +21,19 @@ export async function pair(code) {
 }
 
 export function get(path, query = {}, timeoutMs = READ_TIMEOUT_MS) {
-  return call(`${path}?${new URLSearchParams(query)}`, { signal: AbortSignal.timeout(timeoutMs) });
+  return call(`${path}?${new URLSearchParams(query)}`, timeoutMs);
 }
 
-/** It has no timeout, since accepting a job may run its checks again. */
+/** The server carries on after a timeout, as when accepting a job runs its checks again. */
 export function post(path, body) {
-  return call(path, { method: "POST", body: JSON.stringify(body) });
+  return call(path, POST_TIMEOUT_MS, { method: "POST", body: JSON.stringify(body) });
 }
 
-async function call(path, options) {
+async function call(path, timeoutMs, options = {}) {
   const headers = { Authorization: `Bearer ${token()}`, "Content-Type": "application/json" };
   let response, body;
   try {
-    response = await fetch(`api/${path}`, { ...options, headers });
+    response = await fetch(`api/${path}`, { ...options, headers, signal: AbortSignal.timeout(timeoutMs) });
     body = await response.json();
   } catch {
     // A tunnel whose far end is down answers too, but not in JSON.

@@ -4,6 +4,8 @@ import { actionButton, adviceButton } from "./actions.js";
 import { get } from "./api.js";
 import { box, h, linkTo, part, sentence } from "./dom.js";
 import { serverNow } from "./feed.js";
+import { textForm } from "./forms.js";
+import { longText } from "./texts.js";
 
 const ASKS = {
   permission: "Asks for permission",
@@ -12,10 +14,10 @@ const ASKS = {
   trust: "Asks whether to trust its folder",
   picker: "Has a menu open",
 };
-const drafts = new Map();
 
-export const nameOf = (card) => `${card.agent} in ${card.window ?? card.where}`;
-const opens = ({ pane, group, job }) => (pane && group !== "held" ? linkTo("pane", pane) : linkTo("job", job.job_id));
+export const nameOf = (card) => `${card.name}, ${card.agent} in ${card.window ?? card.where}`;
+const linkToWork = (job) => (job.task_id ? linkTo("task", job.task_id) : linkTo("job", job.job_id));
+const opens = ({ pane, group, job }) => (pane && group !== "held" ? linkTo("pane", pane) : linkToWork(job));
 
 function age(since) {
   const seconds = Math.max(serverNow() - since, 0);
@@ -24,9 +26,9 @@ function age(since) {
 }
 
 function heading(card, isLink) {
-  const name = [card.agent, card.window ?? card.where];
+  const name = [card.agent, card.name];
   const state = card.group === "held" ? "held" : card.group === "unread" ? "unread" : card.state;
-  const place = [card.window && card.where, card.branch].filter(Boolean).join(" · ");
+  const place = [card.window, card.where].filter(Boolean).join(" · ");
   const lasted = card.since ? age(card.since) : "";
   const title = () => [h("b", {}, name[1]), " ", h("span", { class: "agent" }, name[0])];
   return box("heading", "div", { class: "heading" }, [
@@ -55,14 +57,14 @@ export function fullCard(card, { isLink = true } = {}) {
     job && part("job", [job.job_id, job.summary], () => jobLink(job)),
     dialog && part("dialog", [card.pane, dialog, job?.job_id], () => dialogOf(card)),
     !dialog && card.group === "asks" && part("unread dialog", 0, unreadableDialog),
-    card.group === "held" && heldParts(job),
+    card.group === "held" && heldParts(card),
     isRead && part("turn", [card.turn_facts, card.last_words, card.turn], () => turnOf(card)),
-    card.state === "idle" && card.generation && (isRead || !isLink) && replyPart(card),
+    isRead && card.generation && replyPart(card),
   ]);
 }
 
-const jobLink = ({ job_id: id, summary }) =>
-  h("p", { class: "job" }, h("a", { href: linkTo("job", id) }, `Job ${id.slice(0, 8)}`), " ", summary);
+const jobLink = (job) =>
+  h("p", { class: "job" }, h("a", { href: linkToWork(job) }, `Job ${job.job_id.slice(0, 8)}`), " ", job.summary);
 
 const unreadableDialog = () => h("p", {}, "It waits for an answer, but its dialog cannot be read. Look at its screen.");
 
@@ -87,26 +89,43 @@ function dialogOf({ pane, dialog, approvable, deniable, choosable, cut_note: cut
   );
 }
 
-function heldParts({ advice, shown, changed }) {
-  // A report is sealed only beside its text.
-  const readFirst = () => h("a", { class: "back", href: linkTo("job", shown.job_id) }, "Read the report, to seal it");
-  const next = advice.action?.name === "seal" ? readFirst : () => adviceOf(advice, shown);
+function heldParts(card) {
+  const { advice, shown, changed } = card.job;
+  // A report is sealed, and a change of tests accepted, only beside its text.
+  const unread = { seal: "Read the report, to seal it", accept_without: "Read the change, to accept it" };
+  const words = unread[advice.action?.name];
+  const next = () => (words ? h("a", { class: "back", href: linkToWork(card.job) }, words) : adviceOf(advice, shown));
   return box("held", "div", { class: "stack" }, [
-    lastWordsOf(advice),
-    part("why", advice.sentence, () => sentence(advice.sentence, { class: "why" })),
+    reasonParts(advice, shown, card, advice.action?.name !== "accept"),
     changed && part("changed", changed, () => h("p", { class: "hint" }, `Changed: ${changed}`)),
     part("advice", [advice.command, advice.action, shown], next),
   ]);
 }
 
-/** They stand above the advice, since what that sends may answer a question. */
-export const lastWordsOf = ({ last_words: words }) =>
-  words &&
-  part("said", words, () => h("div", {}, h("p", { class: "hint" }, "The agent said:"), h("blockquote", {}, words)));
+/** The failure first. The agent's words stand right above the box that answers them. */
+export function reasonParts({ failure, last_words: words, sentence: why }, shown, card, mayReply) {
+  const labelled = (label, style, text) => h("div", { class: "stack" }, h("p", { class: style }, label), text);
+  const output = () => longText(failure.output, "pre.output", { head: 12, tail: 3 });
+  const reply = () =>
+    textForm(`job ${shown.job_id}`, `Reply to ${nameOf(card)}`, "Reply…", (typed, onDone) => [
+      actionButton("Send", "primary", "reply", () => ({ ...shown, text: typed() }), { onDone }),
+    ]);
+  return [
+    failure && part("failure", failure, () => labelled(failure.headline, "fails", output())),
+    part("why", why, () => sentence(why, { class: "why" })),
+    words && part("said", words, () => labelled("The agent said:", "hint", lastWords(words))),
+    mayReply && card?.state === "idle" && part("reply", shown, reply),
+  ];
+}
 
-export function adviceOf({ action, command }, shown) {
+/** A question comes last, so it is the start that is left out. */
+const lastWords = (words) => longText(words, "blockquote", { head: 0, tail: 14 });
+
+export function adviceOf(advice, shown) {
+  const { action, command } = advice;
   if (!action) return h("p", { class: "hint" }, "At a terminal: ", h("code", {}, command));
-  return h("div", { class: "actions" }, action.text && h("blockquote", {}, action.text), adviceButton(action, shown));
+  const quote = action.text && !advice.sends_failure && h("blockquote", { class: "hint" }, action.text);
+  return h("div", { class: "actions advice" }, quote, adviceButton(advice, shown));
 }
 
 function turnOf({ turn, turn_facts: facts, last_words: words }) {
@@ -114,27 +133,17 @@ function turnOf({ turn, turn_facts: facts, last_words: words }) {
     "div",
     { class: "stack" },
     facts && sentence(facts.join(", "), { class: "asks" }),
-    words ? h("blockquote", {}, words) : h("p", { class: "hint" }, turn ? "Its turn has ended." : "It is idle."),
+    words ? lastWords(words) : h("p", { class: "hint" }, turn ? "Its turn has ended." : "It is idle."),
   );
 }
 
 function replyPart(card) {
   const { pane, generation, turn } = card;
   const isUnread = card.group === "unread";
-  return part("reply", [pane, generation, turn, isUnread], () => {
-    const draft = `${pane} ${generation}`;
-    const field = h("textarea", { rows: 2, placeholder: "Reply…", "aria-label": `Reply to ${nameOf(card)}` });
-    field.value = drafts.get(draft) ?? "";
-    field.addEventListener("input", () => drafts.set(draft, field.value));
-    const onDone = () => {
-      drafts.delete(draft);
-      field.value = "";
-    };
-    const send = actionButton("Send", "primary", "say", () => ({ pane, generation, turn, text: field.value }), { onDone });
-    field.addEventListener("keydown", ({ key, ctrlKey, metaKey }) => {
-      if (key === "Enter" && (ctrlKey || metaKey)) send.click();
-    });
-    const markRead = isUnread && actionButton("Mark read", "", "read", { pane, turn });
-    return h("div", { class: "actions" }, field, h("div", { class: "pair" }, markRead, send));
-  });
+  return part("reply", [pane, generation, turn, isUnread], () =>
+    textForm(`pane ${pane} ${generation}`, `Reply to ${nameOf(card)}`, "Reply…", (typed, onDone) => [
+      isUnread && actionButton("Mark read", "", "read", { pane, turn }),
+      actionButton("Send", "primary", "say", () => ({ pane, generation, turn, text: typed() }), { onDone }),
+    ]),
+  );
 }

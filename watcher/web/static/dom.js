@@ -23,14 +23,24 @@ export const box = (key, tag, attributes, parts) => ({ key, stamp: tag, build: (
 
 export const title = (text) => part(`title ${text}`, text, () => h("h2", {}, text));
 
+const MARKS = { pass: "✓", passed: "✓", fail: "✗", failed: "✗" };
+
+/** An item of a checklist. */
+export function marked(result, content) {
+  const mark = h("span", { class: `mark ${result}`, role: "img", "aria-label": result }, MARKS[result] ?? "?");
+  return h("li", {}, mark, content);
+}
+
 export const troublePart = ({ trouble }) =>
   trouble && part("trouble", trouble, () => sentence(trouble, { class: "caveat" }));
 
 const made = new WeakMap();
 
+export const keyOf = (element) => made.get(element)?.key;
+
 export function patch(parent, parts) {
-  const before = new Map([...parent.children].map((element) => [made.get(element)?.key, element]));
-  const wanted = parts.flat().filter(Boolean).map((one) => elementFor(one, before.get(one.key)));
+  const before = new Map([...parent.children].map((element) => [keyOf(element), element]));
+  const wanted = parts.flat(Infinity).filter(Boolean).map((one) => elementFor(one, before.get(one.key)));
   const kept = new Set(wanted);
   for (const node of [...parent.childNodes]) if (!kept.has(node)) node.remove();
   const focused = document.activeElement;

@@ -2,12 +2,13 @@
 
 import { jobButton } from "./actions.js";
 import { get } from "./api.js";
-import { adviceOf, lastWordsOf, fullCard, nameOf } from "./cards.js";
-import { box, h, linkTo, part, sentence, title, troublePart } from "./dom.js";
+import { adviceOf, fullCard, nameOf, reasonParts } from "./cards.js";
+import { changeParts, diffOf } from "./change.js";
+import { box, h, linkTo, marked, part, sentence, title, troublePart } from "./dom.js";
 import { Reading } from "./feed.js";
+import { longText } from "./texts.js";
 
 const JOB_MS = 5000; // And at once, whenever its card changes.
-const MARKS = { pass: "✓", passed: "✓", fail: "✗", failed: "✗" };
 const CONDITIONS = {
   attribution: "Session",
   execution_anchor: "Start",
@@ -16,9 +17,9 @@ const CONDITIONS = {
   no_blocker: "Dialogs",
   side_effects: "Requirements",
 };
-const LINE_STYLES = { "@": "hunk", "+": "added", "-": "removed" };
 
-export function jobView(id, changed) {
+/** `inTask` leaves out what the task's own view has. */
+export function jobView(id, changed, inTask = false) {
   const details = new Reading(() => get(`jobs/${encodeURIComponent(id)}`), JOB_MS, changed);
   let lastCard;
 
@@ -34,7 +35,8 @@ export function jobView(id, changed) {
     const isHeld = job.active && !job.approved;
     return [
       troublePart(details),
-      summary(job, card),
+      job.task && !inTask && part("of task", job.task, () => taskOf(job.task)),
+      summary(job, card, inTask),
       card?.group === "asks" && fullCard(card),
       job.tests_changed && changedTestParts(job.tests_changed),
       ...(isHeld ? [gate, workParts(job)] : [workParts(job), gate]),
@@ -45,27 +47,35 @@ export function jobView(id, changed) {
   return { parts, close: () => details.close() };
 }
 
+function taskOf({ task_id: id, state, headline }) {
+  const link = h("a", { href: linkTo("task", id) }, h("b", {}, headline));
+  const heading = h("div", { class: "heading" }, h("h3", {}, link), h("span", { class: `state ${state}` }, state));
+  return h("section", { class: `card ${state}` }, heading);
+}
+
 function changedTestParts({ tests, diff, reason }) {
   const names = () => checkLines(tests.map((name) => ({ result: "failed", sentence: name })));
   return [
     tests.length > 0 && [title("Old tests that fail"), part("old-tests", tests, names)],
     title("The agent's report begins"),
-    part("reason", reason, () => excerpt({ text: reason }, "report", reason)),
+    part("reason", reason, () => h("pre", { class: "card report" }, reason)),
     title("What changed in the test files"),
-    part("test-diff", diff, () => excerpt({ text: diff }, "diff", diffLines(diff))),
+    part("test-diff", diff, () => h("div", { class: "card files" }, diffOf(diff))),
   ].flat();
 }
 
-function workParts({ changed, diff, checks, report }) {
+function workParts({ changed, change, checks, report, report_caveat: caveat, shown }) {
+  const text = () => h("div", { class: "card" }, longText(report, "pre.report", { head: 60, tail: 0 }));
   return [
-    changed && [title(`Changed: ${changed}`), part("diff", diff, () => excerpt(diff, "diff", diffLines(diff.text)))],
+    changed && [title(`Changed: ${changed}`), change && changeParts(change, shown.fingerprint)],
     checks.length > 0 && [title("Checks"), part("checks", checks, () => checkLines(checks))],
     title("Report"),
-    part("report", report, () => excerpt(report, "report", report.text)),
-  ].flat();
+    caveat && part("report caveat", caveat, () => sentence(caveat, { class: "caveat" })),
+    report.text && part("report", [report, shown.report], text),
+  ];
 }
 
-function summary(job, card) {
+function summary(job, card, inTask) {
   const { shown, advice, status } = job;
   const hasOwnButton = ["accept", "cancel"].includes(advice.action?.name) || card?.group === "asks";
   const where = () => (card?.pane ? h("a", { href: linkTo("pane", card.pane) }, nameOf(card)) : job.agent);
@@ -79,16 +89,10 @@ function summary(job, card) {
         h("p", { class: "place" }, `Attempt ${shown.attempt_id} · `, where()),
       ),
     ),
-    part("task", job.summary, () => h("blockquote", {}, job.summary)),
-    lastWordsOf(advice),
-    part("why", advice.sentence, () => sentence(advice.sentence, { class: "why" })),
+    !inTask && part("prompt", job.prompt, () => longText(job.prompt, "blockquote", { head: 3, tail: 0 })),
+    reasonParts(advice, shown, card, job.needs_person),
     job.needs_person && !hasOwnButton && part("advice", [advice, shown], () => adviceOf(advice, shown)),
   ]);
-}
-
-function marked(result, content) {
-  const mark = h("span", { class: `mark ${result}`, role: "img", "aria-label": result }, MARKS[result] ?? "?");
-  return h("li", {}, mark, content);
 }
 
 function checklist(lines) {
@@ -104,21 +108,8 @@ function checkLines(lines) {
   return h("ul", { class: "card checklist" }, lines.map((line) => marked(line.result, h("p", {}, line.sentence))));
 }
 
-function excerpt({ text, caveat }, style, content) {
-  const body = text && h("pre", { class: `card ${style}` }, content);
-  return h("div", { class: "stack" }, caveat && sentence(caveat, { class: "caveat" }), body);
-}
-
-function diffLines(text) {
-  let inHeader = false;
-  return text.split(/(?<=\n)/).map((line) => {
-    const beginsFile = line.startsWith("diff --git ");
-    inHeader = beginsFile || (inHeader && !line.startsWith("@@"));
-    return h("span", { class: beginsFile ? "file" : inHeader ? "meta" : (LINE_STYLES[line[0]] ?? "") }, line);
-  });
-}
-
+/** They stay in view only once there is something to accept. */
 function endings({ shown, approved }) {
   const buttons = [jobButton("cancel", shown, ""), approved && jobButton("accept", shown, "primary")];
-  return h("div", { class: "actions endings" }, h("div", { class: "pair" }, buttons));
+  return h("div", { class: approved ? "actions endings" : "actions" }, h("div", { class: "pair" }, buttons));
 }

@@ -1,6 +1,6 @@
-// Which view is open, and drawing it. The address's fragment names it: #pane=%253, #job=3fa9c21e or #pair=CODE.
+// Which view is open, and drawing it. The address's fragment names it: #pane=%253, #job=3fa9c21e, #task=ID or #pair=CODE.
 
-import { token } from "./api.js";
+import { post, token } from "./api.js";
 import { steadily } from "./buttons.js";
 import { h, part, patch, sentence } from "./dom.js";
 import { feed, follow } from "./feed.js";
@@ -8,10 +8,13 @@ import { jobView } from "./job.js";
 import { countNeeds, listView } from "./list.js";
 import { pairingParts, pairWith } from "./pairing.js";
 import { paneView } from "./pane.js";
+import { keepPlace, placeRestorer } from "./place.js";
+import { taskView } from "./task.js";
 
 const [main, tally, troubles] = ["main", "#tally", "#troubles"].map((name) => document.querySelector(name));
-let view = listView();
-let isList = true;
+let view = listView(draw);
+let isList = false;
+let afterDraw = () => {};
 
 async function open() {
   const named = new URLSearchParams(location.hash.slice(1));
@@ -19,13 +22,26 @@ async function open() {
     history.replaceState(null, "", location.pathname);
     await pairWith(named.get("pair"));
   }
+  if (isList) keepPlace(main);
   view.close?.();
-  const [pane, job] = [named.get("pane"), named.get("job")];
-  view = pane ? paneView(pane, draw) : job ? jobView(job, draw) : listView();
-  isList = !(pane || job);
+  const [pane, job, task] = ["pane", "job", "task"].map((kind) => named.get(kind));
+  view = pane ? paneView(pane, draw) : job ? jobView(job, draw) : task ? taskView(task, draw) : listView(draw);
+  isList = !(pane || job || task);
+  afterDraw = isList ? placeRestorer(main) : opener(pane ?? job);
   main.replaceChildren();
-  draw();
   scrollTo(0, 0);
+  draw();
+}
+
+/** An error or an exit needs a person until they have opened it. If this fails, its card still has a button. */
+function opener(id) {
+  let isSent = false;
+  return () => {
+    const notice = feed.cardList?.notices.find((one) => id && (one.id === id || one.pane === id));
+    if (!notice || isSent || document.hidden) return;
+    isSent = true;
+    post("opened", { id: notice.id }).catch(() => {});
+  };
 }
 
 function draw() {
@@ -40,11 +56,13 @@ function draw() {
     patch(troubles, said.map((one) => part(one, 0, () => sentence(one))));
     if (link === "unpaired") patch(main, pairingParts(token() !== null));
     else patch(main, cardList ? [!isList && back, ...view.parts(cardList)] : []);
+    afterDraw();
   });
 }
 
 const back = part("back", 0, () => h("a", { class: "back", href: "#" }, "‹ All agents"));
 
 addEventListener("hashchange", () => open().then(() => main.focus({ preventScroll: true })));
+addEventListener("pagehide", () => isList && keepPlace(main));
 await open();
 follow(draw);
