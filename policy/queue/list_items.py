@@ -3,8 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from difflib import get_close_matches
 
-from policy.queue.names import unique
-from policy.queue.task_names import name_key
+from policy.queue.names import name_key, unique
 from policy.queue.tasks import Queue, Removed, Task
 
 _MAX_COMPARISONS = 10_000

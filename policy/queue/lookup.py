@@ -1,6 +1,6 @@
 """Finding a task by what a person calls it."""
 
-from policy.queue.task_names import name_key
+from policy.queue.names import name_key
 from policy.queue.tasks import Queue, Task
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from policy.queue import lifecycle, shared_trees, tasks
-from policy.queue.task_names import name_key
+from policy.queue.names import name_key
 from policy.queue.tasks import Queue, Removed, Task
 
 Change = Literal["added", "changed", "left_alone", "refused"]

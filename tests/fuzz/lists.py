@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from policy.queue.task_names import is_name
+from policy.queue.names import is_name
 from watcher.errors import BadInput
 from watcher.operations.queue.lists.issues import parse_issues
 from watcher.operations.queue.lists.markdown import MAX_CONTEXT_CHARS, parse_markdown

@@ -12,8 +12,7 @@ from msgspec.structs import replace
 from policy.jobs.options import WHOLE_FILE, JobOptions, required
 from policy.queue import reloading
 from policy.queue.branches import Branch, BranchKey
-from policy.queue.names import default_branch
-from policy.queue.task_names import name_key
+from policy.queue.names import default_branch, name_key
 from policy.queue.tasks import Queue, Task
 from policy.requirements import RUN_ONCE, kind_of
 from watcher.agents.unattended import default_agent

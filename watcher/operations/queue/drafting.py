@@ -13,8 +13,8 @@ from msgspec.structs import replace
 
 from policy.jobs.options import JobOptions
 from policy.queue.branches import Branch
+from policy.queue.names import is_name, name_key
 from policy.queue.places import Place
-from policy.queue.task_names import is_name, name_key
 from policy.queue.tasks import MAX_TASKS, ListItem, Queue, Task
 from policy.requirements import NEED_A_START, kind_of
 from watcher.checks.requirements import MAX_REQUIREMENT_CHARS, side_effects

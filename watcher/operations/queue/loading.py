@@ -10,8 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from policy.queue import reloading
+from policy.queue.names import name_key
 from policy.queue.reloading import Change
-from policy.queue.task_names import name_key
 from policy.queue.tasks import Queue, Task
 from watcher.context import Context
 from watcher.errors import BadInput, Refused

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from policy.queue import lifecycle, tasks
-from policy.queue.task_names import is_name
+from policy.queue.names import is_name
 from tests.support.repos import repository
 from watcher.errors import BadInput, Refused
 from watcher.operations.queue import control, loading
