@@ -30,17 +30,21 @@ def complete_pane(ctx: click.Context, _param: click.Parameter, typed: str) -> li
 
 
 def complete_job(ctx: click.Context, _param: click.Parameter, typed: str) -> list[CompletionItem]:
-    """The most recently changed, since a registry can hold more records than a Tab has time to read."""
+    """The most recently changed, since a registry can hold more records than a Tab has time to read. Then tasks."""
     from os.path import getmtime
+
+    from watcher.registry.tasks import TaskStore
 
     try:
         context = _context(ctx)
         store = context.engine.store
         matches = (job_id for job_id in store.ids() if job_id.startswith(typed.lower()))
         jobs = store.read_many(nlargest(MAX_JOBS, matches, lambda job_id: getmtime(store.path(job_id))), context.tell)
+        named = [task for task in TaskStore(context.root).read().latest if task.name.startswith(typed)][:MAX_JOBS]
     except (PanewatchError, OSError):
         return []
-    return [_item(job.job_id, f"{job.status}: {job.summary}") for job in reversed(jobs)]
+    tasks = [_item(task.name, f"task, {task.state}: {task.summary}") for task in named if " " not in task.name]
+    return [*(_item(job.job_id, f"{job.status}: {job.summary}") for job in reversed(jobs)), *tasks]
 
 
 def _context(ctx: click.Context) -> "Context":

@@ -4,6 +4,7 @@ import click
 from msgspec.structs import asdict, replace
 
 from policy.jobs.record import Job
+from policy.jobs.reports import REPORT_NAME
 from watcher.cli.completion import complete_job
 from watcher.cli.options import json_option, pass_context
 from watcher.cli.output import STYLES, agents_words, console, print_json, print_text
@@ -60,12 +61,12 @@ def _explain(context: Context, job: Job | None, story: TaskStory | None, as_json
         print_story(story)
     if job and explanation:
         words = explanation.last_words and whole_texts.last_words(context, job)
-        print_checklist(replace(explanation, last_words=words or explanation.last_words))
+        print_checklist(replace(explanation, last_words=words or explanation.last_words), job)
     elif story:
         print_text(f"Next: {story.next}")
 
 
-def print_checklist(explanation: explaining.Explanation) -> None:
+def print_checklist(explanation: explaining.Explanation, job: Job) -> None:
     from rich.table import Table
     from rich.text import Text
 
@@ -85,7 +86,7 @@ def print_checklist(explanation: explaining.Explanation) -> None:
             )
         )
         out.print(checklist)
-        for line in _proof_lines(explanation):
+        for line in _proof_lines(explanation, job):
             out.print(line, soft_wrap=True)
         if explanation.last_words:
             out.print(agents_words(explanation.last_words), soft_wrap=True)
@@ -95,7 +96,7 @@ def print_checklist(explanation: explaining.Explanation) -> None:
     print("\n".join(line.rstrip() for line in capture.get().splitlines()))
 
 
-def _proof_lines(explanation: explaining.Explanation) -> list[str]:
+def _proof_lines(explanation: explaining.Explanation, job: Job) -> list[str]:
     effects, lines = explanation.conditions["side_effects"], []
     if effects.reason == "check_failed":
         lines += [f"    │ {printable(line)}" for line in effects.sentence.split("\n")[1:]]
@@ -103,6 +104,8 @@ def _proof_lines(explanation: explaining.Explanation) -> list[str]:
     if changed := explanation.tests_changed:
         for title, text in (("What changed in the test files:", changed.diff), ("The report begins:", changed.reason)):
             lines += [title, *(f"    │ {line}" for line in text.rstrip("\n").split("\n"))]
+        if changed.reason.endswith("…"):
+            lines.append(printable(f"    All of it: {job.binding.work_dir}/{REPORT_NAME}"))
     lines += [line for check in explanation.checks for line in lost_in_words(check)]
     if explanation.work:
         see = f" `panewatch diff {explanation.job_id}` shows it." if explanation.work.files else ""

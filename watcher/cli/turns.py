@@ -7,9 +7,11 @@ from policy.recovery.escalation import dialog_waits
 from watcher.cli.output import print_json, print_result, print_text, quoted
 from watcher.cli.panes import describe_dialog
 from watcher.context import Context
-from watcher.errors import Refused
+from watcher.errors import NoServer, Refused
+from watcher.operations.jobs.whole_texts import cut_note
 from watcher.operations.opening import mark_opened
 from watcher.operations.panes import turns
+from watcher.panes.backend import NoSuchPane
 from watcher.registry.state import PaneRow
 from watcher.registry.unopened import UnopenedStore
 from watcher.text import brief_duration
@@ -17,8 +19,12 @@ from watcher.turn_text import is_shortened, turn_facts
 
 
 def explain_lost_pane(context: Context, target: str, as_json: bool) -> bool:
-    """True if `target` went with its agent, and nobody had been told."""
-    lost = next((one for one in UnopenedStore(context.root).read() if one.id == target and one.pane_is_gone), None)
+    """True if `target` is gone, and nobody had opened the exit of its agent."""
+    lost = next((one for one in UnopenedStore(context.root).read() if (one.kind, one.id) == ("exited", target)), None)
+    if lost and not lost.pane_is_gone:
+        with suppress(NoSuchPane, NoServer):
+            context.observer().backend.resolve(target)
+            return False
     if lost:
         ago = brief_duration(context.clock.now().wall - lost.at)
         fields = {"pane": lost.id, "state": "exited", "reason": "pane_gone", "detail": lost.sentence, "since": lost.at}
@@ -50,7 +56,7 @@ def explain_pane(context: Context, pane: str, as_json: bool) -> None:
         if turn.last_words:
             print_text(quoted(turn.last_words))
             if is_shortened(turn.last_words):
-                print_text(f"`panewatch result {pane}` has its start too.")
+                print_text(f"`panewatch result {pane}` has more of it.")
     if failure:
         print_text(f"`check --say` would tell it:\n{quoted(failure)}")
     print_text(f"Next: {_next_command(row)}")
@@ -66,4 +72,6 @@ def _next_command(row: PaneRow) -> str:
 
 def print_last_message(context: Context, pane: str, as_json: bool) -> None:
     message = turns.last_message(context, pane)
+    if note := cut_note(message.last_words, pane):
+        context.tell(note)
     print_result(message, message.last_words.replace("\r\n", "\n"), as_json)

@@ -60,6 +60,7 @@ def _job(row: Row, verdict: Verdict | None, width: int) -> list[Text]:
             lines.append(prefix)
         elif "\n" in finding.sentence:  # a check's output
             lines += [prefix, *wrapped(plain(finding.sentence), width, "   ")]
+            lines += wrapped(Text("o shows all that it printed.", "dim"), width, "   ")
         elif width >= _ROOM_FOR_SENTENCES:
             lines += wrapped(sentence(finding.sentence), width, prefix)
         else:

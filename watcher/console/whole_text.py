@@ -50,10 +50,10 @@ def _parts(context: Context, row: Row) -> Iterator[tuple[str, str | None]]:
             yield "report", records.result(context, job, row.attempt_id).decode("utf-8-sig", errors="replace")
         yield "prompt", whole_texts.prompt_of(context, job)
     else:
-        yield (
-            "the agent said",
-            turns.last_message(context, row.pane).last_words if row.pane and row.last_words else row.last_words,
-        )
+        words = row.last_words
+        if row.pane and words:
+            words = whole_texts.with_cut_marked(turns.last_message(context, row.pane).last_words, row.pane)
+        yield "the agent said", words
         yield "the failed check", row.failure
 
 

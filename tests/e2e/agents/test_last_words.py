@@ -5,6 +5,7 @@ from tests.e2e.agents.real import real_agent
 from tests.e2e.page.site import Site
 from tests.support.bed import until
 from tests.support.mcp_client import lead_of
+from tests.watcher.console.seat import Seat, at_console
 
 QUESTION = "This would delete the table. Are you sure?"
 
@@ -29,6 +30,24 @@ def test_the_agents_question_stands_above_the_advice_wherever_that_is_offered(be
             lead.wait(job),
         )
         assert all(QUESTION in reply["last_words"] for reply in replies)
+
+
+@at_console
+async def test_a_long_question_is_read_whole_and_answered_in_the_console(bed):
+    bed.watch()
+    with real_agent(bed, "claude") as agent:
+        script = agent.model.script(Say(f"To begin with. {'More of it. ' * 220}{QUESTION}"))
+        job = bed.json("dispatch", agent.pane, script.prompt)["job_id"]
+        bed.await_need(job, "idle_but_held")
+        assert "To begin with." in bed.run("explain", job).stdout
+        async with Seat(bed.context, size=(120, 30)) as seat:
+            await seat.sees("Are you sure?", "o shows all of it")
+            await seat.press("o")
+            await seat.sees("To begin with.")
+            await seat.press("o", "s", *"No")
+            await seat.act("enter")
+            await seat.sees("Sent to")
+        assert [line["detail"] for line in bed.lines("audit", "--job", job) if line["event"] == "say"] == ["No"]
 
 
 def test_an_agent_with_no_record_is_quoted_from_its_screen(bed):

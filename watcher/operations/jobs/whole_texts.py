@@ -6,6 +6,7 @@ from pathlib import Path
 
 from policy.gate import rounds
 from policy.jobs.record import Job
+from watcher.agents.records.reader import LAST_WORDS_CHARS
 from watcher.checks.output import MAX_KEPT_BYTES
 from watcher.context import Context
 from watcher.files import read_regular
@@ -19,7 +20,21 @@ def prompt_of(context: Context, job: Job) -> str:
 
 
 def last_words(context: Context, job: Job) -> str | None:
-    return _shown(all_last_words(context, job) or "").strip() or None
+    return with_cut_marked(all_last_words(context, job) or "", job.binding.pane) or None
+
+
+def cut_note(words: str, pane: str) -> str | None:
+    """Only the end of a very long message is read from an agent's record."""
+    return (
+        f"The start of the message is left out. `panewatch jump {pane}` shows it."
+        if len(words) >= LAST_WORDS_CHARS
+        else None
+    )
+
+
+def with_cut_marked(words: str, pane: str) -> str:
+    note = cut_note(words, pane)
+    return _shown(f"[{note}]\n…{words}" if note else words).strip()
 
 
 def failed_output(context: Context, job: Job) -> str | None:

@@ -154,7 +154,9 @@ def _now(task: Task, printed: PrintedTask, job: Job | None) -> Iterator[StorySte
         if printed.kept:
             yield StoryStep("pass", f"Work of this task is also kept on {printed.kept}.")
     elif printed.needs_person:
-        yield StoryStep("fail", "It needs you.", printable(printed.needs_person.sentence))
+        # What its job needs is told with that job, below the agent's last words.
+        is_the_jobs = job is not None and printed.needs_person == job.needs_person
+        yield StoryStep("fail", "It needs you.", None if is_the_jobs else printable(printed.needs_person.sentence))
     elif not (job and job.active):
         yield StoryStep("unknown", f"Now: {reason}.")
 
