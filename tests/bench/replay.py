@@ -19,11 +19,10 @@ from tests.support.projects import trust
 from tests.support.repos import commit, repository
 from tests.support.waiting import until
 
-# Small, in pure Python, with their tests in tests/ of the source release, and with no need of more than pytest.
+# Small and in pure Python. Their source releases have tests/, which need only pytest, and no network.
 RELEASES = {
     "cachetools": "5.3.1 5.3.2 5.3.3 5.4.0 5.5.0 5.5.1",
     "pathspec": "0.10.3 0.11.0 0.11.1 0.11.2 0.12.0 0.12.1",
-    "pyjwt": "2.6.0 2.7.0 2.8.0 2.9.0 2.10.0 2.10.1",
     "sqlparse": "0.4.3 0.4.4 0.5.0 0.5.1 0.5.2 0.5.3",
 }
 DOWNLOADS = Path(__file__).parents[2] / ".tools" / "sdists"
