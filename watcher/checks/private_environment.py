@@ -70,16 +70,18 @@ def _own_python(users: Path, ours: Path) -> Path:
     if made_from.exists() and made_from.read_bytes() == bytes(users):
         return ours / "bin"
     remove(str(ours))
-    argv = [str(users / "bin/python"), "-I", "-m", "venv", "--without-pip", str(ours)]
+    argv = [str(users / "bin/python"), "-I", "-B", "-m", "venv", "--without-pip", str(ours)]
     try:
         subprocess.run(argv, env={}, capture_output=True, timeout=_VENV_SECONDS, check=True)
     except subprocess.SubprocessError as error:
         why = one_line(os.fsdecode(getattr(error, "stderr", None) or str(error)))
         raise StorageError(f"the Python in {users} cannot make a virtual environment: {why} Deactivate it.") from error
     for packages in ours.glob("lib/*/site-packages"):
-        # Named so that it is read last, after an editable install of this tree.
+        # Named so that it is read last, after an editable install of this tree. Python would write its compiled files
+        # beside the user's packages.
+        theirs = str(users / packages.relative_to(ours))
         (packages / "zz-user.pth").write_text(
-            f"import site; site.addsitedir({str(users / packages.relative_to(ours))!a})\n"
+            f"import site, sys; sys.dont_write_bytecode = True; site.addsitedir({theirs!a})\n"
         )
     scripts = {script.name: quote(str(script)) for script in (users / "bin").iterdir() if _is_python_script(script)}
     for name, arguments in (scripts | {"pip": "-m pip", "pip3": "-m pip"}).items():

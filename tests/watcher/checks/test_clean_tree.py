@@ -144,10 +144,10 @@ def test_a_damaged_clone_is_mended(tmp_path, damage):
 
 
 @pytest.mark.parametrize("is_committed", [True, False])
-def test_a_file_that_cannot_be_written_is_an_error(tmp_path, is_completed_by_watcher):
+def test_a_file_that_cannot_be_written_is_an_error(tmp_path, is_committed):
     job = Job(tmp_path, FILES)
     job.prepare()
-    (commit if is_completed_by_watcher else write)(job.top, {"big": "x" * (2 << 20)})
+    (commit if is_committed else write)(job.top, {"big": "x" * (2 << 20)})
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, limits[1]))
     try:
@@ -242,6 +242,7 @@ def test_an_activated_environment_is_used_and_never_changed(tmp_path):
     assert job.in_work_tree(job.setup).returncode == 0
     write(users, {"bin/runner": f"#!{users}/bin/python\nimport calc, pip\nprint(calc.__file__)\n"})
     (users / "bin/runner").chmod(0o755)
+    write(next(users.glob("lib/*/site-packages")), {"hook.pth": "import not_compiled", "not_compiled.py": ""})
     before = everything_in(users)
     job.prepare()
     assert job.in_clean_tree("runner").stdout == f"{job.clean}/code/calc.py\n"
