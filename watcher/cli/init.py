@@ -59,7 +59,8 @@ def _others(offered: InitOffer) -> list[str]:
     first, *others = (described(candidate.project) for candidate in offered.candidates)
     lines = []
     for number, rows in enumerate(others, 2):
-        differing = [row for row in rows if row not in first] or [f"without {row}" for row in first if row not in rows]
+        lacking = [f"the first again, without `{row}`" for row in first if row not in rows]
+        differing = [row for row in rows if row not in first] or lacking
         lines.append(f"  {number}. " + "\n     ".join(differing))
     return ["If that runs no test, these candidates are tried in its place:", *lines, ""] if lines else []
 
