@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from policy.queue.commit_message import clean, inert
 
-_COLUMNS = 100
+_COLUMNS = 88
 _PLAIN_WORD = re.compile(r"(?!www\.|gh-\d)[(\"']?[^\W_]+(?:[_'’./-][^\W_]+)*[)\"',.;:!?%…]*|[-–—…+=]", re.IGNORECASE)
 _PATH = re.compile(r"(?:file://|(?<![\w.~/…]))(~|/[\w.@+-]+)((?:/[^\s/'\"`:;,()<>\[\]]+)*)")
 
@@ -43,12 +43,21 @@ def code(text: str) -> str:
 def words(text: str) -> str:
     """For the middle of a line. No escape stops a mention or a link, so each word that could be one is code."""
     parts = re.findall(r"`[^`]+`[,.;:]?|\S+", inert(text))
-    return " ".join(part if _PLAIN_WORD.fullmatch(part) else code(part.replace("`", "")) for part in parts)
+    return " ".join(part if _PLAIN_WORD.fullmatch(part) else _code_word(part) for part in parts)
+
+
+def _code_word(word: str) -> str:
+    stem = word.rstrip(",.;:")
+    return code(stem.replace("`", "")) + word[len(stem) :]
 
 
 def block(text: str, most_lines: int) -> str:
     """A forge wraps no code, so this does."""
-    lines = [part for line in inert(text).strip().split("\n") for part in wrap(line, _COLUMNS) or [""]]
+    lines = [
+        part
+        for line in inert(text).strip().split("\n")
+        for part in wrap(line, _COLUMNS, break_on_hyphens=False) or [""]
+    ]
     # Wrapping may have split a word, and so made another.
     shown = inert("\n".join(lines if len(lines) <= most_lines else [*lines[:most_lines], "…"]))
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", shown))])

@@ -143,3 +143,14 @@ def test_a_tasks_name_stands_for_its_job_and_only_the_task_as_shown_is_removed(b
             act(bed.context, DisplayedTask(task_id, "0000aaaa"))
     assert "is removed" in task_actions.remove(bed.context, DisplayedTask(task_id, job))
     assert [cause for cause, _ in needs(bed) if cause != "unread"] == []
+
+
+def test_a_task_that_failed_before_it_had_a_job_has_a_story_and_a_report(bed):
+    bed.watch()
+    add(bed, "early", "--on", bed.puppet().pane, "--before", "echo one; echo no database in $PWD/db; false")
+    await_state(bed, "early", "failed")
+    told = bed.json("explain", "early")
+    assert told["job_id"] is None and "\none\nno database in" in told["task"]["steps"][-1]["detail"]
+    assert "--before failed" in bed.run("show", "early", code=3).stderr
+    assert "one\nno database in db\n" in bed.run("queue", "report").stdout
+    assert "No branch has any" in bed.run("queue", "report", "--branch", "nope", code=2).stderr
