@@ -53,8 +53,10 @@ def test_a_phone_sees_the_real_claude_code_through_a_job_and_its_own_turns(bed, 
         expect(page.locator(".report")).to_contain_text("작업을 마쳤습니다")
 
         page.get_by_role("link", name="All agents").tap()
-        agent.submit(agent.model.script(Say("Shall I tidy up as well?")).prompt)
-        expect(page.locator(".card.unread blockquote")).to_have_text("Shall I tidy up as well?")
+        words = f"First this.{' And more.' * 270} Shall I tidy up as well?"
+        agent.submit(agent.model.script(Say(words)).prompt)
+        button(page.locator(".card.unread"), "… Show all").tap()
+        expect(page.locator(".card.unread blockquote")).to_have_text(words)
         page.get_by_role("textbox").fill(agent.model.script(Shell("touch denied.txt", ask=True)).prompt)
         button(page, "Send").tap()
         expect(page.locator("pre.dialog")).to_contain_text("touch denied.txt")
