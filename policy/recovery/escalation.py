@@ -65,7 +65,9 @@ def patience_seconds(timing: Timing) -> float:
     return max(2 * timing.quiet_seconds, MIN_PATIENCE_SECONDS)
 
 
-def need(evidence: Evidence, verdict: Verdict, completes: bool, not_stopped: str | None = None) -> Escalation | None:
+def escalation_for(
+    evidence: Evidence, verdict: Verdict, completes: bool, not_stopped: str | None = None
+) -> Escalation | None:
     """`not_stopped` is why an attempt whose agent is lost cannot be taken for stopped."""
     if verdict.approved:
         sentence = "The gate approves, and the watcher is in shadow mode."

@@ -65,8 +65,8 @@ class _Hold(Struct, frozen=True):
     log: str | None = None
 
 
-def mend(job: Job, observation: Observation, evidence: Evidence, verdict: Verdict) -> Remedy | None:
-    """None leaves the job to `attention.need`. `observation` is the evidence's, with its history."""
+def choose_remedy(job: Job, observation: Observation, evidence: Evidence, verdict: Verdict) -> Remedy | None:
+    """None leaves the job to `escalation_for`. `observation` is the evidence's, with its history."""
     watch_state, now = evidence.watch_state, evidence.now
     if watch_state is None or not _is_left_to_us(job, observation, verdict):
         return None

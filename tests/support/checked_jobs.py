@@ -8,9 +8,9 @@ from pathlib import Path
 from tests.support.repos import repository, write
 from watcher.checks.clean_workspace import open_clean_workspace
 from watcher.checks.project_file import parse_project
-from watcher.checks.runner import run_checks
+from watcher.checks.runner import run_checks_without_job
 from watcher.checks.shell import Limits, Shell
-from watcher.checks.start import take_start
+from watcher.checks.start_snapshot import take_start_snapshot
 from watcher.checks.workspace import Workspace
 from watcher.operations.jobs.start_point import named_commands
 from watcher.registry.root import Root
@@ -44,14 +44,16 @@ class CheckedJob:
 
     def begin(self, **more):
         require, environ = self.project.require, self.shell.environ
-        self.start = take_start(self.root, str(self.top), environ, require, self.commands, self._objects, **more)
+        self.start = take_start_snapshot(
+            self.root, str(self.top), environ, require, self.commands, self._objects, **more
+        )
 
     def check(self, files=None, excused=()):
         """The last result, after these edits. They all passed if it has."""
         edit(self.top, files or {})
         workspace = Workspace(self.root, str(self.top), self.shell, self._logs, self.start, self.commands)
         workspace.excused_tests = excused
-        self.results = run_checks(workspace, self.project.require)
+        self.results = run_checks_without_job(workspace, self.project.require)
         return self.results[-1]
 
     def clean(self):

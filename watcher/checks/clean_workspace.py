@@ -41,7 +41,7 @@ class CleanWorkspace(Workspace):
         self._compared = (content, start) if start else None
         ready = self.result_of("setup", lambda: self._clean.hold(content, self.logs))
         wanted = (one for one in to_verify(require) if kind_of(one) in RUN_ONCE or (one == OLD_TESTS and start))
-        return CheckRunner(self, is_excused).in_order(wanted) if ready.passed else [ready]
+        return CheckRunner(self, is_excused).run_until_failure(wanted) if ready.passed else [ready]
 
     def run(
         self,

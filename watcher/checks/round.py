@@ -50,7 +50,11 @@ class RoundRunner(CheckRunner):
         try:
             self._this = replace(self._this, tree=self._look())
             self._note_unfinished()
-            if not self._this.unfinished and all(map(self._lets_go_on, self.in_order(self._required))) and self._ran:
+            if (
+                not self._this.unfinished
+                and all(map(self._lets_go_on, self.run_until_failure(self._required)))
+                and self._ran
+            ):
                 self._read_tree_again()
         except _TreeChanged as changed:
             self._this = replace(self._this, changed=changed.args)

@@ -18,7 +18,7 @@ class CheckRunner:
     def __init__(self, workspace: Workspace, is_excused: Callable[[CheckResult], bool] = lambda _: False) -> None:
         self._workspace, self._is_excused = workspace, is_excused
 
-    def in_order(self, require: Iterable[str]) -> list[CheckResult]:
+    def run_until_failure(self, require: Iterable[str]) -> list[CheckResult]:
         """The caller holds the workspace's turn. Raises Abandoned."""
         results = []
         for one in to_verify(tuple(require)):
@@ -37,9 +37,9 @@ class CheckRunner:
         return result.passed or self._is_excused(result)
 
 
-def run_checks(workspace: Workspace, require: Iterable[str]) -> list[CheckResult]:
+def run_checks_without_job(workspace: Workspace, require: Iterable[str]) -> list[CheckResult]:
     """For work that has no job. Raises Abandoned."""
     with workspace.turn():
         with suppress(TreeUnreadable):  # a kind that needs the look fails for want of it
             workspace.look()
-        return CheckRunner(workspace).in_order(require)
+        return CheckRunner(workspace).run_until_failure(require)

@@ -11,9 +11,9 @@ from policy.queue.landing import Identity, Kept, Obstacle, ObstacleKind
 from policy.queue.names import free_branch, slug
 from watcher.errors import Refused
 from watcher.git import branches, objects
-from watcher.git.checkouts import undone_bumps
 from watcher.git.command import Git
 from watcher.git.merging import Work, changed_files, merge, new_markers
+from watcher.git.task_files import undone_bumps
 from watcher.git.worktrees import Saved, TaskTree
 
 

@@ -20,7 +20,7 @@ from msgspec.structs import asdict, replace
 from policy.queue.landing import GITLINK, Conflict, Kept, Obstacle, lacks_filter, loses_encryption, version_file
 from watcher.errors import Refused, StorageError
 from watcher.files import storage, write_whole
-from watcher.git import checkouts, disk, objects
+from watcher.git import disk, objects, task_files
 from watcher.git.branches import HEADS
 from watcher.git.checkout import git_crypt_settings
 from watcher.git.command import Git, TreeUnreadable
@@ -96,9 +96,9 @@ class TaskTree:
             self._delete(user)
             user.run("worktree", "add", "--detach", "--no-checkout", str(self.path), tip, **objects.settings())
             git = self.tree.git()
-            checkouts.copy_keys(user, git.git_dir)
-            checkouts.check_out(self.user, self.tree, "", None, tip)
-            record = replace(record, state="ready", included=tuple(checkouts.copy_included(self.user, self.tree.top)))
+            task_files.copy_keys(user, git.git_dir)
+            task_files.check_out(self.user, self.tree, "", None, tip)
+            record = replace(record, state="ready", included=tuple(task_files.copy_included(self.user, self.tree.top)))
         if kept:
             work = Work(git.line("rev-parse", "--verify", f"{kept.commit}^"), objects.tree_of(git, kept.commit))
             record = self._planned(git, record, tip, work, tip, kept.conflicts)
@@ -109,9 +109,9 @@ class TaskTree:
         """The files as they are now, stored through the repository's filters."""
         record, git = self._ready(), self.tree.git()
         now = self.tree.snapshot().without(artifacts)
-        if inner := checkouts.inner_work(self.tree, now):
+        if inner := task_files.inner_work(self.tree, now):
             return Obstacle("inner_work", tuple(inner))
-        checkouts.share_submodule_commits(self.user, self.tree, now)
+        task_files.share_submodule_commits(self.user, self.tree, now)
         if now.head:
             # The agent may have switched to a branch, which nobody else could use then.
             git.run("update-ref", "--no-deref", "HEAD", now.head)
@@ -209,7 +209,7 @@ class TaskTree:
         disk.remove(f"{git.git_dir}/HEAD.lock")
         # Until the files are whole again, this keeps `git gc` from the work.
         git.run("update-ref", "--no-deref", "HEAD", update.after, **objects.settings())
-        checkouts.check_out(self.user, self.tree, "", update.before, update.after)
+        task_files.check_out(self.user, self.tree, "", update.before, update.after)
         unmarked = [one for one in record.conflicts if one.kind != "marked"]
         self._write_versions(git, unmarked)
         git.run("update-ref", "--no-deref", "HEAD", record.base, **objects.settings())
@@ -231,7 +231,7 @@ class TaskTree:
             Path(git.top, VERSIONS_FOLDER, ".gitignore").write_text("*\n")
 
     def _stamp(self, conflict: Conflict) -> str | None:
-        if conflict.kind == "submodule" and checkouts.has_repository(self.tree, f"{conflict.path}/"):
+        if conflict.kind == "submodule" and task_files.has_repository(self.tree, f"{conflict.path}/"):
             return objects.resolve(self.tree.git(f"{conflict.path}/"), "HEAD")
         return disk.stamp(f"{self.path}/{conflict.path}")
 

@@ -53,9 +53,11 @@ def test_a_notice_comes_first_then_bounded_spaced_interrupts_then_a_person():
 def test_nobody_is_called_while_dispatch_may_still_be_typing_or_a_spool_is_being_read():
     behind = replace(SEALED, problem=Problem("spool_behind", ""))
     for evidence in (watched(PENDING, seconds=3), watched(files=behind, seconds=9)):
-        assert escalation.need(evidence, conditions.judge(evidence), completes=True) is None
+        assert escalation.escalation_for(evidence, conditions.judge(evidence), completes=True) is None
     evidence = watched(PENDING, seconds=6)
-    assert escalation.need(evidence, conditions.judge(evidence), completes=True).cause == "unconfirmed_dispatch"
+    assert (
+        escalation.escalation_for(evidence, conditions.judge(evidence), completes=True).cause == "unconfirmed_dispatch"
+    )
 
 
 def test_one_idle_frame_is_no_stop():
@@ -121,5 +123,5 @@ def test_stopped_means_idle_or_gone_with_nothing_left_running(job, observation, 
 )
 def test_a_person_is_called_only_when_waiting_cannot_help(observation, seconds, cause):
     evidence = watched(observation=observation, seconds=seconds)
-    need = escalation.need(evidence, conditions.judge(evidence), completes=False)
+    need = escalation.escalation_for(evidence, conditions.judge(evidence), completes=False)
     assert (need and need.cause) == cause

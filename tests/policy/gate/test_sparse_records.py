@@ -50,5 +50,5 @@ def test_a_prompt_with_its_answer_half_typed_is_the_same_occurrence_and_an_unrea
 def test_an_idle_agent_that_names_no_session_any_more_needs_a_retry():
     left = replace(IDLE, session=Session(None, "native", "no_prompt_yet", awaits_prompt=True))
     evidence = watched(observation=left, seconds=escalation.patience_seconds(TIMING) + 1)
-    need = escalation.need(evidence, conditions.judge(evidence), completes=True)
+    need = escalation.escalation_for(evidence, conditions.judge(evidence), completes=True)
     assert (need.cause, need.command) == ("attribution_broken", f"panewatch retry {RUNNING.job_id}")

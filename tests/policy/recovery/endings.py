@@ -27,4 +27,4 @@ def remedy(observation, seconds, job=JOB, files=UNSEALED, checks=()):
         seen = watch_state.advance(seen, job, observation, files, now := T0.after(step * min(seconds, 3) / 3))
     now = T0.after(seconds)
     found = evidence.gather(job, observation, files, replace(seen, last=now, checks=checks), TIMING, now)
-    return remedies.mend(job, observation, found, conditions.judge(found))
+    return remedies.choose_remedy(job, observation, found, conditions.judge(found))

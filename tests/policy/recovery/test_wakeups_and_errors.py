@@ -19,7 +19,7 @@ def need(observation, job=JOB, files=UNSEALED):
     for second in range(60):
         seen = watch_state.advance(seen, job, observation, files, now := T0.after(second))
     found = evidence.gather(job, observation, files, seen, TIMING, now)
-    return escalation.need(found, conditions.judge(found), completes=False)
+    return escalation.escalation_for(found, conditions.judge(found), completes=False)
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@
 
 from tests.support.checked_jobs import CheckedJob, edit
 from tests.support.repos import git
-from watcher.checks.runner import run_checks
-from watcher.checks.start import take_start
+from watcher.checks.runner import run_checks_without_job
+from watcher.checks.start_snapshot import take_start_snapshot
 from watcher.checks.workspace import Workspace
 
 
@@ -13,11 +13,14 @@ def test_earlier_work_counts_as_a_change_and_kept_files_are_those_of_the_commit(
     top = job.top
     edit(top, {"app": "work", "tests/edited": "weakened", "tests/removed": None, "tests/added": "new"})
     git(top, "add", "-A")
-    start = take_start(job.root, str(top), job.shell.environ, require, commit=git(top, "rev-parse", "HEAD"))
+    start = take_start_snapshot(job.root, str(top), job.shell.environ, require, commit=git(top, "rev-parse", "HEAD"))
 
     def outputs():
         return [
-            one.output for one in run_checks(Workspace(job.root, str(top), job.shell, tmp_path / "log", start), require)
+            one.output
+            for one in run_checks_without_job(
+                Workspace(job.root, str(top), job.shell, tmp_path / "log", start), require
+            )
         ]
 
     assert outputs() == ["", "this must stay as it was, but was changed or removed: tests/edited, tests/removed"]

@@ -96,7 +96,7 @@ class CheckScheduler:
         )
         return msgspec.structs.replace(history, round=failed)
 
-    def steer(self, assessment: Assessment, to_complete: bool) -> None:
+    def start_or_abandon_round(self, assessment: Assessment, to_complete: bool) -> None:
         """Start what is due, and end a round that the agent has overtaken."""
         job, evidence, running = assessment.job, assessment.evidence, self._running
         seal, idle_since = evidence.files.seal, evidence.watch_state and rounds.idle_since_of(evidence.watch_state)

@@ -27,7 +27,7 @@ from watcher.loop.jobs.check_scheduler import CheckScheduler
 from watcher.loop.jobs.deadline import meet_deadline
 from watcher.loop.jobs.deferred_writes import DeferredWrites
 from watcher.loop.jobs.judge import JobJudge
-from watcher.loop.jobs.nudger import MayGoOn, Nudger
+from watcher.loop.jobs.nudge_scheduler import MayGoOn, NudgeScheduler
 from watcher.loop.jobs.seal_backup import SealBackup
 from watcher.loop.runtime.settings import EVENTS_PER_TICK, Settings
 from watcher.loop.runtime.write_budget import WriteBudget
@@ -51,8 +51,8 @@ class JobMonitor:
         self.job = job
         self.judge = JobJudge(context.clock, settings, job.binding.work_dir)
         self.check_scheduler, self._seal_backup = CheckScheduler(context, settings), SealBackup(context, job)
-        self._nudger, self._deferred_writes = (
-            Nudger(context, settings, may_go_on),
+        self._nudge_scheduler, self._deferred_writes = (
+            NudgeScheduler(context, settings, may_go_on),
             DeferredWrites(context, write_budget),
         )
         self._need: Escalation | None = None
@@ -105,13 +105,13 @@ class JobMonitor:
                 need = escalation.cannot_complete(job.job_id, str(error))
         if need is None and (changing := self.check_scheduler.changing_files):
             need = escalation.never_confirmed(job.job_id, changing)
-        self.check_scheduler.steer(assessment, to_complete=need is None)
+        self.check_scheduler.start_or_abandon_round(assessment, to_complete=need is None)
         job, remedy = self._nudge(assessment, observation, spool_problem)
         return self._call_person(job, assessment, observation, Escalate(need) if need else remedy)
 
     def _keep_waiting(self, assessment: Assessment, observation: Observation, spool_problem: Problem | None) -> Job:
         self._log_if_possible(assessment.job, assessment)
-        self.check_scheduler.steer(assessment, to_complete=False)
+        self.check_scheduler.start_or_abandon_round(assessment, to_complete=False)
         job, remedy = self._nudge(assessment, observation, spool_problem)
         if self._settings.infers:
             nudged = replace(assessment, job=job)
@@ -123,7 +123,7 @@ class JobMonitor:
         self, assessment: Assessment, observation: Observation, spool_problem: Problem | None
     ) -> tuple[Job, Remedy | None]:
         if self._settings.infers and assessment.job.mend and spool_problem is None:
-            return self._nudger.step(assessment, observation)
+            return self._nudge_scheduler.step(assessment, observation)
         return assessment.job, None
 
     def _kept_files(self, job: Job, observation: Observation) -> ReportFiles:
@@ -174,7 +174,7 @@ class JobMonitor:
         assert evidence.watch_state is not None
         not_stopped = self._why_not_stopped(job, observation, evidence.now) if escalation.is_lost(verdict) else None
         if remedy is None:
-            self._need = escalation.need(evidence, verdict, self._settings.completes(job), not_stopped)
+            self._need = escalation.escalation_for(evidence, verdict, self._settings.completes(job), not_stopped)
         else:
             self._need = remedy.need if isinstance(remedy, Escalate) else None
         if self._need or remedy or escalation.has_seen_enough(evidence.watch_state, evidence.timing):
@@ -206,7 +206,7 @@ class JobMonitor:
         self._reviewed = assessment.job
         # The environment of its checks went with the job.
         if not (job.proof.declared and to_verify(job.require)):
-            self.check_scheduler.steer(assessment, to_complete=False)
+            self.check_scheduler.start_or_abandon_round(assessment, to_complete=False)
         self._log_if_possible(job, assessment)
         over = runner.review_is_over(assessment.evidence, assessment.verdict, now.since(self._ended))
         return self.close() if over else False

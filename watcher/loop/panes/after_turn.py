@@ -11,8 +11,8 @@ from watcher.agents.discovery import Agent
 from watcher.checks.failures import Abandoned
 from watcher.checks.project import trusted_project
 from watcher.checks.project_file import Project
-from watcher.checks.runner import run_checks
-from watcher.checks.start import take_start
+from watcher.checks.runner import run_checks_without_job
+from watcher.checks.start_snapshot import take_start_snapshot
 from watcher.checks.workspace import Workspace
 from watcher.context import Context
 from watcher.errors import PanewatchError
@@ -90,7 +90,7 @@ class _TurnCheck:
         if objects:
             make_private(objects)
         commands = named_commands(project, require, self._cwd)
-        return take_start(self._root, self._cwd, self.shell.environ, require, commands, objects, for_turn=True)
+        return take_start_snapshot(self._root, self._cwd, self.shell.environ, require, commands, objects, for_turn=True)
 
     def _check(self, project: Project, before: StartSnapshot | None, now: StartSnapshot | None) -> None:
         require, head = to_verify(project.after_turn), now.snapshot.head if now else None
@@ -104,7 +104,9 @@ class _TurnCheck:
             if not workspace.changes and not self.unproven:
                 return
         self.outcome, self.unproven, self.start = ("running", None), True, before or now
-        results = run_checks(workspace, require if workspace.changes else checking.without_comparisons(require))
+        results = run_checks_without_job(
+            workspace, require if workspace.changes else checking.without_comparisons(require)
+        )
         failed = (checking.PrintedTurnCheck.of(one, workspace) for one in results if not one.passed)
         failure = next((one.as_prompt for one in failed), None)
         if failure:

@@ -28,7 +28,7 @@ from watcher.loop.runtime.server_polls import ServerPoll
 from watcher.loop.runtime.settings import Settings
 from watcher.operations.jobs.delivery import was_never_sent
 from watcher.operations.queue.own_tree.stages import stage_for
-from watcher.operations.queue.steps import TaskSteps
+from watcher.operations.queue.step_runner import TaskSteps
 from watcher.registry.tasks import TaskStore
 
 _COMING_UP_SECONDS, _COMING_UP_LOOK_SECONDS = 15.0, 0.25
@@ -76,7 +76,7 @@ class QueueScheduler:
         """`jobs` are the active ones."""
         # Before the queue is read, so that it has all that a background call which has ended wrote.
         self._collect(now)
-        self._take(self._store.read())
+        self._cache_queue(self._store.read())
         if not self._queue.version:
             return
         self._places.begin_tick()
@@ -89,7 +89,7 @@ class QueueScheduler:
         for task in () if self._winds_down else self._under_way:
             try:
                 if task.task_id not in self._background_calls:
-                    self._advance(task, polls, now)
+                    self._advance_task(task, polls, now)
             except LockBusy:
                 raise
             except StorageError as error:
@@ -99,12 +99,12 @@ class QueueScheduler:
         availabilities = {
             place: self._places.availability(place, polls, held.get(place.key), now) for place in self._wanted
         }
-        plan = self._plan(availabilities, now)
+        plan = self._start_ready_tasks(availabilities, now)
         self._start_in_own_trees(jobs, polls, now)
         in_use = {task.place.key for _, _, task in self._background_calls.values() if task.place}
         self._held_tree_polls.tick(self._queue, in_use, bool(self._wanted), now)
         if self._queue.unsent:
-            self._take(send_notices(self._context, self._store, self._announce, now))
+            self._cache_queue(send_notices(self._context, self._store, self._announce, now))
         self._publish(plan, availabilities, jobs)
 
     def abandon(self) -> None:
@@ -132,7 +132,7 @@ class QueueScheduler:
         others = {place.key for place in self._wanted} - held.keys()
         return held | unstopped_trees(self._context, others, polls)
 
-    def _take(self, queue: Queue) -> None:
+    def _cache_queue(self, queue: Queue) -> None:
         if queue is not self._queue:
             tree_of.cache_clear()
             self._queue, self._counts = queue, tasks.counts(queue.latest)
@@ -142,9 +142,9 @@ class QueueScheduler:
             self._wanted = {place for places in {task.wanted_places for task in ready} for place in places}
 
     def _update(self, change: Callable[[Queue], Queue]) -> None:
-        self._take(self._store.update(change))
+        self._cache_queue(self._store.update(change))
 
-    def _plan(self, availabilities: dict[Place, Availability], now: Instant) -> Schedule:
+    def _start_ready_tasks(self, availabilities: dict[Place, Availability], now: Instant) -> Schedule:
         queue = self._queue
         if self._planned is None or self._planned[0] is not queue or self._planned[1] != availabilities:
             self._planned = queue, availabilities, scheduling.plan(queue, availabilities)
@@ -157,7 +157,7 @@ class QueueScheduler:
             self._update(lambda current: changed if current.version == queue.version else current)
             for task in self._running:
                 if task == started.get(task.task_id) and task.step == "prepare":
-                    self._run(task, "prepare")
+                    self._start_step(task, "prepare")
         elif plan.has_news:
             called = scheduling.call_for_unstartable(queue, plan.unstartable, availabilities)
             self._update(lambda current: called if current.version == queue.version else current)
@@ -180,16 +180,16 @@ class QueueScheduler:
         self._update(lambda current: changed if current.version == queue.version else current)
         for task in self._under_way:
             if task == begun.get(task.task_id) and task.task_id not in self._background_calls:
-                self._follow(task, self._event(task, None, polls, now))
+                self._apply_event(task, self._event(task, None, polls, now))
         self._note_steps(now)
 
-    def _advance(self, task: Task, polls: Mapping[str, ServerPoll], now: Instant) -> None:
+    def _advance_task(self, task: Task, polls: Mapping[str, ServerPoll], now: Instant) -> None:
         refused, store = self._refused.get(task.task_id), self._context.engine.store
         if refused and refused.needs_a_person(now) and task.need is None:
-            self._follow(task, Event("stalled", why=f"cannot go on: {refused.why}"))
+            self._apply_event(task, Event("stalled", why=f"cannot go on: {refused.why}"))
         elif (not refused or refused.allows_a_try(now)) and self._is_due(task, now):
             job = store.read(task.job_id) if task.job_id and store.exists(task.job_id) else None
-            self._follow(task, self._event(task, job, polls, now), job)
+            self._apply_event(task, self._event(task, job, polls, now), job)
 
     def _is_due(self, task: Task, now: Instant) -> bool:
         """One that a person must free is looked at less often as the wait grows."""
@@ -200,12 +200,12 @@ class QueueScheduler:
             self._last_work[task.task_id] = now
         return is_due
 
-    def _follow(self, task: Task, event: Event, job: Job | None = None) -> None:
+    def _apply_event(self, task: Task, event: Event, job: Job | None = None) -> None:
         row, changed = steps.row_for(task, event.name), steps.advanced(task, event)
         if changed.step != task.step or event.name == "recovered":
             self._refused.pop(task.task_id, None)
         if row and row.work:
-            self._run(task, row.work, job)
+            self._start_step(task, row.work, job)
         elif changed != task:
             self._update(lambda queue: steps.apply(queue, task, event) if queue.task(task.task_id) == task else queue)
 
@@ -226,7 +226,7 @@ class QueueScheduler:
         is_due = not refused or scheduling.may_register_again(now.since(refused.first), now.since(refused.last))
         return Event("never_sent", job_id=os.urandom(4).hex()) if is_due else Event("idle")
 
-    def _run(self, task: Task, work: Work, job: Job | None = None) -> None:
+    def _start_step(self, task: Task, work: Work, job: Job | None = None) -> None:
         # A job that could not be typed is cancelled in the operator's name.
         context = with_fields(background_call_context(self._context), source="registry_cli")
         shell = self._settings.new_shell(self._context, {})

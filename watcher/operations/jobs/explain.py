@@ -64,9 +64,11 @@ def _explain(context: Context, job: Job) -> Explanation:
         return _ended(context.engine.store.read(job.job_id), verdict)
     lost = escalation.is_lost(verdict)
     not_stopped = liveness.not_stopped(context, job, assessment.evidence.observation) if lost else None
-    need = escalation.need(assessment.evidence, verdict, snapshot is not None and snapshot.completes(job), not_stopped)
+    need = escalation.escalation_for(
+        assessment.evidence, verdict, snapshot is not None and snapshot.completes(job), not_stopped
+    )
     mends = snapshot is not None and snapshot.infers
-    remedy = remedies.mend(job, assessment.observation, assessment.evidence, verdict) if mends else None
+    remedy = remedies.choose_remedy(job, assessment.observation, assessment.evidence, verdict) if mends else None
     if remedy:
         need = remedy.need if isinstance(remedy, Escalate) else None
     standing = job.needs_person

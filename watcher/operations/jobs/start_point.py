@@ -19,7 +19,7 @@ from watcher.agents.reopening import own_command
 from watcher.checks.job_diff import objects_of
 from watcher.checks.project_file import Project
 from watcher.checks.requirements import claims, side_effects
-from watcher.checks.start import take_start
+from watcher.checks.start_snapshot import take_start_snapshot
 from watcher.context import Context, executable
 from watcher.errors import BadInput, Refused
 from watcher.files import storage
@@ -137,7 +137,7 @@ def _save_start(
     commit: str | None,
 ) -> StartPoint | None:
     earlier, same_job = start_of(root, failed) if failed else None, bool(failed and failed.job_id == attempt[0])
-    if start := take_start(
+    if start := take_start_snapshot(
         root, cwd, os.environ, require, commands, objects_of(root, attempt[0]), earlier, same_job, commit=commit
     ):
         starts.save(start_path(root, *attempt), start)

@@ -13,8 +13,8 @@ from policy.requirements import NEED_A_START, kind_of, to_verify
 from watcher.agents.keyboard import check_agent
 from watcher.checks.project import trusted_project
 from watcher.checks.requirements import side_effects
-from watcher.checks.runner import run_checks
-from watcher.checks.start import take_start
+from watcher.checks.runner import run_checks_without_job
+from watcher.checks.start_snapshot import take_start_snapshot
 from watcher.checks.workspace import Workspace
 from watcher.context import Context
 from watcher.errors import BadInput, Refused
@@ -87,9 +87,9 @@ def check_turn(context: Context, target: str, require: Sequence[str] = ()) -> Ch
     commands = named_commands(trusted_project(context.root, cwd, lambda _: None), chosen, cwd)
     shell = new_shell(context, check_environ(context, context.caller_environ))
     with suppress(TreeUnreadable):  # it only serves to tell artifacts from work
-        start = take_start(context.root, cwd, shell.environ, ())
+        start = take_start_snapshot(context.root, cwd, shell.environ, ())
     workspace = Workspace(context.root, cwd, shell, logs_of(context, pane), start, commands)
-    checks = [PrintedTurnCheck.of(one, workspace) for one in run_checks(workspace, chosen)]
+    checks = [PrintedTurnCheck.of(one, workspace) for one in run_checks_without_job(workspace, chosen)]
     return CheckedTurn(end, checks, generation_tag(view.observation.generation))
 
 

@@ -18,7 +18,7 @@ from watcher.errors import PanewatchError, StorageError
 from watcher.judging.workspaces import OpenWorkspace
 from watcher.operations.jobs import delivery
 from watcher.operations.queue import windows
-from watcher.operations.queue.steps import TaskSteps
+from watcher.operations.queue.step_runner import TaskSteps
 from watcher.operations.queue.task_repository import OpenRepository, TaskRepository
 from watcher.registry import archive
 from watcher.text import printable

@@ -14,7 +14,7 @@ from watcher.git.command import TreeUnreadable
 from watcher.judging import liveness
 from watcher.operations.jobs.registration import Declarer, NewJob
 from watcher.operations.queue.own_tree.base import OwnTreeSteps
-from watcher.operations.queue.steps import refuse_unverified, then_lock, with_log
+from watcher.operations.queue.step_runner import refuse_unverified, then_lock, with_log
 from watcher.panes.kernel import is_alive
 
 

@@ -11,7 +11,7 @@ from watcher.errors import BadInput, PanewatchError
 from watcher.operations.jobs import required_checks
 from watcher.operations.queue import task_agents, windows
 from watcher.operations.queue.own_tree.base import CONFLICT, OwnTreeSteps
-from watcher.operations.queue.steps import with_log
+from watcher.operations.queue.step_runner import with_log
 
 
 class StartSteps(OwnTreeSteps):

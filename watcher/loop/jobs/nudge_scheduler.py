@@ -16,13 +16,13 @@ from watcher.errors import Unreachable
 from watcher.judging.assessment import Assessment, observed_request, submit_if_current
 from watcher.loop.runtime.background import BackgroundCall, RetryState, background_call_context
 from watcher.loop.runtime.settings import Settings
-from watcher.operations.jobs.nudging import nudge
+from watcher.operations.jobs.send_nudge import nudge
 
 MayGoOn = Callable[[Job, Instant], bool]
 """Whether a job whose usage limit has lifted has a place to work in."""
 
 
-class Nudger:
+class NudgeScheduler:
     def __init__(self, context: Context, settings: Settings, may_go_on: MayGoOn) -> None:
         self._context, self._settings, self._may_go_on = context, settings, may_go_on
         self._background_call: BackgroundCall | None = None
@@ -43,7 +43,7 @@ class Nudger:
             # The record and the observation may both be from before it ended.
             self._collect(self._background_call, now)
             return job, self._remedy
-        remedy = remedies.mend(job, observation, evidence, assessment.verdict)
+        remedy = remedies.choose_remedy(job, observation, evidence, assessment.verdict)
         if (pause := remedies.pause(job, observation, remedy, now)) != job.pause:
             job = submit_if_current(self._context, job, observed_request(job, pause=pause))
         if lost := remedies.undelivered(job):

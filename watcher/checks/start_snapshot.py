@@ -19,7 +19,7 @@ from watcher.git.start_point import StartSnapshot
 from watcher.registry.root import Root
 
 
-def take_start(
+def take_start_snapshot(
     root: Root,
     cwd: str,
     environ: Mapping[str, str],
