@@ -81,7 +81,7 @@ def take_to_a_branch(bed, agent, make_package, count):
     with ScriptedModel() as model, prepared(agent, model.url, "내 project") as launch:
         top, package = launch.workspace, make_package(launch.workspace, downloads)
         user, chores = User(bed, launch, package, agent), six_chores(package)[:count]
-        model.playbook = TodoPlaybook(chores)
+        model.playbook = TodoPlaybook(chores, agent)
         user.run("init", "--yes")
         write(top, {"staged.txt": "mine\n", "NEWS.md": "# My own news\n"})
         git(top, "add", "staged.txt")

@@ -1,5 +1,6 @@
 """The tasks of a to-do list, and a model that does them. It corrects its work only when it is told what is wrong."""
 
+import json
 import re
 import threading
 from collections import deque
@@ -7,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fixtures.model import footer
-from fixtures.model.steps import FOOTER, Obey, Read, Say, Shell, Stall, Write
+from fixtures.model.steps import FOOTER, Call, Obey, Read, Say, Shell, Stall, Write
 
 _CHECK = re.compile(r"must exit 0[^:\n]*: (.+)")
 _ATTACHED = re.compile(r"<system-reminder>.*?</system-reminder>", re.DOTALL)
@@ -56,8 +57,9 @@ def six_chores(package):
 class TodoPlaybook:
     """Takes the place of a `ScriptedModel`'s own."""
 
-    def __init__(self, chores):
+    def __init__(self, chores, agent):
         self._chores, self._lock = chores, threading.Lock()
+        self._run = _patient_command if agent == "codex" else Shell
         self._meetings = {chore.together: Stall() for chore in chores}
 
     def next_reply(self, prompts, has_tools=True):
@@ -78,7 +80,7 @@ class TodoPlaybook:
 
     def _turn(self, chore, said):
         tree = Path(footer.LINES["write"].findall(said)[-1].partition("/.mam/")[0])
-        work = [*map(Shell, (f"{check} 2>&1 | tail -n 20" for check in _CHECK.findall(chore.heard[0]))), *FOOTER]
+        work = [*map(self._run, (f"{check} 2>&1 | tail -n 20" for check in _CHECK.findall(chore.heard[0]))), *FOOTER]
         if len(chore.heard) > 1:
             if not (chore.told and re.search(chore.told, chore.heard[-1].replace(chore.title, ""))):
                 return [Say("I see nothing to change.")]
@@ -87,6 +89,13 @@ class TodoPlaybook:
         if not chore.together or all(other.heard for other in self._chores if other.together == chore.together):
             meeting.release.set()
         return [*_edits(tree, chore.files), meeting, *work, Say("Done.")]
+
+
+def _patient_command(command):
+    """By default Codex goes on after ten seconds, with the command still running."""
+    wait = {"yield_time_ms": 120_000}
+    call = f"text(await tools.exec_command({json.dumps({'cmd': command} | wait)}))"
+    return Call("exec", f"// @exec: {json.dumps(wait)}\n{call}")
 
 
 def _edits(tree, files):
