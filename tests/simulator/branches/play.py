@@ -128,7 +128,7 @@ def play(setup, steps, more_steps={}):  # noqa: B006 - it is only read
         referee.check_tasks()
         if _needs_nobody(setup, steps):
             referee.counts["lists that needed nobody"] += not calls
-            referee.require(calls <= _NEVER_REPEATED, f"a person was needed for nothing: {sorted(calls)}")
+            referee.require(calls <= _unavoidable(setup), f"a person was needed for nothing: {sorted(calls)}")
         referee.raise_any()
         referee.counts.update(["lists", *(f"a person was called: {call}" for call in calls)])
         return referee.counts
@@ -199,6 +199,12 @@ def _answer_calls(night, retries):
         retries[task.name] += retry(night, task.name)
         if "was cancelled" not in task.reason:
             yield "its job failed" if task.reason.startswith("job ") else re.split("[.,:]", task.reason)[0]
+
+
+def _unavoidable(setup):
+    # Limit: with a title alone, a turn that edits files, seals nothing, and is not seen twice, is no ack.
+    is_unseen = "generic" in setup.agents and any("forgets_seal" in chore.habits for chore in setup.chores)
+    return _NEVER_REPEATED | ({"unconfirmed_dispatch"} if is_unseen else set())
 
 
 def _needs_nobody(setup, steps):

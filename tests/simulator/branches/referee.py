@@ -121,6 +121,7 @@ class BranchReferee(NightReferee):
                 self.require(task.state != "done" or is_there, "a task is done, and its work is not on the branch")
                 self.require(list(task.work.commits) == self._landed[name], "a task does not name its commits")
                 self.require(task.state == "done" or self._lacks_a_task(name), "a doable task did not end done")
+        self.counts["trees left"] += len(git.trees)
         told = {task.task_id for task in tasks.values() if task.own_tree} <= self.called_for()
         self.require(told and (not git.trees or self.called_for()), "a tree was left, and nobody was told")
         self.require(not any(seat.is_open for seat in self.world.seats[1:]), "a window was left open")

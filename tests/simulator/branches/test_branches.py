@@ -53,6 +53,15 @@ def test_the_branch_changes_in_every_gap_of_a_landing(trouble, met):
     assert all(counts["commits landed"] == 1 for counts in nights) and any(counts[met] for counts in nights)
 
 
+def test_git_fails_once_in_every_gap_and_that_costs_nothing():
+    for gap in count():
+        counts = play(ONE, [f"git_fails:{gap}"])
+        assert (counts["trees left"], counts["a person was called: its landing could not be made"]) == (0, 0), gap
+        if not counts["git failed"]:
+            break
+    assert gap > 15
+
+
 # Each of these does to the registry, or to the watcher, what a faulty release would.
 
 

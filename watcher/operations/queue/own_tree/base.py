@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -24,6 +25,7 @@ from watcher.registry import archive
 from watcher.text import printable
 
 CONFLICT = LandingFault("conflict", "The task conflicts with the branch.", tip_moved=True)
+_Result = TypeVar("_Result")
 _GIT_TRIES = 3
 _GIT_PAUSE_SECONDS = 2.0
 """A git that a killed watcher left running may still hold a lock."""
@@ -56,18 +58,21 @@ class OwnTreeSteps(TaskSteps):
             self._shell.environ = self._repository().environ()
         return takes
 
+    def _with_retries(self, git_work: Callable[[], _Result]) -> _Result:
+        for _ in range(_GIT_TRIES - 1):
+            with suppress(PanewatchError):
+                return git_work()
+            self._context.clock.sleep(_GIT_PAUSE_SECONDS)
+        return git_work()
+
     def _tries_git(self, work: Callable[[], None], words: str, at_landing: bool = False) -> bool:
         """Otherwise the task has failed."""
-        for tries_left in reversed(range(_GIT_TRIES)):
-            try:
-                work()
-                return True
-            except PanewatchError as error:
-                if not tries_left:
-                    self._fail(Failure(words, f"{words}: {error}", repeats="land" if at_landing else None))
-                    break
-            self._context.clock.sleep(_GIT_PAUSE_SECONDS)
-        return False
+        try:
+            self._with_retries(work)
+        except PanewatchError as error:
+            self._fail(Failure(words, f"{words}: {error}", repeats="land" if at_landing else None))
+            return False
+        return True
 
     def fail(self, words: str, reason: str) -> None:
         self._fail(Failure(words, reason))

@@ -16,7 +16,7 @@ class CleanupSteps(OwnTreeSteps):
         self._cancels_untaken_job()
         self._end_agents()
         try:
-            why_left = self._keep_and_remove()
+            why_left = self._with_retries(self._keep_and_remove)
         except PanewatchError as error:
             why_left = printable(str(error))
         task, now = self._task, self._context.clock.now().wall
