@@ -11,7 +11,8 @@ from watcher.operations.jobs.changed_tests import PrintedTestChange
 from watcher.operations.jobs.explain import explain
 from watcher.operations.jobs.work import check_in_words, in_words
 from watcher.operations.queue.story import story_of_job
-from watcher.operations.review.attempt_reports import present_excerpt
+from watcher.operations.review.attempt_reports import Excerpt, present_excerpt
+from watcher.operations.review.attempt_work import read_work
 from watcher.text import printable, strip_escapes
 from watcher.web.actions import ShownJob
 from watcher.web.advice import Advice, advice_of
@@ -46,7 +47,10 @@ class JobDetails(Struct, frozen=True):
     checklist: list[Line]
     checks: list[Line]
     changed: str | None
-    report: Text
+    report: Excerpt
+    diff: Excerpt
+    """The start of each, for a script. The page shows `long_report` and `change`."""
+    long_report: Text
     report_caveat: str | None
     change: ChangedFiles | None
     tests_changed: PrintedTestChange | None
@@ -58,6 +62,7 @@ def job_details(context: Context, prefix: str) -> JobDetails:
     report, story = present_excerpt(context, job, shown.seal is not None, MAX_REPORT_BYTES), story_of_job(context, job)
     failure = failure_of(context, context.engine.store.read(job.job_id))
     advised = advice_of(job, told.advice, told.next, told.action, told.last_words, failure, told.conditions)
+    start, work = present_excerpt(context, job, shown.seal is not None), read_work(context, job, job.attempt_id)
     is_told_apart = advised.failure or told.tests_changed
     return JobDetails(
         shown=ShownJob.of(shown),
@@ -80,7 +85,9 @@ def job_details(context: Context, prefix: str) -> JobDetails:
         ],
         checks=[Line(printable(one.require), one.result, printable(check_in_words(one))) for one in told.checks],
         changed=in_words(told.work) if told.work else None,
-        report=abridged(report.text, "report", job.job_id),
+        report=Excerpt(printable(start.text.replace("\r\n", "\n")), start.caveat),
+        diff=Excerpt(printable(work.diff), work.caveat),
+        long_report=abridged(report.text, "report", job.job_id),
         report_caveat=report.caveat,
         change=files_of(context, "job", job.job_id) if told.work else None,
         tests_changed=told.tests_changed,

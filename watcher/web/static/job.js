@@ -64,7 +64,7 @@ function changedTestParts({ tests, diff, reason }) {
   ].flat();
 }
 
-function workParts({ changed, change, checks, report, report_caveat: caveat, shown }) {
+function workParts({ changed, change, checks, long_report: report, report_caveat: caveat, shown }) {
   const text = () => h("div", { class: "card" }, longText(report, "pre.report", { head: 60, tail: 0 }));
   return [
     changed && [title(`Changed: ${changed}`), change && changeParts(change, shown.fingerprint)],
