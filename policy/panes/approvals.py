@@ -13,6 +13,15 @@ def can_be_approved(dialog: Dialog) -> bool:
     return dialog.kind in APPROVABLE and not dialog.cut
 
 
+def pane_only_note(dialog: Dialog) -> str | None:
+    labels = [label for label in dialog.keyless if label != dialog.text_option]
+    if not labels:
+        return None
+    if len(labels) == len(dialog.options):
+        return "This menu cannot be answered from here. Answer it in its pane."
+    return f"Only in the pane can you choose: {'; '.join(labels)}"
+
+
 def can_be_chosen(dialog: Dialog, label: str) -> bool:
     """In a request for permission, any option but a plain no may approve. Elsewhere, one that says yes does."""
     if not dialog.cut:

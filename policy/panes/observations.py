@@ -35,6 +35,10 @@ class Dialog(Struct, frozen=True):
     """`text` may be only a part of what is asked, and the rest cannot be had."""
     descriptions: tuple[str, ...] = ()
     """One for each of `options`, or none if no option has any."""
+    text_option: str | None = None
+    """The one of `options` that takes the user's own words."""
+    keyless: tuple[str, ...] = ()
+    """Those of `options` that no known key chooses."""
 
     @property
     def described_options(self) -> list[tuple[str, str]]:

@@ -121,4 +121,6 @@ def _dialog(menu: Menu, record_state: RecordState, generation: Generation, past_
     cut = menu.kind != "picker" and (menu.cut or len(menu.text) > MAX_DIALOG_CHARS)
     described = tuple(printable(option.description) for option in menu.options)
     descriptions = described if any(described) else ()
-    return Dialog(dialog_id, menu.kind, text, options, mark, repeat, record_state.mark_is_shared, cut, descriptions)
+    dialog = Dialog(dialog_id, menu.kind, text, options, mark, repeat, record_state.mark_is_shared, cut, descriptions)
+    keyless = tuple(label for label, option in zip(options, menu.options, strict=True) if not option.keys)
+    return replace(dialog, text_option=printable(menu.field.label) if menu.field else None, keyless=keyless)

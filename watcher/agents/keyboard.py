@@ -182,6 +182,13 @@ class Keyboard:
             if waiting := waiting[count:]:
                 self._clock.sleep(KEY_DELAY_SECONDS)
 
+    def paste(self, text: str, allowed: Callable[[View], bool]) -> None:
+        """Into a dialog's text field. `allowed` must see the caret there, since elsewhere a paste may choose."""
+        view, _ = self.look()
+        if not allowed(view):
+            raise InputRefused(f"the text was withheld: {self._pane_id} changed meanwhile. See `panewatch panes`.")
+        self._observer.backend.paste(view.pane, text)
+
     def clear_ours(self, unseen: bool = False) -> None:
         """Erase text of ours that was never submitted. `unseen`: it is there, in an agent that shows no box."""
         view, agent = self.look()

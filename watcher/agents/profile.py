@@ -200,6 +200,27 @@ class BoxShape(Section, frozen=True):
     """Text that is the user's, whatever its style: collapsed pastes, highlighted commands."""
 
 
+class QuestionShape(Section, frozen=True):
+    """What a dialog of the kind `question` has beyond a plain list."""
+
+    text_option: str | None = None
+    """A pattern for the label of the last option, if that takes the user's own words and has none yet."""
+    field: Literal["in_place", "below"] | None = None
+    """Those words replace the label, or go below the options. Without it, they can be typed only in the pane."""
+    notes_keys: tuple[str, ...] = ()
+    """They open a field below the options, and close it."""
+    notes: str | None = None
+    """A pattern for the start of that field's first row."""
+    notes_hint: str | None = None
+    """A pattern for the row that follows that field while it is open."""
+    placeholder: str | None = None
+    """A pattern for what that field shows while it is empty."""
+    submit: str | None = None
+    """A pattern for the unnumbered row that submits the boxes ticked above it."""
+    extra_option: str | None = None
+    """A pattern for the label of an option that is no answer, and follows the text option."""
+
+
 class DialogShape(Section, frozen=True):
     """How to find a dialog, which is looked for only when the input box is gone."""
 
@@ -221,6 +242,7 @@ class DialogShape(Section, frozen=True):
     """A pattern for whatever changes while the dialog waits. It is left out of the text."""
     wraps_flush: bool = False
     """A numbered option's further rows are not indented. An empty row ends the list."""
+    question: QuestionShape = QuestionShape()
 
 
 class Condition(Section, frozen=True, kw_only=True):

@@ -59,27 +59,34 @@ def deny(context: Context, pane: str, dialog_id: str | None, as_json: bool) -> N
 
 @click.command()
 @pane_argument
-@click.argument("option")
+@click.argument("option", required=False)
+@click.option("--text", metavar="TEXT", help="Answer a question in your own words, in place of an OPTION.")
 @dialog_option
 @json_option
 @pass_context
-def answer(context: Context, pane: str, option: str, dialog_id: str | None, as_json: bool) -> None:
+def answer(
+    context: Context, pane: str, option: str | None, text: str | None, dialog_id: str | None, as_json: bool
+) -> None:
     """Choose an option of a pane's dialog.
 
-    OPTION is a label, the start of one, or its number in `panewatch panes`.
+    OPTION is a label, the start of one, or its number in `panewatch panes`. Where several can be chosen, each
+    answer ticks or unticks one, and the option Submit or Next ends the question.
 
     \b
     Example:
       panewatch answer %3 Postgres
+      panewatch answer %3 --text "Whichever the tests use"
     """
-    if dialog_id is None and os.isatty(0) and os.isatty(2):
+    if option is None and text is None:
+        raise click.UsageError("Missing argument 'OPTION'. Give one, or --text.")
+    if option is not None and text is None and dialog_id is None and os.isatty(0) and os.isatty(2):
         pane, dialog, warning = answers.warning_for(context, pane, option)
         if warning and not click.confirm(f"Careful: {warning} Choose it all the same?", err=True):
             raise Refused("nothing was sent. `panewatch panes` lists the other options.")
         dialog_id = dialog.id
-    _report(answers.answer(context, pane, "answered", dialog_id, option), as_json)
+    _report(answers.answer(context, pane, "answered", dialog_id, option, text), as_json)
 
 
 def _report(answered: answers.Answered, as_json: bool) -> None:
     shown = describe_dialog(answered.pane, answered.dialog).replace(" shows ", " showed ", 1)
-    print_result(answered, f"{shown}\n{answered.how.capitalize()}: {answered.option}", as_json)
+    print_result(answered, f"{shown}\n{answered.how.capitalize()}: {answered.text or answered.option}", as_json)

@@ -5,6 +5,7 @@ from watcher.agents.profile import DialogShape, StateRule
 from watcher.agents.screen.dialog_layout import DialogLayout, Item, asked_text, top_row
 from watcher.agents.screen.grid import MAX_ROW_CHARS
 from watcher.agents.screen.patterns import found, without_first
+from watcher.agents.screen.questions import has_boxes, question_layout, with_form, without_keys
 from watcher.agents.screen.regions import Regions
 from watcher.agents.screen.screens import Menu, Option
 
@@ -14,6 +15,9 @@ _TOP_MARGIN = 1
 
 def read_menu(rule: StateRule, shape: DialogShape, regions: Regions) -> Menu:
     layout, rows = regions.dialog, regions.grid.rows
+    notes = None
+    if layout and rule.kind == "question":
+        layout, notes = question_layout(shape, regions.grid)
     options = tuple(Option(label, keys) for label, keys in rule.options.items())
     named = (row.strip() for name in regions.named_as_drawn(rule) for row in name.splitlines())
     given_text = rule.text or "\n".join(filter(None, named))
@@ -27,7 +31,11 @@ def read_menu(rule: StateRule, shape: DialogShape, regions: Regions) -> Menu:
     approve = _only(rule.approve, options) if rule.kind in APPROVABLE else None
     deny = _only(rule.deny, options) or (Option("Cancel", rule.deny_keys) if rule.deny_keys else None)
     cut = rule.kind not in ("picker", "trust") and not rule.text and _is_cut(shape, regions)
-    return Menu(rule.kind, text, options, approve, deny, cut)
+    menu = Menu(rule.kind, text, options, approve, deny, cut)
+    if layout and rule.kind == "question" and not rule.options:
+        return with_form(menu, shape.question, layout, notes, regions.grid)
+    # Enter would submit the boxes as they stand, whichever was meant.
+    return without_keys(menu) if rule.kind == "unknown" and has_boxes(options) else menu
 
 
 def _is_cut(shape: DialogShape, regions: Regions) -> bool:

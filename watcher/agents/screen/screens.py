@@ -27,6 +27,19 @@ class Option(Struct, frozen=True):
     description: str = ""
 
 
+class TextField(Struct, frozen=True):
+    """Where a question takes the user's own words, and has none yet."""
+
+    label: str
+    """Of the option that it belongs to."""
+    keys: tuple[str, ...]
+    """They bring the caret there from the screen as it is now."""
+    stays_open: bool
+    """The text is one of several choices, which another option submits."""
+    columns: int
+    free_rows: int
+
+
 class Menu(Struct, frozen=True):
     """A dialog as drawn."""
 
@@ -41,6 +54,9 @@ class Menu(Struct, frozen=True):
     """The screen may not show all that is asked."""
     call: str | None = None
     """The part of `text` that was taken from the agent's record."""
+    field: TextField | None = None
+    typed: str | None = None
+    """What a question's text field holds, if the caret is in it."""
 
 
 class Reading(Struct, frozen=True):

@@ -12,6 +12,7 @@ from policy.panes.approvals import can_be_chosen
 from policy.panes.observations import Dialog
 from watcher.agents.keyboard import Keyboard, check_agent
 from watcher.agents.screen.patterns import found
+from watcher.agents.screen.questions import unticked
 from watcher.agents.screen.screens import Menu, Option
 from watcher.agents.tracker import View
 from watcher.context import Context
@@ -20,6 +21,7 @@ from watcher.judging.assessment import assess_now, real_submit, void_seal
 from watcher.operations import authority
 from watcher.operations.jobs import records
 from watcher.operations.panes import listing
+from watcher.operations.panes.questions import QuestionKeys, checked_text
 from watcher.operations.targets import pane_to_type_in
 
 CONFIRM_SECONDS = 5.0
@@ -37,6 +39,7 @@ class Answered(Struct, frozen=True):
     dialog: Dialog
     option: str
     how: How
+    text: str | None = None
 
 
 def open_dialog(context: Context, target: str) -> tuple[str, Dialog]:
@@ -64,9 +67,17 @@ def _warning(view: View | None, job: Job | None, choice: Option) -> str | None:
 
 
 def answer(
-    context: Context, target: str, how: How, dialog_id: str | None = None, option: str | None = None
+    context: Context,
+    target: str,
+    how: How,
+    dialog_id: str | None = None,
+    option: str | None = None,
+    text: str | None = None,
 ) -> Answered:
-    """With `dialog_id`, only that occurrence is answered. `option` is a label, or a number in the dialog's list."""
+    """With `dialog_id`, only that occurrence is answered. `option` is a label, or a number in the dialog's list.
+
+    `text` is the user's own answer to a question. It needs no `option`.
+    """
     pane_id, command = pane_to_type_in(context, target), _COMMANDS[how]
     with context.pane_lock(context.address, pane_id):
         view, job = _look(context, pane_id)
@@ -74,8 +85,12 @@ def answer(
         try:
             view, agent = check_agent(view, pane_id)
             dialog, menu = _dialog_of(view, dialog_id)
-            choice = _choice(menu, how, option, pane_id)
-            if choice != menu.deny and ((dialog.cut and how == "approved") or not can_be_chosen(dialog, choice.label)):
+            if text is None:
+                choice = _choice(menu, how, option, pane_id)
+            else:
+                choice, text = _text_choice(menu, option, text, pane_id)
+            words = text or unticked(choice.label)
+            if choice != menu.deny and ((dialog.cut and how == "approved") or not can_be_chosen(dialog, words)):
                 raise Refused(
                     f"nothing was sent: only a part of the dialog in {pane_id} can be read, so it cannot be approved "
                     f"from here. Read and answer it in the pane (`panewatch jump {pane_id}`), or deny it."
@@ -91,12 +106,16 @@ def answer(
             context.tell(warning)
         how = "denied" if choice == menu.deny else how
         subject |= {"dialog_id": dialog.id, "dialog": dialog.text, "option": choice.label}
+        subject |= {"text": text} if text else {}
         context.engine.audit.record("answer_intent", **subject)
         if job and how == "denied":
             void_seal(context, job, "denied")
         sent_at, outcome = context.clock.now().wall, "unconfirmed"
         try:
-            showing = _choose(context, view, dialog, choice, job)
+            if dialog.kind == "question" and agent.profile.screen.dialog.question.field and choice in menu.options:
+                showing = _answer_question(context, view, choice, text, job)
+            else:
+                showing = _choose(context, view, dialog, choice, job)
             if showing and how == "denied":
                 showing = _end_denial(context, pane_id, showing)
             outcome = how
@@ -105,7 +124,7 @@ def answer(
             context.past_dialogs.add(dialog.id)
         finally:
             context.engine.audit.record("answer", **subject, outcome=outcome)
-    return Answered(pane_id, job.job_id if job else None, dialog, choice.label, how)
+    return Answered(pane_id, job.job_id if job else None, dialog, choice.label, how, text)
 
 
 def already_answered(context: Context, target: str, dialog_id: str | None = None) -> Job:
@@ -182,15 +201,32 @@ def _choice(menu: Menu, how: How, wanted: str | None, pane_id: str) -> Option:
             f"nothing was sent: no option of this {menu.kind} dialog is known to mean {meaning}. "
             f"Choose one with `panewatch answer {pane_id} OPTION`."
         )
+    if not choice.keys and menu.field and menu.field.label == choice.label:
+        raise Refused(f"nothing was sent: that option takes your own words: `panewatch answer {pane_id} --text TEXT`.")
     if not choice.keys:
         raise Refused(f"nothing was sent: the screen does not show how to choose {choice.label!r}. Answer in the pane.")
     return choice
+
+
+def _text_choice(menu: Menu, wanted: str | None, text: str, pane_id: str) -> tuple[Option, str]:
+    if menu.field is None:
+        raise Refused(
+            f"nothing was sent: the dialog in {pane_id} has no empty text field that can be filled from here. "
+            "Choose an option, or answer in the pane."
+        )
+    choice = next(option for option in reversed(menu.options) if option.label == menu.field.label)
+    if wanted is not None and _by_label(menu, wanted) != choice:
+        raise BadInput(f"nothing was sent: only {choice.label!r} takes text. Give the text or the option, not both.")
+    return choice, checked_text(text, menu.field)
 
 
 def _by_label(menu: Menu, wanted: str) -> Option:
     wanted = " ".join(wanted.casefold().split())
     labels = [(" ".join(option.label.casefold().split()), option) for option in menu.options]
     exact = [option for label, option in labels if label == wanted]
+    # A box may be left out, and an option is then the same whether it is ticked or not.
+    labels = labels if wanted.startswith("[") else [(unticked(label), option) for label, option in labels]
+    exact = exact or [option for label, option in labels if label == wanted]
     numbered = [option for number, option in enumerate(menu.options, 1) if str(number) == wanted]
     begun = [option for label, option in labels if wanted and label.startswith(wanted)]
     matches = exact or numbered or begun
@@ -229,6 +265,25 @@ def _choose(context: Context, view: View, dialog: Dialog, choice: Option, job: J
         # The keys may have landed, and what shows now may be the same question asked again.
         if pressed:
             context.past_dialogs.add(dialog.id)
+        raise
+
+
+def _answer_question(context: Context, view: View, choice: Option, text: str | None, job: Job | None) -> Dialog | None:
+    """As `_choose`, for a question whose text field may be in the way, or may be what is meant."""
+    generation, dialog, pane_id = view.observation.generation, view.observation.dialog, view.pane.id
+    menu = view.reading.menu if view.reading else None
+    assert generation and dialog and view.agent and menu
+    context.clock.sleep(view.agent.profile.keys.deaf_seconds)
+    nonce = job.binding.nonce if job else None
+    keys = QuestionKeys(Keyboard(context.observer(), context.clock, pane_id, generation, nonce), context.clock, dialog)
+    try:
+        if text is None or menu.field is None:
+            keys.choose(menu.options.index(choice), choice.keys)
+        elif still_open := keys.write(menu.field, text):
+            return still_open
+        return _await_going(context, pane_id, nonce, dialog)
+    except Unreachable:
+        context.past_dialogs.add(dialog.id)
         raise
 
 
@@ -272,7 +327,9 @@ def _await_going(context: Context, pane_id: str, nonce: str | None, dialog: Dial
 def _lingers(answered: Dialog, showing: Dialog) -> bool:
     """The same question is still up, perhaps with the echo of our keys."""
     same_request = None in (answered.mark, showing.mark) or answered.mark == showing.mark
-    return same_request and blockers.only_echoed(answered, showing)
+    pairs = zip(answered.options, showing.options, strict=False)
+    was_ticked = any(before != after and unticked(before) == unticked(after) for before, after in pairs)
+    return same_request and not was_ticked and blockers.only_echoed(answered, showing)
 
 
 def _unblock(context: Context, job: Job, given: Answer) -> None:
