@@ -49,7 +49,7 @@ class QuestionKeys:
         """Returns the question if it stays open, as one with several choices does."""
 
         def keys_left(menu: Menu) -> tuple[str, ...] | None:
-            return menu.field and menu.field.keys
+            return menu.field.keys if menu.field else None
 
         self._move(field.keys, len(field.keys), keys_left)
         self._keyboard.paste(text, self._stands_at(((), ""), lambda menu: (keys_left(menu), menu.typed)))
