@@ -13,6 +13,10 @@ def can_be_approved(dialog: Dialog) -> bool:
     return dialog.kind in APPROVABLE and not dialog.cut
 
 
+def can_be_offered(dialog: Dialog, label: str) -> bool:
+    return label not in dialog.keyless and can_be_chosen(dialog, label)
+
+
 def pane_only_note(dialog: Dialog) -> str | None:
     labels = [label for label in dialog.keyless if label != dialog.text_option]
     if not labels:

@@ -4,7 +4,7 @@ import textwrap
 
 import click
 
-from policy.panes.approvals import CUT_NOTE
+from policy.panes.approvals import CUT_NOTE, pane_only_note
 from policy.panes.observations import Dialog
 from watcher.cli.options import json_option, pass_context
 from watcher.cli.output import print_json, print_table, print_text
@@ -46,6 +46,10 @@ def describe_dialog(pane: str, dialog: Dialog) -> str:
     lines = [f"{pane} shows dialog {dialog.id} ({dialog.kind}):", textwrap.indent(dialog.text, "  │ ", bool)]
     for number, (label, description) in enumerate(dialog.described_options, 1):
         lines += [f"  {number}. {label}", *([f"     {description}"] if description else [])]
+    if dialog.text_option:
+        lines.append(f"  To answer in your own words: panewatch answer {pane} --text TEXT")
+    if note := pane_only_note(dialog):
+        lines.append(f"  {note}")
     return "\n".join([*lines, f"  {CUT_NOTE}"] if dialog.cut else lines)
 
 

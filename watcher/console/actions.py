@@ -5,7 +5,7 @@ from functools import partial
 
 from msgspec import Struct
 
-from policy.panes.approvals import can_be_approved, can_be_chosen
+from policy.panes.approvals import can_be_approved, can_be_offered
 from policy.panes.observations import APPROVABLE
 from shadow.lines import Label
 from shadow.timeline import conclusion
@@ -104,7 +104,7 @@ def _can_be_denied(row: Row) -> bool:
 
 def _has_option(number: int, row: Row) -> bool:
     dialog = row.dialog
-    return dialog is not None and number <= len(dialog.options) and can_be_chosen(dialog, dialog.options[number - 1])
+    return dialog is not None and number <= len(dialog.options) and can_be_offered(dialog, dialog.options[number - 1])
 
 
 def _is_candidate(row: Row) -> bool:
@@ -113,7 +113,13 @@ def _is_candidate(row: Row) -> bool:
 
 def _choice(number: int) -> KeyAction:
     choose = partial(_answer, "answered", number)
-    return KeyAction("choose", partial(_has_option, number), choose, f"it has no such option, {_OR_CUT}", consents=True)
+    return KeyAction(
+        "choose",
+        partial(_has_option, number),
+        choose,
+        f"it has no such option that can be chosen from here, {_OR_CUT}",
+        consents=True,
+    )
 
 
 _OR_CUT = "or its dialog is shown only in part"

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from policy.jobs.verdicts import CONDITION_NAMES
 from watcher.console.actions import ACTIONS, JUMP, LABELS, advice_in_brief
-from watcher.console.composer import can_be_retried, can_be_written_to, takes_a_task
+from watcher.console.composer import can_be_retried, can_be_written_to, takes_a_task, takes_an_answer
 from watcher.console.cursor import RowCursor
 from watcher.console.diffs import has_diff
 from watcher.console.loading import Listing
@@ -32,7 +32,7 @@ KEYS = {
     "Enter": "jump to the pane",
     "a d": "approve the dialog, this once; deny it",
     "1-9": "choose that option of the dialog",
-    "s": "write a reply to the agent",
+    "s": "write a reply to the agent, or your own answer to its question",
     "t": "write a task, for this pane or for this task's branch",
     "R D": "retry the task, with a note if you write one; remove it",
     "P": "let a paused queue go on",
@@ -113,6 +113,7 @@ def footer(row: Row | None, steady: bool, reviewing: bool, typed: str | None, wi
                 acting[f"1-{choices[-1]}" if key in choices else key] = action.name
     left = _hints(acting, "bold reverse" if steady else "dim")
     moving = {"s": "reply"} if row and can_be_written_to(row) and row.state == "idle" else {}
+    moving |= {"s": "own answer"} if row and takes_an_answer(row) else {}
     moving |= {"R": "retry"} if row and can_be_retried(row) else {}
     moving |= {"t": "task"} if row and takes_a_task(row) else {}
     moving |= {"c": "diff"} if row and has_diff(row) and (row.branch or row.task) else {}

@@ -12,7 +12,7 @@ from watcher.console.panels import rule, wrapped
 from watcher.console.rows import Row
 from watcher.console.styles import plain
 from watcher.context import Context
-from watcher.operations.panes import turns
+from watcher.operations.panes import answers, turns
 from watcher.operations.queue import adding, task_actions
 from watcher.operations.queue.drafting import TaskSpec
 
@@ -32,6 +32,10 @@ def can_be_retried(row: Row) -> bool:
     return row.task is not None and row.task.state not in ("waiting", "running")
 
 
+def takes_an_answer(row: Row) -> bool:
+    return bool(row.pane and row.dialog and row.dialog.text_option)
+
+
 class Purpose(Struct, frozen=True):
     title: str
     """Comes before the agent's place."""
@@ -47,6 +51,12 @@ def _reply(text: str, context: Context, row: Row) -> str:
     assert row.pane and row.generation
     turns.reply(context, row.pane, text, row.generation, row.turn.ended_at if row.turn else None)
     return f"Sent to {row.where}."
+
+
+def _answer(text: str, context: Context, row: Row) -> str:
+    assert row.pane and row.dialog
+    answers.answer(context, row.pane, "answered", row.dialog.id, text=text)
+    return f"Answered in {row.where}."
 
 
 def _add_task(text: str, context: Context, row: Row) -> str:
@@ -75,6 +85,16 @@ PURPOSES = {
         False,
     ),
 }
+_ANSWER = Purpose("your own answer for", "answer", _answer, applies=takes_an_answer, lacking="it asks for no text")
+
+
+def purpose_of(key: str, row: Row | None) -> Purpose | None:
+    """The digit of an option that needs words opens a draft too, since those words are about to be typed."""
+    if row and row.dialog and takes_an_answer(row):
+        numbered = {str(number): label for number, label in enumerate(row.dialog.options, 1)}
+        if key == "s" or (numbered.get(key) == row.dialog.text_option and numbered[key] in row.dialog.keyless):
+            return _ANSWER
+    return PURPOSES.get(key)
 
 
 class Draft:
@@ -94,6 +114,8 @@ class Draft:
             return f"task {ours.where} has gone" if ours.task else f"the agent in {ours.where} has gone"
         if self.purpose is PURPOSES["R"] and selected.shown_task != ours.shown_task:
             return f"task {ours.where} has run again since. Esc keeps the note"
+        if self.purpose is _ANSWER and (selected.dialog and selected.dialog.id) != (ours.dialog and ours.dialog.id):
+            return f"the question in {ours.where} has changed. Esc keeps the text"
         if self.purpose.needs_text and not self.editor.text.strip():
             return "there is no text"
         if self.purpose.needs_idle and selected.state != "idle":

@@ -5,7 +5,7 @@ from rich.text import Text
 from policy.actions import Action
 from policy.gate.per_test import FAILED
 from policy.jobs.verdicts import ConditionResult
-from policy.panes.approvals import CUT_NOTE
+from policy.panes.approvals import CUT_NOTE, pane_only_note
 from watcher.console.panels import rule, sentence, wrapped
 from watcher.console.rows import Row
 from watcher.console.styles import WAITING, plain
@@ -38,6 +38,8 @@ def _dialog(row: Row, width: int) -> list[Text]:
     for number, (label, description) in enumerate(row.dialog.described_options, 1):
         lines += wrapped(plain(label), width, Text(f" {number} ", "bold"))
         lines += wrapped(plain(description, "dim"), width, "   ") if description else []
+    if note := pane_only_note(row.dialog):
+        lines += wrapped(plain(note, "bold"), width)
     return lines
 
 

@@ -7,7 +7,7 @@ from shadow.attempts import Key
 from watcher.console.action_runner import ActionRunner
 from watcher.console.actions import ACTIONS, JUMP, LABELS, KeyAction
 from watcher.console.body import Body
-from watcher.console.composer import PURPOSES, Composer, Draft
+from watcher.console.composer import Composer, Draft, purpose_of
 from watcher.console.cursor import RowCursor
 from watcher.console.editor import MAX_CHARS
 from watcher.console.key_guard import KeyGuard
@@ -45,13 +45,13 @@ class Keys:
             self.filtering = type_filter(key, self.cursor)
         elif self._body.helping and key not in (" ", "b"):
             self._body.helping = False
-        elif key in ACTIONS:
-            self._run_action(ACTIONS[key], self.guard.fire(pressed_at))
-        elif key in PURPOSES:
+        elif purpose := purpose_of(key, self.cursor.row):
             # It opens on any row, since the words that are on their way must not be taken for keys that act.
-            draft = self.composer.open(PURPOSES[key], self.cursor.row or Row(key="", where="no row"))
+            draft = self.composer.open(purpose, self.cursor.row or Row(key="", where="no row"))
             if draft.hopeless:
                 self._tell(f"Nothing can be sent: {draft.hopeless}. Esc goes back.", True)
+        elif key in ACTIONS:
+            self._run_action(ACTIONS[key], self.guard.fire(pressed_at))
         elif key == "enter":
             self._run_action(JUMP, steady=True)
         else:

@@ -54,14 +54,16 @@ class Deny(Approve, frozen=True):
 
 class Answer(_OnPane, frozen=True):
     dialog: Id
-    option: str | int
+    option: str | int | None = None
+    text: str | None = None
 
     def run(self, context: Context) -> str:
-        return _in_words(answers.answer(context, self.pane, "answered", self.dialog, str(self.option)))
+        option = None if self.option is None else str(self.option)
+        return _in_words(answers.answer(context, self.pane, "answered", self.dialog, option, self.text))
 
 
 def _in_words(answered: answers.Answered) -> str:
-    return f"{answered.how.capitalize()} in {answered.pane}: {answered.option}"
+    return f"{answered.how.capitalize()} in {answered.pane}: {one_line(answered.text or answered.option)}"
 
 
 class Say(_OnPane, frozen=True):

@@ -12,7 +12,7 @@ from msgspec import Struct
 from policy.attention import AttentionItem, asks
 from policy.instants import Instant
 from policy.jobs.record import Escalation, Job
-from policy.panes.approvals import CUT_NOTE, can_be_approved, can_be_chosen
+from policy.panes.approvals import CUT_NOTE, can_be_approved, can_be_offered, pane_only_note
 from policy.panes.observations import APPROVABLE, Dialog
 from watcher.context import Context
 from watcher.errors import PanewatchError
@@ -66,6 +66,8 @@ class Card(Struct, frozen=True, omit_defaults=True):
     choosable: tuple[bool, ...] = ()
     """For each of the dialog's options."""
     cut_note: str | None = None
+    pane_note: str | None = None
+    """Which options can be chosen only in the pane."""
     turn: float | None = None
     turn_facts: tuple[str, ...] = ()
     last_words: Text | None = None
@@ -190,7 +192,10 @@ def _place_name(folder: str | None, branch: str | None) -> str:
 
 def _printable_dialog(dialog: Dialog) -> Dialog:
     options, descriptions = (tuple(map(printable, texts)) for texts in (dialog.options, dialog.descriptions))
-    return Dialog(dialog.id, dialog.kind, printable(dialog.text), options, cut=dialog.cut, descriptions=descriptions)
+    text, text_option = printable(dialog.text), dialog.text_option and printable(dialog.text_option)
+    return Dialog(
+        dialog.id, dialog.kind, text, options, cut=dialog.cut, descriptions=descriptions, text_option=text_option
+    )
 
 
 def _pane_card(row: PaneRow, group: Group, name: str, job: JobCard | None) -> Card:
@@ -210,8 +215,9 @@ def _pane_card(row: PaneRow, group: Group, name: str, job: JobCard | None) -> Ca
         dialog=dialog and _printable_dialog(dialog),
         approvable=dialog is not None and can_be_approved(dialog),
         deniable=dialog is not None and dialog.kind in APPROVABLE,
-        choosable=tuple(can_be_chosen(dialog, label) for label in dialog.options) if dialog else (),
+        choosable=tuple(can_be_offered(dialog, label) for label in dialog.options) if dialog else (),
         cut_note=CUT_NOTE if dialog and dialog.cut else None,
+        pane_note=pane_only_note(dialog) if dialog else None,
         turn=turn.ended_at if turn else None,
         turn_facts=tuple(turn_facts(turn)) if turn else (),
         last_words=said(turn.last_words, "pane-words", row.pane) if turn else None,

@@ -194,6 +194,8 @@ def _dialog_of(view: View | None, dialog_id: str | None) -> tuple[Dialog, Menu]:
 
 
 def _choice(menu: Menu, how: How, wanted: str | None, pane_id: str) -> Option:
+    if how == "answered" and wanted is None:
+        raise BadInput("nothing was sent: the answer has neither an option nor a text. Give one of them.")
     choice = {"approved": menu.approve, "denied": menu.deny}[how] if wanted is None else _by_label(menu, wanted)
     if choice is None:
         meaning = '"yes, this once"' if how == "approved" else '"no"'

@@ -1,19 +1,11 @@
 // One agent or job, as a card with all that it asks of a person.
 
 import { actionButton, adviceButton } from "./actions.js";
-import { get } from "./api.js";
+import { dialogOf } from "./dialog.js";
 import { box, h, linkTo, part, sentence } from "./dom.js";
 import { serverNow } from "./feed.js";
 import { textForm } from "./forms.js";
 import { longText } from "./texts.js";
-
-const ASKS = {
-  permission: "Asks for permission",
-  question: "Asks a question",
-  plan: "Has a plan to review",
-  trust: "Asks whether to trust its folder",
-  picker: "Has a menu open",
-};
 
 export const nameOf = (card) => `${card.name}, ${card.agent} in ${card.window ?? card.where}`;
 const linkToWork = (job) => (job.task_id ? linkTo("task", job.task_id) : linkTo("job", job.job_id));
@@ -67,27 +59,6 @@ const jobLink = (job) =>
   h("p", { class: "job" }, h("a", { href: linkToWork(job) }, `Job ${job.job_id.slice(0, 8)}`), " ", job.summary);
 
 const unreadableDialog = () => h("p", {}, "It waits for an answer, but its dialog cannot be read. Look at its screen.");
-
-function dialogOf({ pane, dialog, approvable, deniable, choosable, cut_note: cutNote, job }) {
-  const shown = { pane, dialog: dialog.id };
-  const choose = (option, index) => {
-    const question = job && (async () => (await get("warning", { pane, option })).warning);
-    const description = dialog.descriptions[index];
-    const choice = () => actionButton(option, "option", "answer", { ...shown, option }, { question });
-    return choosable[index] && h("li", {}, choice(), description && h("p", { class: "hint" }, description));
-  };
-  const yes = () => approvable && actionButton("Approve", "primary", "approve", shown);
-  return h(
-    "div",
-    { class: "actions" },
-    h("p", { class: "asks" }, ASKS[dialog.kind] ?? "Waits for an answer"),
-    h("pre", { class: "dialog" }, dialog.text),
-    cutNote && h("p", { class: "caveat" }, cutNote),
-    deniable && h("div", { class: "pair" }, actionButton("Deny", "", "deny", shown), yes()),
-    approvable && dialog.options.length > 0 && h("p", { class: "hint" }, "Approve allows it once. Or choose:"),
-    dialog.options.length > 0 && h("ol", { class: "options" }, dialog.options.map(choose)),
-  );
-}
 
 function heldParts(card) {
   const { advice, shown, changed } = card.job;
