@@ -204,16 +204,17 @@ def test_the_users_own_draft_is_never_sent_or_erased(agent):
 
 @on(*BOTH)
 def test_a_nested_agent_changes_nothing(agent):
-    inner = Stall()
+    inner, outer = Stall(), Stall()  # Codex goes on by itself after a command has run for 10 s
     prompt = shlex.quote(agent.model.script(inner).prompt)
     path = shlex.quote(agent.launch.env["PATH"])  # Codex's login shell resets it
     command = f"env PATH={path} {'claude -p' if agent.kind == 'claude' else 'codex exec'} {prompt}"
-    job = agent.dispatch(Shell(f"{command} </dev/null >nested.txt", ask=True), *FOOTER)
+    job = agent.dispatch(Shell(f"{command} </dev/null >nested.txt", ask=True), outer, *FOOTER)
     agent.bed.run("approve", agent.pane, "--dialog", agent.await_dialog().id)
     agent.reach(inner)
     agent.bed.await_judged(job)
     assert agent.bed.holds(job) == {"report_finalized": "report_absent", "fresh_idle": "working"}
     inner.release.set()
+    outer.release.set()
     agent.await_completion()
 
 
