@@ -26,13 +26,24 @@ def question_layout(shape: DialogShape, grid: Grid) -> tuple[DialogLayout | None
         notes = "" if found(question.placeholder, notes) else notes
         rows[start:end] = [""] * (end - start)
     if (submit := last_row(question.submit, screen)) is not None:
-        boxed = next(filter(None, map(_BOXED_ROW.match, reversed(rows[:submit]))), None)
-        if boxed:
-            column = len(boxed[1])
-            rows[submit] = f"{rows[submit][:column]}{int(boxed[2]) + 1}. {rows[submit][column:].strip()}"
+        _number_submit_row(rows, submit)
     grid = copy(grid)
     grid.rows = rows
     return find_dialog(shape, grid), notes
+
+
+def _number_submit_row(rows: list[str], submit: int) -> None:
+    boxed = {index: match for index, row in enumerate(rows[:submit]) if (match := _BOXED_ROW.match(row))}
+    first = max((index for index, match in boxed.items() if match[2] == "1"), default=None)
+    if first is None:
+        return
+    last = boxed[max(boxed)]
+    column = len(last[1])
+    rows[submit] = f"{rows[submit][:column]}{int(last[2]) + 1}. {rows[submit][column:].strip()}"
+    # A description that starts in the numbers' column would end the list.
+    for index in range(first, max(boxed)):
+        if index not in boxed and rows[index][: column + 1].strip():
+            rows[index] = " " * last.end() + rows[index].strip()
 
 
 def with_form(menu: Menu, question: QuestionShape, layout: DialogLayout, notes: str | None, grid: Grid) -> Menu:

@@ -43,6 +43,12 @@ def test_the_submit_row_is_an_option_of_its_own():
     assert labels == ["[ ] Cache", "[ ] Search", "[✔] Metrics", "[ ] Type something else", "Next"]
 
 
+def test_descriptions_may_start_in_the_column_of_the_numbers_as_in_older_releases():
+    screen = Shot("claude", "blocked__form_boxes__100x30").screen(".txt")
+    menu = classify(PROFILES["claude"], replace(screen, text=screen.text.replace("       Choose", "Choose"))).menu
+    assert menu.options == form("claude", "boxes").options
+
+
 OTHERS = ("cline", "copilot", "gemini", "kimi", "opencode", "qwen", "vibe")
 
 
