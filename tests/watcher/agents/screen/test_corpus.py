@@ -58,7 +58,7 @@ KINDS = by_case(
         "plan": "plan_dialog tall_plan",
         "question": "question question_dialog question_wrapped two_questions multiple_choice review_answers "
         "reject_reason form_several form_field_empty form_field_typed form_boxes form_boxes_field_typed "
-        "form_boxes_on_submit form_review",
+        "form_boxes_on_submit form_older_on_submit form_review",
         "picker": "model_picker command_menu permissions_menu session_list "
         "rename_field popup_over_the_box history_search side_conversation side_conversation_alone",
         "unknown": "resume_chooser shell_permission_transcript_key scrolled_up promo_dialog",

@@ -26,6 +26,7 @@ def keys_of(menu):
         ("claude", "boxes", ["1", "2", "3", "", "Down Down Down Down Enter"], ("Down",) * 3, None),
         ("claude", "boxes_field_typed", ["Up 1", "Up 2", "Up 3", "Down Enter"], None, "1 more"),
         ("claude", "boxes_on_submit", ["Up Up 1", "Up Up 2", "Up Up 3", "Enter"], None, None),
+        ("claude", "older_on_submit", ["Up Up 1", "Up Up 2", "Up Up 3", "Enter"], None, None),
         ("claude", "review", ["1", "2"], None, None),
         ("codex", "several", ["1", "2", "3"], ("Down", "Down", "Tab"), None),
         ("codex", "field_empty", ["Tab 1", "Tab 2", "Tab 3"], (), ""),
