@@ -122,9 +122,6 @@ class FakeRepository:
     def base(self):
         return self._tree.base
 
-    def environ(self):
-        return self._environ
-
     def has(self, kept):
         return kept.branch in self._git.kept
 

@@ -82,10 +82,6 @@ class TaskRepository:
         """A sentence for the agent about each."""
         return [conflict_advice(one, VERSIONS_FOLDER) for one in self._tree.open_conflicts()]
 
-    def environ(self) -> dict[str, str]:
-        """For the commands that run in the tree."""
-        return dict(self._environ)
-
     def set_up(self) -> CheckFailed | None:
         root, top = self._context.root, str(self._tree.path)
         if (command := self._setup_command()) is None:

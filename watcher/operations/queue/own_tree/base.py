@@ -53,11 +53,6 @@ class OwnTreeSteps(TaskSteps):
         environ = self._store.environ(self._task) | {"MAM_TASK": self._task.name}
         return self._open_repository(self._context, self._task, self._shell, environ)
 
-    def _takes_environ(self) -> bool:
-        if takes := super()._takes_environ():
-            self._shell.environ = self._repository().environ()
-        return takes
-
     def _with_retries(self, git_work: Callable[[], _Result]) -> _Result:
         for _ in range(_GIT_TRIES - 1):
             with suppress(PanewatchError):

@@ -30,7 +30,7 @@ class StartSteps(OwnTreeSteps):
     def _start(self) -> None:
         if self._cancels_untaken_job():
             self._end_agents()
-        if not super()._takes_environ() or not self._tries_git(self._bring_to_tip, "its work tree could not be made"):
+        if not self._takes_environ() or not self._tries_git(self._bring_to_tip, "its work tree could not be made"):
             return
         task, repository = self._task, self._repository()
         # Where the task's own work may be the cause, its agent is told by the first round of checks.
@@ -40,7 +40,7 @@ class StartSteps(OwnTreeSteps):
             self._record(Event("sent_back", fault=CONFLICT))
         elif task.then_only:
             self._record(Event("job_found"))
-        elif self._takes_environ():
+        else:
             self._start_agent()
 
     def _bring_to_tip(self) -> None:
