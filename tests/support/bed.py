@@ -175,7 +175,11 @@ class Bed:
 
         def sampled_at():
             snapshot = last_snapshot(self.root)
-            return snapshot.jobs[job_id].watch_state.last if snapshot and job_id in snapshot.jobs else None
+            if not snapshot or job_id not in snapshot.jobs:
+                return None
+            # A job at work is not judged again while nothing is new, so there each tick confirms the last verdict.
+            state = snapshot.jobs[job_id].watch_state
+            return snapshot.written if state.state == "working" else state.last
 
         # The first may come from a look that is already under way.
         _await_changes(lambda: until(sampled_at, f"a verdict on {job_id}"), times + 1, f"a new verdict on {job_id}")

@@ -23,13 +23,9 @@ def test_the_agents_question_stands_above_the_advice_wherever_that_is_offered(be
             assert 0 <= text.find(QUESTION) < text.index("panewatch say"), text
         site = Site(bed).start().pair()
         [card] = site.get("board")["board"]["cards"]
-        replies = (
-            card["job"]["advice"],
-            site.get(f"jobs/{job}")["advice"],
-            lead.call("explain", job_id=job),
-            lead.wait(job),
-        )
-        assert all(QUESTION in reply["last_words"] for reply in replies)
+        for advice in (card["job"]["advice"], site.get(f"jobs/{job}")["advice"]):
+            assert QUESTION in advice["last_words"]["text"]
+        assert all(QUESTION in reply["last_words"] for reply in (lead.call("explain", job_id=job), lead.wait(job)))
 
 
 @at_console
