@@ -17,9 +17,11 @@ def test_a_secret_that_a_check_a_before_and_a_then_print_is_nowhere(bed):
     bed.watch()
     agent, site = bed.puppet(), Site(bed).start().pair()
     flags = "--on", agent.pane, "--unattended"
+    bed.run("queue", "pause")  # so that both are of one batch
     bed.run("queue", "add", "One.", *flags, "--before", PRINT, env=SECRETS)
     check = f"check:test -e mended || {{ {PRINT}; }}"
     bed.run("queue", "add", "Two.", *flags, "--require", check, "--then", PRINT, env=SECRETS)
+    bed.run("queue", "resume")
 
     job = until(lambda: bed.json("queue", "list")[1]["job_id"])
     bed.await_status(job, "running")
