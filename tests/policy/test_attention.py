@@ -3,8 +3,9 @@ from types import SimpleNamespace
 import pytest
 from msgspec.structs import replace
 
-from policy.attention import agent_exit, attention_list, job_error
+from policy.attention import attention_list
 from policy.jobs.record import Escalation
+from policy.jobs.unopened import agent_exit, job_error
 from policy.panes.last_turn import LastTurn
 from policy.panes.observations import Dialog
 from policy.queue.scheduling import QueueState

@@ -7,8 +7,8 @@ from typing import get_args
 
 import click
 
+from policy.failure_text import gist
 from policy.jobs.record import Status
-from policy.queue.failure_text import gist
 from policy.queue.tasks import TaskState, tally
 from watcher.cli.options import Duration, json_option, pass_context
 from watcher.cli.output import agents_words, print_json, print_table, print_text

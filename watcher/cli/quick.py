@@ -30,7 +30,8 @@ def event(name: str, work_dir: str, detail: str | None = None, as_json: bool = F
     import msgspec
 
     from watcher.context import tell
-    from watcher.operations.jobs import records, worker
+    from watcher.operations.jobs import worker
+    from watcher.operations.jobs.decisions import accepted
     from watcher.operations.jobs.public_json import printed
 
     decision = worker.send_event(work_folder(work_dir), name, detail)
@@ -38,7 +39,7 @@ def event(name: str, work_dir: str, detail: str | None = None, as_json: bool = F
         tell("the registry cannot be written from here, so the event was spooled for the watcher. That is all right.")
         said, fields = "", {"outcome": "spooled"}
     else:
-        job = records.accepted(decision, name).job
+        job = accepted(decision, name).job
         said = f"Job {job.job_id} is {'already ' if decision.outcome == 'ack' else ''}{job.status}."
         fields = printed(job).with_fields(outcome=decision.outcome)
     if as_json or said:

@@ -1,6 +1,6 @@
 """Printing tasks."""
 
-from policy.queue.failure_text import gist
+from policy.failure_text import gist
 from policy.queue.tasks import Task
 from watcher.cli.output import agents_words, print_json, print_table, print_text
 from watcher.context import Context

@@ -4,8 +4,8 @@ import time
 
 from rich.text import Text
 
+from policy.failure_text import gist
 from policy.jobs.verdicts import Verdict
-from policy.queue.failure_text import gist
 from shadow.timeline import Step, conclusion
 from watcher.console.details import Details
 from watcher.console.diffs import diff_lines

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from policy.attention import AttentionItem
-from policy.queue.failure_text import gist
+from policy.failure_text import gist
 from watcher.console.rows import Row
 from watcher.operations.queue.listing import PrintedTask
 

@@ -7,8 +7,8 @@ from typing import Annotated, Self
 from pydantic import BaseModel, Field
 
 from policy.attention import attention_list
+from policy.failure_text import gist
 from policy.jobs.options import DEFAULT_TIMEOUT_SECONDS, JobOptions
-from policy.queue.failure_text import gist
 from policy.queue.tasks import TaskState
 from watcher.context import Context
 from watcher.mcp.arguments import Deadline, Mend, PaneId, Prompt, Require, Unattended, WaitSeconds

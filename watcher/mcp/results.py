@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 from pydantic import BaseModel, Field
 
 from policy.actions import ActionName
+from policy.failure_text import gist
 from policy.gate.per_test import MAX_FAILURES_SHOWN
 from policy.jobs.record import Completer, Escalation, Status
 from policy.jobs.verdicts import ConditionName, VerdictName
@@ -14,7 +15,6 @@ from policy.panes.approvals import CUT_NOTE
 from policy.panes.last_turn import CheckState
 from policy.panes.observations import Dialog as AskedDialog
 from policy.panes.observations import DialogKind, PaneState, TurnFailure
-from policy.queue.failure_text import gist
 from watcher.errors import BadInput
 from watcher.operations.jobs.changed_tests import PrintedTestChange
 from watcher.operations.jobs.explain import Explanation

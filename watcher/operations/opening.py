@@ -1,6 +1,6 @@
 """A job's error and an agent's exit need a person until one has opened them."""
 
-from policy.attention import Unopened
+from policy.jobs.unopened import Unopened
 from watcher.context import Context
 from watcher.registry.unopened import UnopenedStore
 

@@ -5,8 +5,9 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from policy.attention import AttentionItem, ListedTask, Unopened, attention_list
+from policy.attention import AttentionItem, ListedTask, attention_list
 from policy.jobs.record import Job
+from policy.jobs.unopened import Unopened
 from watcher.context import Context
 from watcher.errors import PanewatchError
 from watcher.operations.advice import DisplayedJob, shown_of

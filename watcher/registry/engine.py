@@ -7,10 +7,10 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from policy.attention import job_error
 from policy.jobs.record import Job, Notification
 from policy.jobs.requests import Decision, Request
 from policy.jobs.transitions import decide
+from policy.jobs.unopened import job_error
 from watcher.clock import Clock, timestamp
 from watcher.errors import Refused, StorageError
 from watcher.files import LOCK_TIMEOUT_SECONDS, locked, write_whole

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from policy.attention import Unopened
+from policy.jobs.unopened import Unopened
 from watcher.files import write_whole
 from watcher.registry.formats import read_if_sound
 from watcher.registry.root import Root

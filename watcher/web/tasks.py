@@ -6,8 +6,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from policy.attention import AttentionItem
+from policy.failure_text import log_in
 from policy.jobs.record import Escalation
-from policy.queue.failure_text import log_in
 from watcher.context import Context
 from watcher.operations.queue import story
 from watcher.operations.queue.batch import Batch

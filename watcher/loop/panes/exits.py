@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from policy.attention import Unopened, agent_exit
+from policy.jobs.unopened import Unopened, agent_exit
 from watcher.agents.tracker import View
 from watcher.registry.root import Root
 from watcher.registry.state import PaneRow

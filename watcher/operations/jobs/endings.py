@@ -16,7 +16,7 @@ from watcher.errors import BadInput, Refused
 from watcher.judging import job_diffs, liveness
 from watcher.judging.assessment import assess_now, completion_request, real_submit
 from watcher.operations import authority
-from watcher.operations.jobs import records, stopping
+from watcher.operations.jobs import decisions, records, stopping
 from watcher.operations.jobs.rechecking import await_round
 from watcher.text import one_line
 
@@ -59,7 +59,7 @@ def accept_without(context: Context, job: Job, name: str, after_checks: Callable
     excusing = Request("observed", "watcher", job.attempt_id, excuse=excuse)
     try:
         # The round goes on past the failure now, to the requirements that it had not reached.
-        excused = records.accepted(context.engine.submit(job.job_id, excusing), "accept").job
+        excused = decisions.accepted(context.engine.submit(job.job_id, excusing), "accept").job
         return _complete_through_gate(context, _checked_afresh(context, excused))
     finally:
         if (now := context.engine.store.read(job.job_id)).active and now.proof.excuse:
@@ -79,7 +79,7 @@ def _complete_through_gate(context: Context, job: Job) -> Job:
         if holds := list(assessment.verdict.holds.values()):
             raise _no_candidate(job, holds[0].sentence)
         if decision.outcome != "lost":
-            return records.accepted(decision, "accept").job
+            return decisions.accepted(decision, "accept").job
         job = decision.job
     raise Refused(f"job {job.job_id} kept changing, so it was not accepted. See `panewatch explain {job.job_id}`.")
 

@@ -9,7 +9,7 @@ from watcher.context import Context
 from watcher.errors import BadInput, Refused
 from watcher.operations import authority
 from watcher.operations.daemon import ensure_watcher
-from watcher.operations.jobs import records, required_checks
+from watcher.operations.jobs import decisions, required_checks
 from watcher.operations.jobs.trusted_edit import add_to_start_point
 from watcher.registry.state import read_snapshot
 
@@ -37,7 +37,7 @@ def await_round(context: Context, job: Job, repeat: Repeat, requirements: Requir
     request = Request("observed", "watcher", job.attempt_id, repeat=repeat, requirements=requirements)
     asked = context.engine.submit(job.job_id, request)
     # The watcher may have completed it since it was read.
-    job = records.accepted(asked, "recheck").job if asked.job.active else asked.job
+    job = decisions.accepted(asked, "recheck").job if asked.job.active else asked.job
     attempt_id, could_run_at, told = job.attempt_id, context.clock.now(), None
     while job.active and job.attempt_id == attempt_id and job.proof.is_asked:
         context.clock.sleep(_POLL_SECONDS)

@@ -3,14 +3,15 @@
 from contextlib import suppress
 from typing import Any
 
+from policy.failure_text import gist
 from policy.jobs.record import Job
 from policy.jobs.requests import Decision, Request
-from policy.queue.failure_text import gist
 from policy.queue.lookup import task_called
 from policy.queue.tasks import Task, job_ids
 from watcher.context import Context
 from watcher.errors import BadInput, Refused, StorageError
 from watcher.judging.liveness import drain
+from watcher.operations.jobs.decisions import accepted
 from watcher.operations.jobs.public_json import printed
 from watcher.registry import archive
 from watcher.registry.root import JOB_ID
@@ -79,14 +80,6 @@ def printed_list(jobs: list[Job], wall: float) -> list[dict[str, Any]]:
 def submit(context: Context, job: Job, request: Request) -> Decision:
     """For a command, a refusal is an error."""
     return accepted(context.engine.submit(job.job_id, request), request.name)
-
-
-def accepted(decision: Decision, request_name: str) -> Decision:
-    if decision.refusal:
-        job_id = decision.job.job_id
-        why = decision.refusal.sentence
-        raise Refused(f"{request_name!r} was refused for job {job_id}: {why}. See `panewatch explain {job_id}`.")
-    return decision
 
 
 def result(context: Context, job: Job, attempt_id: int | None = None) -> bytes:
