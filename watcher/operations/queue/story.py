@@ -6,9 +6,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from policy import failure_text
 from policy.actions import Action
 from policy.jobs.record import Job
-from policy.queue import failure_text, lifecycle, prompts
+from policy.queue import lifecycle, prompts
 from policy.queue.tasks import Queue, Task
 from watcher.context import Context
 from watcher.errors import StorageError

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from policy import failure_text
 from policy.jobs.record import Job
 from policy.old_tests import names
-from policy.queue import failure_text, report
+from policy.queue import report
 from policy.queue.report import ChangedTests, ReportedTask
 from policy.queue.safe_markdown import Privacy
 from policy.queue.tasks import Queue, Task
