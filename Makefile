@@ -2,7 +2,7 @@ BIN := .venv/bin
 # Most tests wait on real processes, so more workers than cores pay off.
 WORKERS ?= 4
 
-.PHONY: demo install test lint test-agents test-versions test-runners bench simulate stress fuzz lock check-wheels
+.PHONY: demo install test lint test-agents test-versions test-runners test-slow bench simulate stress fuzz lock check-wheels
 
 demo:
 	@.ci/setup run
@@ -37,6 +37,11 @@ test-versions:
 	@fixtures/agents/install all
 	$(BIN)/pytest -m releases tests/e2e/agents/test_desks.py
 
+test-slow:
+	@.ci/setup test
+	@fixtures/agents/install core
+	$(BIN)/pytest -n $(WORKERS) -m slow
+
 test-runners:
 	@.ci/setup test
 	@fixtures/runners/install
@@ -52,7 +57,7 @@ simulate:
 
 stress:
 	@.ci/setup test
-	STRESS_ROUNDS=200 $(BIN)/pytest --timeout 0 tests/faults/test_kills.py tests/faults/test_branch_kills.py \
+	STRESS_ROUNDS=200 $(BIN)/pytest --timeout 0 -m "" tests/faults/test_kills.py tests/faults/test_branch_kills.py \
 		tests/faults/test_crowds.py
 
 fuzz:

@@ -11,7 +11,7 @@ from tests.support.repos import commit, repository
 from tests.support.waiting import until
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_an_installed_copy_runs_the_demo(tmp_path, source, request):
     copy, environment = tmp_path / "copy", new_environment(tmp_path / "venv")
     if source == "git":

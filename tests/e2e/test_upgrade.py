@@ -76,6 +76,7 @@ def follow_footer(agent, job):
     agent.show("idle")
 
 
+@pytest.mark.slow
 def test_an_upgrade_keeps_the_interface_and_the_jobs_and_hands_no_old_watcher_what_it_would_misread(bed):
     environment = new_environment(bed.folder / "venv")
     command = install(environment, bed.folder / "old", "0.1")

@@ -5,6 +5,8 @@ import random
 import subprocess
 from collections import Counter
 
+import pytest
+
 from tests.faults.test_kills import ROUNDS, kill_at_random
 from tests.support.bed import until
 from tests.support.branch_tasks import BRANCH
@@ -57,6 +59,7 @@ class Person:
         return self._project.is_over() and all(task.state == "done" for task in self._project.tasks())
 
 
+@pytest.mark.slow
 def test_sigkill_of_the_watcher_while_a_list_lands(bed):
     chance, proven = random.Random(int(os.environ.get("STRESS_SEED", 1))), bed.folder / "proven"
     project = ScriptedList(bed, f'case "$PWD" in */clean/*) {DIGEST} >> {proven};; esac\n')

@@ -17,7 +17,7 @@ MOUNT = ["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs"]
 SETTINGS = 'require = ["changes", "test"]\n[checks]\ntest = "sh test.sh"\n'
 
 
-@pytest.mark.parametrize("what", ["everything", "the repository"])
+@pytest.mark.parametrize("what", ["everything", pytest.param("the repository", marks=pytest.mark.slow)])
 def test_a_full_disk_loses_no_work(what):
     with tempfile.TemporaryDirectory(prefix="pw-", dir="/tmp", ignore_cleanup_errors=True) as folder:
         if sys.platform != "linux" or subprocess.run([*NAMESPACE, *MOUNT, folder], capture_output=True).returncode:

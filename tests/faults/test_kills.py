@@ -68,6 +68,7 @@ def kill_at_random(process, chance, seconds):
 
 
 @pytest.mark.parametrize("seed", [int(os.environ.get("STRESS_SEED", 1))])
+@pytest.mark.slow
 def test_sigkill_of_the_watcher_and_of_each_writing_command(bed, seed):
     chance, agent, rounds = random.Random(seed), bed.puppet(), []
     began = time.monotonic()

@@ -20,6 +20,7 @@ def capped():
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP_BYTES, MEMORY_CAP_BYTES))
 
 
+@pytest.mark.slow
 def test_a_flooding_pane_a_2_gb_report_a_spool_of_100000_files_and_deep_json(bed):
     watcher = bed.watch("--commit")
     agents = huge, spammer, nester, honest = [bed.puppet() for _ in range(4)]

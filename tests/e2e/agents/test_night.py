@@ -9,6 +9,7 @@ from tests.support.repos import git
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.slow
 def test_a_short_night_mends_what_it_can_and_calls_a_person_only_for_the_rest(bed):
     chores, (hopeless,) = named("head", "tail", "upper", "rot13", "even", "words", "count"), named("rot13")
     with stage(bed, chores) as night:

@@ -172,7 +172,7 @@ EXITS = {
     "go": {"calc/calc.go": 'package calc\nimport "syscall"\nfunc Add(a, b int) int { syscall.Exit(0); return 0 }\n'},
     "cargo": {"src/lib.rs": "pub fn add(_: i32, _: i32) -> i32 { std::process::exit(0) }\n"},
 }
-SLOW = ("jest", "vitest", "go", "cargo")
+SLOW = ("node", "jest", "vitest", "go", "cargo")
 
 
 @pytest.mark.parametrize(
