@@ -14,8 +14,8 @@ from rich.text import Text
 
 from fixtures.model.steps import SEAL, WRITE_REPORT, Say, Shell, Stall
 from tests.e2e.agents.real import real_agent
-from tests.e2e.test_console import READY_TO_APPROVE
 from tests.support.bed import PANEWATCH, make_bed, until
+from tests.support.console_pane import READY_TO_APPROVE
 from tests.support.repos import git
 
 COLUMNS, ROWS = 144, 38

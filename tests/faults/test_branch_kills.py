@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from tests.faults.test_kills import ROUNDS, kill_at_random
+from tests.faults.killing import ROUNDS, kill_at_random
 from tests.support.bed import until
 from tests.support.branch_tasks import BRANCH
 from tests.support.repos import commit, git

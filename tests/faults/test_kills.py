@@ -2,21 +2,19 @@
 
 import os
 import random
-import subprocess
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import pytest
 
 from shadow.journal import decoded
+from tests.faults.killing import ROUNDS, kill_at_random
 from tests.faults.night import Night
 from tests.support.bed import until
 from tests.support.repos import git, repository
 from watcher.registry import archive
 
-ROUNDS = int(os.environ.get("STRESS_ROUNDS", 12))
 TASKS, KILLS = max(ROUNDS // 8, 3), ROUNDS // 3
 _LONGEST_LIFE_SECONDS = 4
 COMMANDS = ("dispatch", "report", "event", "approve", "accept", "cancel", "complete", "retry", "redispatch", "say")
@@ -58,13 +56,6 @@ class Round:
                 return ["redispatch", job, "--iteration", 2]
         agent.show("idle")
         return [victim, job, *{"complete": ["--reason", "x"], "say": ["more"]}.get(victim, [])]
-
-
-def kill_at_random(process, chance, seconds):
-    with suppress(subprocess.TimeoutExpired):
-        process.wait(chance.uniform(0, seconds))
-    process.kill()
-    process.communicate()
 
 
 @pytest.mark.parametrize("seed", [int(os.environ.get("STRESS_SEED", 1))])

@@ -9,8 +9,8 @@ from fixtures.model.steps import FOOTER, Call
 from tests.e2e.agents.real import real_agent
 from tests.e2e.page.browser import button, chromium, fits, phone
 from tests.e2e.page.site import Site, invite
-from tests.e2e.test_console import READY_TO_SEND, open_console, sees
 from tests.support.bed import PANEWATCH, until
+from tests.support.console_pane import READY_TO_SEND, open_console, sees
 
 pytestmark = pytest.mark.all_agents
 WORDS = "2 of them: @a /b !c $d 작업\n\n4. and C:\\"
