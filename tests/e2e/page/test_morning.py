@@ -102,6 +102,7 @@ def test_an_alert_opens_its_task_through_a_tunnel_and_all_is_settled_there(bed, 
 
         page.clock.install()
         page.goto(f"{tunnel.url}#task={task(bed, 'first')['task_id']}")
+        page.reload()  # a timer from before the clock was replaced would dismiss the next note
         page.get_by_label("Note for the agent").fill("Once more.")
         tunnel.hangs = True
         button(page, "Retry").tap()
@@ -135,6 +136,7 @@ def test_a_failure_comes_first_and_once_and_no_text_draft_or_place_is_lost(bed, 
         asking.get_by_role("textbox").fill("No, keep it.")
         button(asking, "Send").tap()
         assert until(lambda: erring.prompts[1:]) == ["No, keep it."]
+        bed.await_seen(erring.pane, "working")  # or its turn could pass for one typed by hand, and be unread
         give_up(erring, ended)
         expect(error).to_contain_text("too hard")
         expect(page).to_have_title("(2) panewatch")
