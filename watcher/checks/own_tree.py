@@ -3,17 +3,14 @@
 import os
 import re
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from watcher.checks.main_venv import with_main_venv
-from watcher.files import read_regular
-from watcher.git.repository import WorkTree, find_work_tree
+from watcher.git.repository import find_work_tree, work_trees
 
 _PYTHON_STARTUP = Path(__file__).with_name("python_startup")
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 _NEVER_MOVED = re.compile(r"HOME|XDG_.*|MAM_.*|TMUX.*")
-_MAX_POINTER_BYTES = 8192
 
 
 def for_own_tree(command: str, cwd: str, environ: Mapping[str, str]) -> tuple[str, dict[str, str]]:
@@ -37,16 +34,6 @@ def tree_environ(environ: Mapping[str, str], top: Path, others: Collection[Path]
         if "/" in value and not _NEVER_MOVED.fullmatch(name)
     }
     return _with_python_path({**environ, **moved}, top, others, _source_folders(top, cwd))
-
-
-def work_trees(tree: WorkTree) -> list[Path]:
-    """The main checkout, if the repository has one, and each linked tree."""
-    tops = [tree.git_dir.parent] if tree.git_dir.name == ".git" else []
-    for pointer in tree.git_dir.glob("worktrees/*/gitdir"):
-        with suppress(OSError, ValueError):
-            named = os.fsdecode(read_regular(pointer, _MAX_POINTER_BYTES)).rstrip("\r\n")
-            tops.append(Path(os.path.realpath(pointer.parent / named)).parent)
-    return tops
 
 
 def _moved(entry: str, top: Path, others: Collection[Path]) -> str:

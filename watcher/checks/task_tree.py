@@ -5,9 +5,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from watcher.checks.own_tree import work_trees
 from watcher.checks.private_environment import private_environ
-from watcher.git.repository import find_work_tree
+from watcher.git.repository import find_work_tree, work_trees
 
 _TREE_NAME = re.compile(r".+-[0-9a-f]{8}")
 

@@ -49,6 +49,13 @@ def trust_mark(tree: WorkTree) -> str | None:
     return None
 
 
+def work_trees(tree: WorkTree) -> list[Path]:
+    """The main checkout, if the repository has one, and each linked tree."""
+    main = [tree.git_dir.parent] if tree.git_dir.name == ".git" else []
+    linked = map(_pointed_at, tree.git_dir.glob("worktrees/*/gitdir"))
+    return [*main, *(dot_git.parent for dot_git in linked if dot_git)]
+
+
 def branch_at(cwd: str) -> str | None:
     """Read from `HEAD`, with no git run. None outside a repository, and on a detached `HEAD`."""
     for top in (Path(cwd), *Path(cwd).parents):

@@ -16,14 +16,13 @@ from policy.old_tests import names
 from policy.old_tests.setup_inputs import must_run_again, only_installs
 from watcher.checks.clean_tree.files import TOOLS, TREE, Outdated, State, TreeFiles
 from watcher.checks.failures import Abandoned
-from watcher.checks.own_tree import work_trees
 from watcher.checks.private_environment import active_python, private_environ
 from watcher.errors import PanewatchError
 from watcher.files import LockBusy, locked, make_private, storage, write_whole
 from watcher.git import disk
 from watcher.git.command import TreeUnreadable
 from watcher.git.content import Content
-from watcher.git.repository import WorkTree, find_work_tree
+from watcher.git.repository import WorkTree, find_work_tree, work_trees
 
 _LOCK_POLL_SECONDS = 0.05
 _OWNER_FILE = "repository"
