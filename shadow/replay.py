@@ -125,7 +125,7 @@ def _stood_seconds(before: Evidence, after: Evidence | None) -> float | None:
 
 
 def _unchecked(line: Judged) -> Difference:
-    return _difference(line, None, "It would depend on side effects, which had not been checked by then.")
+    return _difference(line, None, "It would depend on checks, which had not been run by then.")
 
 
 def _difference(line: Judged, replayed: VerdictName | None, sentence: str) -> Difference:

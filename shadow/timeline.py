@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from policy.jobs.record import in_plain_words
 from policy.jobs.verdicts import ConditionName, ConditionResult
 from shadow.attempts import Attempt
 from shadow.lines import Judged, Labelled, Line, Outcome
@@ -36,7 +37,7 @@ def timeline(lines: Iterable[Line]) -> list[Step]:
 def headline(line: Line, with_reasons: bool = True) -> str:
     if isinstance(line, Labelled):
         return f"labelled {line.label} by {line.user}{f': {line.note}' if line.note else ''}"
-    by = f" by the {line.ended_by}".replace("registry_cli", "operator") if line.ended_by else ""
+    by = f" by {in_plain_words(line.ended_by)}" if line.ended_by else ""
     if isinstance(line, Outcome):
         ended = f"ended as {line.status}{by}" if by else "ended"
         return f"{ended}, on {line.verdict}{', review cut short' if line.cut_short and not line.approved else ''}"
@@ -53,12 +54,12 @@ _MEANINGS = {
     "open": "no ground truth: the gate {did}, and the attempt is still open",
     "cut_short": "no ground truth: {truth}, but the gate's review of it was not finished",
     "revised": "no ground truth: the gate approved, and {truth}, but of a later report",
-    "no_word": "no ground truth: the gate {did}, and neither the worker nor a label says if it was done",
+    "no_word": "no ground truth: the gate {did}, and neither the agent nor a label says if it was done",
 }
 
 
 def conclusion(attempt: Attempt) -> str:
     """How `shadow stats` counts the attempt, and why."""
     said = attempt.ending and attempt.ending.status
-    truth = f"it is labelled {attempt.label}" if attempt.label else f"the worker said {said}"
+    truth = f"it is labelled {attempt.label}" if attempt.label else f"the agent said {said}"
     return _MEANINGS[attempt.grade].format(did="approved" if attempt.approval else "held", truth=truth)

@@ -56,7 +56,7 @@ def attribution(evidence: Evidence) -> ConditionResult:
     if evidence.latest_nonces and evidence.binding.nonce not in evidence.latest_nonces:
         return failed("other_job", "The agent has since taken another job's prompt.")
     if manifest and not reports.names_attempt(manifest, evidence.job_id, evidence.attempt_id):
-        return failed("other_attempt", "The work in the folder is signed for another job or attempt.")
+        return failed("other_attempt", "The report in the folder was sealed for another job or attempt.")
     return _session(evidence)
 
 
@@ -79,7 +79,7 @@ def _session(evidence: Evidence) -> ConditionResult:
 
 def execution_anchor(evidence: Evidence) -> ConditionResult:
     if evidence.facts.ack_at is None:
-        return failed("no_anchor", "Nothing shows that the agent took the prompt, so any idle is from before it.")
+        return failed("no_anchor", "Nothing shows that the agent took the prompt, so being idle proves nothing.")
     if evidence.facts.anchor_at is None:
         return failed("no_anchor_after_ack", "The agent took the prompt, but has not been seen to work on it.")
     return passed("anchored", "The agent took the prompt and worked on it.")
@@ -90,20 +90,20 @@ def report_finalized(evidence: Evidence) -> ConditionResult:
         return finding
     void = evidence.facts.void
     if void and void.seal == evidence.files.seal:
-        return failed("seal_voided", f"The seal was followed by {_SETBACKS[void.cause]}, so it must be made again.")
+        return failed("seal_voided", f"The seal was followed by {_SETBACKS[void.cause]}, so it no longer counts.")
     return reports.stability(evidence.unchanged_seconds, evidence.timing.quiet_seconds)
 
 
 def fresh_idle(evidence: Evidence) -> ConditionResult:
     observation, watch_state = evidence.observation, evidence.watch_state
     if observation.state == "unknown":
-        return unknown("state_unknown", observation.detail or "No rule knows what the pane shows.")
+        return unknown("state_unknown", observation.detail or "panewatch does not recognise what the pane shows.")
     if observation.compacting:
         return failed("compacting", "The agent is compacting its context.")
     if observation.state == "working" and observation.resets_at is not None and observation.detail:
         return failed("working", observation.detail)
     if observation.state == "working" and watch_state is None:
-        return failed("no_watcher", "The agent is working, and no watcher is sampling it.")
+        return failed("no_watcher", "The agent is working, and no watcher is running.")
     if observation.state != "idle":
         verb = "has" if observation.state == "exited" else "is"
         return failed(observation.state, f"The agent {verb} {observation.state}.")
@@ -113,7 +113,7 @@ def fresh_idle(evidence: Evidence) -> ConditionResult:
     if finding := _background(evidence):
         return finding
     if watch_state is None:
-        return unknown("no_watcher", "The agent is idle, but no watcher is sampling it.")
+        return unknown("no_watcher", "The agent is idle, but no watcher is running.")
     if not watch_state.is_idle_now(evidence.timing) or evidence.now.since(watch_state.last) > MAX_GAP_SECONDS:
         return failed("idle_too_short", f"The agent must stay idle for {evidence.timing.idle_seconds:g} s.")
     return passed("idle", "The agent is idle, and has stayed so.")
@@ -144,7 +144,7 @@ def no_blocker(evidence: Evidence) -> ConditionResult:
     if observation.state == "blocked":
         return failed("dialog_open", "The agent says that it waits for an answer, in a dialog that is not on screen.")
     if observation.state == "unknown":
-        return unknown("state_unknown", "It cannot be told whether a dialog is open.")
+        return unknown("state_unknown", "panewatch cannot tell whether a dialog is open.")
     return passed("clear", "No dialog is open or unanswered.")
 
 
@@ -153,17 +153,17 @@ def side_effects(evidence: Evidence) -> ConditionResult:
     if unfinished := [check for check in checks if check.state == "unfinished"]:
         return failed("git_unfinished", unfinished[0].output)
     if not required:
-        return passed("none_required", "No side effect was required.")
+        return passed("none_required", "The job has no requirement to check.")
     manifest = evidence.files.manifest
     claimed = {claim.require for claim in manifest.side_effects} if manifest else set()
     if missing := [require for require in required if require not in claimed and kind_of(require) in POLLED]:
-        return failed("no_evidence", f"No sealed report accounts for {missing[0]}.")
+        return failed("no_evidence", f"The agent has not sealed a report with evidence for {missing[0]}.")
     if evidence.watch_state is None:
         return unknown("no_watcher", "No watcher is running the checks.")
     if finding := next(filter(None, map(_failure, checks)), None):
         return finding
     if not set(required) <= {check.require for check in checks}:
-        return unknown("check_waiting", "The checks start once the report is sealed and the agent is at rest.")
+        return unknown("check_waiting", "The checks start once the report is sealed and the agent is idle.")
     if running := [check for check in checks if check.state not in ("passed", "excused")]:
         return unknown("check_running", f"{running[0].require} is being checked. {running[0].output}".strip())
     verified = ", ".join(check.require for check in checks if check.state == "passed")

@@ -45,14 +45,14 @@ def tests_changed(failures: Sequence[CheckResult]) -> CheckResult:
 def not_run(failure: CheckResult) -> CheckResult:
     if failure.cause:
         return replace(failure, require=OLD_TESTS)
-    output = f"{failure.require} cannot start in the clean tree, so `setup` may be at fault: {failure.output}"
+    output = f"{failure.require} cannot start in a clean checkout, so `setup` may be at fault: {failure.output}"
     return replace(failure, require=OLD_TESTS, output=output, cause="fails_in_clean_tree")
 
 
 def fails_either_way(own: CheckResult) -> CheckResult:
     """`own` is the failure of the new source with the new tests, which pass in the agent's tree."""
     output = (
-        f"{own.require} fails in the clean tree even with the new tests, though it passes in the work tree. "
+        f"{own.require} fails in a clean checkout even with the new tests, though it passes in the work tree. "
         f"The project's `setup` may be at fault, or `.worktreeinclude` may lack a file.\n{own.output}"
     )
     return CheckResult(OLD_TESTS, False, output=output, log=own.log, cause="fails_in_clean_tree")

@@ -176,7 +176,7 @@ def checks(job: Job, files: ReportFiles, watch_state: WatchState) -> tuple[Check
     if last.unreadable_reason:
         return (CheckStatus(required[0], UNREADABLE, last.unreadable_reason),)
     if last.ended is None or last.changed:
-        waiting = "" if last.running else "It waits for its turn, or for a look at the work tree."
+        waiting = "" if last.running else "It starts when its turn comes and the work tree has been read."
         return tuple(
             CheckStatus(require, "running", waiting) for require in sorted(required, key=lambda r: r != last.running)
         )
@@ -189,7 +189,9 @@ def checks(job: Job, files: ReportFiles, watch_state: WatchState) -> tuple[Check
 
 def _check(result: CheckResult, job: Job, files: ReportFiles) -> CheckStatus:
     if job.proof.excuses(result):
-        return CheckStatus(result.require, "excused", f"{result.require} failed, and the operator excused it.")
+        return CheckStatus(
+            result.require, "excused", f"{result.require} failed, and was excused with `accept --without`."
+        )
     if not result.passed:
         named = result.failed_tests[:MAX_FAILURES_SHOWN]
         return CheckStatus(result.require, "failed", result.output, result.exit_code, result.log, result.cause, named)

@@ -12,10 +12,10 @@ from policy.requirements import RUN_ONCE, TEST, kind_of, to_verify
 Outcome = Literal["passed", "checks_fail", "cannot_run", "wrong_tree"]
 
 _NO_RUNNER = re.compile(r"python[\d.]*: No module named \w")
-_MEND = "Mend that, or the command in .panewatch.toml, and then run `panewatch trust`."
+_NEXT_STEP = "Fix that, or the command in .panewatch.toml, and then run `panewatch trust`."
 _WRONG_TREE = (
     "`test` does not look at this tree: it still passed in a copy whose source files were overwritten with nonsense. "
-    "It may test an installed copy or another folder, or no test may use the source yet. " + _MEND
+    "It may test an installed copy or another folder, or no test may use the source yet. " + _NEXT_STEP
 )
 
 
@@ -54,7 +54,7 @@ def judge(results: Sequence[CheckResult], on_nonsense: CheckResult | None) -> Tr
     if on_nonsense and on_nonsense.cause in ("clean_tree", "storage"):
         blocked.append(on_nonsense)
     if blocked:
-        return ended("cannot_run", f"the trial could not run. {_described(blocked[0])}\n{_MEND}")
+        return ended("cannot_run", f"the trial could not run. {_described(blocked[0])}\n{_NEXT_STEP}")
     if on_nonsense and on_nonsense.passed:
         return ended("wrong_tree", _WRONG_TREE)
     if failures:

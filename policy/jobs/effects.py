@@ -103,7 +103,7 @@ def complete(job: Job, request: Request, now: Instant) -> Job:
 def finalize(job: Job, request: Request, now: Instant) -> Job:
     if job.finalized:
         return job
-    detail = f"all {job.max_iterations} iterations were spent"
+    detail = f"all {job.max_iterations} iterations were used up"
     return replace(job, finalized=True, completed_by=None, ended_by=request.source, detail=detail)
 
 

@@ -23,7 +23,11 @@ def gate_approval(job: Job, request: Request, now: Instant) -> Refusal | None:
 
 
 def reason(job: Job, request: Request, now: Instant) -> Refusal | None:
-    return None if (request.detail or "").strip() else Refusal("no_reason", "an override needs a reason")
+    return (
+        None
+        if (request.detail or "").strip()
+        else Refusal("no_reason", "completing a job without the gate needs a reason")
+    )
 
 
 def dialog(job: Job, request: Request, now: Instant) -> Refusal | None:
@@ -34,14 +38,14 @@ def approval_evidence(job: Job, request: Request, now: Instant) -> Refusal | Non
     if request.answer is None:
         return Refusal("no_evidence", "nothing shows that the dialog was answered")
     if request.answer.how == "already_answered" and request.source == "watcher":
-        return Refusal("no_authority", "only the operator can vouch for an answer")
+        return Refusal("no_authority", "only a person or a lead agent can say that a dialog was answered")
     if blockers.clear(job.blockers, request.answer, now.wall) == job.blockers:
-        return Refusal("no_blocker", "it has no blocker that this answer clears")
+        return Refusal("no_blocker", "it has no unanswered dialog that this answer belongs to")
     return None
 
 
 def _stopped(request: Request) -> Refusal | None:
-    return None if request.stopped else Refusal("not_stopped", "its execution is not confirmed stopped")
+    return None if request.stopped else Refusal("not_stopped", "its agent has not been seen to stop")
 
 
 def _bound(request: Request) -> Refusal | None:
@@ -70,7 +74,7 @@ def iteration_refusal(job: Job, iteration: int | None) -> Refusal | None:
     if iteration is None or iteration <= job.iteration:
         return Refusal("iteration_not_greater", f"it has had iteration {job.iteration}; the next must be greater")
     if job.max_iterations is not None and iteration > job.max_iterations:
-        return Refusal("budget_spent", f"its budget is {job.max_iterations} iterations")
+        return Refusal("budget_spent", f"it may have at most {job.max_iterations} iterations")
     return None
 
 
@@ -80,7 +84,7 @@ def greater_iteration(job: Job, request: Request, now: Instant) -> Refusal | Non
 
 def budget_spent(job: Job, request: Request, now: Instant) -> Refusal | None:
     if job.max_iterations is None:
-        return _repeats(job) or Refusal("budget_left", "it has no --max-iterations to spend")
+        return _repeats(job) or Refusal("budget_left", "it has no --max-iterations to use up")
     if job.iteration < job.max_iterations:
         return Refusal("budget_left", f"it has used {job.iteration} of {job.max_iterations} iterations")
     return _repeats(job)

@@ -31,6 +31,10 @@ VoidCause = TurnFailure | Literal["new_prompt"]
 Completer = Literal["worker", "operator", "inferred"]
 
 
+def in_plain_words(source: Source | None) -> str:
+    return "the agent" if source == "worker" else "the watcher" if source == "watcher" else "a person or a lead agent"
+
+
 class AgentCapabilities(Struct, frozen=True):
     """What the bound agent can tell of itself."""
 

@@ -61,7 +61,7 @@ def why_not_sealed(files: ReportFiles, job_id: str, attempt_id: int) -> Conditio
     if files.problem:
         return failed(files.problem.reason, files.problem.sentence)
     if files.has_draft:
-        return failed("report_tmp", f"The report is still {DRAFT_NAME}: half written, or never sealed.")
+        return failed("report_tmp", f"The report is still {DRAFT_NAME}, so it is half written or was never sealed.")
     if files.sha256 is None:
         return failed("report_absent", "There is no report yet.")
     if files.blank:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from policy.instants import Instant
 from policy.jobs import effects, guards
-from policy.jobs.record import ACTIVE, TERMINAL, Job, Source, Status
+from policy.jobs.record import ACTIVE, TERMINAL, Job, Source, Status, in_plain_words
 from policy.jobs.requests import Decision, Notice, Refusal, Request, RequestName
 
 PENDING: tuple[Status, ...] = ("pending",)
@@ -81,7 +81,7 @@ def _without_authority(request: Request) -> Refusal | None:
     if not rows:
         return Refusal("unknown_request", "there is no such request")
     if not any(request.source in row.by for row in rows):
-        return Refusal("no_authority", f"the {request.source} may not request it")
+        return Refusal("no_authority", f"{in_plain_words(request.source)} may not request it")
     return None
 
 
@@ -99,7 +99,7 @@ def _replayed(job: Job, request: Request, row: Row) -> Refusal | None:
     if seq is None or row.after in TERMINAL:
         return None
     if seq in seen or (len(seen) == WORKER_SEQS_KEPT and seq < min(seen)):
-        return Refusal("replayed", "this event was taken before")
+        return Refusal("replayed", "this event has been received before")
     return None
 
 

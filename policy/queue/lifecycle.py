@@ -48,7 +48,7 @@ def end(queue: Queue, task: Task, failure: Failure | None, left_changes: bool, n
     queue = _skip_dependants(queue, now)
     if failure and not (task.job_id if task.branch else task.step in ("job", "then")):
         queue = _failed_start(queue, task, failure.words, failure.reason)
-    dry = QueueNotice("queue_dry", f"the queue has run dry: {tally(counts(queue.latest))}{_on_branches(queue)}")
+    dry = QueueNotice("queue_dry", f"the queue has finished: {tally(counts(queue.latest))}{_on_branches(queue)}")
     return queue if queue.is_open else tell(queue, dry)
 
 

@@ -101,7 +101,7 @@ def _choose_starts(
     for task in chain(follow_ups, _waiting(queue, tasks, ("done",))):
         is_new = task.state == "waiting"
         if most <= 0:
-            return f"waits for a free place (--parallel {branch.parallel})"
+            return f"waits for another task to finish (--parallel {branch.parallel})"
         if is_new and windows >= branch.parallel + SPARE_WINDOWS:
             return f"waits until one of the {windows} windows of {branch.name} is closed"
         if (agent := _agent_for(task, turn, limited) if is_new else task.spawn) is None or agent in limited:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from policy.queue.tasks import Task
-from policy.recovery.remedies import MEND_THE_CAUSE, OUTPUT_IS_DATA, as_data
+from policy.recovery.remedies import FIX_THE_CAUSE, OUTPUT_IS_DATA, as_data
 
 _NOT_LANDED = "Your work has not landed on its branch yet."
 _DONE_ONCE = "This task was done once, and that work is in your tree. Now do what the note asks."
@@ -23,7 +23,7 @@ def for_job(task: Task, text: str, conflicts: Sequence[str] = ()) -> str:
     )
     note = [f"A note on this task, from the person who gave it:\n{task.note}"] if task.note else []
     if fault:
-        why = f"{_CHECK_FAILS} {as_data(fault.text)}\n{MEND_THE_CAUSE}"
+        why = f"{_CHECK_FAILS} {as_data(fault.text)}\n{FIX_THE_CAUSE}"
         why = why if fault.kind == "check" else fault.text
         parts = [
             f"{_NOT_LANDED} {_CAUGHT_UP}",
@@ -47,6 +47,6 @@ def why_again(prompt: str, text: str) -> tuple[bool, str]:
     """Of a prompt that `for_job` made: whether it is a follow-up, and what it tells besides the task, for a person."""
     is_follow_up, text = prompt.startswith(_NOT_LANDED), text.strip()
     told = prompt.partition("\n\nThe task was:\n")[0] if is_follow_up else prompt.partition(text or "\0")[2]
-    for words in (_NOT_LANDED, _CAUGHT_UP, _NO_MERGE, _DONE_ONCE, MEND_THE_CAUSE, OUTPUT_IS_DATA):
+    for words in (_NOT_LANDED, _CAUGHT_UP, _NO_MERGE, _DONE_ONCE, FIX_THE_CAUSE, OUTPUT_IS_DATA):
         told = told.replace(words, "")
     return is_follow_up, "\n".join(line.rstrip() for line in told.split("\n") if line.strip("` "))

@@ -92,7 +92,7 @@ def availability_for(task: Task, place: Place, queue: Queue, availabilities: Ava
 
 
 def not_stopped(job_id: str, why: str) -> str:
-    return f"is in the work tree of job {job_id}, which is not confirmed stopped: {why}"
+    return f"is in the work tree of job {job_id}, which may still be running: {why}"
 
 
 def plan(queue: Queue, availabilities: Availabilities) -> Schedule:

@@ -46,9 +46,9 @@ _RESEAL: set[Reason] = {
     "other_attempt",
 }
 _CAUTIONS: dict[ActionName, str] = {
-    "accept_without": "Have the agent mend it, with `panewatch say`. Or, if you want the work as it is, excuse that.",
+    "accept_without": "Ask the agent to fix it, with `panewatch say`. Or accept the work without that requirement.",
     "seal": "Read it, and seal it only if it is whole.",
-    "recheck": "That is yours to mend, not the agent's. Then run the checks again.",
+    "recheck": "The agent cannot fix that, so fix it yourself. Then run the checks again.",
 }
 _PAST_ERRORS: dict[ErrorCause | None, str] = {
     "billing": "Add credit or raise the limit with its provider. Then run {say}.",
@@ -88,7 +88,7 @@ def has_seen_enough(watch_state: WatchState, timing: Timing) -> bool:
 
 
 def unconfirmed_stop(job_id: str, why: str) -> Escalation:
-    sentence = f"The deadline has passed, but the attempt is not confirmed stopped: {why}."
+    sentence = f"The deadline has passed, but the attempt may still be running: {why}."
     return Escalation.of("unconfirmed_stop", sentence, Action("cancel", job_id))
 
 
@@ -97,7 +97,7 @@ def cannot_complete(job_id: str, why: str) -> Escalation:
 
 
 def never_confirmed(job_id: str, files: str) -> Escalation:
-    return cannot_complete(job_id, f"never finds its work tree the same twice. This keeps changing: {files}.")
+    return cannot_complete(job_id, f"cannot complete the job while these files keep changing: {files}.")
 
 
 def dialog_waits(pane: str, dialog: Dialog) -> Escalation:
@@ -207,12 +207,12 @@ def _start_again(evidence: Evidence, finding: ConditionResult, not_stopped: str 
     if binding.capabilities.shared_daemon and not in_bound_process(binding, observation) and not_stopped:
         return f"It cannot be retried, because {not_stopped}.", Action("cancel", job_id)
     first: tuple[Prerequisite, ...] = ("end_leftovers",) if not_stopped else ()
-    left = f"First see to this: {not_stopped}. " if not_stopped else ""
+    left = f"Deal with this first: {not_stopped}. " if not_stopped else ""
     if finding.reason == "server_replaced" and observation.cwd == binding.cwd:
         return f"{left}Its agent is in the job's folder.", Action("retry_elsewhere", job_id, binding.pane, first=first)
     if finding.reason == "server_replaced" or observation.reason in ("pane_gone", "server_replaced"):
         if binding.capabilities.resumes and evidence.session.id:
-            return f"{left}Its session can be opened again, in a multiplexer that runs.", Action(
+            return f"{left}Its session can be opened again once the multiplexer is running.", Action(
                 "resume", job_id, first=first
             )
         action = Action("retry_elsewhere", job_id, first=(*first, "start_agent"))
@@ -259,7 +259,7 @@ def _long_unknown(evidence: Evidence) -> Escalation | None:
     if observation.dialog and not observation.dialog.asks and _in_state_seconds(evidence) < MENU_PATIENCE_SECONDS:
         return None
     why = observation.detail if observation.state == "unknown" else "A menu is open in the pane."
-    sentence = f"The job's state cannot be told. {why or 'No rule knows what the pane shows.'}"
+    sentence = f"The job's state is unknown. {why or 'panewatch does not recognise what the pane shows.'}"
     return Escalation.of("long_unknown", sentence, _look(evidence))
 
 
@@ -293,7 +293,7 @@ def _not_for_the_agent(evidence: Evidence, watch_state: WatchState, finding: Con
     """A failed check that only a person can deal with."""
     failed = [check for check in watch_state.checks if check.state == "failed"]
     if check := next((check for check in failed if check.cause and check.cannot_run), None):
-        why = in_brief(replace(finding, sentence=f"{check.require} gives no verdict: {check.output}")).rstrip(".")
+        why = in_brief(replace(finding, sentence=f"{check.require} gave no usable result: {check.output}")).rstrip(".")
         sentence = f"{why}. {_CAUTIONS['recheck']}"
         return Escalation.of("cannot_check", sentence, Action("recheck", evidence.job_id), finding.reason)
     if len(failed) != 1 or failed[0].cause != "tests_changed":
@@ -353,7 +353,7 @@ def past_hold(evidence: Evidence, finding: ConditionResult) -> Action:
     if reason == "git_unfinished":
         return Action("say", job_id, text=f"{finding.sentence} Then seal your report again.")
     if reason in ("check_failed", "no_evidence"):
-        return Action("say", job_id, text=f"{in_brief(finding).rstrip('.')}. Mend that, then seal your report again.")
+        return Action("say", job_id, text=f"{in_brief(finding).rstrip('.')}. Fix that, then seal your report again.")
     if reason in _RESEAL or reason in get_args(SealHold):
         text = "Finish the work if any is left. Write your report as the job said, then seal it."
         return Action("say", job_id, text=text)

@@ -155,5 +155,5 @@ def test_a_job_that_is_past_its_deadline_and_not_confirmed_stopped_is_cancelled(
     agent.show("no such state")
     bed.watch()
     cancel = bed.await_need(job, "unconfirmed_stop").action
-    assert advice.take(bed.context, cancel, shown(bed, job)).startswith(f"Job {job} is cancelled. The stop is not")
+    assert advice.take(bed.context, cancel, shown(bed, job)).startswith(f"Job {job} is cancelled. Its agent may")
     assert bed.job(job).status == "cancelled"

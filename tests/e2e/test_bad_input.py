@@ -22,7 +22,7 @@ def test_bad_arguments(bed):
         (["%0", "touch oops"], 3, "plain shell"),
         ([agent.pane, " \n"], 2, "empty"),
         ([agent.pane, os.fsdecode(b"\xff\xfe")], 2, "not UTF-8"),
-        ([agent.pane, "hello", "--id", "../../x"], 2, "no job id"),
+        ([agent.pane, "hello", "--id", "../../x"], 2, "not a valid job id"),
         ([agent.pane, "hello", "--timeout", "soon"], 2, "not a duration"),
         ([agent.pane, "hello", "--require", "magic"], 2, "not understood"),
         ([agent.pane, "hello", "--require", "http:file:///etc/passwd"], 2, "not understood"),
@@ -34,7 +34,7 @@ def test_bad_arguments(bed):
     assert "no program" in refusal(bed, "run", "--", "no-such-agent", code=2)
     assert "Choose from" in refusal(bed, "run", "--agent", "nobody", "--", "sh", code=2)
     assert "cannot use" in refusal(bed, "report", "finalize", bed.folder / "nowhere", code=2)
-    assert "no work folder" in refusal(bed, "event", "completed", bed.workspace, code=2)
+    assert "not a report folder" in refusal(bed, "event", "completed", bed.workspace, code=2)
     assert (agent.received, bed.json("jobs"), (bed.workspace / ".mam").exists()) == ("", [], False)
 
 

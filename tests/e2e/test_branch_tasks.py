@@ -36,7 +36,7 @@ def test_a_conflict_a_joint_failure_and_an_ignored_file_go_back_to_their_own_age
     until(lambda: project.stored("ignored").step == "ready")
     assert (task(bed, "ignored")["state"], task(bed, "ignored")["reason"]) == (
         "waiting",
-        "waits for a free place (--parallel 3)",
+        "waits for another task to finish (--parallel 3)",
     )
     stray = first.puppet.order(spawn=["sleep", "600"])["pid"]
     bed.end_later(stray)
@@ -73,7 +73,7 @@ def test_a_conflict_a_joint_failure_and_an_ignored_file_go_back_to_their_own_age
         git(clone, "checkout", "-q", landed)
         bed.sh(f"cd {clone} && sh test.sh")
     assert git(project.top, "status", "--short") == "M notes" and git(project.top, "stash", "list") == ""
-    until(lambda: [one["title"] for one in alerts()] == [f"the queue has run dry: 4 done, on {BRANCH}"], alerts)
+    until(lambda: [one["title"] for one in alerts()] == [f"the queue has finished: 4 done, on {BRANCH}"], alerts)
 
 
 def test_failed_work_is_kept_tried_by_the_next_agent_retried_with_a_note_and_pruned_once_done(bed):

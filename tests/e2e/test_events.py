@@ -153,7 +153,7 @@ def test_a_redispatch_is_replayed_and_the_last_iterations_completed_arrives_late
 def test_retry_needs_a_confirmed_stop_and_binds_to_the_new_agent(either):
     bed, agent = either, either.puppet()
     job = agent.dispatch(prompt="The task")
-    assert "not confirmed stopped" in bed.run("retry", job, code=3).stderr
+    assert "may still be running" in bed.run("retry", job, code=3).stderr
     orphan = agent.order(spawn=["sleep", "600"])["pid"]
     bed.end_later(orphan)
     agent.kill()

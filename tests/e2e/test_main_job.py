@@ -18,7 +18,7 @@ def test_shadow_logs_the_candidate_and_leaves_the_commit_to_accept(bed):
     bed.watch()
     agent = bed.puppet()
     job = agent.dispatch("--require", "report")
-    assert "is no candidate" in bed.run("accept", job, code=3).stderr
+    assert "cannot be accepted" in bed.run("accept", job, code=3).stderr
     agent.finish(job, REPORT)
     bed.run("wait", job, "--until", "approved")
     assert f"panewatch accept {job}" in bed.run("wait", job, code=4).stderr

@@ -39,7 +39,7 @@ def test_tasks_run_in_order_one_to_a_tree_and_then_runs_on_what_was_verified(bed
         second.finish(job_of(bed, name))
     assert [one["state"] for one in bed.json("queue", "wait")] == ["done"] * 3
     assert (git(repo, "log", "-1", "--format=%s"), git(repo, "status", "--short")) == ("mine", "")
-    until(lambda: alerts() == ["the queue has run dry: 3 done"], alerts)
+    until(lambda: alerts() == ["the queue has finished: 3 done"], alerts)
     until(lambda: not list(bed.root.environments.iterdir()))
 
 

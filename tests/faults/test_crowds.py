@@ -33,8 +33,8 @@ def test_ticks_too_slow_for_the_gate_are_named(bed):
     with bed.frozen(watcher.pid):
         # Under the pid of a process that runs, so that it does not count as suspended.
         path.write_text(json.dumps(bed.snapshot() | {"gap_seconds": 7, "pid": 1}))
-        assert "ticks are 7 s apart" in bed.json("explain", job)["advice"]
-        assert "ticks are 7 s apart" in bed.run("doctor", code=1).stdout
+        assert "looks are 7 s apart" in bed.json("explain", job)["advice"]
+        assert "looks are 7 s apart" in bed.run("doctor", code=1).stdout
 
 
 def test_many_dispatches_at_once_all_succeed(bed):

@@ -26,7 +26,7 @@ def test_the_same_gate_and_window_change_nothing(story, quiet_seconds):
 
 def test_a_verdict_that_its_evidence_does_not_bear_out_is_listed(story):
     changed, _ = replayed(story.approved(), edit=lambda raw: raw.replace(b'"files":{', b'"files":{"has_draft":true,'))
-    assert changed == [("hold", "The report is still report-final.md.tmp: half written, or never sealed.")]
+    assert changed == [("hold", "The report is still report-final.md.tmp, so it is half written or was never sealed.")]
 
 
 def test_a_shorter_window_approves_between_two_lines(story):
@@ -73,7 +73,7 @@ def test_the_log_cannot_answer_for_checks_that_never_ran(tmp_path, quiet_seconds
     story = Story(Journal(tmp_path), require=("file:out.txt",)).work().seal().rest(10).work()
     assert replayed(story, quiet_seconds) == (
         [],
-        ["It would depend on side effects, which had not been checked by then."],
+        ["It would depend on checks, which had not been run by then."],
     )
 
 

@@ -43,7 +43,7 @@ class Config(Section, frozen=True):
 def load_config(path: Path) -> Config:
     try:
         if path.stat().st_size > MAX_CONFIG_BYTES:
-            raise BadInput(f"{path} is larger than 1 MB, so it is no config. Mend or remove it.")
+            raise BadInput(f"{path} is larger than 1 MB, which is too large for a config. Fix or remove it.")
         table = msgspec.toml.decode(path.read_text("utf-8-sig"))
         if why := why_format_is_too_new(table.get("format"), path):
             raise BadInput(why)
@@ -53,7 +53,7 @@ def load_config(path: Path) -> Config:
     except UnicodeError as error:
         raise BadInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except (OSError, msgspec.DecodeError, RecursionError) as error:
-        raise BadInput(f"{path}: {error}. Mend that, or remove the file to use the defaults.") from error
+        raise BadInput(f"{path}: {error}. Fix that, or remove the file to use the defaults.") from error
 
 
 def parse_duration(text: str) -> float:

@@ -33,7 +33,7 @@ def parse_listen(text: str) -> Listen:
         if url.port is None or not text.endswith(str(url.port)) or url.path or url.query or "@" in text:
             raise ValueError
     except ValueError:
-        raise ValueError(f"{text[:80]!r} is no IP address and port to listen on, like {DEFAULT_LISTEN}") from None
+        raise ValueError(f"{text[:80]!r} is not an IP address and port to listen on, like {DEFAULT_LISTEN}") from None
     return Listen(str(host), url.port)
 
 

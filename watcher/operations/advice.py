@@ -68,11 +68,11 @@ def takes_one_key(action: Action) -> bool:
 def take(context: Context, action: Action, shown: DisplayedJob) -> str:
     """Returns what came of it, as a sentence. Refused unless that is still the advice, for the job as shown."""
     if not takes_one_key(action):
-        raise BadInput(f"that advice needs you at a terminal. It is: {action.command}")
+        raise BadInput(f"that step needs you at a terminal. It is: {action.command}")
     job = _as_shown(context, shown)
     advised = explain(context, job).action
     if advised != action:
-        raise Refused(f"nothing was done: the advice for job {job.job_id} has changed. It is now: {advised.command}")
+        raise Refused(f"nothing was done: job {job.job_id} has another next step now: {advised.command}")
     # A pane's id in the advice is one of the job's own server.
     return _TAKERS[action.name](replace(context, address=job.binding.address), job, action, shown)
 
@@ -138,7 +138,7 @@ def _cancel(context: Context, _job: Job, _action: Action, shown: DisplayedJob) -
 
 
 def cancellation_in_words(done: endings.Cancellation) -> str:
-    stop = f" The stop is not confirmed: {done.why_not}." if done.stopped is False else ""
+    stop = f" Its agent may still be running: {done.why_not}." if done.stopped is False else ""
     return f"Job {done.job.job_id} is cancelled.{stop}"
 
 

@@ -77,7 +77,7 @@ def refuse(context: Context, command: str, **subject: object) -> None:
     context.engine.audit.record(
         "refused", **subject, request=command, source="worker", outcome="refused", reason="own_job", detail=why
     )
-    raise Refused(f"{command!r} was refused: {why}. Report with `panewatch event`, or ask the operator.")
+    raise Refused(f"{command!r} was refused: {why}. Report with `panewatch event`, or ask the user.")
 
 
 def refuse_agents(context: Context, command: str) -> None:
@@ -87,7 +87,7 @@ def refuse_agents(context: Context, command: str) -> None:
         context.engine.audit.record(
             "refused", request=command, source="worker", outcome="refused", reason="not_a_person", detail=why
         )
-        raise Refused(f"{command!r} was refused: {why}. Ask the operator to run it in a terminal of their own.")
+        raise Refused(f"{command!r} was refused: {why}. Ask the user to run it in a terminal of their own.")
 
 
 def sign_of_agent(context: Context) -> str | None:

@@ -20,7 +20,7 @@ def why_stalled(context: Context) -> str | None:
             return f"the watcher (pid {pid}) is suspended. `kill -CONT {pid}` resumes it, or stop it and start another"
     if last.gap_seconds > MAX_GAP_SECONDS:
         return (
-            f"the watcher's ticks are {last.gap_seconds:.0f} s apart, and the gate passes only if they are within "
+            f"the watcher's looks are {last.gap_seconds:.0f} s apart, and the gate passes only if they are within "
             f"{MAX_GAP_SECONDS:g} s. The machine or its disk is overloaded"
         )
     return (

@@ -42,7 +42,7 @@ def all_unsent(root: Root, job: Job) -> tuple[Notification, ...]:
         try:
             batches = [msgspec.json.decode(path.read_bytes(), type=_Batch) for path in folder.glob("*.json")]
         except ValueError as error:
-            raise StorageError(f"a file in {folder} is unreadable ({error}). Mend it, or move it away.") from error
+            raise StorageError(f"a file in {folder} is unreadable ({error}). Fix it, or move it away.") from error
     by_seq = {one.seq: one for batch in batches for one in batch.notifications if one.seq >= job.set_aside_from}
     by_seq |= {one.seq: one for one in job.unsent}
     return tuple(by_seq[seq] for seq in sorted(by_seq))

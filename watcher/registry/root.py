@@ -41,5 +41,5 @@ class Root:
     def find(cls, given: str | None = None) -> "Root":
         path = Path(os.path.abspath(os.path.expanduser(given or os.environ.get("MAM_ROOT") or "~/.mam")))
         if os.path.exists(path) and not os.path.isdir(path):
-            raise BadInput(f"the registry root {path} is not a folder. Name another with --root or MAM_ROOT.")
+            raise BadInput(f"{path} is not a folder. Name another for panewatch's data with --root or MAM_ROOT.")
         return cls(path)

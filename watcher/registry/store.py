@@ -46,7 +46,7 @@ class Store:
             raise NoSuchJob(f"there is no job {job_id}. `panewatch jobs` lists them.") from error
         except (OSError, ValueError, RecursionError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
-            message = f"job {job_id} is set aside: {path} is unreadable ({cause}). Mend the file, or move it away."
+            message = f"job {job_id} is set aside: {path} is unreadable ({cause}). Fix the file, or move it away."
             raise UnreadableRecord(message) from error
 
     def ids(self) -> Iterator[str]:
@@ -91,7 +91,7 @@ def _decode(data: bytes, job_id: str, path: str) -> Job:
     if job.format > FORMAT:
         _refuse_newer(data, job_id, path)
     if job.job_id != job_id:
-        raise ValueError("it holds another job's record")
+        raise ValueError("it belongs to another job")
     return job
 
 

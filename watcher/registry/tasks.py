@@ -47,7 +47,7 @@ class TaskStore:
             return msgspec.json.decode(data, type=Queue)
         except (ValueError, RecursionError) as error:
             raise StorageError(
-                f"the queue in {self._path} is unreadable ({error}). Mend the file, or move it away."
+                f"the queue in {self._path} is unreadable ({error}). Fix the file, or move it away."
             ) from error
 
     def update(self, change: Callable[[Queue], Queue]) -> Queue:
@@ -101,7 +101,7 @@ class TaskStore:
 
     def environ(self, task: Task) -> dict[str, str]:
         """Raises StorageError."""
-        return environments.need(self._root, f"tasks-{task.declaration}", "`panewatch queue retry` brings another.")
+        return environments.need(self._root, f"tasks-{task.declaration}", "`panewatch queue retry` saves a new one.")
 
 
 def _in_use(queue: Queue) -> set[str]:

@@ -20,7 +20,7 @@ from watcher.registry.root import JOB_ID
 
 MAX_REPORT_BYTES = 128 << 20
 MAX_SMALL_BYTES = 256 << 10
-"""For a manifest, a attempt info or one event."""
+"""For a manifest, an attempt's info or one event."""
 BRIEF_NAME = "brief.md"
 SPOOL_NAME = "spool"
 _ATTEMPT_INFO_NAME = "job.json"
@@ -116,25 +116,23 @@ class WorkFolder:
         data = self.read(_ATTEMPT_INFO_NAME, MAX_SMALL_BYTES)
         if data is None:
             raise BadInput(
-                f"{self.path} is no work folder: it has no {_ATTEMPT_INFO_NAME}. Use the path in the job's footer."
+                f"{self.path} is not a report folder: it has no {_ATTEMPT_INFO_NAME}. Use the path in the job's prompt."
             )
         try:
             attempt_info = msgspec.json.decode(data.decode("utf-8-sig"), type=AttemptInfo)
         except (ValueError, RecursionError) as error:
-            raise BadInput(f"{path} is damaged ({error}). Ask the operator to retry the job.") from error
+            raise BadInput(f"{path} is damaged ({error}). Ask the user to retry the job.") from error
         if why := why_format_is_too_new(attempt_info.format, path):
             raise BadInput(why)
         if not JOB_ID.fullmatch(attempt_info.job_id):
-            raise BadInput(f"{path} names no job. Ask the operator to retry the job.")
+            raise BadInput(f"{path} names no job. Ask the user to retry the job.")
         return attempt_info
 
     def key(self) -> bytes:
         try:
             return parse_key(self.read(_KEY_NAME, MAX_SMALL_BYTES) or b"")
         except ValueError as error:
-            raise BadInput(
-                f"{self.path}/{_KEY_NAME} holds no key. Ask the operator to end or retry the job."
-            ) from error
+            raise BadInput(f"{self.path}/{_KEY_NAME} holds no key. Ask the user to end or retry the job.") from error
 
     def _checked(self, name: str, status: os.stat_result, limit: int) -> os.stat_result:
         if not stat.S_ISREG(status.st_mode):
@@ -203,5 +201,5 @@ def _unsafe(path: str) -> Iterator[None]:
 
 def _cannot_use(path: str, error: OSError) -> UnsafeFile:
     cause = "part of it is a link or a file" if isinstance(error, NotADirectoryError) else error.strerror
-    advice = privacy_advice(error) or "Check the path; a work folder may hold no links."
+    advice = privacy_advice(error) or "Check the path; a report folder must not contain links."
     return UnsafeFile(f"cannot use {path}: {cause}. {advice}")

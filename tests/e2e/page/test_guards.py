@@ -135,7 +135,7 @@ def test_a_job_is_ended_only_as_it_was_shown(bed, site):
     bed.watch()
     job = agent.dispatch("--require", "changes")
     unsealed = site.pair().get(f"jobs/{job}")["shown"]
-    assert "no candidate" in site.post("accept", 409, **unsealed)["error"]
+    assert "cannot be accepted" in site.post("accept", 409, **unsealed)["error"]
     (top / "a.py").write_text("two\n")
     agent.finish(job)
     bed.await_need(job, "awaits_accept")

@@ -145,7 +145,7 @@ def test_dialogs_and_candidates_wait_for_a_person_unless_allowed(bed, lead, trus
     trusted_lead.call("approve", pane=puppet.pane, dialog_id=dialog["id"])
     assert puppet.answers == ["y"]
 
-    assert "no candidate" in trusted_lead.refusal("accept", job_id=job)
+    assert "cannot be accepted" in trusted_lead.refusal("accept", job_id=job)
     puppet.finish(job)
     bed.await_need(job, "awaits_accept")
     assert lead.wait(job)["next"].endswith(f"tell them: panewatch accept {job}")
@@ -213,7 +213,7 @@ def test_wrong_arguments_give_a_clear_error_and_change_no_job(bed, lead):
         ("dispatch", task | {"type": "spiral"}, "'direct', 'loop' or 'discuss'"),
         ("dispatch", task | {"deadline_seconds": -1}, "greater than 0"),
         ("dispatch", task | {"deadline_seconds": "nan"}, "deadline_seconds"),
-        ("dispatch", task | {"job_id": "../../x"}, "no job id"),
+        ("dispatch", task | {"job_id": "../../x"}, "not a valid job id"),
         ("wait", {"job_ids": []}, "at least 1"),
         ("wait", {"job_ids": ["ffffffff"]}, "no job"),
         ("cancel", {"job_id": ""}, "no job"),

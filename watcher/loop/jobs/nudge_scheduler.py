@@ -54,7 +54,7 @@ class NudgeScheduler:
                 return job, Escalate(remedies.lost_nudge(job, f"{self._refused.why}." if self._refused else None))
         if isinstance(remedy, Nudge) and remedy.kind == "usage_limit" and not self._may_go_on(job, now):
             remedy = WaitUntil(
-                "usage_limit", now.wall, "Its usage limit has lifted. It is nudged once a place is free."
+                "usage_limit", now.wall, "Its usage limit has lifted. It is nudged once --parallel allows it."
             )
         if not isinstance(remedy, Nudge):
             self._refused = None

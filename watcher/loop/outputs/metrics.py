@@ -26,7 +26,9 @@ class Metrics(Collector):
         registry = CollectorRegistry()
         registry.register(self)
         ProcessCollector(registry=registry)
-        self._ticks = Histogram("panewatch_tick_seconds", "How long a tick took.", registry=registry)
+        self._ticks = Histogram(
+            "panewatch_tick_seconds", "How long one look at the panes and jobs took.", registry=registry
+        )
         host, port = _split(address)
         try:
             self._server, _ = start_http_server(port, host, registry)
@@ -60,7 +62,7 @@ class Metrics(Collector):
         holds = Counter((name, found.reason) for verdict in verdicts for name, found in verdict.holds.items())
         yield _gauge("panewatch_holds", "Active jobs that a condition holds.", ["condition", "reason"], holds)
         tasks = Counter({(state,): count for state, count in (snapshot.queue.counts if snapshot.queue else {}).items()})
-        yield _gauge("panewatch_tasks", "Tasks of the latest batch.", ["state"], tasks)
+        yield _gauge("panewatch_tasks", "The tasks that were last queued together.", ["state"], tasks)
         needs = Counter((job.need.cause,) for job in snapshot.jobs.values() if job.need)
         yield _gauge("panewatch_needs_person", "Active jobs that need a person.", ["cause"], needs)
 
@@ -73,7 +75,7 @@ def _gauge(name: str, meaning: str, labels: list[str], counts: Counter[Any]) -> 
 
 
 def _split(address: str) -> tuple[str, int]:
-    wrong = BadInput(f"{address!r} is no address for --metrics. Write it like 9464 or 0.0.0.0:9464.")
+    wrong = BadInput(f"{address!r} is not a valid address for --metrics. Write it like 9464 or 0.0.0.0:9464.")
     try:
         url = urlsplit(f"//{address}" if ":" in address else f"//:{address}")
         host, port = (url.hostname or "127.0.0.1").encode("idna").decode(), url.port

@@ -90,7 +90,7 @@ class AvailabilityTracker:
         if kind == "idle":
             # One idle frame may be the blink between two steps of a turn.
             is_free = not place.pane or lasted >= self._idle_seconds
-            return FREE if is_free else Availability("busy", "has just come to rest")
+            return FREE if is_free else Availability("busy", "has only just become idle")
         return Availability("stuck" if lasted >= patience_seconds else "busy", why)
 
     def _trouble(self, place: Place, poll: ServerPoll | None) -> tuple[str, str, float]:
@@ -112,7 +112,7 @@ class AvailabilityTracker:
             case "idle":
                 why = self._why_in_use(place)
                 return ("in use", f"is in use: {why}", IN_USE_PATIENCE_SECONDS) if why else ("idle", "", 0)
-        return "unknown", "is in a state that cannot be told", UNKNOWN_PATIENCE_SECONDS
+        return "unknown", "is in an unknown state", UNKNOWN_PATIENCE_SECONDS
 
     def _why_in_use(self, place: Place) -> str | None:
         try:

@@ -52,7 +52,7 @@ def dispatch(
     new_id, store = os.urandom(4).hex() if job_id is None else job_id.lower(), context.engine.store
     order = NewJob(new_id, clean_prompt(prompt), vetted_job_options(job_options), declarer)
     if not JOB_ID.fullmatch(new_id):
-        raise BadInput(f"--id {new_id[:60]!r} is no job id. Give 8 hex digits or a UUID.")
+        raise BadInput(f"--id {new_id[:60]!r} is not a valid job id. Give 8 hex digits or a UUID.")
     if job_id is None or not store.exists(new_id):
         pane_id = pane_to_type_in(context, target)
         require_same_version(context)
@@ -79,12 +79,12 @@ def retry(
     authority.admit_change(context, job, "retry")
     job, problem = liveness.drain(context, job)
     if problem and job.active:
-        raise Refused(f"job {job.job_id} was not retried. {problem.sentence} Mend that, or cancel the job.")
+        raise Refused(f"job {job.job_id} was not retried. {problem.sentence} Fix that, or cancel the job.")
     why_not = liveness.not_stopped(context, job, liveness.look(context, job)) if job.active else None
     if why_not:
         context.engine.submit(job.job_id, Request("retry", context.source, job.attempt_id))
         raise Refused(
-            f"job {job.job_id} was not retried, because it is not confirmed stopped: {why_not}. Wait, or cancel it."
+            f"job {job.job_id} was not retried, because it may still be running: {why_not}. Wait, or cancel it."
         )
     request = Request("retry", context.source, job.attempt_id, stopped=True)
     if job.active:

@@ -45,7 +45,7 @@ def accept_without(context: Context, job: Job, name: str, after_checks: Callable
     authority.admit_change(context, job, "accept")
     if (require := spelled(name)) not in (required := to_verify(job.require)):
         known = f"Name one of: {', '.join(required)}" if required else "It has none, so leave that flag out"
-        raise BadInput(f"--without {one_line(name, 80)!r} is no requirement of job {job.job_id}. {known}.")
+        raise BadInput(f"--without {one_line(name, 80)!r} is not a requirement of job {job.job_id}. {known}.")
     if not job.active:
         return _complete_through_gate(context, job)
     job = _checked_afresh(context, job)
@@ -101,13 +101,13 @@ def _checked_afresh(context: Context, job: Job) -> Job:
 
 
 def _no_candidate(job: Job, why: str) -> Refused:
-    return Refused(f"job {job.job_id} is no candidate. {why} See `panewatch explain {job.job_id}`.")
+    return Refused(f"job {job.job_id} cannot be accepted. {why} See `panewatch explain {job.job_id}`.")
 
 
 def complete(context: Context, job: Job, reason: str) -> Job:
     """Override the gate."""
     if not reason.strip():
-        raise BadInput("an override needs a reason. Give one with --reason.")
+        raise BadInput("completing a job without the gate needs a reason. Give one with --reason.")
     authority.admit_change(context, job, "complete")
     request = Request("completed", context.source, job.attempt_id, detail=one_line(reason, _MAX_REASON_CHARS))
     ended = records.submit(context, job, request).job

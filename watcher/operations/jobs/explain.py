@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from policy.actions import Action
-from policy.jobs.record import Escalation, Job, Status
+from policy.jobs.record import Escalation, Job, Status, in_plain_words
 from policy.jobs.verdicts import ConditionName, ConditionResult, Verdict, VerdictName
 from policy.reasons import Reason
 from policy.recovery import escalation, remedies
@@ -103,7 +103,7 @@ def _assess(context: Context, job: Job) -> tuple[Assessment, Snapshot | None]:
 
 
 def _ended(job: Job, verdict: Verdict) -> Explanation:
-    by = "the gate" if job.completed_by == "inferred" else f"the {job.ended_by}".replace("registry_cli", "operator")
+    by = "the gate" if job.completed_by == "inferred" else in_plain_words(job.ended_by)
     advice = f"It was ended by {by}{f': {job.detail}' if job.detail else '.'}"
     return _explanation(job, verdict, None, advice, Action("result" if job.report_sha256 else "audit", job.job_id))
 

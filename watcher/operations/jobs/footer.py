@@ -75,7 +75,7 @@ def job_text(job: Job, prompt: str, agent: Input, one_line: bool) -> str:
         text = _with_footer(job, task, reminders, agent, one_line)
         if not one_line or len(text.encode()) <= MAX_LINE_BYTES:
             return text
-    raise InputRefused("nothing was sent: the footer's paths do not fit on one line of input. Use a shorter folder.")
+    raise InputRefused("nothing was sent: the job's instructions do not fit on one line. Use a shorter folder path.")
 
 
 def _with_footer(job: Job, task: str, reminders: list[str], agent: Input, one_line: bool) -> str:
@@ -90,7 +90,7 @@ def _with_footer(job: Job, task: str, reminders: list[str], agent: Input, one_li
 
 def with_steps_again(job: Job, text: str, agent: Input) -> str:
     """A model that has sealed its report cannot know that a follow-up voids the seal."""
-    again = "This message voids the report that you sealed, so these steps are due again."
+    again = "After this message, the report that you sealed no longer counts, so do these steps again."
     return "\n".join([text, "", again, *closing_steps(job, agent)])
 
 

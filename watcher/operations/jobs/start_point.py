@@ -58,7 +58,7 @@ def named_commands(project: Project | None, require: tuple[str, ...], cwd: str) 
     if unknown := [name for name in names if name not in checks]:
         known = f"It has: {', '.join(checks)}" if checks else "Run `panewatch init` or `panewatch trust` there"
         raise BadInput(
-            f"--require {unknown[0]!r} is not understood: it is no kind of check, and the project in {cwd} has no "
+            f"--require {unknown[0]!r} is not understood: it is not a kind of check, and the project in {cwd} has no "
             f"trusted check of that name. {known}, or write check:CMD."
         )
     return tuple(project.command(name) for name in names) if project else ()
@@ -77,12 +77,14 @@ def fresh_proof(
     needing = [one.text for one in side_effects(require) if one.kind in NEED_A_START]
     top, start = find_top(cwd), None
     if top is None and needing:
-        raise BadInput(f"nothing was sent: {needing[0]} needs a git work tree, and {cwd} is in none. Run `git init`.")
+        raise BadInput(
+            f"nothing was sent: {needing[0]} needs a git work tree, and {cwd} is not in one. Run `git init`."
+        )
     try:
         start = _save_start(context.root, attempt, require, cwd, commands, failed, commit) if top else None
     except TreeUnreadable as error:
         if needing:
-            raise Refused(f"nothing was sent: {needing[0]} needs a start point, but {error}") from error
+            raise Refused(f"nothing was sent: {needing[0]} must first read the files, but {error}") from error
         context.tell(f"this job will have no diff: {error}")
     return CheckRecord(True, start, commands, tuple(_at_start(require, cwd).items()))
 

@@ -75,7 +75,7 @@ def diff(context: Context, job: Job, attempt_id: int | None = None) -> Diff:
         receipt, patch = job_diffs.take(context, job, None)
         caveats.append("No seal has been seen yet, so this is the work tree as it is now.")
     else:
-        why = "its work tree could not be read" if job.proof.start else "it has no start point in a git work tree"
+        why = "its work tree could not be read" if job.proof.start else "it did not begin in a git work tree"
         raise PanewatchError(f"job {job.job_id} has no diff: {why}. `panewatch result {job.job_id}` has its report.")
     if receipt.late:
         caveats.append("No watcher saw the job end, so this may hold later changes too.")

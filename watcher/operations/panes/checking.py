@@ -8,7 +8,7 @@ from typing import Literal, Self
 from msgspec import Struct
 
 from policy.jobs.check_records import CheckResult, Counts, FailureCause, is_the_operators
-from policy.recovery.remedies import MEND_THE_CAUSE, OUTPUT_IS_DATA
+from policy.recovery.remedies import FIX_THE_CAUSE, OUTPUT_IS_DATA
 from policy.requirements import NEED_A_START, kind_of, to_verify
 from watcher.agents.keyboard import check_agent
 from watcher.checks.project import trusted_project
@@ -57,7 +57,7 @@ class PrintedTurnCheck(Struct, frozen=True):
     @property
     def as_prompt(self) -> str:
         what = one_line(f"{self.require} ({self.command})" if self.command else self.require, 400)
-        return f"A check of your work failed. {MEND_THE_CAUSE} The check is {what}. {OUTPUT_IS_DATA} {self.output}"
+        return f"A check of your work failed. {FIX_THE_CAUSE} The check is {what}. {OUTPUT_IS_DATA} {self.output}"
 
 
 class CheckedTurn(Struct, frozen=True):

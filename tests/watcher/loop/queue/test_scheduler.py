@@ -27,7 +27,7 @@ def test_a_panes_event_and_a_tasks_in_one_tick_are_no_duplicates_of_each_other(b
     agent = bed.puppet()
     watcher.tick()
     agent.show("blocked", "Go on?")
-    TaskStore(bed.root).update(partial(tasks.tell, notice=QueueNotice("queue_dry", "the queue has run dry")))
+    TaskStore(bed.root).update(partial(tasks.tell, notice=QueueNotice("queue_dry", "the queue has finished")))
     watcher.tick()
     assert bed.events(None) == ["blocked", "queue_dry"]
 
