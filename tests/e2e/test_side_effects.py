@@ -108,7 +108,7 @@ def test_the_watcher_never_runs_what_a_manifest_names(bed):
     agent.show("idle")
     bed.await_holds(job, side_effects="no_evidence")
     path.write_text(json.dumps(manifest | {"side_effects": [{"require": "command:true", "evidence": "touch x"}]}))
-    assert "not what the operator declared" in failure(bed, job)
+    assert "another command or address than the job requires" in failure(bed, job)
     assert not (bed.workspace / "x").exists()
 
 

@@ -56,7 +56,7 @@ class Ending(Struct, frozen=True):
 
 def refuse_other_evidence(claim: str, declared: str) -> None:
     if claim != declared:
-        raise CheckFailed("what the seal names is not what the operator declared")
+        raise CheckFailed("the seal names another command or address than the job requires")
 
 
 def refuse_full_disk(*places: Path | str) -> None:

@@ -243,5 +243,5 @@ def _state(path: str) -> str:
 def _diff(path: str, old: str, new: str) -> str:
     header = f"diff --git a/{path} b/{path}\n"
     if old == new or "\0" in old or "\0" in new or len(old) > _MAX_TEXT_BYTES:
-        return f"{header}This differs, and its content is not shown.\n"
+        return f"{header}This file differs, but its content is not shown.\n"
     return header + lines(unified_diff(old.splitlines(), new.splitlines(), f"a/{path}", f"b/{path}", lineterm=""))

@@ -37,15 +37,15 @@ def trusted_project(root: Root, cwd: str, warn: Callable[[str], None]) -> Projec
     tree = find_work_tree(cwd)
     if tree is None:
         if os.path.lexists(stray := Path(cwd, PROJECT_FILE)):
-            warn(f"{stray} counts for nothing, since it is not in a git work tree.")
+            warn(f"{stray} is ignored, because it is not in a git work tree.")
         return None
     path, trusted = tree.top / PROJECT_FILE, trusted_text(root, tree)
     if trusted is None:
         if os.path.lexists(path):
-            warn(f"{path} is not trusted, so it counts for nothing. To use it, run `panewatch trust` there.")
+            warn(f"{path} is not trusted, so it is ignored. To use it, run `panewatch trust` there.")
         return None
     if (difference := _difference(path, trusted)) and not _is_only_in_main_checkout(tree, trusted):
-        warn(f"{difference} Until then, the trusted copy stays in force.")
+        warn(f"{difference} Until then, the version that you trusted is used.")
     return parse_project(trusted, tree.top)
 
 
@@ -105,7 +105,9 @@ def _untrusted_elsewhere(root: Root, tree: WorkTree) -> str | None:
         return None
     main = tree.git_dir.parent
     if tree.listed and tree.git_dir.name == ".git" and os.path.lexists(main / PROJECT_FILE):
-        return f"{main / PROJECT_FILE} is not trusted, and is for this work tree too. Run `panewatch trust` in {main}."
+        return (
+            f"{main / PROJECT_FILE} applies to this work tree too, but is not trusted. Run `panewatch trust` in {main}."
+        )
     if _moved_copies(root, tree):
         return (
             f"the repository of {tree.top} was moved or renamed since it was trusted. "

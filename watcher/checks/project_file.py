@@ -70,7 +70,7 @@ def parse_project(text: str, top: Path) -> Project:
         setup = _setup(table, checks, (*require, *after_turn))
         return Project(str(top), require, after_turn, checks, setup, _test_files(table))
     except (_Fault, ValueError, RecursionError) as error:
-        raise BadInput(f"{top / PROJECT_FILE}: {error}. Mend that, then run `panewatch trust`.") from error
+        raise BadInput(f"{top / PROJECT_FILE}: {error}. Fix that, then run `panewatch trust`.") from error
 
 
 def _checks(table: dict[str, Any]) -> dict[str, NamedCheck]:
@@ -84,9 +84,9 @@ def _check(name: str, value: object) -> NamedCheck:
     if name in ("require", "after_turn") or (name == "test_files" and isinstance(value, list)):
         raise _Fault(key, "this key belongs above the line [checks]")
     if not NAME.fullmatch(name):
-        raise _Fault(key, "a name starts with an ASCII letter or digit, and has up to 64 of those, `_`, `.` and `-`")
+        raise _Fault(key, "use up to 64 ASCII letters, digits, `_`, `.` and `-`, and start with a letter or digit")
     if kind_of(name) != "named":
-        raise _Fault(key, "that is a kind of --require, so the check needs another name")
+        raise _Fault(key, "--require has its own meaning for that word, so the check needs another name")
     form = 'a command in quotes, or {run = "COMMAND", timeout = "2m"}'
     table = {"run": value} if isinstance(value, str) else _typed(key, value, dict[str, Any], form)
     _refuse_unknown_keys(table, ("run", "timeout", "results"), f"{key}.")
@@ -99,7 +99,7 @@ def _command(key: str, run: str) -> str:
     if not run.strip():
         raise _Fault(key, "it has no command to run")
     if has_controls(run) or len(run) > MAX_REQUIREMENT_CHARS:
-        raise _Fault(key, f"a command has no control characters, and at most {MAX_REQUIREMENT_CHARS} characters")
+        raise _Fault(key, f"a command must have no control characters, and at most {MAX_REQUIREMENT_CHARS} characters")
     if "\xa0" in run:
         raise _Fault(key, "it has a no-break space, which the shell does not take for a space")
     return run
@@ -129,7 +129,7 @@ def _test_files(table: dict[str, Any]) -> tuple[str, ...]:
         raise _Fault("test_files", f"it lists {len(globs)}, and the limit is {MAX_LISTED}")
     for glob in globs:
         if has_controls(glob) or len(glob) > MAX_REQUIREMENT_CHARS or not KINDS["keep"].accepts(glob):
-            raise _Fault("test_files", f"{glob[:80]!r} is no glob inside the work tree. Write one such as spec/**")
+            raise _Fault("test_files", f"{glob[:80]!r} is not a glob inside the work tree. Write one such as spec/**")
     return globs
 
 
@@ -171,4 +171,4 @@ def _typed(key: str, value: object, expected: type[Value], form: str) -> Value:
 def _refuse_unknown_keys(table: dict[str, Any], known: tuple[str, ...], prefix: str = "") -> None:
     for key in table:
         if key not in known:
-            raise _Fault(prefix + key, f"there is no such key, only {', '.join(known)}")
+            raise _Fault(prefix + key, f"there is no such key. The keys are {', '.join(known)}")

@@ -101,7 +101,7 @@ class Workspace:
     def compared(self) -> tuple[Tree, StartSnapshot, TreeState]:
         """The tree, its start point, and the latest look with no artifacts."""
         if self.tree is None or self.start is None or self._seen is None:
-            raise TreeUnreadable("it has no start point to be compared with.")
+            raise TreeUnreadable("the files as they were when the job began were not recorded.")
         return self.tree, self.start, self._seen.without(self.artifacts)
 
     def unfinished(self) -> str | None:

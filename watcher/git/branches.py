@@ -62,7 +62,7 @@ def starting_tip(git: Git, branch: str) -> str:
     if top := checked_out_in(git, branch):
         raise Refused(
             f"the branch {branch!r} is checked out in {top}, and panewatch never moves such a branch. "
-            "Switch to another there, or name another with --branch."
+            "Switch to another branch there, or choose another with --branch."
         )
     if tip := tip_of(git, branch) or resolve(git, "HEAD^{commit}"):
         return tip

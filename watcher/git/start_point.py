@@ -159,4 +159,6 @@ def load_start(path: Path) -> StartSnapshot:
     try:
         return msgspec.convert(json.loads(path.read_bytes()), StartSnapshot)
     except (OSError, ValueError) as error:
-        raise TreeUnreadable(f"the job's start point, {path}, cannot be read ({error!r}).") from error
+        raise TreeUnreadable(
+            f"the record of the files as they were when the job began, {path}, cannot be read ({error!r})."
+        ) from error

@@ -104,7 +104,7 @@ def test_a_new_repository_at_the_same_path_is_not_trusted_even_if_it_is_a_clone(
         (lambda path: path.write_text(FILE.replace("2m", "soon")), "checks.lint.timeout"),
         (lambda path: path.write_text(FILE.replace('timeout = "2m"', 'results = "mocha"')), "results: 'mocha' is no"),
         (lambda path: path.write_text(f"setup = ['make']\n{FILE}"), "setup: it must be a command"),
-        (lambda path: path.write_text(f"test_files = ['../a']\n{FILE}"), "no glob inside the work tree"),
+        (lambda path: path.write_text(f"test_files = ['../a']\n{FILE}"), "not a glob inside the work tree"),
         (lambda path: path.write_text(f"{FILE}test_files = ['a']"), "belongs above the line"),
         (lambda path: path.write_text(FILE.replace("keep:tests/**", "old-tests") + "setup = 'a'"), "belongs above"),
         (lambda path: path.write_text("require = ['old-tests']"), "old-tests runs the check 'test'"),
@@ -118,7 +118,7 @@ def test_a_file_that_differs_warns_and_the_copy_stays_in_force(root, top, edit, 
     edit(top / ".panewatch.toml")
     project, warning = look(root, top)
     assert project == meant(top)
-    assert said in warning and str(top / ".panewatch.toml") in warning and "stays in force" in warning
+    assert said in warning and str(top / ".panewatch.toml") in warning and "trusted is used" in warning
 
 
 def test_a_bom_and_crlf_are_no_difference(root, top):
@@ -152,12 +152,12 @@ def test_a_damaged_copy_is_an_error_and_not_a_project_that_requires_nothing(root
         ('after_turn = ["lint"]', "after_turn: [checks] has no 'lint'"),
         (f"require = {['changes'] * 33}", "the limit is 32"),
         ('[checks]\nrequire = ["changes"]', "belongs above"),
-        ('[checks]\ncommit = "true"', "checks.commit: that is a kind"),
-        ('[checks]\n"my test" = "true"', "checks.my test: a name"),
+        ('[checks]\ncommit = "true"', "checks.commit: --require has its own"),
+        ('[checks]\n"my test" = "true"', "checks.my test: use up to 64"),
         ('[checks]\ntest = " "', "checks.test: it has no command"),
         ('[checks]\ntest = "make\xa0test"', "checks.test: it has a no-break space"),
         ('[checks]\ntest = ["make"]', "checks.test: it must be a command"),
-        ('[checks]\ntest = "rm x\\rmake test"', "checks.test: a command has no control"),
+        ('[checks]\ntest = "rm x\\rmake test"', "checks.test: a command must have no"),
         ('[checks]\ntest = {run = "x", time = 3}', "checks.test.time: there is no such key"),
         ('[checks]\ntest = {run = "x", timeout = 0}', "checks.test.timeout: it must be more"),
         ('[checks]\ntest = {run = "x", timeout = nan}', "checks.test.timeout: "),

@@ -51,7 +51,7 @@ class CleanCommands:
         try:
             self._shell.run(command, cwd, log_path(self.logs, command), environ=environ, secrets=self.secrets)
         except CheckFailed as failure:
-            why = f"the project's `setup` did not succeed in the clean tree, {cwd}: {failure}"
+            why = f"the project's `setup` did not succeed in a clean checkout ({cwd}): {failure}"
             raise CheckFailed(why, failure.exit_code, failure.log, failure.cause or "setup") from failure
 
 

@@ -125,7 +125,7 @@ class CleanTree:
                 (self._home / "state.json").unlink()
             why = str(error).rstrip(".") or "it was changed while `setup` ran"
             advice = "Check the free space there, and that `git fsck` passes in the repository. Then try again."
-            raise CleanTreeFailed(f"the clean tree {self.top} cannot be made ready: {why}. {advice}") from error
+            raise CleanTreeFailed(f"the clean checkout in {self.top} cannot be made ready: {why}. {advice}") from error
 
 
 def _built(state: State) -> list[str]:
@@ -149,7 +149,7 @@ def open_clean_tree(
     `environ` is what the commands would get in the user's own checkout. Raises Abandoned and PanewatchError.
     """
     if (repository := find_work_tree(cwd)) is None:
-        raise CleanTreeFailed(f"{cwd} is not in a git work tree, so it can have no clean tree.")
+        raise CleanTreeFailed(f"{cwd} is not in a git work tree, so no clean checkout can be made of it.")
     home = folder / blake3(bytes(repository.git_dir)).hexdigest(8)
     with ExitStack() as stack:
         while not _take_lock(stack, home):

@@ -12,7 +12,9 @@ def _verify(target: str, claim: str, workspace: WorkspaceView) -> None:
     if not workspace.changes:
         raise CheckFailed(f"no file in {start.top} differs from the start of the job")
     if workspace.changes.keys() == {PROJECT_FILE}:
-        raise CheckFailed(f"only {PROJECT_FILE} differs from the start of the job, and it is no part of the work")
+        raise CheckFailed(
+            f"only {PROJECT_FILE} differs from the start of the job, and that file does not count as work"
+        )
     if start.history and not has_own_change(tree, start, now, workspace.changes):
         raise CheckFailed("files differ only by a stash, or by a move to a commit that existed before the job")
 

@@ -15,7 +15,7 @@ def _verify(target: str, claim: str, workspace: WorkspaceView) -> None:
     if not (committed := tree.committed(start.snapshot, now)):
         raise CheckFailed("HEAD holds the same content as at the start of the job")
     if committed.keys() == {PROJECT_FILE}:
-        raise CheckFailed(f"only {PROJECT_FILE} was committed, and that file is no part of the work")
+        raise CheckFailed(f"only {PROJECT_FILE} was committed, and that file does not count as work")
     if start.history and not committed_paths(tree, start, now):
         raise CheckFailed("HEAD has moved, but no commit that was made during the job changes a file")
     at_start = {path: on_disk for path, (_, on_disk) in start.snapshot.dirty.items()}

@@ -18,7 +18,7 @@ def _evidence(target: str, cwd: str) -> str:
 
 def _verify(target: str, claim: str, workspace: WorkspaceView) -> None:
     if file_sha256(os.path.join(workspace.cwd, target)) != claim.lower():
-        raise CheckFailed("the file is not the one whose SHA-256 was sealed")
+        raise CheckFailed("the file has changed since the report was sealed")
 
 
 KIND = Kind(

@@ -10,7 +10,7 @@ def _verify(glob: str, claim: str, workspace: WorkspaceView) -> None:
 
     tree, start, now = workspace.compared()
     if glob not in start.kept:
-        raise CheckFailed("it matched no file before the turn, or too many")
+        raise CheckFailed("this glob matched no file before the turn began, or too many files")
     kept, in_head = start.kept[glob], tree.entries_in(now)
     if changed := [path for path, was in kept.items() if disk_state(f"{start.top}/{path}") != was.on_disk]:
         raise CheckFailed(f"this must stay as it was, but was changed or removed: {name_some(changed)}")

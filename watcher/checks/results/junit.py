@@ -31,7 +31,7 @@ def read(path: Path, before: Stamp | None, exit_code: int) -> RunResults:
             return RunResults()
         state = "is missing" if now is None else "is left from an earlier run"
         raise ResultsUnreadable(
-            f"the JUnit file {path} {state}. Have the command write it, or mend `results` in the project's file."
+            f"the JUnit file {path} {state}. Have the command write it, or fix `results` in .panewatch.toml."
         )
     try:
         report = JUnitXml.fromstring(read_regular(path, MAX_RESULTS_BYTES))
@@ -42,7 +42,7 @@ def read(path: Path, before: Stamp | None, exit_code: int) -> RunResults:
     except OSError as error:
         raise ResultsUnreadable(
             f"cannot read the JUnit file {path}: {error.strerror}. It must be a file of up to "
-            f"{MAX_RESULTS_BYTES >> 20} MB. Leave the tests' output out of it, or mend `results` in the project's file."
+            f"{MAX_RESULTS_BYTES >> 20} MB. Leave the tests' output out of it, or fix `results` in .panewatch.toml."
         ) from error
     except (ParseError, JUnitXmlError, ValueError, LookupError, RecursionError) as error:
         raise ResultsUnreadable(

@@ -56,7 +56,7 @@ def parse_results(text: str) -> str:
     if text.lower().endswith(".xml") and not has_controls(text):
         return text
     raise BadInput(
-        f"{one_line(text, 80)!r} is no known runner. Write one of {', '.join(RUNNERS)}, "
+        f"{one_line(text, 80)!r} is not a test runner that panewatch knows. Write one of {', '.join(RUNNERS)}, "
         "or the path of a JUnit file that the command writes, which ends in .xml."
     )
 
@@ -92,7 +92,7 @@ def _read(run: PreparedRun, exit_code: int, output: bytes) -> RunResults:
     except OSError as error:
         raise ResultsUnreadable(
             f"cannot read the results of the tests: {error.strerror}. They must be in a file of up to "
-            f"{MAX_RESULTS_BYTES >> 20} MB. Have the command write less, or mend `results` in the project's file."
+            f"{MAX_RESULTS_BYTES >> 20} MB. Have the command write less, or fix `results` in .panewatch.toml."
         ) from error
     if recorded.cases or recorded.ended_early:
         return recorded

@@ -66,7 +66,7 @@ def offer_init(context: Context, cwd: str) -> InitOffer:
                 advice = proposal.advice if old is None else ()
                 found.setdefault(text, Candidate(text, parse_project(text, tree.top), advice))
     if os.path.lexists(path) and not (old and found):
-        raise BadInput(f"{path} is there already. `panewatch trust` shows it; remove it to get a new proposal.")
+        raise BadInput(f"{path} is there already. `panewatch trust` shows it. To get a new proposal, remove it.")
     chosen = list(found.values()) or [Candidate(empty := Proposal({}).text, parse_project(empty, tree.top), ())]
     return InitOffer(offer_text(context, tree, chosen[0].text), chosen, old)
 
@@ -77,13 +77,13 @@ def initialise(context: Context, offered: InitOffer) -> Initialised:
     _write_and_trust(context, offer, offered.old_text)
     if "test" not in first.project.checks:
         return Initialised(offer, first.advice, None)
-    context.tell(f"wrote and trusted {PROJECT_FILE}. Now it is tried in a clean copy; Ctrl-C skips that.")
+    context.tell(f"wrote and trusted {PROJECT_FILE}. Now trying it in a clean checkout. Press Ctrl-C to skip that.")
     tried, trials = [first], [run_trial(context, first.project, None)]
     for number, candidate in enumerate(offered.candidates[1:], 2):
         if trials[-1].runs_tests:
             break
         if candidate.has_results or not first.has_results or is_worth_trying_without_results(trials):
-            context.tell(f"that showed no test passing on this code, so candidate {number} is tried.")
+            context.tell(f"no test passed with that command. Now trying candidate {number}.")
             tried.append(candidate)
             trials.append(run_trial(context, candidate.project, None))
     if (kept := tried[place := best(trials)]) is not first:

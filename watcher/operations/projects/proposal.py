@@ -13,7 +13,7 @@ from watcher.git.command import Git
 from watcher.git.content import outside_installs
 from watcher.operations.projects.ecosystems import Commands, Folder, cargo, go, in_folder, make, node, python
 
-_REQUIRE_COMMENT = "# What every job must show. --require adds to it. After an edit, run `panewatch trust`."
+_REQUIRE_COMMENT = "# What every job must pass. --require adds to this list. After an edit, run `panewatch trust`."
 OLD_TESTS_COMMENT = "# old-tests: the change must also pass the tests as they were before the job."
 MAX_CANDIDATES = 6
 _MAX_PARTS = 8
@@ -69,12 +69,12 @@ class Proposal(Struct, frozen=True):
         if self.setup:
             lines.append(self.setup_line)
         if tests:
-            lines.append("# To run the tests after each turn that you type by hand too, take the next line in.")
+            lines.append("# To also run the tests after each prompt that you type by hand, uncomment the next line.")
             lines.append(f"# after_turn = {tomlkit.item(tests).as_string()}")
         lines += ["", "[checks]", *(f"{name} = {check.as_toml().as_string()}" for name, check in self.checks.items())]
         if not tests:
             lines.append(
-                '# No tests were found that an installed program runs. Name their command here, and add "test"'
+                '# No tests were found that an installed program can run. Write their command here, and add "test"'
             )
             lines += ['# and "old-tests" to require.', '# test = "./run-tests"']
         return "\n".join(lines) + "\n"

@@ -77,7 +77,7 @@ def _of_work_tree(context: Context, tree: Tree, objects: Path) -> _Subject:
     except TreeUnreadable as error:
         if not tree.git().sizes(["HEAD"]):
             raise
-        context.tell(f"{error} Until then no job can start here, and the last commit is tried.")
+        context.tell(f"{error} Until then no job can start here. The trial uses the last commit instead.")
         return _of_commit(tree, "HEAD")
     installed = state.untracked.difference(contents.outside_installs(tree.top, state.untracked))
     state = state.without(set(map(printable, installed)))
@@ -104,14 +104,14 @@ def _run(
     def on_setup() -> None:
         context.tell("trial: running `setup`")
 
-    context.tell(f"trial: making a clean copy of {subject.commit[:10] if subject.commit else 'the work tree'}")
+    context.tell(f"trial: making a clean checkout of {subject.commit[:10] if subject.commit else 'the work tree'}")
     with open_clean_workspace(context.root, cwd, shell, logs, commands, project.setup, on_setup) as clean:
         results, on_nonsense = _run_all(context, clean, subject.content, require), None
         if any(one.require == TEST and one.passed for one in results):
             files = start_files(subject.content.tree, subject.state, checks_that_test(commands))
             nonsense = contents.with_nonsense(subject.content, files.entries, files.roles.is_source)
             if nonsense.files != subject.content.files:
-                context.tell("trial: overwriting the copy's source with nonsense, which `test` must notice")
+                context.tell("trial: breaking the source in the clean checkout on purpose, to see that `test` fails")
                 # An earlier check may build what `test` needs.
                 on_nonsense = _run_all(context, clean, nonsense, require[: require.index(TEST) + 1], "nonsense")[-1]
     return judge(results, on_nonsense)

@@ -84,4 +84,4 @@ def update_running_jobs(context: Context, offer: Offer) -> None:
 def work_tree_at(cwd: str) -> WorkTree:
     if tree := find_work_tree(cwd):
         return tree
-    raise BadInput(f"{cwd} is not in a git work tree, and trust is given to a repository. Go to one, or `git init`.")
+    raise BadInput(f"{cwd} is not in a git work tree. Go to your repository, or run `git init` here.")

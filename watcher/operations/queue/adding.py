@@ -56,7 +56,8 @@ def announce(context: Context, queue: Queue, start: BranchStart, added: Sequence
     commits, infers = (snapshot.completes_all, snapshot.infers) if snapshot else (context.config.commit, True)
     if not all(is_completed_by_watcher(task.job_options.unattended, commits, infers) for task in added):
         context.tell(
-            "the watcher is in shadow mode, so each task will wait for `panewatch accept`. --unattended does without."
+            "the watcher is in shadow mode, so each task will wait for `panewatch accept`. "
+            "Tasks that are added with --unattended do not wait."
         )
     if queue.paused:
         context.tell("the queue is paused. `panewatch queue resume` lets it go on.")

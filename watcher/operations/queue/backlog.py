@@ -31,7 +31,7 @@ def parse_backlog(text: str, path: str, folders: Folders, flags: Flags) -> list[
         msgspec.convert(shared, TaskKeys).timeout_seconds  # noqa: B018
         place = "[[task]]"
         if not 0 < len(tables) <= MAX_TASKS:
-            raise BadInput(f"there are {len(tables)}, and a backlog has up to {MAX_TASKS}" if tables else _NO_TASK)
+            raise BadInput(f"there are {len(tables)}, and a list can have up to {MAX_TASKS}" if tables else _NO_TASK)
         specs = []
         for number, table in enumerate(map(_with_underscores, tables), 1):
             place = f"task {one_line(str(table.get('name', number)), 64)!r}"

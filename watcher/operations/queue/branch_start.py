@@ -126,7 +126,7 @@ class BranchStart:
         if has_command or trusted_project(root, folder, lambda _: None):
             return
         if self._offer_init:
-            self._context.tell(f"this repository has no {PROJECT_FILE} yet, which says what each task must pass.")
+            self._context.tell(f"this repository has no {PROJECT_FILE} yet. That file says what each task must pass.")
             self._offer_init(folder)
         if not trusted_project(root, folder, lambda _: None):
             raise Refused(
@@ -195,7 +195,7 @@ class BranchStart:
             yield f"branch: {name} ({how} {self._tips[branch.key][:8]} in {top}), {at_once}"
             for last in (one for one in self._earlier if one.repository == top and self._exists(one.key)):
                 if not self._is_in(last.key, self._tips[branch.key]):
-                    yield f"not merged, so the tasks will not see it: this list's earlier work on {last.name}"
+                    yield f"the tasks will not see this list's earlier work on {last.name}, which is not merged"
             kinds = dict.fromkeys((places.users_folder(task), task.job_options, task.agents) for task in own)
             yield from dict.fromkeys(line for kind in kinds for line in self._agents_and_checks(*kind))
             yield from filter(None, (self._unseen(git), branches.signing_notice(git, name, branch.start)))
@@ -217,4 +217,4 @@ class BranchStart:
         files = [one for one in files if one != PROJECT_FILE and os.path.join(git.top, one) not in lists]
         shown = ", ".join(shlex.quote(one_line(one)) for one in files[:_FILES_SHOWN])
         more = f" and {len(files) - _FILES_SHOWN} more" if len(files) > _FILES_SHOWN else ""
-        return f"not committed, so the tasks will not see your changes to: {shown}{more}" if files else None
+        return f"the tasks will not see your uncommitted changes to: {shown}{more}" if files else None

@@ -68,7 +68,7 @@ def resume(context: Context, targets: Sequence[str] = ()) -> list[Task]:
     _audit(context, "queue_resumed")
     if passed_over:
         folder = passed_over[0].places[0].top
-        context.tell(f"tasks that still have no pane: {len(passed_over)} of another repository. Give one in {folder}.")
+        context.tell(f"tasks of another repository still have no pane ({len(passed_over)}). Name a pane in {folder}.")
     return moved
 
 
@@ -176,7 +176,7 @@ def retry(context: Context, word: str, note: str | None = None) -> Task:
 
 def _checked_note(note: str) -> str:
     if not note.strip() or len(note) > _MAX_NOTE_CHARS:
-        raise BadInput(f"a note has from 1 to {_MAX_NOTE_CHARS} characters. Put a longer one in a file, and name that.")
+        raise BadInput(f"a note must have 1 to {_MAX_NOTE_CHARS} characters. For more, name a file in the note.")
     return clean_prompt(note).strip()
 
 

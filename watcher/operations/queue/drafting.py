@@ -143,7 +143,7 @@ def located(source: str | None, name: str | None) -> Iterator[None]:
 def _check_form(spec: TaskSpec) -> None:
     if spec.name is not None and not is_name(spec.name):
         raise BadInput(
-            f"{one_line(spec.name, 70)!r} is no name. Use up to 63 letters, digits, spaces and any of . + @ / - _"
+            f"{one_line(spec.name, 70)!r} is not a valid name. Use up to 63 letters, digits, spaces and . + @ / - _"
         )
     if bool(spec.on) == bool(spec.spawn or spec.agents):
         raise BadInput(
@@ -178,7 +178,7 @@ def _check_keep(context: Context, glob: str, place: Place, waits: bool) -> None:
     try:
         kept_files(tree, without_artifacts(context.root, tree), glob, place.cwd)
     except TreeUnreadable as error:
-        raise Refused(f"keep:{glob} needs a start point, but {error}") from error
+        raise Refused(f"keep:{glob} needs to read the work tree, but {error}") from error
     except BadInput as error:
         why = str(error).removeprefix("nothing was sent: ")
         if not waits:

@@ -50,7 +50,7 @@ def await_first(context: Context, added: Sequence[Task]) -> None:
         if all(task.task_id in starts for task in begun) if begun else not _may_start(queue, ids, snapshot.queue):
             break
         if now.since(began) > _MAX_SECONDS:
-            context.tell("not all have started yet. `panewatch queue list` shows how far they are.")
+            context.tell("not all tasks have started yet. `panewatch queue list` shows how far they are.")
             break
         context.clock.sleep(_POLL_SECONDS)
     for line in _news(context, starts.values()):

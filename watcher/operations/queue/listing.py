@@ -28,14 +28,14 @@ _STUCK_SECONDS = 2.5
 _WATCHER_GRACE_SECONDS = 5.0
 _STEPS = {
     "prepare": "is getting ready",
-    "ready": "waits for a free place, for a follow-up",
+    "ready": "waits for its turn to run a follow-up job",
     "start": "is getting its work tree and its agent",
-    "standby": "has its agent, and waits for a free place",
+    "standby": "has its agent, and waits for its turn",
     "land": "is landing on its branch",
     "held": "cannot land",
-    "clean": "is having its work kept",
+    "clean": "is saving its work and removing its work tree",
     "before": "runs its --before",
-    "deliver": "is being delivered",
+    "deliver": "is being sent to its agent",
     "job": "is with its agent",
     "then": "runs its --then",
 }

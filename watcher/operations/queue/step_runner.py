@@ -78,7 +78,7 @@ class TaskSteps:
                 self._close(job)
             case "fail_cut_short":
                 words = f"its --{self._task.step} was cut short"
-                self.fail(words, f"{words}, and is never run twice. Check its tree.")
+                self.fail(words, f"{words}, and is never run twice. Check what it left in the work tree.")
             case "fail_without_agent":
                 self.fail("its agent ended", "its agent ended before it got the job.")
             case "fail_without_job":
@@ -113,7 +113,7 @@ class TaskSteps:
         try:
             self._shell.environ = self._store.environ(self._task) | {"MAM_TASK": self._task.name}
         except StorageError as error:
-            self.fail("its environment is lost", str(error))
+            self.fail("its saved environment variables are lost", str(error))
             return False
         return True
 

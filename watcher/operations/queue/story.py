@@ -128,7 +128,8 @@ def _jobs(context: Context, jobs: list[Job], text: str) -> Iterator[StoryStep]:
         if job.active:
             yield StoryStep("unknown", f"{who} is {job.status}.", detail, job.job_id)
         elif job.status == "completed":
-            by = "passed the gate" if job.completed_by == "inferred" else f"was completed by the {job.completed_by}"
+            who_did = "its agent" if job.completed_by == "worker" else "a person or a lead agent"
+            by = "passed the gate" if job.completed_by == "inferred" else f"was completed by {who_did}"
             yield StoryStep("pass", f"{who} {by}.", detail, job.job_id)
         else:
             ending = "was cancelled" if job.status == "cancelled" else "ended in an error"

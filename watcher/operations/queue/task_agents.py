@@ -70,4 +70,4 @@ def describe(context: Context, command: Sequence[str], checks: Iterable[str]) ->
 
 
 def _kept_environ(context: Context, owner: str) -> dict[str, str]:
-    return environments.need(context.root, owner, "`panewatch queue retry` brings another.")
+    return environments.need(context.root, owner, "Run `panewatch queue retry` to give it your current one.")

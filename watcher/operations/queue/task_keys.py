@@ -108,7 +108,7 @@ def _check_given_place(keys: TaskKeys, folders: Folders) -> None:
     asking += ["a second --spawn"] * (len(listed(keys.spawn)) > 1)
     if asking and (keys.on or keys.cwd):
         given = "--on" if keys.on else "--cwd"
-        raise BadInput(f"{asking[0]} is for tasks that get a work tree of their own. Leave it out, or {given}.")
+        raise BadInput(f"{asking[0]} is for tasks that get a work tree of their own. Leave out either it or {given}.")
     if asking:
         raise BadInput(
             f"{asking[0]} needs a git repository, and {one_line(folders.base)} is in none. Run this in your repository."

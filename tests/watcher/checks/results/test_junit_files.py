@@ -67,7 +67,9 @@ def test_a_command_that_fails_before_it_writes_is_an_ordinary_failure(top):
 
 def test_results_is_a_runner_or_an_xml_file():
     assert [parse_results(text) for text in (" PyTest ", "build/Out.XML")] == ["pytest", "build/Out.XML"]
-    with pytest.raises(BadInput, match=r"'mocha' is no known runner\. Write one of pytest, unittest"):
+    with pytest.raises(
+        BadInput, match=r"'mocha' is not a test runner that panewatch knows\. Write one of pytest, unittest"
+    ):
         parse_results("mocha")
 
 

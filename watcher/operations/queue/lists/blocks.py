@@ -37,7 +37,7 @@ def without_front_matter(text: str) -> str:
 
 def parse_blocks(text: str, path: str) -> list[Block]:
     if text.count("\n") > MAX_LINES:
-        raise refusal(path, f"a list has up to {MAX_LINES} lines. Split it")
+        raise refusal(path, f"a list can have up to {MAX_LINES} lines. Split it")
     stack = [Block("root", Token("root", "", 0), [])]
     for token in _parser(path).parse(text):
         if token.type == "inline":

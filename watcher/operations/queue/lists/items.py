@@ -42,12 +42,12 @@ def refusal(path: str, cause: str, kind: type[BadInput] = BadInput) -> BadInput:
 
 def check_size(text: str, path: str) -> None:
     if len(text) > MAX_LIST_BYTES or len(text.encode(errors="replace")) > MAX_LIST_BYTES:
-        raise refusal(path, f"a list has up to {MAX_LIST_BYTES >> 20} MB. Split it")
+        raise refusal(path, f"a list can have up to {MAX_LIST_BYTES >> 20} MB. Split it")
 
 
 def check_count(tasks: int, path: str) -> None:
     if tasks > MAX_TASKS:
-        raise refusal(path, f"a list has up to {MAX_TASKS} tasks, and this has more. Split it")
+        raise refusal(path, f"a list can have up to {MAX_TASKS} tasks, and this has more. Split it")
 
 
 def plain_text(text: str) -> str:

@@ -79,10 +79,10 @@ def _text(file: str) -> str:
         if file != STDIN:
             return read_regular(Path(os.path.realpath(file)), MAX_LIST_BYTES).decode("utf-8-sig")
         if len(data := sys.stdin.buffer.read(MAX_LIST_BYTES + 1)) > MAX_LIST_BYTES:
-            raise refusal(file, f"a list has up to {MAX_LIST_BYTES >> 20} MB. Split it")
+            raise refusal(file, f"a list can have up to {MAX_LIST_BYTES >> 20} MB. Split it")
         return data.decode("utf-8-sig")
     except OSError as error:
-        kinds = "a Markdown list, a .toml backlog or a .json file of issues"
+        kinds = "a Markdown list, a TOML list or a .json file of issues"
         raise BadInput(f"{file}: {error.strerror}. Give {kinds}, of up to {MAX_LIST_BYTES >> 20} MB.") from error
     except UnicodeError as error:
         raise BadInput(f"{file} is not UTF-8 text. Save it as UTF-8.") from error

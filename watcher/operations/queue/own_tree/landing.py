@@ -56,10 +56,10 @@ class LandingSteps(OwnTreeSteps):
             return f"the branch {name} is gone. Make it again with `git branch`."
         # If the task's own agent has switched to it, reading the work frees it.
         if (top := repository.checked_out_in()) and top != self._place.top:
-            return f"the branch {name} is checked out in {top}. Switch to another there, and the task goes on."
+            return f"the branch {name} is checked out in {top}. Switch to another branch there, and the task goes on."
         found = repository.candidate(self._facts(job))
         if isinstance(found, Obstacle) and found.remedy == "person":
-            return f"{found.sentence} The tree is {self._place.top}"
+            return f"{found.sentence} The task's work tree is {self._place.top}"
         return found
 
     def _check_and_land(self, repository: TaskRepository, candidate: Candidate, job: Job) -> None:
