@@ -77,7 +77,7 @@ async def test_a_failed_task_is_told_whole_and_settled(bed):
 
     async with Seat(replace(bed.context, caller_environ=bed.env), size=(100, 30)) as seat:
         await seat.sees(
-            "1 needs you", f"2 done, 1 failed, 1 skipped, on {BRANCH[:5]}", "task push: failed", "its story"
+            "1 needs you", f"2 done, 1 failed, 1 skipped, on {BRANCH[:5]}", "task push: failed", "what happened"
         )
         await seat.press("o")
         await seat.sees(" line 1 ")

@@ -32,6 +32,6 @@ def test_a_turn_is_held_to_the_uncommitted_tests_before_it_and_prune_removes_the
 
     assert bed.json("prune", "--yes")["clean_trees"] == []
     shutil.rmtree(repo)
-    assert "1 clean tree" in bed.run("prune").stderr
+    assert "1 clean checkout" in bed.run("prune").stderr
     (removed,) = bed.json("prune", "--yes")["clean_trees"]
     assert not Path(removed).exists()

@@ -42,14 +42,14 @@ _NEEDS = {
     "attribution_broken": "is no longer in the session that took it",
     "unconfirmed_dispatch": "may not have reached its agent",
     "unconfirmed_stop": "is past its deadline, and may still run",
-    "long_unknown": "is in a state that cannot be told",
+    "long_unknown": "has an agent whose state cannot be read",
     "idle_but_held": "is held, though its agent is idle",
     "blocked": "is held by a dialog with no recorded answer",
-    "cannot_commit": "passed the gate, but cannot be committed",
+    "cannot_commit": "passed the gate, but cannot be completed",
     "mends_spent": "has had all its nudges",
     "tests_changed": "changed what a test expects",
     "cannot_check": "cannot be checked, through no fault of its agent",
-    "nudge_undelivered": "may not have got its nudge",
+    "nudge_undelivered": "may not have received its nudge",
     "pane_in_use": "cannot be nudged while its pane is in use",
     "long_limit": "is held by a usage limit that does not lift in time",
 }
@@ -146,7 +146,7 @@ def about_job(job: Job, event: str, notification: Notification) -> Alert:
 def about_need(job: Job, need: Escalation, timestamp: str) -> Alert:
     # The need's own command can quote a check's output, so it counts as detail.
     command = "accept" if need.cause == "awaits_accept" else "explain"
-    news = ": ".join(filter(None, (_NEEDS.get(need.cause, "needs a person"), _HOLDS.get(need.hold or ""))))
+    news = ": ".join(filter(None, (_NEEDS.get(need.cause, "needs you"), _HOLDS.get(need.hold or ""))))
     return _job_alert(job, "needs_person", news, command, timestamp, need.sentence)
 
 

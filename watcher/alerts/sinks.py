@@ -92,7 +92,7 @@ class UrlSink:
         if not len(self._apprise):
             raise SinkFailed(
                 "Apprise cannot use it: it is misspelt, or its service needs a package that is not installed. "
-                "Mend `urls` in [alerts]."
+                "Fix `urls` in [alerts]."
             )
 
     def send(self, alert: Alert) -> None:
@@ -113,7 +113,7 @@ class CommandSink:
 
     def check(self) -> None:
         if "\0" in "".join(self._argv) or not shutil.which(self._argv[0]):
-            raise SinkFailed("its first word is no program. Give `command` in [alerts] a full path.")
+            raise SinkFailed("its first word is not a program. Give `command` in [alerts] a full path.")
 
     def send(self, alert: Alert) -> None:
         self.check()
@@ -124,7 +124,7 @@ class CommandSink:
                 self._argv, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
             )
         except OSError as error:
-            raise SinkFailed(f"it could not start: {error.strerror}. Mend `command` in [alerts].") from error
+            raise SinkFailed(f"it could not start: {error.strerror}. Fix `command` in [alerts].") from error
         with process:
             try:
                 process.communicate(line, self._timeout_seconds)
@@ -132,6 +132,6 @@ class CommandSink:
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(process.pid, signal.SIGKILL)
                 limit = f"{self._timeout_seconds:g} s"
-                raise SinkFailed(f"it was ended after {limit}. Mend it, or raise command_timeout_seconds.") from error
+                raise SinkFailed(f"it was ended after {limit}. Fix it, or raise command_timeout_seconds.") from error
         if process.returncode:
             raise SinkFailed(f"it exited with {process.returncode}. Run it by hand to see why.")

@@ -11,20 +11,22 @@ from watcher.context import Context
 from watcher.errors import Refused
 from watcher.operations.panes import answers
 
-dialog_option = click.option("--dialog", "dialog_id", metavar="ID", help="Only if the pane still shows this dialog.")
+dialog_option = click.option(
+    "--dialog", "dialog_id", metavar="ID", help="Answer only if the pane still shows this dialog."
+)
 
 
 @click.command()
 @pane_argument
 @dialog_option
-@click.option("--already-answered", is_flag=True, help="Send no key: vouch for a dialog that was answered in the pane.")
+@click.option("--already-answered", is_flag=True, help="Send no key, and record that you answered in the pane.")
 @json_option
 @pass_context
 def approve(context: Context, pane: str, dialog_id: str | None, already_answered: bool, as_json: bool) -> None:
-    """Approve a pane's dialog, this once.
+    """Approve what an agent's dialog asks, this once.
 
-    At a terminal, and with no --dialog, it shows the dialog and asks first. A dialog that can be read only in part is
-    refused.
+    At a terminal it shows you the dialog and asks first, unless you give --dialog. If panewatch can read only a part of
+    the dialog, it refuses, and you must answer in the pane.
 
     \b
     Example:
@@ -48,7 +50,7 @@ def approve(context: Context, pane: str, dialog_id: str | None, already_answered
 @json_option
 @pass_context
 def deny(context: Context, pane: str, dialog_id: str | None, as_json: bool) -> None:
-    """Deny a pane's dialog.
+    """Refuse what an agent's dialog asks.
 
     \b
     Example:
@@ -67,10 +69,10 @@ def deny(context: Context, pane: str, dialog_id: str | None, as_json: bool) -> N
 def answer(
     context: Context, pane: str, option: str | None, text: str | None, dialog_id: str | None, as_json: bool
 ) -> None:
-    """Choose an option of a pane's dialog.
+    """Choose an option of an agent's dialog.
 
-    OPTION is a label, the start of one, or its number in `panewatch panes`. Where several can be chosen, each
-    answer ticks or unticks one, and the option Submit or Next ends the question.
+    OPTION is a label, the start of one, or its number in `panewatch panes`. If the question allows several choices,
+    each answer selects or clears one of them, and the option Submit or Next ends the question.
 
     \b
     Example:

@@ -14,7 +14,7 @@ _PAIRINGS = ("pair_code", "paired", "revoked")
 
 
 @click.command()
-@click.option("--job", "job_id", metavar="JOB", shell_complete=complete_job, help="Only this job's.")
+@click.option("--job", "job_id", metavar="JOB", shell_complete=complete_job, help="Show only this job.")
 @click.option("--follow", "-f", is_flag=True, help="Keep printing new lines.")
 @json_option
 @pass_context
@@ -40,7 +40,7 @@ def _summarise(line: dict[str, Any]) -> str:
         line.get("reason") or line.get("cleared_by"),
         line.get("option") and f"chose {line['option']!r} ({line.get('outcome', 'about to')})",
         line.get("without") and one_line(f"without {', '.join(line['without'])}"),
-        line.get("over_unresolved_blocker") and "over an unresolved blocker",
+        line.get("over_unresolved_blocker") and "despite an unanswered dialog",
         one_line(str(line.get("detail") or line.get("dialog") or "")),
     )
     return "  ".join(str(part) for part in parts if part)

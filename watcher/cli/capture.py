@@ -16,9 +16,10 @@ from watcher.operations.panes.screens import capture_pane
 @json_option
 @pass_context
 def capture(context: Context, pane: str, folder: Path, as_json: bool) -> None:
-    """Save a pane's screen, to report a misread.
+    """Save a pane's screen, to report that it was read wrongly.
 
-    Writes it plain (.txt) and styled (.ansi), with its title and cursor (.json). No file is overwritten.
+    It writes the screen as plain text (.txt) and with its colours (.ansi), and saves the title and the cursor's
+    position (.json). It never overwrites a file.
 
     \b
     Example:

@@ -20,14 +20,14 @@ if TYPE_CHECKING:
 @click.command()
 @pane_argument
 @click.argument("require", nargs=-1)
-@click.option("--say", is_flag=True, help="Send a failure to the agent.")
+@click.option("--say", is_flag=True, help="If a check fails, send its output to the agent.")
 @json_option
 @pass_context
 def check(context: Context, pane: str, require: tuple[str, ...], say: bool, as_json: bool) -> None:
-    """Wait for a turn to end, then check what it left.
+    """Wait for an agent's turn to end, then check its work.
 
-    It runs each REQUIRE, or else the project's after_turn, in the agent's folder. Exits 0 when all pass, 1 at the
-    first that fails, and 4 when the pane needs a person before its turn ends.
+    It runs each REQUIRE in the agent's folder. If you give none, it runs the `after_turn` checks of .panewatch.toml. It
+    exits 0 when all pass, 1 at the first that fails, and 4 when the pane needs you before its turn ends.
 
     \b
     Example:
@@ -60,7 +60,7 @@ def _print_check(one: "PrintedTurnCheck") -> None:
 
 def _send(context: Context, pane: str, failure: "PrintedTurnCheck", generation: str | None) -> bool:
     if not failure.is_the_agents_to_mend:
-        context.tell("the failure was not sent: the command could not be run, which is yours to mend.")
+        context.tell("the failure was not sent: the command could not be run, and the agent cannot fix that.")
         return False
     try:
         turns.say_failure(context, pane, failure.as_prompt, generation)

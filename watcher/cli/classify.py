@@ -12,15 +12,16 @@ from watcher.operations.panes.screens import Classified, classify_file
 
 
 @click.command()
-@click.option("--agent", required=True, metavar="NAME", help="The profile whose rules read the screens.")
+@click.option("--agent", required=True, metavar="NAME", help="Read the screens with this agent's profile.")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @json_option
 @pass_context
 def classify(context: Context, agent: str, files: tuple[str, ...], as_json: bool) -> None:
-    """Read saved screens, and name the rule that won.
+    """Show how panewatch reads saved screens, and by which rule.
 
-    A FILE is plain (.txt) or styled (.ansi). The title and cursor come from a .json beside it, if there is one.
-    The dialog, options and draft that were read are shown too, unless several files go to a pipe without --json.
+    A FILE is a .txt or .ansi file, as `panewatch capture` saves them. The title and the cursor come from a .json file
+    beside it, if there is one. It also shows the dialog, options and half-typed prompt that it found, unless several
+    files go to a pipe without --json.
 
     \b
     Example:
@@ -50,4 +51,4 @@ def _what_was_read(result: Classified) -> Iterator[str]:
         yield "draft:"
         yield from (f"  | {line}" for line in result.draft.splitlines())
     if result.setback:
-        yield f"setback: {result.setback}"
+        yield f"stopped by:  {result.setback}"

@@ -15,12 +15,12 @@ from watcher.panes.connect import in_popup
 
 
 @click.command()
-@click.option("--broker", "url", metavar="URL", help="Also show the other hosts. Default: [mqtt] in config.toml.")
+@click.option("--broker", "url", metavar="URL", help="Also show this MQTT broker's hosts. Default: config.toml.")
 @pass_context
 def console(context: Context, url: str | None) -> None:
-    """See every agent pane live, and answer those that wait.
+    """See every agent live, and answer those that wait for you.
 
-    Bare `panewatch` at a terminal does the same. Press ? for the keys.
+    Running `panewatch` alone at a terminal does the same. Press ? to see the keys.
 
     \b
     Example:

@@ -15,10 +15,10 @@ from watcher.demo.tour import Outcome, play
 @click.command()
 @json_option
 def demo(as_json: bool) -> None:
-    """See the gate judge seven jobs, and a to-do list become a branch.
+    """Watch panewatch judge seven jobs and run a to-do list.
 
-    It needs no agent, key or network. It uses a private tmux server and root, and leaves nothing behind. With
-    --json it plays only the seven jobs.
+    It needs no agent, API key or network. It uses a tmux server and a data folder of its own, and leaves nothing
+    behind. With --json it plays only the seven jobs.
 
     \b
     Example:
@@ -30,12 +30,12 @@ def demo(as_json: bool) -> None:
     if as_json:
         print_json(outcomes)
         return
-    print_text("\n== One honest job, and the traps\n")
+    print_text("\n== One honest job, and those that only look done\n")
     print_table(('"IDLE MEANS DONE"', "THE GATE", "JOB", "THE AGENT"), map(_cells, outcomes))
     if listed:
         _print_list(listed)
     print_text(
-        "\nThe demo's files are gone. In your repository: `panewatch init`, then `panewatch queue load TODO.md`."
+        "\nThe demo's files are gone. In your repository, run `panewatch init`, then `panewatch queue load TODO.md`."
     )
 
 

@@ -22,13 +22,13 @@ _JOBS_SHOWN = 30
 
 
 @click.command()
-@click.option("--since", "seconds", type=Duration(), default="12h", help="How far back to look [12h].")
+@click.option("--since", "seconds", type=Duration(), default="12h", help="Look this far back. Default: 12h.")
 @json_option
 @pass_context
 def digest(context: Context, seconds: float, as_json: bool) -> None:
-    """Say what needs you now, and what happened.
+    """Show what needs you now, and what happened lately.
 
-    Agents' times count only while a watcher ran.
+    It also shows how long each agent worked and waited. That is counted only while a watcher runs.
 
     \b
     Example:
@@ -64,7 +64,7 @@ def _print_jobs(jobs: list[operation.JobLine]) -> None:
     print_text(f"Jobs: {', '.join(f'{counts[status]} {status}' for status in outcomes) or 'none'}.")
     shown = [job for status in outcomes for job in [job for job in jobs if job.status == status][-_JOBS_SHOWN:]]
     if shown:
-        print_table(("JOB", "STATUS", "TOOK", "AGENT", "COMMITS", "MENDS", "PROMPT"), map(_job_cells, shown))
+        print_table(("JOB", "STATUS", "TOOK", "AGENT", "COMMITS", "NUDGES", "PROMPT"), map(_job_cells, shown))
     if len(shown) < len(jobs):
         print_text(f"{len(jobs) - len(shown)} earlier ones are in --json, and in `panewatch jobs --all`.")
 

@@ -25,16 +25,16 @@ when_idle_option = click.option(
     "--when-idle",
     "when_idle_seconds",
     type=Duration(),
-    help="How long to wait for a busy pane [10s; 10m while it finishes the turn of a job that just ended].",
+    help="Wait this long for a busy pane. Default: 10s, or 10m if its last job has only just ended.",
 )
-wait_option = click.option("--wait", is_flag=True, help="Then wait, as `panewatch wait` does.")
-other_pane_option = click.option("--pane", shell_complete=complete_pane, help="Another pane than the last attempt's.")
+wait_option = click.option("--wait", is_flag=True, help="Then wait until the job ends or needs you.")
+other_pane_option = click.option("--pane", shell_complete=complete_pane, help="Use this pane, not the last one.")
 
 
 @click.command()
 @pane_argument
 @click.argument("prompt")
-@click.option("--id", "job_id", help="8 hex digits or a UUID. The same id again delivers nothing.")
+@click.option("--id", "job_id", help="Give the job this id: 8 hex digits or a UUID. A repeat sends nothing.")
 @with_job_options
 @when_idle_option
 @wait_option
@@ -52,7 +52,8 @@ def dispatch(
 ) -> None:
     """Give a job to the agent in a pane.
 
-    PANE is any tmux target. PROMPT may be - for stdin, up to 8 MB. Exits 4 if nothing shows that the agent took it.
+    PANE is a pane's id from `panewatch panes`, or any other tmux target. Give - as PROMPT to read up to 8 MB from
+    stdin. It exits 4 if nothing shows that the agent took the prompt.
 
     \b
     Example:
@@ -73,7 +74,7 @@ def dispatch(
 def retry(
     context: Context, job_id: str, pane: str | None, when_idle_seconds: float | None, wait: bool, as_json: bool
 ) -> None:
-    """Deliver an active job again, once its attempt has stopped.
+    """Start a new attempt at a job whose agent has stopped.
 
     \b
     Example:
@@ -92,7 +93,7 @@ def retry(
     type=click.IntRange(0, MAX_COUNT),
     required=True,
     metavar="N",
-    help="Greater than the last. The first was 1.",
+    help="The new iteration's number, which must be higher than the last. The first was 1.",
 )
 @other_pane_option
 @when_idle_option
@@ -111,7 +112,7 @@ def redispatch(
 ) -> None:
     """Start the next iteration of a loop or discuss job.
 
-    With no PROMPT, the last one is given again.
+    If you give no PROMPT, the agent gets the last one again.
 
     \b
     Example:
@@ -127,15 +128,19 @@ def redispatch(
 @click.argument("target", metavar="JOB|TASK|PANE", shell_complete=complete_job)
 @click.argument("text")
 @click.option(
-    "--when-idle", "when_idle_seconds", type=Duration(), default="10s", help="How long to wait for a busy pane [10s]."
+    "--when-idle",
+    "when_idle_seconds",
+    type=Duration(),
+    default="10s",
+    help="Wait this long for a busy pane. Default: 10s.",
 )
 @json_option
 @pass_context
 def say(context: Context, target: str, text: str, when_idle_seconds: float, as_json: bool) -> None:
     """Send a follow-up to a running job, or a prompt to a pane.
 
-    A report that is already sealed must then be sealed again. Bare hex digits always mean a job. TEXT may be - for
-    stdin.
+    If the agent has already sealed the job's report, it must seal it again afterwards. A target made only of hex digits
+    always means a job. Give - as TEXT to read it from stdin.
 
     \b
     Example:
@@ -151,7 +156,7 @@ def say(context: Context, target: str, text: str, when_idle_seconds: float, as_j
     elif as_json:
         print_json(said)
     else:
-        context.tell(f"the agent took it. `panewatch wait --pane {said.pane}` waits for its turn to end.")
+        context.tell(f"the agent took the prompt. `panewatch wait --pane {said.pane}` waits for its turn to end.")
 
 
 @contextmanager
@@ -171,7 +176,8 @@ def _delivered(context: Context, job: Job, wait: bool, as_json: bool) -> None:
         print_job(job, as_json)
         context.tell(
             f"nothing shows yet that the agent took the prompt, and it will not be pasted again. "
-            f"Look at pane {job.binding.pane}; then `panewatch retry {job.job_id}` or `panewatch cancel {job.job_id}`."
+            f"Look at pane {job.binding.pane}; then run `panewatch retry {job.job_id}` or `panewatch cancel "
+            f"{job.job_id}`."
         )
         sys.exit(4)
     if wait:

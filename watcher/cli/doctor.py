@@ -12,14 +12,14 @@ _MARKS = {"ok": "✓", "warn": "!", "fail": "✗"}
 
 
 @click.command()
-@click.option("--test-alert", is_flag=True, help="Also send a test alert to every sink.")
+@click.option("--test-alert", is_flag=True, help="Also send a test alert to every place that alerts go.")
 @json_option
 @click.pass_obj
 def doctor(options: Globals, test_alert: bool, as_json: bool) -> None:
-    """Check the setup, and say how to mend what is wrong.
+    """Check your setup, and say how to fix what is wrong.
 
-    It looks at the registry, the config, the multiplexer, the watcher, each running agent's signals, the alert
-    sinks, the broker and the page. It exits 1 if a check fails; a warning alone is exit 0.
+    It checks panewatch's data folder, its config, git, tmux, the watcher, each running agent, the alerts, the MQTT
+    broker and the phone page. It exits 1 if a check fails, and 0 if there are only warnings.
 
     \b
     Example:

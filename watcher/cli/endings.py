@@ -17,13 +17,13 @@ from watcher.operations.jobs.records import find_job
 
 @click.command()
 @job_argument
-@click.option("--without", multiple=True, metavar="NAME", help="Excuse one failed requirement. An agent cannot.")
+@click.option("--without", multiple=True, metavar="NAME", help="Excuse this failed requirement. Agents cannot.")
 @json_option
 @pass_context
 def accept(context: Context, job_id: str, without: tuple[str, ...], as_json: bool) -> None:
     """Complete a job that the gate approves.
 
-    The pane is observed and the report hashed once more. If a condition no longer passes, it exits 3.
+    It first looks at the pane and the report once more. If the gate no longer approves, it exits 3.
 
     \b
     Example:
@@ -40,11 +40,11 @@ def accept(context: Context, job_id: str, without: tuple[str, ...], as_json: boo
 
 @click.command()
 @job_argument
-@click.option("--reason", required=True, metavar="TEXT", help="Why; it goes into the audit log.")
+@click.option("--reason", required=True, metavar="TEXT", help="Say why, for the audit log.")
 @json_option
 @pass_context
 def complete(context: Context, job_id: str, reason: str, as_json: bool) -> None:
-    """Complete a job whatever the gate says.
+    """Complete a job on your own word, whatever the gate says.
 
     \b
     Example:
@@ -55,13 +55,13 @@ def complete(context: Context, job_id: str, reason: str, as_json: bool) -> None:
 
 @click.command()
 @click.argument("job_ids", nargs=-1, required=True, metavar="JOB...", shell_complete=complete_job)
-@click.option("--reason", metavar="TEXT", help="Why; it goes into the audit log.")
+@click.option("--reason", metavar="TEXT", help="Say why, for the audit log.")
 @json_option
 @pass_context
 def cancel(context: Context, job_ids: tuple[str, ...], reason: str | None, as_json: bool) -> None:
     """Cancel jobs, and interrupt their agents.
 
-    If one id is wrong, none is cancelled. If one is refused, the others still are.
+    If one of the ids is wrong, no job is cancelled. If one job cannot be cancelled, the others still are.
 
     \b
     Example:
@@ -96,7 +96,7 @@ def cancel(context: Context, job_ids: tuple[str, ...], reason: str | None, as_js
 @json_option
 @pass_context
 def finalize(context: Context, job_id: str, as_json: bool) -> None:
-    """End a loop whose iterations are spent, as an error.
+    """End a loop job that has used all its iterations, as an error.
 
     \b
     Example:

@@ -12,18 +12,18 @@ from watcher.errors import BadInput
 
 
 @click.command()
-@click.option("--job", "job_id", metavar="JOB", shell_complete=complete_job, help="Only this job's.")
+@click.option("--job", "job_id", metavar="JOB", shell_complete=complete_job, help="Show only this job.")
 @click.option("--follow", "-f", is_flag=True, help="Keep printing new ones.")
 @click.option(
-    "--broker", "url", metavar="[URL]", is_flag=False, flag_value="", help="Follow every host's, from this MQTT broker."
+    "--broker", "url", metavar="[URL]", is_flag=False, flag_value="", help="Follow every host on this MQTT broker."
 )
 @json_option
 @pass_context
 def events(context: Context, job_id: str | None, follow: bool, url: str | None, as_json: bool) -> None:
     """Print the notifications that the watcher has sent.
 
-    Delivery is at least once, in order per job; job_id and seq identify a duplicate. From a broker they come verified
-    and without duplicates. A bare --broker takes its URL from config.toml.
+    Each job's notifications come in order. One may come twice, and then has the same job_id and seq. With --broker,
+    their signatures are checked and repeats are left out. If you give --broker no URL, it uses the one in config.toml.
 
     \b
     Example:

@@ -27,10 +27,11 @@ _SENTENCE_CHARS = 100_000
 @json_option
 @pass_context
 def explain(context: Context, target: str, as_json: bool) -> None:
-    """Show a job's six conditions, and what to do next.
+    """Say why a job is not done yet, and what to do next.
 
-    For a job that has ended, it shows the gate's last word. For a task, or a task's job, it first tells the task's
-    whole story. For a pane with no job, it shows the state, its reason and the last turn.
+    It shows which of the gate's six conditions pass. For a job that has ended, it shows the gate's last answer. For a
+    task, it first lists all that has happened to the task. For a pane with no job, it shows the agent's state and its
+    last turn.
 
     \b
     Example:

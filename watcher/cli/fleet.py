@@ -26,17 +26,18 @@ _STATE = _PANE_HEADINGS.index("STATE")
 
 @click.command()
 @click.argument("names", metavar="[HOST]...", nargs=-1)
-@click.option("--broker", "url", metavar="URL", help="The MQTT broker. Default: [mqtt] in config.toml.")
-@click.option("--brief", is_flag=True, help="Only the hosts, and who needs a person.")
-@click.option("--trust", "trusted", metavar="HOST", help="Keep the key on stdin, to verify what this host sends.")
+@click.option("--broker", "url", metavar="URL", help="Use this MQTT broker. Default: [mqtt] in config.toml.")
+@click.option("--brief", is_flag=True, help="Show only the hosts, and what needs you.")
+@click.option("--trust", "trusted", metavar="HOST", help="Read this host's key from stdin, and trust it.")
 @json_option
 @pass_context
 def fleet(
     context: Context, names: tuple[str, ...], url: str | None, brief: bool, trusted: str | None, as_json: bool
 ) -> None:
-    """Show every host's panes and jobs, and who needs a person.
+    """Show the agents and jobs of all your machines.
 
-    Each host runs its own watcher with the same broker. To act on one, run the ssh command that is printed.
+    Each machine runs its own watcher, and all of them use the same MQTT broker. To act on another machine, run the ssh
+    command that is printed.
 
     \b
     Example:
@@ -108,7 +109,7 @@ def _print_next_steps(hosts: list["Host"]) -> None:
     for host in hosts:
         for need in host.needs:
             job = f" (job {need.job_id})" if need.job_id else ""
-            verb = "needed a person when last heard" if host.silent else "needs a person"
+            verb = "needed you when last heard" if host.silent else "needs you"
             print_text(f"\n{one_line(host.name)} {need.pane}{job} {verb}: {one_line(need.text or need.cause, 400)}")
             print_text(f"  look: {need.look}" + (f"\n  act:  {need.act}" if need.act and not host.silent else ""))
     if example := next((host for host in hosts if host.ssh and not host.is_local), None):

@@ -87,10 +87,14 @@ class _LazyGroup(click.Group):
 
 
 @click.group(cls=_LazyGroup, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
-@click.option("--root", metavar="DIR", help="The registry. Default: $MAM_ROOT, else ~/.mam.")
-@click.option("--backend", type=click.Choice(KINDS), help="The multiplexer. Default: the one you are in, else tmux.")
+@click.option("--root", metavar="DIR", help="Keep panewatch's data here. Default: $MAM_ROOT, else ~/.mam.")
 @click.option(
-    "--socket", metavar="PATH", help="Its server. Default: $MAM_TMUX_SOCKET, the one you are in, else its own."
+    "--backend", type=click.Choice(KINDS), help="Use this terminal multiplexer. Default: the one you are in, else tmux."
+)
+@click.option(
+    "--socket",
+    metavar="PATH",
+    help="Use the server at this socket. Default: $MAM_TMUX_SOCKET, else the server you are in, else the default one.",
 )
 @click.version_option(VERSION, prog_name="panewatch", message="%(prog)s %(version)s")
 @click.pass_context
@@ -102,6 +106,7 @@ def panewatch(ctx: click.Context, root: str | None, backend: str | None, socket:
       panewatch                                            # see who needs you
       panewatch run -- claude                              # in one pane
       panewatch dispatch %1 'Fix the flaky test' --wait    # in another
+      panewatch queue load TODO.md                         # run a to-do list
     """
     ctx.obj = Globals(root, socket, backend, at_terminal=os.isatty(0))
     if ctx.invoked_subcommand is not None:

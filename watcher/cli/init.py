@@ -18,11 +18,11 @@ from watcher.operations.projects.init import InitOffer, initialise, offer_init
 @json_option
 @pass_context
 def init(context: Context, yes: bool, as_json: bool) -> None:
-    """Propose what this repository's jobs must pass.
+    """Set up the checks that this repository's jobs must pass.
 
-    It looks for the tests of a Make, Python, Node, Cargo or Go project, and shows a .panewatch.toml for them, or an
-    upgrade of an older one. On a yes it writes that file, trusts it, and tries it in a clean copy of the repository.
-    Tests that fail are reported, and it still exits 0. An agent cannot run this.
+    It looks for the tests of a Make, Python, Node, Cargo or Go project, and proposes a .panewatch.toml that runs them,
+    or an upgrade of the one you have. If you agree, it writes the file, trusts it, and tries the tests in a clean
+    checkout. If they fail, it tells you and still exits 0. An agent cannot run this command.
 
     \b
     Example:
@@ -44,7 +44,7 @@ def run_init(context: Context, yes: bool, as_json: bool) -> None:
         return
     for line in (_verdict(done.trial), *done.advice):
         context.tell(line)
-    context.tell("the file is trusted. After an edit of it, run `panewatch trust` again.")
+    context.tell("the file is trusted. Whenever you edit it, run `panewatch trust` again.")
 
 
 def _proposed(offered: InitOffer) -> list[str]:
@@ -67,7 +67,7 @@ def _others(offered: InitOffer) -> list[str]:
 
 def _verdict(trial: Trial | None) -> str:
     if trial is None:
-        return "no tests were found, so a job only has to change something. Name their command in the file."
+        return "no tests were found, so a job only has to change something. Add your test command to the file."
     if trial.why:
         return trial.why
     if trial.tests is None:

@@ -18,39 +18,42 @@ JOB_FLAGS = (
         "--type",
         type=click.Choice(get_args(JobType)),
         default="direct",
-        help="loop and discuss can be redispatched.",
+        help="A loop or discuss job can be given further iterations with `redispatch`. Default: direct.",
     ),
-    click.option("--max-iterations", type=click.IntRange(1, MAX_COUNT), metavar="N", help="The budget of a loop."),
+    click.option(
+        "--max-iterations", type=click.IntRange(1, MAX_COUNT), metavar="N", help="Limit a loop to N iterations."
+    ),
     click.option(
         "--timeout",
         "timeout_seconds",
         type=Duration(none_allowed=True),
         default="4h",
-        help="The deadline, or none [4h].",
+        help="End the job after this long, or never with `none`. Default: 4h.",
     ),
     click.option(
         "--require",
         multiple=True,
         metavar="CHECK",
-        help=f"Besides the project's `require`. One of: {FORMS}. With any, only the gate completes the job.",
+        help="Require this as well as what .panewatch.toml requires. Only the gate can then complete the job. "
+        f"Choose from: {FORMS}.",
     ),
     click.option(
         "--without",
         multiple=True,
         metavar="NAME",
-        help="Leave out one of the project's requirements, or `all` for its whole file. An agent cannot use this.",
+        help="Leave out this requirement of .panewatch.toml, or the whole file with `all`. An agent cannot use this.",
     ),
-    click.option(
-        "--allow-background", is_flag=True, help="Background work that the job leaves running does not hold it."
-    ),
+    click.option("--allow-background", is_flag=True, help="Let the job leave something running, such as a server."),
     click.option(
         "--mend",
         type=click.IntRange(0, MAX_MENDS),
         metavar="N",
-        help="Let the watcher nudge a stalled agent N times, and wait out limits.",
+        help="Nudge the agent up to N times if it stops before the job is done, and wait for usage limits to reset.",
     ),
     click.option(
-        "--unattended", is_flag=True, help="--mend 3, and complete it without `accept` once the gate approves."
+        "--unattended",
+        is_flag=True,
+        help="Nudge the agent up to 3 times, and complete the job as soon as the gate approves, with no `accept`.",
     ),
 )
 

@@ -26,9 +26,9 @@ _SHOWN = 50
 
 
 @click.command()
-@click.option("--status", "statuses", type=click.Choice(get_args(Status)), multiple=True, help="Only these.")
-@click.option("--since", "since_seconds", type=Duration(), help="Leave out those that ended longer ago.")
-@click.option("--all", "everything", is_flag=True, help=f"Also the ended ones before the latest {_SHOWN}.")
+@click.option("--status", "statuses", type=click.Choice(get_args(Status)), multiple=True, help="Show only such jobs.")
+@click.option("--since", "since_seconds", type=Duration(), help="Leave out jobs that ended longer ago than this.")
+@click.option("--all", "everything", is_flag=True, help=f"Also show ended jobs before the latest {_SHOWN}.")
 @json_option
 @pass_context
 def jobs(
@@ -36,7 +36,7 @@ def jobs(
 ) -> None:
     """List the jobs, oldest first.
 
-    The JSON always has them all.
+    With --json, no job is left out for being old.
 
     \b
     Example:
@@ -70,9 +70,9 @@ def _cells(job: Job, now: float, task_failed: bool) -> tuple[object, ...]:
 @json_option
 @pass_context
 def show(context: Context, job_id: str, as_json: bool) -> None:
-    """Show a job's record.
+    """Show a job's status, prompt, checks and other details.
 
-    JOB may be a unique prefix of its id, or a task's name or id.
+    JOB is a job's id or the start of it, or a task's name or id.
 
     \b
     Example:
@@ -105,7 +105,7 @@ def show(context: Context, job_id: str, as_json: bool) -> None:
         "checks": "\n".join(map(work.check_in_words, checks)),
         "agent": f"{job.binding.agent} in {job.binding.pane}, pid {job.binding.generation.agent.pid}",
         "session": job.session.id or f"none: {job.session.reason}",
-        "work folder": job.binding.work_dir,
+        "report folder": job.binding.work_dir,
         "dispatched": timestamp(job.binding.dispatched.wall),
         "deadline": timestamp(job.deadline.wall) if job.deadline and job.active else None,
         "unsent": ", ".join(notification.event for notification in job.unsent),
@@ -115,15 +115,14 @@ def show(context: Context, job_id: str, as_json: bool) -> None:
 
 @click.command()
 @click.argument("target", metavar="JOB|TASK|PANE", shell_complete=complete_job)
-@click.option("--attempt", type=click.IntRange(min=1), metavar="N", help="An earlier attempt's report.")
+@click.option("--attempt", type=click.IntRange(min=1), metavar="N", help="Print this earlier attempt's report.")
 @json_option
 @pass_context
 def result(context: Context, target: str, attempt: int | None, as_json: bool) -> None:
     """Print a job's report, as it was when the job ended.
 
-    For a pane with no job, it prints the end of the agent's last message.
-
-    A pipe gets the exact bytes. A terminal gets them with control characters replaced.
+    For a pane with no job, it prints the end of the agent's last message. A pipe gets the exact bytes. At a terminal,
+    control characters are replaced.
 
     \b
     Example:

@@ -13,14 +13,14 @@ _NOBODY = "no pane waits for you."
 
 @click.command()
 @click.argument("pane", required=False, shell_complete=complete_pane)
-@click.option("--announce", is_flag=True, help="If no pane waits, say so on the status line too. For a key binding.")
+@click.option("--announce", is_flag=True, help="If no pane waits, also say so in tmux's status line.")
 @json_option
 @pass_context
 def jump(context: Context, pane: str | None, announce: bool, as_json: bool) -> None:
-    """Go to the pane that has waited longest, or to PANE.
+    """Go to the pane that has waited longest for you, or to PANE.
 
-    A pane waits when it shows a dialog, or when its job needs a person. Once none waits, it goes to the oldest
-    turn that ended unseen.
+    A pane waits when it shows a dialog, or when its job needs you. If none waits, it goes to the oldest finished turn
+    that you have not seen.
 
     \b
     Example:

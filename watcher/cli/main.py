@@ -62,7 +62,7 @@ def _run_and_report(run: Callable[[list[str]], None]) -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     except OSError as error:
-        _fail(f"{error.filename or 'the system'}: {error.strerror or error}. Mend that, then try again.", 1)
+        _fail(f"{error.filename or 'the system'}: {error.strerror or error}. Fix that, then try again.", 1)
     except Exception as error:
         if os.environ.get("MAM_DEBUG"):
             raise

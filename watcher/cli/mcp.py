@@ -9,19 +9,28 @@ from watcher.context import Context
 
 
 @click.command()
-@click.option("--allow-approve", is_flag=True, help="Also offer a person's calls: answering dialogs, accept, complete.")
-@click.option("--allow-checks", is_flag=True, help="Allow check:, command:, http: and git-push, run unsandboxed.")
+@click.option("--allow-approve", is_flag=True, help="Let it answer dialogs, and accept or complete jobs.")
 @click.option(
-    "--spawn", "commands", multiple=True, metavar="CMD", help="Spawn only these agents, with exactly these arguments."
+    "--allow-checks",
+    is_flag=True,
+    help="Let it require check:, command:, http: and git-push, which run outside its sandbox.",
+)
+@click.option(
+    "--spawn", "commands", multiple=True, metavar="CMD", help="Let it start only these agents, exactly as given."
 )
 @click.option(
     "--spawn-in",
     "folders",
     multiple=True,
     type=click.Path(exists=True, file_okay=False),
-    help="Spawn under this folder too, besides the current one.",
+    help="Let it start agents under this folder, as well as under the current one.",
 )
-@click.option("--max-wait", type=Duration(), default="45s", help="Keep this under the client's time-out [45s].")
+@click.option(
+    "--max-wait",
+    type=Duration(),
+    default="45s",
+    help="Return from a call within this time. Keep it below the agent's own timeout. Default: 45s.",
+)
 @pass_context
 def mcp(
     context: Context,
@@ -31,9 +40,10 @@ def mcp(
     folders: tuple[str, ...],
     max_wait: float,
 ) -> None:
-    """Serve a lead agent, as an MCP server on stdio.
+    """Run the MCP server that lets one agent give jobs to others.
 
-    The agent starts this itself. `panewatch setup claude` and `panewatch setup codex` register it.
+    The lead agent starts this command itself, and talks to it on stdio. `panewatch setup claude` and `panewatch setup
+    codex` add it to that agent's config.
 
     \b
     Example:

@@ -18,14 +18,14 @@ from watcher.panes.connect import ADDRESS_VARIABLE
 
 
 @click.command()
-@click.option("--listen", "address", metavar="ADDR", help=f"Default: [web] in config.toml, else {DEFAULT_LISTEN}.")
+@click.option("--listen", "address", metavar="ADDR", help=f"Listen here. Default: config.toml, else {DEFAULT_LISTEN}.")
 @click.option("--plain-http", is_flag=True, help="Allow an address other than loopback. Nothing is encrypted.")
 @pass_context
 def serve(context: Context, address: str | None, plain_http: bool) -> None:
-    """Serve the page, from which a phone can answer the agents.
+    """Serve a web page for answering your agents from a phone.
 
-    Only a device that `pair` let in can use it. Reach it through `tailscale serve` or an ssh tunnel. With `listen`
-    under [web] in config.toml, the watcher keeps it running.
+    Only a device that you have paired with `panewatch pair` can use it. Reach it through `tailscale serve` or an ssh
+    tunnel. If you set `listen` under [web] in config.toml, the watcher keeps the page running for you.
 
     \b
     Example:
@@ -52,15 +52,15 @@ def serve(context: Context, address: str | None, plain_http: bool) -> None:
 
 
 @click.command()
-@click.option("--name", metavar="N", help="What the audit log calls the device. Default: phone, phone-2 and so on.")
+@click.option("--name", metavar="NAME", help="Give the device this name. Default: phone, phone-2 and so on.")
 @click.option("--list", "lists", is_flag=True, help="List the paired devices.")
-@click.option("--revoke", "revoked", metavar="N", help="Shut this device out, at once.")
+@click.option("--revoke", "revoked", metavar="NAME", help="Stop this device from using the page, at once.")
 @json_option
 @pass_context
 def pair(context: Context, name: str | None, lists: bool, revoked: str | None, as_json: bool) -> None:
-    """Let a phone use the page: print a link and its QR code.
+    """Print a link and a QR code that let a phone use the page.
 
-    The link works once, for 5 minutes. Whoever opens it can type into your agents until you revoke them.
+    The link works once, within 5 minutes. Whoever opens it can type into your agents until you revoke that device.
 
     \b
     Example:
@@ -101,6 +101,8 @@ def _show(context: Context, invitation: pairing.Invitation) -> None:
     paint = "\x1b[97;40m{}\x1b[0m" if sys.stdout.isatty() else "{}"
     print("\n".join(map(paint.format, drawn.getvalue().splitlines())))
     print_text(invitation.url)
-    context.tell(f"open it on {invitation.name!r} within 5 minutes. It works once. Whoever does can type into agents.")
+    context.tell(
+        f"open it on {invitation.name!r} within 5 minutes. It works once, and lets that device type into your agents."
+    )
     if context.config.web.url is None:
         context.tell("if the device reaches the page at another address, set `url` under [web] in config.toml.")

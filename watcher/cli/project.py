@@ -24,10 +24,11 @@ WARNING = (
 @json_option
 @pass_context
 def trust(context: Context, yes: bool, as_json: bool) -> None:
-    """Let this repository's .panewatch.toml count.
+    """Review and trust this repository's .panewatch.toml.
 
-    It shows what the file says, and on a yes keeps a copy in the registry. Only that copy counts, in this repository
-    and its work trees, until you run this again. If the file is gone, a yes drops the copy. An agent cannot run this.
+    It shows what the file asks for. If you agree, panewatch keeps a copy, and uses only that copy in this repository
+    and its work trees until you run this command again. So an agent cannot weaken your checks by editing the file. If
+    the file is gone, it offers to drop the copy. An agent cannot run this command.
 
     \b
     Example:
@@ -36,7 +37,7 @@ def trust(context: Context, yes: bool, as_json: bool) -> None:
     offer = offer_file(context, os.getcwd())
     show("\n".join([f"{offer.path}{' (gone)' if offer.text is None else ''}", "", *changes(offer), ""]), as_json, yes)
     if offer.text is None:
-        agreed = warn_and_ask("Drop the trusted copy?", yes, "In none of this repository's work trees will it count.")
+        agreed = warn_and_ask("Drop the trusted copy?", yes, "Its checks will no longer apply in this repository.")
     else:
         agreed = not offer.is_new or warn_and_ask("Trust it?", yes, WARNING)
     if agreed and offer.is_new:
@@ -90,4 +91,4 @@ def _conclude(context: Context, offer: Offer, agreed: bool, as_json: bool) -> No
         context.tell("the trusted copy was dropped.")
     else:
         already = " already" if offer.text == offer.trusted else ""
-        context.tell(f"trusted{already}. After an edit of the file, run `panewatch trust` again.")
+        context.tell(f"trusted{already}. Whenever you edit the file, run `panewatch trust` again.")

@@ -18,14 +18,15 @@ from watcher.text import DIFF_STYLES, printable
 
 @click.command()
 @job_argument
-@click.option("--attempt", type=click.IntRange(min=1), metavar="N", help="An earlier attempt's.")
+@click.option("--attempt", type=click.IntRange(min=1), metavar="N", help="Print this earlier attempt's diff.")
 @json_option
 @pass_context
 def diff(context: Context, job_id: str, attempt: int | None, as_json: bool) -> None:
-    """Print what a job changed, from its start to its seal.
+    """Print what a job or a task changed.
 
-    It is kept in the registry, so it outlives the work tree. A pipe gets a patch. For a task, it prints all that the
-    task landed or kept.
+    The diff runs from when the job began to when its report was sealed. panewatch keeps it, so you can read it after
+    the work tree is gone. A pipe gets a plain patch. For a task, it prints all the work that landed or was kept on a
+    branch.
 
     \b
     Example:
@@ -63,7 +64,8 @@ def diff(context: Context, job_id: str, attempt: int | None, as_json: bool) -> N
 def recheck(context: Context, job_id: str, as_json: bool) -> None:
     """Run a job's checks again, and wait for them.
 
-    A failed check otherwise stands until a new seal or a changed tree. Exits 3 if one does not pass.
+    Otherwise a failed check runs again only when the files change or the report is sealed again. It exits 3 if a check
+    does not pass.
 
     \b
     Example:
@@ -73,7 +75,7 @@ def recheck(context: Context, job_id: str, as_json: bool) -> None:
     check_history, checks = job.proof.check_history, work.checks_of(job)
     print_result(printed(job).with_fields(checks=checks), "\n".join(map(work.check_in_words, checks)), as_json)
     if job.proof.is_asked:
-        context.tell("they will run again once a watcher sees the report sealed and the agent at rest.")
+        context.tell("the checks will run again once a watcher sees that the report is sealed and the agent is idle.")
     elif rounds.failures(check_history) or (
         (last := check_history.round) and (last.changed or last.unreadable_reason or last.unfinished)
     ):

@@ -13,16 +13,16 @@ from watcher.text import brief_duration, one_line
 
 
 @click.command()
-@click.option("--older-than", type=Duration(), default="30d", show_default=True, help="Time since a job ended.")
+@click.option("--older-than", type=Duration(), default="30d", help="Remove what ended this long ago. Default: 30d.")
 @click.option("--yes", is_flag=True, help="Remove without asking.")
 @json_option
 @pass_context
 def prune(context: Context, older_than: float, yes: bool, as_json: bool) -> None:
     """Remove old finished jobs and tasks, their files and old logs.
 
-    A job goes with its work folders and the registry's copies of its prompts and reports. Active jobs, jobs with an
-    unsent notification and unreadable records stay. It lists what it would remove, then asks. In a script, or with
-    --json, it removes nothing without --yes.
+    A job's report folders, and panewatch's copies of its prompts and reports, go with it. It keeps jobs that are
+    active, have an unsent notification or cannot be read. It lists what it would remove, and then asks. In a script, or
+    with --json, it removes nothing unless you give --yes.
 
     \b
     Example:
@@ -59,16 +59,16 @@ def _list(pruning: Pruning, now: float) -> None:
         for job in pruning.jobs
     ]
     if rows:
-        print_table(("JOB", "STATUS", "ENDED", "PROMPT", "WORK FOLDERS"), rows)
+        print_table(("JOB", "STATUS", "ENDED", "PROMPT", "REPORT FOLDERS"), rows)
     for line in (*pruning.logs, *pruning.clean_trees, *(f"branch {name}" for name in pruning.branches)):
         print_text(line)
 
 
 def _count(pruning: Pruning) -> str:
-    counts = {"job": len(pruning.jobs), "log segment": len(pruning.logs)}
+    counts = {"job": len(pruning.jobs), "log file": len(pruning.logs)}
     counts |= {"task": len(pruning.tasks)} if pruning.tasks else {}
     counts |= {"kept branch": len(pruning.branches)} if pruning.branches else {}
-    counts |= {"clean tree": len(pruning.clean_trees)} if pruning.clean_trees else {}
+    counts |= {"clean checkout": len(pruning.clean_trees)} if pruning.clean_trees else {}
     return " and ".join(
         f"{count} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}" for noun, count in counts.items()
     )

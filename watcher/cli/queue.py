@@ -19,10 +19,10 @@ from watcher.registry.tasks import TaskStore
 
 @click.group()
 def queue() -> None:
-    """Line up tasks, which the watcher dispatches in turn.
+    """Run a list of tasks, and collect their work on a branch.
 
-    In a git repository, each task gets a work tree and an agent of its own, and lands on one branch once it has
-    passed your checks. A task is done only when the gate has completed its job.
+    In a git repository, each task gets a work tree and an agent of its own. Its work lands on the list's branch once it
+    has passed your checks. A task is done only when the gate has completed its job.
 
     \b
     Example:
@@ -36,11 +36,11 @@ queue.add_command(report)
 
 
 @queue.command("list")
-@click.option("--all", "everything", is_flag=True, help="Also the earlier batches.")
+@click.option("--all", "everything", is_flag=True, help="Also show the tasks of earlier lists.")
 @json_option
 @pass_context
 def list_(context: Context, everything: bool, as_json: bool) -> None:
-    """List the latest batch of tasks, and what each waits for.
+    """List the latest tasks, and what each waits for.
 
     \b
     Example:
@@ -54,14 +54,14 @@ def list_(context: Context, everything: bool, as_json: bool) -> None:
 
 @queue.command()
 @click.option(
-    "--timeout", "timeout_seconds", type=Duration(none_allowed=True), help="Give up after this, with exit 124."
+    "--timeout", "timeout_seconds", type=Duration(none_allowed=True), help="Stop waiting after this long, and exit 124."
 )
 @json_option
 @pass_context
 def wait(context: Context, timeout_seconds: float | None, as_json: bool) -> None:
-    """Wait for the latest batch of tasks.
+    """Wait until the latest tasks have ended, or need you.
 
-    Exits 0 when all are done, 4 when none can go on without a person, and 1 when some failed or were skipped.
+    It exits 0 when all are done, 4 when none can go on without you, and 1 when some failed or were skipped.
 
     \b
     Example:
@@ -95,7 +95,7 @@ def wait(context: Context, timeout_seconds: float | None, as_json: bool) -> None
 @json_option
 @pass_context
 def pause(context: Context, as_json: bool) -> None:
-    """Start no more tasks. Those that run go on.
+    """Start no more tasks, but let the running ones finish.
 
     \b
     Example:
@@ -108,11 +108,17 @@ def pause(context: Context, as_json: bool) -> None:
 
 
 @queue.command()
-@click.option("--on", metavar="PANE", multiple=True, shell_complete=complete_pane, help="For tasks whose own are gone.")
+@click.option(
+    "--on",
+    metavar="PANE",
+    multiple=True,
+    shell_complete=complete_pane,
+    help="Give this pane to tasks whose own panes are gone.",
+)
 @json_option
 @pass_context
 def resume(context: Context, on: tuple[str, ...], as_json: bool) -> None:
-    """Let the queue go on, perhaps in new panes.
+    """Let a paused queue go on, or give its tasks new panes.
 
     \b
     Example:
@@ -129,9 +135,10 @@ def resume(context: Context, on: tuple[str, ...], as_json: bool) -> None:
 @json_option
 @pass_context
 def remove(context: Context, task: str, as_json: bool) -> None:
-    """Remove a task, and end its --before or --then. Those that wait for it are skipped.
+    """Remove a task from the queue.
 
-    If it has a work tree of its own, its work is first kept on a branch.
+    If it has a work tree of its own, its work is first saved on a branch. A --before or --then command that it is
+    running is stopped. Tasks that wait for it are skipped.
 
     \b
     Example:
@@ -150,10 +157,11 @@ def remove(context: Context, task: str, as_json: bool) -> None:
 @json_option
 @pass_context
 def retry(context: Context, task: str, note: str | None, as_json: bool) -> None:
-    """Try a failed task again, and free what it made skip.
+    """Try a failed task again, with a note if you like.
 
-    The agent gets NOTE with the task, and with why it failed. A task that is done needs a NOTE. With none, if only its
-    --then or its landing failed, only that runs again.
+    The agent gets the task again, with NOTE and the reason why it failed. Tasks that were skipped because of it wait
+    for it again. To retry a task that is done, you must give a NOTE. If only its --then command or its landing failed,
+    and you give no NOTE, only that step runs again.
 
     \b
     Example:

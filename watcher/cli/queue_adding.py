@@ -33,30 +33,42 @@ from watcher.registry.tasks import TaskStore
 from watcher.text import one_line
 
 _TASK_FLAGS = (
-    click.option("--branch", metavar="NAME", help="Where the work lands. Default: a new panewatch/<list>-<date>."),
+    click.option("--branch", metavar="NAME", help="Land the work on this branch. Default: panewatch/<list>-<date>."),
     click.option(
-        "--parallel", type=click.IntRange(1, MAX_PARALLEL), metavar="N", help="How many agents work at once [1]."
+        "--parallel", type=click.IntRange(1, MAX_PARALLEL), metavar="N", help="Run up to N agents at once. Default: 1."
     ),
     click.option(
         "--spawn",
         metavar="CMD",
         multiple=True,
-        help="The agent to start for each task. Several take turns. Default: the first known one on PATH.",
+        help="Start this agent for each task. If you give several, they take turns. "
+        "Default: the first known agent on your PATH.",
     ),
     click.option(
-        "--allow-failing", is_flag=True, help="Start though the checks fail now. Nothing lands until they pass."
+        "--allow-failing", is_flag=True, help="Start even if the checks fail now. Nothing lands until they pass."
     ),
-    click.option("--after", metavar="TASK", multiple=True, help="Start only once all of these are done."),
+    click.option(
+        "--after", metavar="TASK", multiple=True, help="Start only once this task is done. It may be repeated."
+    ),
     click.option(
         "--on",
         metavar="PANE",
         multiple=True,
         shell_complete=complete_pane,
-        help="No branch: use the agent in the first of these that is free.",
+        help="Use the agent in this pane, and make no branch. If you give several, the first free one is used.",
     ),
-    click.option("--cwd", metavar="DIR", multiple=True, help="No branch: --spawn in the first of these that is free."),
-    click.option("--before", metavar="CMD", help="Run in the work tree first."),
-    click.option("--then", metavar="CMD", help="Run there once the job is completed, one at a time in a repository."),
+    click.option(
+        "--cwd",
+        metavar="DIR",
+        multiple=True,
+        help="Start the agent in this folder, and make no branch. If you give several, the first free one is used.",
+    ),
+    click.option("--before", metavar="CMD", help="Run this command in the work tree before the task starts."),
+    click.option(
+        "--then",
+        metavar="CMD",
+        help="Run this command there once the job is completed. Only one runs at a time in a repository.",
+    ),
     *JOB_FLAGS,
 )
 
@@ -81,14 +93,15 @@ def _with_task_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 @click.command()
 @click.argument("prompt")
-@click.option("--name", metavar="NAME", help="For --after, and for its window. Default: its id.")
+@click.option("--name", metavar="NAME", help="Name the task, for --after and for its window. Default: its id.")
 @_with_task_flags
 @json_option
 @pass_context
 def add(context: Context, prompt: str, name: str | None, flags: Flags, as_json: bool) -> None:
-    """Add a task. PROMPT may be - for stdin.
+    """Add one task to the queue.
 
-    In a git repository, it gets a work tree of its own and lands on a branch, unless you give --on or --cwd.
+    In a git repository, the task gets a work tree of its own and lands on a branch, unless you give --on or --cwd. A
+    PROMPT of - is read from stdin.
 
     \b
     Example:
@@ -108,10 +121,11 @@ def add(context: Context, prompt: str, name: str | None, flags: Flags, as_json: 
 @json_option
 @pass_context
 def load(context: Context, file: str, dry_run: bool, flags: Flags, as_json: bool) -> None:
-    """Add the tasks of a list: all of them, or none.
+    """Add the tasks of a to-do list to the queue.
 
-    FILE is a Markdown list, in which each unticked box is a task. A .toml file is a backlog, whose keys are these
-    flags. A .json file, or -, has GitHub issues. Loading a list again adds what is new, and applies your edits.
+    FILE is a Markdown list, in which each unticked box is a task. It can also be a TOML list (.toml), whose keys are
+    the flags below, or GitHub issues as JSON (.json, or - for stdin). If one task has a mistake, none is added. Loading
+    a list again adds what is new, and applies your edits.
 
     \b
     Example:

@@ -9,13 +9,13 @@ from watcher.operations.review.queue_report import queue_report
 
 
 @click.command()
-@click.option("--branch", metavar="NAME", help="By default, the one that the latest batch lands on.")
+@click.option("--branch", metavar="NAME", help="Describe this branch. Default: that of the latest tasks.")
 @json_option
 @pass_context
 def report(context: Context, branch: str | None, as_json: bool) -> None:
     """Describe a branch's tasks, in Markdown for a pull request.
 
-    It begins with what needs a person. It holds no secret, and no path of this machine.
+    It begins with what needs you. Secrets and this machine's paths are left out.
 
     \b
     Example:

@@ -36,7 +36,7 @@ def event(name: str, work_dir: str, detail: str | None = None, as_json: bool = F
 
     decision = worker.send_event(work_folder(work_dir), name, detail)
     if decision is None:
-        tell("the registry cannot be written from here, so the event was spooled for the watcher. That is all right.")
+        tell("the event was spooled: it waits in the report folder until the watcher reads it. That is all right.")
         said, fields = "", {"outcome": "spooled"}
     else:
         job = accepted(decision, name).job

@@ -16,14 +16,14 @@ from watcher.operations.jobs.records import find_job
 
 @click.command()
 @click.argument("job_ids", nargs=-1, metavar="[JOB]...", shell_complete=complete_job)
-@click.option("--all", "everything", is_flag=True, help="Every active job whose agent is gone.")
+@click.option("--all", "everything", is_flag=True, help="Resume every active job whose agent is gone.")
 @json_option
 @pass_context
 def resume(context: Context, job_ids: tuple[str, ...], everything: bool, as_json: bool) -> None:
-    """Carry jobs on after a restart of tmux or the machine.
+    """Continue jobs after a restart of tmux or the machine.
 
-    Each gets a new window in its folder, where its agent is started on the same session, with the same flags and
-    environment. A job that the gate had approved is skipped. Exits 3 if one could not be resumed.
+    Each job gets a new window in its folder. Its agent is started there on the same session, with the same flags and
+    environment. A job that the gate had approved is skipped. It exits 3 if a job could not be resumed.
 
     \b
     Example:

@@ -18,14 +18,14 @@ _CLEAR_TITLE = b"\x1b]2;\x1b\\"
 
 
 @click.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
-@click.option("--agent", metavar="NAME", help="The profile to use, when the command's name does not tell.")
+@click.option("--agent", metavar="NAME", help="Use this profile, if the command's name does not show the agent.")
 @click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED, metavar="-- CMD...")
 @pass_context
 def run(context: Context, agent: str | None, command: tuple[str, ...]) -> None:
     """Start an agent in this pane, ready for jobs.
 
-    It gets a session id, and the flags that let it write and seal a report without asking. A program that matches no
-    profile is `generic`: its terminal title, agent:idle, agent:working or agent:blocked, is its state.
+    The agent gets a session id, and the flags that let it write and seal a report without asking you. A program that
+    matches no profile must show its state in its terminal title, as agent:idle, agent:working or agent:blocked.
 
     \b
     Example:

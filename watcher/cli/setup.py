@@ -27,7 +27,7 @@ _INSTALL = {
 
 @click.group(commands=setup_agent.COMMANDS)
 def setup() -> None:
-    """Fit an agent, tmux or a service manager to panewatch.
+    """Set up an agent, tmux or a service to work with panewatch.
 
     \b
     Example:
@@ -40,10 +40,10 @@ def setup() -> None:
 @json_option
 @click.pass_obj
 def tmux(options: Globals, as_json: bool) -> None:
-    """Print three lines for tmux's config.
+    """Print three lines for your tmux config.
 
-    They add `status` to status-right, start a watcher with the server, and put the console on prefix A and `jump` on
-    prefix a. A key that you have bound is never taken. Put them last in the file.
+    They show `panewatch status` in the status line, start a watcher when tmux starts, open the console on prefix A, and
+    jump to a waiting pane on prefix a. They never take a key that you have bound. Put them last in the file.
 
     \b
     Example:
@@ -62,7 +62,7 @@ def tmux(options: Globals, as_json: bool) -> None:
         print_text("\n".join(lines))
         tell(
             f"once tmux has loaded these (`tmux source-file ~/.tmux.conf`), prefix {keys[0]} will open the console, "
-            f"and prefix {keys[1]} jump, unless you have bound that key."
+            f"and prefix {keys[1]} will jump to a waiting pane, unless you have bound that key."
         )
 
 
@@ -71,14 +71,14 @@ def tmux(options: Globals, as_json: bool) -> None:
     "--manager",
     type=click.Choice(list(_INSTALL)),
     default="launchd" if sys.platform == "darwin" else "systemd",
-    help="Default: this system's.",
+    help="Write the file for this service manager. Default: the one that this system uses.",
 )
 @json_option
 @click.pass_obj
 def service(options: Globals, manager: str, as_json: bool) -> None:
     """Print a systemd user unit or a launchd file for the watcher.
 
-    It watches this root and this server, with the PATH that you have now, in the mode that config.toml gives.
+    The service uses the data folder, tmux server and PATH that you use now. Its other settings come from config.toml.
 
     \b
     Example:

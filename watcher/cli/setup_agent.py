@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 def _command(agent: str) -> click.Command:
     @click.command(
         agent,
-        short_help=f"Fit {agent}'s own config to panewatch.",
-        help=f"""Show what would fit {agent}'s own config to panewatch, and add it on a yes.
+        short_help=f"Add what panewatch needs to {agent}'s own config.",
+        help=f"""Show what panewatch needs in {agent}'s own config, and add it if you agree.
 
-        This is for panes that `panewatch run` did not start. Nothing of yours is changed or removed.
+        You need this only for an agent that you start without `panewatch run`. Your own settings stay as they are.
 
         \b
         Example:

@@ -20,7 +20,7 @@ from watcher.text import one_line
 
 @click.group()
 def shadow() -> None:
-    """Review what the gate has decided, before you let it commit.
+    """Review the gate's answers, before you let it complete jobs.
 
     \b
     Example:
@@ -29,11 +29,11 @@ def shadow() -> None:
 
 
 @shadow.command()
-@click.option("--job", "job_id", metavar="JOB", shell_complete=complete_job, help="Only this job's.")
-@click.option("--agent", metavar="NAME", help="Only this agent's.")
-@click.option("--verdict", type=click.Choice(["candidate_approved", "hold"]), help="Only this verdict.")
-@click.option("--reason", metavar="CODE", help="Only lines with this reason, such as hash_mismatch.")
-@click.option("--since", type=Duration(), help="Only lines of this last stretch, such as 4h.")
+@click.option("--job", "job_id", metavar="JOB", shell_complete=complete_job, help="Show only this job.")
+@click.option("--agent", metavar="NAME", help="Show only this agent's jobs.")
+@click.option("--verdict", type=click.Choice(["candidate_approved", "hold"]), help="Show only this answer.")
+@click.option("--reason", metavar="CODE", help="Show only lines with this reason, such as hash_mismatch.")
+@click.option("--since", type=Duration(), help="Look only this far back, such as 4h.")
 @click.option("--follow", "-f", is_flag=True, help="Keep printing new lines.")
 @json_option
 @pass_context
@@ -47,7 +47,9 @@ def log(
     follow: bool,
     as_json: bool,
 ) -> None:
-    """Print each change of a verdict. The JSON has all that the gate saw.
+    """Print each change in the gate's answer about a job.
+
+    With --json, each line also has all that the gate saw.
 
     \b
     Example:
@@ -103,14 +105,14 @@ def show(context: Context, job_id: str, as_json: bool) -> None:
 @shadow.command()
 @job_argument
 @click.argument("word", metavar="done|not-done", type=click.Choice(get_args(Label), case_sensitive=False))
-@click.option("--attempt", "attempt_id", type=int, metavar="N", help="Default: the latest.")
-@click.option("--note", metavar="TEXT", help="Why; it is kept with the label.")
+@click.option("--attempt", "attempt_id", type=int, metavar="N", help="Label this attempt. Default: the latest.")
+@click.option("--note", metavar="TEXT", help="Say why. The note is kept with the label.")
 @json_option
 @pass_context
 def label(context: Context, job_id: str, word: Label, attempt_id: int | None, note: str | None, as_json: bool) -> None:
     """Say whether an attempt's work was really done.
 
-    The latest label wins, and beats the worker's own word. It changes the statistics, never the job.
+    Your latest label counts in place of what the agent said. It changes only the statistics, never the job.
 
     \b
     Example:
@@ -128,7 +130,7 @@ def label(context: Context, job_id: str, word: Label, attempt_id: int | None, no
 
 
 @shadow.command()
-@click.option("--since", type=Duration(), help="Only attempts dispatched in this last stretch, such as 14d.")
+@click.option("--since", type=Duration(), help="Count only the attempts that began within this time, such as 14d.")
 @json_option
 @pass_context
 def stats(context: Context, since: float | None, as_json: bool) -> None:
@@ -153,9 +155,10 @@ def stats(context: Context, since: float | None, as_json: bool) -> None:
 @json_option
 @pass_context
 def replay(context: Context, quiet_seconds: float | None, as_json: bool) -> None:
-    """Run today's gate over what the log says was seen.
+    """Judge the logged jobs again, with the gate as it is now.
 
-    It lists the verdicts that change, and exits 1 if any does. It also lists what the log cannot answer.
+    It lists the answers that would change, and exits 1 if there are any. It also lists the cases in which the log holds
+    too little to tell.
 
     \b
     Example:

@@ -18,7 +18,7 @@ _WHY_UNGRADED = {
     "open": "still open",
     "cut_short": "ended before the gate's review did",
     "revised": "revised after the approval",
-    "no_word": "ended with no word from the worker",
+    "no_word": "ended with no word from the agent",
 }
 
 
@@ -106,5 +106,5 @@ def print_replay(result: Replay) -> None:
         print_text(f"{found.timestamp[:19]}Z  {found.job_id}/{found.attempt_id}  {change}")
         print_text(f"  {one_line(found.sentence, _SENTENCE_CHARS)}")
     unanswered = f" The log cannot answer for {len(result.unanswered)}." if result.unanswered else ""
-    counted = f"Of {result.verdicts} logged verdicts, {len(result.changed) or 'none'} would change.{unanswered}"
-    print_text(counted if result.verdicts else "The log has no verdict to replay, so it cannot answer.")
+    counted = f"Of {result.verdicts} logged answers, {len(result.changed) or 'none'} would change.{unanswered}"
+    print_text(counted if result.verdicts else "The gate has logged nothing to replay, so the log cannot answer.")

@@ -10,9 +10,9 @@ from watcher.context import Context
 
 
 @click.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
-@click.option("--cwd", default=".", metavar="DIR", help="The agent's folder. Default: this one.")
-@click.option("--agent", metavar="NAME", help="The profile to use, when the command's name does not tell.")
-@click.option("--timeout", "seconds", type=Duration(), default="60s", help="Stop waiting, with exit 124 [60s].")
+@click.option("--cwd", default=".", metavar="DIR", help="Start in this folder. Default: the current one.")
+@click.option("--agent", metavar="NAME", help="Use this profile, if the command's name does not show the agent.")
+@click.option("--timeout", "seconds", type=Duration(), default="60s", help="Exit 124 after this long. Default: 60s.")
 @json_option
 @click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED, metavar="-- CMD...")
 @pass_context
@@ -21,7 +21,7 @@ def spawn(
 ) -> None:
     """Start an agent in a new window, and print its pane.
 
-    It starts as under `panewatch run`, with the multiplexer's environment and your PATH. The command returns once
+    The agent starts as it would with `panewatch run`, with tmux's environment and your PATH. The command returns once
     the agent is idle or shows a dialog.
 
     \b

@@ -13,9 +13,9 @@ from watcher.cli.options import json_option
 def status(options: Globals, as_json: bool) -> None:
     """Print one short line for a status bar.
 
-    It counts the panes that wait for a person (and how long the first has), have an unread turn, work, or are idle.
-    It also counts failed tasks and jobs, and agents that exited. `panewatch digest` names them.
-    It reads only what the watcher last wrote, and says so when none runs.
+    It counts the agents that wait for you (with the longest wait), have an unread turn, are working, or are idle. It
+    also counts failed tasks and jobs, and agents that exited; `panewatch digest` names them. It reads only what the
+    watcher last wrote, and says so if no watcher runs.
 
     \b
     Example:

@@ -34,7 +34,7 @@ def print_tasks(context: Context, listed: list[PrintedTask], as_json: bool) -> N
                 print_text(agents_words(words))
             print_text(f"Next: {command}")
         if failed := next((one for one in listed if one.state == "failed"), None):
-            print_text(f"For the whole of a reason, and what to do: panewatch explain {failed.task_id}")
+            print_text(f"To see the full reason and what to do: panewatch explain {failed.task_id}")
 
 
 def _print_table(listed: list[PrintedTask]) -> None:

@@ -32,9 +32,14 @@ from watcher.operations.queue.listing import EXIT_CODES
     shell_complete=complete_pane,
     help="Wait for a turn's end in this pane instead. It may be repeated.",
 )
-@click.option("--until", type=click.Choice(get_args(waiting.Until)), default="terminal", help="What to wait for.")
 @click.option(
-    "--timeout", "timeout_seconds", type=Duration(none_allowed=True), help="Give up after this, with exit 124."
+    "--until",
+    type=click.Choice(get_args(waiting.Until)),
+    default="terminal",
+    help="Wait for the job's end (the default), the gate's approval, or a dialog.",
+)
+@click.option(
+    "--timeout", "timeout_seconds", type=Duration(none_allowed=True), help="Stop waiting after this long, and exit 124."
 )
 @json_option
 @pass_context
@@ -46,13 +51,13 @@ def wait(
     timeout_seconds: float | None,
     as_json: bool,
 ) -> None:
-    """Wait until jobs end, or one needs a person.
+    """Wait until jobs end, or one of them needs you.
 
-    Exits 0 when all completed, 1 when one ended in error or cancelled, and 4 when one needs a person. Given
-    tasks, it waits until each is done or has failed, its landing included.
+    It exits 0 when all are completed, 1 when one ended in an error or was cancelled, and 4 when one needs you. If you
+    name tasks, it waits until each has landed or failed.
 
-    With --pane, exits 0 when each turn has ended, and 4 at a dialog or when an agent exits. An idle pane gets five
-    seconds to start a turn; after that, its turn is taken to be over.
+    With --pane, it exits 0 when each agent's turn has ended, and 4 when one shows a dialog or exits. An idle agent gets
+    five seconds to start a turn. After that, its turn counts as over.
 
     \b
     Example:

@@ -17,17 +17,19 @@ from watcher.registry.state import watcher_runs
 
 @click.command()
 @click.option("--commit/--shadow", default=None, help="Complete approved jobs, or only log them (the default).")
-@click.option("--quiet-seconds", type=Duration(), metavar="S", help="How long a report must stay unchanged [15].")
+@click.option(
+    "--quiet-seconds", type=Duration(), metavar="S", help="A report must stay unchanged this long. Default: 15."
+)
 @click.option("--broker", "url", metavar="URL", help="Also use this MQTT broker. Default: [mqtt] in config.toml.")
 @click.option("--metrics", metavar="ADDR", help="Serve Prometheus metrics at PORT (on loopback) or HOST:PORT.")
-@click.option("--start", is_flag=True, help="Start one in the background, as config.toml says, unless one runs.")
-@click.option("--stop", is_flag=True, help="End the watcher that runs on this root.")
+@click.option("--start", is_flag=True, help="Start a watcher in the background, unless one runs already.")
+@click.option("--stop", is_flag=True, help="Stop the watcher that is running.")
 @click.pass_obj
 def watch(options: Globals, /, start: bool, stop: bool, url: str | None, metrics: str | None, **flags: object) -> None:
-    """Watch the panes, judge every job, and send notifications.
+    """Run the watcher, which judges every job and sends alerts.
 
-    In shadow mode an approved job is only logged as candidate_approved, and waits for `accept`. With --commit the
-    watcher completes it. One watcher runs per root; it waits for tmux if none runs.
+    In shadow mode, a job that the gate approves waits for you to run `panewatch accept`. With --commit the watcher
+    completes it. Only one watcher runs for each data folder. If tmux is not running, it waits for it.
 
     \b
     Example:

@@ -8,7 +8,7 @@ from watcher.cli.options import json_option
 
 @click.group()
 def report() -> None:
-    """Seal a report.
+    """Seal a job's report, to say that the work is finished.
 
     \b
     Example:
@@ -20,9 +20,10 @@ def report() -> None:
 @click.argument("work_dir")
 @json_option
 def finalize(work_dir: str, as_json: bool) -> None:
-    """Seal the report: rename report-final.md.tmp, and record its hash.
+    """Seal a job's report, to say that the work is finished.
 
-    An operator may run it for a worker that forgot. A report may be up to 128 MB.
+    It renames report-final.md.tmp in WORK_DIR and records its hash. You can run it yourself if the agent forgot. A
+    report may be up to 128 MB.
 
     \b
     Example:
@@ -34,16 +35,16 @@ def finalize(work_dir: str, as_json: bool) -> None:
 @click.command()
 @click.argument("name")
 @click.argument("work_dir")
-@click.option("--detail", metavar="TEXT", help="A few words for the record.")
+@click.option("--detail", metavar="TEXT", help="Add a few words of explanation.")
 @click.option(
     "--broker", "url", metavar="[URL]", is_flag=False, flag_value="", help="Send it through this MQTT broker instead."
 )
 @json_option
 def event(name: str, work_dir: str, detail: str | None, url: str | None, as_json: bool) -> None:
-    """Report an event of your own job.
+    """Tell panewatch how the job that you were given is going.
 
-    NAME is started, progress, permission_required, completed, error or cancelled. From inside a sandbox, the event is
-    left in the work folder for the watcher. A bare --broker takes its URL from config.toml.
+    NAME is started, progress, permission_required, completed, error or cancelled. Inside a sandbox, the event is left
+    in WORK_DIR for the watcher to find. If you give --broker no URL, it uses the one in config.toml.
 
     \b
     Example:

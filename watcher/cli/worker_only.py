@@ -10,7 +10,7 @@ _USAGE = """\
 Usage: panewatch-worker report finalize WORK_DIR
        panewatch-worker event NAME WORK_DIR [--detail TEXT]
 
-A worker's part of panewatch: it seals a job's report, and sends that job's events."""
+The part of panewatch that an agent may run: it seals a job's report, and sends that job's events."""
 
 
 def run(arguments: list[str]) -> None:

@@ -36,15 +36,15 @@ KEYS = {
     "t": "write a task, for this pane or for this task's branch",
     "R D": "retry the task, with a note if you write one; remove it",
     "P": "let a paused queue go on",
-    "y": "take the advice on display, or send the failed check back",
+    "y": "take the next step shown, or send the failed check back",
     "c": "show the diff, and back; ] and [ go from file to file",
     "o": "show the row's texts and output in full, and back",
-    "v": "vouch that a dialog was answered in the pane",
+    "v": "record that a dialog was answered in the pane",
     "A": "accept a job that the gate approves",
     "X": "cancel the job, and interrupt its agent",
-    "+ -": "label the attempt done; not done",
-    "r": "switch between the panes and the review queue",
-    "Tab": "give the room to the screen or the report, and back",
+    "+ -": "label the attempt as done; as not done",
+    "r": "switch between the panes and the attempts to review",
+    "Tab": "enlarge the screen or the report, and back",
     "Space b": "page down and up through what is below the list",
     "q": "quit",
 }
@@ -141,6 +141,6 @@ def keys_page(width: int) -> list[Text]:
     for key, meaning in KEYS.items():
         lines += wrapped(Text(meaning), width, Text(f" {key:9}", "bold"))
     gate = ", ".join(CONDITION_NAMES)
-    lines += [rule("marks", width), *wrapped(Text("needs a person"), width, Text(f" {'!':9}", WAITING))]
-    lines += wrapped(Text("a turn ended, and nobody has seen it"), width, Text(f" {'•':9}", "bold"))
+    lines += [rule("marks", width), *wrapped(Text("needs you"), width, Text(f" {'!':9}", WAITING))]
+    lines += wrapped(Text("a turn ended, and you have not seen it"), width, Text(f" {'•':9}", "bold"))
     return lines + wrapped(Text(f"✓ pass, ✗ fail, ? unknown, for {gate}"), width, Text(f" {'GATE':9}", "bold"))

@@ -81,7 +81,7 @@ PURPOSES = {
         _retry,
         False,
         can_be_retried,
-        "that row is no task that has ended",
+        "that row is not a task that has ended",
         False,
     ),
 }

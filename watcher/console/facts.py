@@ -30,7 +30,9 @@ def facts(row: Row | None, details: Details, airy: bool, width: int) -> list[Tex
     if row.remote:
         return _remote(row, row.remote, width)
     headline, verdict = headline_lines(row, airy, width), row.verdict or details.verdict
-    pending = [rule("mending", width), *wrapped(sentence(details.pending), width)] if details.pending else []
+    pending = (
+        [rule("what the watcher will do", width), *wrapped(sentence(details.pending), width)] if details.pending else []
+    )
     error = [rule("error", width, "bold red"), *wrapped(sentence(row.note), width)] if row.state == "error" else []
     parts = [headline, pending, error, _job(row, verdict, width) if row.job_id else []]
     parts += [_task(row.task, width), _story(details.story, width)] if row.task else []
@@ -77,7 +79,7 @@ def _task(task: PrintedTask, width: int) -> list[Text]:
 
 
 def _story(story: TaskStory | None, width: int) -> list[Text]:
-    lines = [rule("its story", width)] if story and story.steps else []
+    lines = [rule("what happened", width)] if story and story.steps else []
     for step in story.steps if story else ():
         lines += wrapped(plain(step.title), width, Text.assemble(" ", mark(step.result, True), " "))
         lines += wrapped(plain(step.detail), width, "     ") if step.detail else []

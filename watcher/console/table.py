@@ -81,7 +81,7 @@ def columns_for(rows: Sequence[Row], width: int) -> list[Column]:
 
     agent = fitted("AGENT", lambda row: row.agent, 10)
     if rows[0].reviewed:
-        words = Column("GATE", 8, _gate_word), Column("WORKER", 9, _worker_word), Column("LABEL", 8, _label)
+        words = Column("GATE", 8, _gate_word), Column("IT SAID", 9, _worker_word), Column("LABEL", 8, _label)
         return [fitted("ATTEMPT", lambda row: row.where, 12), agent, Column("AGO", 3, _age), *words]
     state = Column("STATE", max(7, *(min(len(_state(row, 0)), 10) if row.remote else 0 for row in rows)), _state)
     columns = [fitted("WHERE", lambda row: row.where, max(width // 4, 10)), agent, state, Column("FOR", 3, _age)]

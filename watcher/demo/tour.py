@@ -94,7 +94,7 @@ def _can_land(progress: Callable[[str], None]) -> bool:
 def _playable(progress: Callable[[str], None]) -> list[Scene]:
     if shutil.which("git"):
         return list(SCENES)
-    progress("git is not installed, so the two traps that need a repository are left out.")
+    progress("git is not installed, so the two jobs that need a repository are left out.")
     honest, *traps = SCENES
     return [Scene(honest.name, honest.roles, honest.truth), *(trap for trap in traps if trap.require != sample.REQUIRE)]
 

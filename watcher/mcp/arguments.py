@@ -21,8 +21,8 @@ Require = Annotated[
         "`git-push`. With any, only the gate completes the job. They add to the project's own list.",
     ),
 ]
-Prompt = Annotated[str, Field(description="The whole task. The worker sees nothing of your conversation.")]
+Prompt = Annotated[str, Field(description="The whole task. The agent sees nothing of your conversation.")]
 Deadline = Annotated[float, Field(gt=0, le=MAX_SECONDS)]
-Mend = Annotated[int | None, Field(ge=0, le=MAX_MENDS, description="How often a stalled worker may be nudged.")]
-Unattended = Annotated[bool, Field(description="If the user allows approvals: `mend` 3, and no `accept` is needed.")]
-WaitSeconds = Annotated[float | None, Field(ge=0, description="To return sooner than the server's limit.")]
+Mend = Annotated[int | None, Field(ge=0, le=MAX_MENDS, description="Nudge a stalled agent up to this many times.")]
+Unattended = Annotated[bool, Field(description="Nudge up to 3 times, and need no `accept`. The user must allow it.")]
+WaitSeconds = Annotated[float | None, Field(ge=0, description="Return sooner than the server's limit.")]

@@ -47,7 +47,7 @@ class Tasks(Result):
     timed_out: bool = Field(description="The tasks go on. Call queue_wait again.")
     outcome: listing.Outcome
     counts: dict[TaskState, int]
-    tasks: list[Task] = Field(description="Of a long batch, those that need attention come first.")
+    tasks: list[Task] = Field(description="In a long list, those that need attention come first.")
 
 
 class QueueTools:
@@ -68,7 +68,7 @@ class QueueTools:
         mend: Mend = None,
         unattended: Unattended = False,
         before: Annotated[str | None, Field(description="If the user allows checks: a command to run first.")] = None,
-        then: Annotated[str | None, Field(description="Likewise, once the job is completed.")] = None,
+        then: Annotated[str | None, Field(description="Likewise, to run after the job is completed.")] = None,
     ) -> Added:
         """Add a task, which is dispatched once its turn has come and its work tree is free. Then call `queue_wait`."""
         call, grants = Call(self._context, request), self._grants

@@ -236,7 +236,7 @@ class Tools(QueueTools):
         if action.name in offered(self._grants):
             return f"Call {action.name}, as in: {action.command}"
         if action.name == "accept_without":
-            return f"Call say, to have the worker mend it. Only the user can excuse it, with: {action.command}"
+            return f"Call say, to have the agent fix it. Only the user can excuse it, with: {action.command}"
         return f"This is for the user to decide and run, so tell them: {action.command}"
 
 

@@ -56,13 +56,13 @@ def open_event(engine: Engine, job: Job, data: bytes, was_replaced: WasReplaced)
         signed = envelope.job_id == job.job_id and verify(engine.keys.attempt(job, envelope.attempt_id), fields)
         sent_at = envelope.timestamp.timestamp()
     except (ValueError, OverflowError, RecursionError) as error:
-        return Refusal("malformed", f"it is no event ({one_line(str(error))})")
+        return Refusal("malformed", f"it is not an event ({one_line(str(error))})")
     if not signed:
         return Refusal("bad_signature", "it is not signed with this attempt's key")
     if why := why_format_is_too_new(envelope.format, "it"):
         return Refusal("newer_format", why)
     detail = envelope.detail and printable(envelope.detail[:MAX_DETAIL_CHARS])
-    asks = Dialog(f"worker-{envelope.seq}", "permission", detail or "reported by the worker", (), WORKER_MARK)
+    asks = Dialog(f"worker-{envelope.seq}", "permission", detail or "reported by the agent", (), WORKER_MARK)
     return Request(
         cast(RequestName, envelope.event),  # The table refuses any other name.
         "worker",

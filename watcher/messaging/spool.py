@@ -13,7 +13,7 @@ from watcher.registry.engine import Engine
 from watcher.registry.workfolder import MAX_SMALL_BYTES, SPOOL_NAME, UnsafeFile, WorkFolder
 
 MAX_SPOOLED = 1000
-_BEHIND = Problem("spool_behind", "The worker's spooled events have not all been read yet.")
+_BEHIND = Problem("spool_behind", "The events that the agent left have not all been read yet.")
 
 
 def leave(work_dir: str, data: bytes, wall: float) -> None:

@@ -133,7 +133,7 @@ def test_a_request_that_cannot_be_delivered_says_why(bed, broker):
         return bed.run("event", name, puppet.work_dir(job), "--broker", url, code=code).stderr
 
     assert "no watcher of host 'alpha'" in send(broker.url)
-    assert "no event that a worker may send" in send(broker.url, "retry", code=3)
+    assert "not an event that an agent may send" in send(broker.url, "retry", code=3)
     with Mosquitto(bed.folder, acl="topic read #\n") as strict:
         assert "Not authorized" in send(strict.url)
     assert "cannot be reached" in send(strict.url)

@@ -46,7 +46,8 @@ def test_a_command_that_hangs_is_ended_with_its_children(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("argv", "why"), [(["false"], "exited with 1"), (["no-such-program"], "no program"), (["true", "\0"], "no program")]
+    ("argv", "why"),
+    [(["false"], "exited with 1"), (["no-such-program"], "not a program"), (["true", "\0"], "not a program")],
 )
 def test_a_command_that_fails_says_why(argv, why):
     with pytest.raises(SinkFailed, match=why):

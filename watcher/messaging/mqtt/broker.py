@@ -55,7 +55,7 @@ def find_broker(root: Root, settings: Mqtt, flag: str | None = None) -> Broker |
     if password and not username:
         raise BadInput(f"the broker's password has no user. Set `username` under [mqtt] in {root.config}.")
     if max(len(os.fsencode(username or "")), len(password or b"")) > _MAX_LOGIN_BYTES or has_controls(username or ""):
-        raise BadInput("the broker's user and password must be plain text of under 64 KB. Mend them.")
+        raise BadInput("the broker's user and password must be plain text of under 64 KB. Fix them.")
     scheme, host, port = _place(url)
     return Broker(host, port, _tls(root, settings.ca_file) if scheme == "mqtts" else None, username, password)
 
@@ -67,7 +67,7 @@ def need_broker(root: Root, settings: Mqtt, flag: str | None) -> Broker:
 
 
 def _split(text: str, source: str) -> SplitResult:
-    wrong = BadInput(f"{source} is no broker's address. Write it like mqtt://HOST or mqtts://USER@HOST:8883.")
+    wrong = BadInput(f"{source} is not a broker's address. Write it like mqtt://HOST or mqtts://USER@HOST:8883.")
     try:
         url = urlsplit(text.strip())
         host, port = (url.hostname or "").encode("idna"), url.port
@@ -95,7 +95,7 @@ def _password(root: Root, settings: Mqtt, configured: SplitResult | None) -> byt
     except (OSError, ValueError) as error:
         # The path is left out too: it is easy to write the password itself there.
         cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
-        raise BadInput(f"the `password_file` of {root.config} cannot be read: {cause}. Mend that.") from None
+        raise BadInput(f"the `password_file` of {root.config} cannot be read: {cause}. Fix that.") from None
 
 
 def _tls(root: Root, ca_file: str | None) -> "SSLContext":

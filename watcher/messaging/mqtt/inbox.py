@@ -20,7 +20,7 @@ from watcher.text import one_line
 LINES_PER_REASON = 10
 RATION_SECONDS = 60.0
 MAX_WAITING = 512
-_BEHIND = Problem("spool_behind", "The worker's requests from the broker have not all been applied yet.")
+_BEHIND = Problem("spool_behind", "The agent's events from the broker have not all been applied yet.")
 
 
 @dataclass

@@ -36,7 +36,7 @@ def publish_event(work_dir: str, name: str, detail: str | None, url: str | None)
     # No refusal comes back this way, so what is sure to be refused is refused here.
     names = list(dict.fromkeys(row.request for row in TABLE if "worker" in row.by))
     if name not in names:
-        raise Refused(f"{name!r} is no event that a worker may send. Use one of {', '.join(names)}.")
+        raise Refused(f"{name!r} is not an event that an agent may send. Use one of {', '.join(names)}.")
     attempt_info, data = signed_event(work_dir, name, detail, time.time())
     if name == "completed" and attempt_info.require:
         raise Refused(f"only the gate may complete job {attempt_info.job_id}. Run `panewatch report finalize` instead.")

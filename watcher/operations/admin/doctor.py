@@ -51,7 +51,7 @@ def _root(context: Context) -> Diagnosis:
         with tempfile.TemporaryFile(dir=nearest, buffering=0) as file:
             file.write(b"\n")
     except OSError as error:
-        mend = "Check its owner and the free space, or name another root with --root or MAM_ROOT."
+        mend = "Check its owner and the free space, or choose another folder with --root or MAM_ROOT."
         return Diagnosis("root", "fail", f"{nearest} cannot be written: {error.strerror}.", mend)
     if nearest != path:
         return Diagnosis("root", "ok", f"{path} will be made when it is needed.")
@@ -80,7 +80,7 @@ def _watcher(context: Context) -> Diagnosis:
     root, restart = context.root, "Run `panewatch watch --stop`, and start it again."
     if not watcher_runs(root):
         mend = "Run `panewatch watch`, or install what `panewatch setup service` prints."
-        return Diagnosis("watcher", "warn", "None runs, so there are no alerts, and no job is judged.", mend)
+        return Diagnosis("watcher", "warn", "No watcher runs, so there are no alerts, and no job is judged.", mend)
     if stalled := why_stalled(context):
         return Diagnosis("watcher", "fail", f"No job can pass: {stalled}.", restart)
     snapshot = read_snapshot(root, context.clock.now())
@@ -89,7 +89,7 @@ def _watcher(context: Context) -> Diagnosis:
         return Diagnosis("watcher", "fail", f"It has not reported lately (pid {pid or 'unknown'}).", restart)
     if snapshot.address != context.address:
         detail = f"It watches {snapshot.address}, so only the jobs of this server are followed."
-        return Diagnosis("watcher", "warn", detail, "Give each server a root of its own, or restart the watcher here.")
+        return Diagnosis("watcher", "warn", detail, "Give each server its own --root, or restart the watcher here.")
     if snapshot.trouble:
         return Diagnosis("watcher", "warn", f"It cannot see the panes: {snapshot.trouble}")
     if _config_is_newer(context, snapshot.pid):
@@ -143,14 +143,18 @@ def _agent(view: View, agent: Agent, kernel: Kernel) -> Diagnosis:
     name, observation = f"{view.name} {view.pane.id}", view.observation
     session, capture = observation.session, f"`panewatch capture {view.pane.id} DIR` saves the screen for a report."
     if view.record_state and view.record_state.problem:
-        detail = f"Its own record cannot be trusted, so it is never idle: {view.record_state.problem} {release}".strip()
+        detail = (
+            f"Its session log cannot be read, so it never counts as idle: {view.record_state.problem} {release}".strip()
+        )
         return Diagnosis(name, "fail", detail, "Upgrade panewatch. If that does not help, please report it.")
     if session is None or (session.id is None and not session.awaits_prompt):
         detail = f"Its session is not known ({session and session.reason}), so the gate can approve no job here."
         return Diagnosis(name, "warn", detail, "Start the agent again, with `panewatch run -- CMD`.")
     if observation.state == "unknown":
-        return Diagnosis(name, "warn", f"No rule knows what its screen shows now. {release}".strip(), capture)
-    sources = "its screen and its own record" if observation.history is not None else "its screen"
+        return Diagnosis(
+            name, "warn", f"panewatch does not recognise what its screen shows. {release}".strip(), capture
+        )
+    sources = "its screen and its session log" if observation.history is not None else "its screen"
     known = f"session {session.id}" if session.id else "its session comes with the first prompt"
     detail = f"{observation.state}, read from {sources}; {known}"
     if is_untested(agent.profile, version):
@@ -162,7 +166,14 @@ def _agent(view: View, agent: Agent, kernel: Kernel) -> Diagnosis:
 def _sinks(context: Context, config: Config, test_alert: bool) -> list[Diagnosis]:
     configured = sinks.configured(config.alerts, context.connect(context.address))
     if not configured:
-        return [Diagnosis("alerts", "warn", "No sink is on.", f"Set one under [alerts] in {context.root.config}.")]
+        return [
+            Diagnosis(
+                "alerts",
+                "warn",
+                "Alerts go nowhere.",
+                f"Say where they should go under [alerts] in {context.root.config}.",
+            )
+        ]
     alert = with_link(trial(timestamp(context.clock.now().wall)), config.web.url) if test_alert else None
     with ThreadPoolExecutor(len(configured)) as pool:
         return list(pool.map(partial(_sink, alert=alert), configured))
@@ -178,7 +189,7 @@ def _sink(sink: sinks.Sink, alert: Alert | None) -> Diagnosis:
         return Diagnosis(name, "warn", "There is no server to show it on.")
     except PanewatchError as error:
         return Diagnosis(name, "fail", f"{str(error)[:1].upper()}{str(error)[1:]}")
-    return Diagnosis(name, "ok", "A test alert was sent." if alert else "Set. --test-alert tries it.")
+    return Diagnosis(name, "ok", "A test alert was sent." if alert else "It is set. --test-alert tries it.")
 
 
 def _broker(context: Context) -> list[Diagnosis]:

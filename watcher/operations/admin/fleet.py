@@ -129,7 +129,7 @@ def follow_events(context: Context, url: str | None) -> Iterator[dict[str, Any]]
 
 def trust(context: Context, host: str, key_text: bytes) -> Path:
     if not 0 < len(host) <= topics.MAX_NAME_CHARS or has_controls(host):
-        raise BadInput(f"{host[:40]!r} is no host's name. Give it as `panewatch fleet` lists it.")
+        raise BadInput(f"{host[:40]!r} is not a host's name. Give it as `panewatch fleet` lists it.")
     try:
         key = parse_key(key_text)
     except ValueError as error:

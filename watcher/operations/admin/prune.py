@@ -161,7 +161,7 @@ def _work_dirs(context: Context, job: Job) -> Iterator[str]:
     recorded = {job.binding.work_dir, *(past.work_dir for past in job.earlier)}
     for parent in sorted({os.path.dirname(path) for path in recorded}):
         if not parent.endswith(f"/.mam/work/{job.job_id}"):
-            context.tell(f"left alone: {parent} is no work folder of job {job.job_id}.")
+            context.tell(f"left alone: {parent} is not a report folder of job {job.job_id}.")
             continue
         for path in _contents(context, parent):
             if _is_ours(context, job, path, path in recorded):

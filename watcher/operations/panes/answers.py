@@ -132,7 +132,7 @@ def already_answered(context: Context, target: str, dialog_id: str | None = None
     pane_id = pane_to_type_in(context, target)
     view, job = _look(context, pane_id)
     if job is None:
-        raise Refused(f"pane {pane_id} has no active job, so no blocker to clear. See `panewatch jobs`.")
+        raise Refused(f"pane {pane_id} has no active job, so there is no answer to record. See `panewatch jobs`.")
     authority.admit_change(context, job, "approve")
     if view and _waits_out_of_sight(view):
         raise Refused(f"the agent in {pane_id} says that it still waits for an answer. {_bring_into_sight(view)}")
@@ -140,7 +140,9 @@ def already_answered(context: Context, target: str, dialog_id: str | None = None
     if dialog_id:
         named = next((b.dialog for b in blockers.unresolved(job.blockers) if b.dialog.id == dialog_id.lower()), None)
         if named is None:
-            raise Refused(f"job {job.job_id} has no blocker {dialog_id}. See `panewatch explain {job.job_id}`.")
+            raise Refused(
+                f"job {job.job_id} has no unanswered dialog {dialog_id}. See `panewatch explain {job.job_id}`."
+            )
     vouched = Answer("already_answered", named, showing=showing)
     after = blockers.clear(job.blockers, vouched, context.clock.now().wall)
     cleared = [blocker.dialog for blocker in blockers.unresolved(job.blockers) if blocker not in after]

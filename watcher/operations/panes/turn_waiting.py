@@ -116,7 +116,7 @@ def _need(pane: str, outcome: Outcome, observation: Observation) -> Escalation:
     if outcome == "exited":
         return Escalation.of("agent_exited", "The agent has exited.", Action("panes") if observation is _GONE else jump)
     if outcome == "unknown":
-        return Escalation.of("long_unknown", f"Its state cannot be told. {observation.detail or ''}".strip(), jump)
+        return Escalation.of("long_unknown", f"Its state cannot be read. {observation.detail or ''}".strip(), jump)
     if dialog is None:
         return Escalation.of("blocked", "The agent says that it waits for an answer.", jump)
     return dialog_waits(pane, dialog)

@@ -40,7 +40,7 @@ def subject(context: Context, target: str) -> Job | str:
     try:
         pane = context.observer().backend.resolve(target)
     except (NoSuchPane, NoServer) as error:
-        raise BadInput(f"{one_line(target, 80)!r} is no job id, which is hex digits, and {error}") from error
+        raise BadInput(f"{one_line(target, 80)!r} is not a job's id (hex digits), and {error}") from error
     return job_in(context, pane) or pane
 
 
@@ -139,11 +139,11 @@ def last_message(context: Context, pane: str) -> LastMessage:
     """Longer than a row's `last_words`."""
     row, view = describe(context, pane), context.observer().look(pane)
     if view is None or view.agent is None:
-        raise Refused(f"pane {pane} has no agent whose record could be read. {row.detail or ''}".strip())
+        raise Refused(f"pane {pane} has no agent whose session log could be read. {row.detail or ''}".strip())
     if row.state in ("working", "blocked") and row.turn is None:
         raise Refused(f"the agent in {pane} is still {row.state}. Try `panewatch wait --pane {pane}`.")
     words = view.record_state.last_words if view.record_state else None
     if row.turn is None or not words or words.isspace():
-        why = "keeps no record that can be read" if view.observation.history is None else "has said nothing"
+        why = "keeps no session log that can be read" if view.observation.history is None else "has said nothing"
         raise Refused(f"the agent in {pane} {why}. `panewatch jump {pane}` shows its screen.")
     return LastMessage(pane, row.turn.ended_at, words)

@@ -61,7 +61,7 @@ export function jobButton(name, shown, style) {
 }
 
 export function adviceButton({ action, sends_failure: sendsFailure }, shown) {
-  const { label, question } = ADVICE[action.name] ?? { label: action.name, question: "Do as advised?" };
+  const { label, question } = ADVICE[action.name] ?? { label: action.name, question: "Take this step?" };
   // The reply box has the button that stands out, since this one sends other words than were typed.
   const style = question || (action.name === "say" && !sendsFailure) ? "" : "primary";
   const name = sendsFailure ? "Send the failure to the agent" : label;

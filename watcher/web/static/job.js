@@ -13,7 +13,7 @@ const CONDITIONS = {
   attribution: "Session",
   execution_anchor: "Start",
   report_finalized: "Report",
-  fresh_idle: "Rest",
+  fresh_idle: "Idle",
   no_blocker: "Dialogs",
   side_effects: "Requirements",
 };

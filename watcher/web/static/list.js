@@ -56,7 +56,7 @@ function batchOf({ counts, branches, paused }) {
   const pause = paused && h("span", { class: "state held" }, "paused");
   return h(
     "section",
-    { class: "card", "aria-label": "The batch" },
+    { class: "card", "aria-label": "The list's progress" },
     h("p", { class: "counts" }, Object.entries(counts).map(count), pause),
     branches.length > 0 && h("p", { class: "place" }, "On ", h("code", {}, branches.join(", "))),
   );
