@@ -1,4 +1,4 @@
-"""What docs/mqtt.md tells a user to copy."""
+"""What docs/reference/mqtt.md tells a user to copy."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from tests.support.bed import until
 from tests.support.broker import Mosquitto, watch_with
 
-PAGE = (Path(__file__).parents[3] / "docs" / "mqtt.md").read_text()
+PAGE = (Path(__file__).parents[3] / "docs" / "reference" / "mqtt.md").read_text()
 
 
 def block(language):

@@ -70,7 +70,7 @@ def test_classify_refuses_an_unknown_agent_or_a_missing_file(panewatch, agent, c
 
 
 def test_the_manuals_example_profiles_work(panewatch, tmp_path):
-    manual = (FOLDER.parents[1] / "docs" / "adding-an-agent.md").read_text()
+    manual = (FOLDER.parents[1] / "docs" / "reference" / "profiles.md").read_text()
     (tmp_path / ".mam" / "agents").mkdir(parents=True)
     for path, profile in re.findall(r"```toml\n# ~/(\S+)\n(.*?)```", manual, re.DOTALL):
         (tmp_path / path).write_text(profile)
