@@ -110,9 +110,7 @@ class _CodexReader:
             return self._follow(named[0], reader_input.nonce)
         if prompted is None:
             self._session = self._session_record_state = None
-            # Codex draws its input box seconds before it has a thread to give a prompt to.
-            starting = young and not finder.loaded_since(self._process.started_at)
-            return self._starting if starting else self._unnamed
+            return self._starting if young and not self._has_thread() else self._unnamed
         record_state = self._follow(prompted, reader_input.nonce)
         successors = self._successors(named)
         if not successors:
@@ -120,6 +118,12 @@ class _CodexReader:
         # The default title has lost the thread's name, so the one new thread is this pane's.
         cleared = len(successors) == 1 and finder.is_named(prompted) and " | " not in reader_input.title
         return replace(self._uncertain, session=Session(successors.pop(), "native")) if cleared else self._uncertain
+
+    def _has_thread(self) -> bool:
+        """Codex draws its input box seconds before it has one. Until then it may print over what is typed there."""
+        if self._unnamed.shared_daemon:
+            return bool(self._finder.loaded_since(self._process.started_at))
+        return bool(held_locks(self._process))
 
     def _successors(self, named: list[str]) -> set[str]:
         """The threads that the pane may have moved to. `/clear` and `/new` work only between turns."""

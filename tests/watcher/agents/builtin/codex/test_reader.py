@@ -45,9 +45,9 @@ class Codex(Sample):
         self.thread = self.moments["fresh"]["locks"][0].removesuffix(".lock")
         self.id_title = f"Ready | {self.thread[:29]}..."
 
-    def reader(self, family=(), started_at=0.0):
+    def reader(self, family=(), started_at=0.0, argv=("codex",)):
         environ = {"HOME": str(self.home)}
-        return open_reader(AgentProcess(ProcessId(1, "b:1"), ("codex",), environ, "/", started_at, lambda: [*family]))
+        return open_reader(AgentProcess(ProcessId(1, "b:1"), argv, environ, "/", started_at, lambda: [*family]))
 
     def read(self, title=None, nonce=None, **process):
         return self.reader(**process).read(ReaderInput(title or self.id_title, nonce))
@@ -248,3 +248,11 @@ def test_a_codex_that_has_no_thread_yet_is_still_starting(codex):
     assert codex.read("ws", started_at=time.time() - 3600).status is None
     codex.lay_out("fresh")
     assert reader.read(reader_input).status is None
+
+
+def test_the_thread_of_a_codex_that_started_beside_it_does_not_end_its_start(codex):
+    process = {"started_at": time.time() - 1, "family": [os.getpid()], "argv": ("codex", "--no-daemon")}
+    codex.lay_out("fresh")
+    assert codex.read("ws", **process).status == "working"
+    with (codex.folder / "thread-writer-locks" / f"{codex.thread}.lock").open():
+        assert codex.read("ws", **process).status is None
