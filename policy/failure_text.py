@@ -1,5 +1,7 @@
 """Reading the reason that a failed task has stored: our words, the end of a command's output, and where the rest is."""
 
+from policy.wording import cut
+
 _LOG = "All of its output: "
 _WHERE_THE_WORK_IS = ("Its work is kept on the branch ", "Its work tree stays, in ")
 _LINE_CHARS = 140
@@ -19,4 +21,4 @@ def gist(reason: str) -> str:
     """The first line and the last, since a command's error comes at its end. Each cut is marked."""
     lines = [line.strip() for line in own_lines(reason) if line.strip()]
     shown = [lines[0], "…", lines[-1]] if len(lines) > 2 else lines
-    return " ".join(line if len(line) <= _LINE_CHARS else f"{line[: _LINE_CHARS - 1]}…" for line in shown)
+    return " ".join(cut(line, _LINE_CHARS) for line in shown)

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection
 
+from policy.wording import and_more, cut
+
 DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
 """By the first character of a line."""
 MARKS = {"pass": "✓", "fail": "✗", "unknown": "?"}
@@ -24,13 +26,11 @@ def printable(text: str) -> str:
 
 
 def one_line(text: str, limit: int = 200) -> str:
-    line = printable(" ".join(text[: 20 * limit].split()))
-    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+    return cut(printable(" ".join(text[: 20 * limit].split())), limit)
 
 
 def name_some(paths: Collection[str], most: int = 5) -> str:
-    more = f" and {len(paths) - most} more" if len(paths) > most else ""
-    return ", ".join(sorted(paths)[:most]) + more
+    return ", ".join(sorted(paths)[:most]) + and_more(len(paths), most)
 
 
 def brief_duration(seconds: float) -> str:

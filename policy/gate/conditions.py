@@ -3,18 +3,18 @@
 from collections.abc import Callable, Mapping
 from typing import cast
 
-from policy.gate import wakeups
 from policy.gate.evidence import Evidence, own_background
 from policy.gate.watch_state import MAX_GAP_SECONDS, UNREADABLE, CheckStatus
 from policy.jobs import blockers, reports
 from policy.jobs.verdicts import ConditionName, ConditionResult, Verdict, failed, passed, unknown
 from policy.panes.identity import replaced_part, same_session
-from policy.panes.observations import ErrorCause, TurnFailure
+from policy.panes.observations import Background, ErrorCause, TurnFailure
 from policy.reasons import TurnHold, Unseen
 from policy.requirements import POLLED, kind_of, to_verify
 
 Condition = Callable[[Evidence], ConditionResult]
 Gate = Callable[[Evidence], Verdict]
+MAX_WAKEUP_SECONDS = 24 * 3600.0
 
 _REPLACED = {
     "server": failed("server_replaced", "The multiplexer was restarted, so this is another pane with the same id."),
@@ -120,11 +120,12 @@ def fresh_idle(evidence: Evidence) -> ConditionResult:
 
 
 def _background(evidence: Evidence) -> ConditionResult | None:
-    if wakeup := wakeups.awaited(evidence):
-        return failed("wakeup_pending", wakeups.sentence(wakeup, evidence.now.wall))
-    if not evidence.allow_background and (
-        alive := own_background(evidence.binding, evidence.observation, evidence.now)
-    ):
+    alive = own_background(evidence.binding, evidence.observation, evidence.now)
+    if wakeup := next((work for work in alive if _is_awaited_wakeup(work, evidence)), None):
+        minutes = round((wakeup.due_at - evidence.now.wall) / 60) if wakeup.due_at else 0
+        when = f" in about {minutes} min" if minutes > 0 else ""
+        return failed("wakeup_pending", f"The agent has set {wakeup.name}, and goes on by itself{when}.")
+    if alive and not evidence.allow_background:
         work = min(alive, key=lambda work: work.kind != "subagent")
         if work.kind == "subagent":
             return failed("background_subagent", f"A background sub-agent is still running: {work.name}")
@@ -132,6 +133,14 @@ def _background(evidence: Evidence) -> ConditionResult | None:
             return failed("background_shell", f"The agent has not cancelled {work.name}, which would wake it again.")
         return failed("background_shell", f"A background shell is still running: {work.name}")
     return None
+
+
+def _is_awaited_wakeup(work: Background, evidence: Evidence) -> bool:
+    """One that repeats has no end to wait for, so it counts only until the agent says that it is done."""
+    wall = evidence.now.wall
+    if work.kind != "wakeup" or max(work.due_at or 0, wall) - (work.started_at or wall) > MAX_WAKEUP_SECONDS:
+        return False
+    return not evidence.seal_stands or not (work.repeats or evidence.allow_background)
 
 
 def no_blocker(evidence: Evidence) -> ConditionResult:
@@ -149,7 +158,7 @@ def no_blocker(evidence: Evidence) -> ConditionResult:
 
 
 def side_effects(evidence: Evidence) -> ConditionResult:
-    required, checks = to_verify(evidence.require), evidence.watch_state.checks if evidence.watch_state else ()
+    required, checks = to_verify(evidence.require), evidence.checks
     if unfinished := [check for check in checks if check.state == "unfinished"]:
         return failed("git_unfinished", unfinished[0].output)
     if not required:
@@ -176,9 +185,7 @@ def _failure(check: CheckStatus) -> ConditionResult | None:
         case "failed":
             return failed("check_failed", f"{check.require} failed: {check.output}")
         case "unsettled":
-            return unknown(
-                "tree_changing", f"Three times in a row, files changed while the checks ran: {check.output}."
-            )
+            return unknown("tree_changing", f"Files changed during three runs of the checks in a row: {check.output}.")
         case state if state == UNREADABLE:
             return unknown("tree_unreadable", f"The checks cannot run: {check.output}")
     return None

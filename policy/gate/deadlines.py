@@ -7,7 +7,7 @@ from policy.gate.watch_state import MIN_IDLE_SAMPLES, Timing, WatchState
 from policy.instants import Instant
 from policy.jobs import blockers
 from policy.jobs.record import Job
-from policy.panes.observations import SETBACKS, AgentEvent, Observation
+from policy.panes.observations import AgentEvent, Observation
 
 MAX_INTERRUPTS = 3
 INTERRUPT_SPACING_SECONDS = 5.0
@@ -57,16 +57,10 @@ def since_own_prompt(job: Job, observation: Observation) -> tuple[AgentEvent, ..
     return history[latest + 1 :] if latest is not None and job.binding.nonce in history[latest].nonces else None
 
 
-def ends_turn(entry: AgentEvent) -> bool:
-    return entry.kind == "finished" or entry.kind in SETBACKS
-
-
 def resumed_by_itself(job: Job, observation: Observation) -> bool:
     """Our turn had ended, and the agent is at work again with no prompt: after a limit, or woken by its own task."""
-    since = since_own_prompt(job, observation)
-    return observation.state in ("working", "blocked") and bool(
-        since and since[-1].kind == "output" and any(map(ends_turn, since))
-    )
+    since = since_own_prompt(job, observation) or ()
+    return observation.is_busy and any(entry.ends_turn for entry in since) and since[-1].kind == "output"
 
 
 def is_own_turn(job: Job, observation: Observation) -> bool:
@@ -77,7 +71,7 @@ def is_own_turn(job: Job, observation: Observation) -> bool:
     if since is None:
         return False
     # Work right after a turn's end may be a person's, whose prompt the record does not show yet.
-    return not (since and ends_turn(since[-1])) or observation.resets_at is not None
+    return not (since and since[-1].ends_turn) or observation.resets_at is not None
 
 
 def may_interrupt(job: Job, observation: Observation) -> bool:

@@ -3,12 +3,12 @@
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from policy.gate.watch_state import Timing, WatchState
+from policy.gate.watch_state import CheckStatus, IdleStreak, Timing, WatchState
 from policy.instants import Instant
 from policy.jobs import blockers
 from policy.jobs.blockers import Blocker
 from policy.jobs.record import Binding, Facts, Job
-from policy.jobs.reports import ReportFiles
+from policy.jobs.reports import ReportFiles, why_not_sealed
 from policy.panes.identity import Session, replaced_part, same_session
 from policy.panes.observations import Background, Observation
 
@@ -36,6 +36,22 @@ class Evidence(Struct, frozen=True, kw_only=True):
     @property
     def session(self) -> Session:
         return self.facts.session or self.binding.session
+
+    @property
+    def idle(self) -> IdleStreak | None:
+        return self.watch_state.idle if self.watch_state else None
+
+    @property
+    def checks(self) -> tuple[CheckStatus, ...]:
+        return self.watch_state.checks if self.watch_state else ()
+
+    @property
+    def failed_checks(self) -> list[CheckStatus]:
+        return [check for check in self.checks if check.state == "failed"]
+
+    @property
+    def seal_stands(self) -> bool:
+        return not (why_not_sealed(self.files, self.job_id, self.attempt_id) or self.facts.voids(self.files.seal))
 
     @property
     def unchanged_seconds(self) -> float | None:

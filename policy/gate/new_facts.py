@@ -12,7 +12,7 @@ such a step away, and across it we trust the order of the entries, not their tim
 from msgspec.structs import replace
 
 from policy.gate import deadlines
-from policy.gate.evidence import in_bound_process, in_bound_session
+from policy.gate.evidence import in_bound_session
 from policy.gate.watch_state import Timing, WatchState, advance
 from policy.instants import Instant
 from policy.jobs import blockers, reports
@@ -31,7 +31,6 @@ def new_facts(
 ) -> Facts:
     """The attempt's facts with this observation added. `before` is the watch state as of the previous sample."""
     ours = in_bound_session(job, observation)
-    history = observation.history if ours else None
     stamped = _stamped(job, files)
     acked = stamped or (ours and _took_prompt(job, observation))
     anchored = stamped or (ours and _worked(job, observation))
@@ -43,7 +42,7 @@ def new_facts(
         anchor_at=now.wall if anchored else None,
         session=session if names_session and (acked or job.facts.ack_at) else None,
         void=_void(job, observation, files, before, timing, now) if ours else None,
-        settled=_settled(job, observation, history, files, first_look=before is None, now=now),
+        settled=_settled(job, observation, files, first_look=before is None, now=now),
         rested=ours and _rested(job, (before, advance(before, job, observation, files, now)), timing),
         follow_ups=job.facts.follow_ups + resumed,
         touched=bool(job.mend) and ours and job.facts.rested and observation.state == "working",
@@ -69,7 +68,7 @@ def _took_prompt(job: Job, observation: Observation) -> bool:
     if job.binding.capabilities.records_prompts:
         whole = job.facts.pasted or job.facts.entered_at is not None
         return whole and _since_our_prompt(job, observation.history) is not None
-    return job.facts.entered_at is not None and observation.state in ("working", "blocked")
+    return job.facts.entered_at is not None and observation.is_busy
 
 
 def _worked(job: Job, observation: Observation) -> bool:
@@ -93,7 +92,7 @@ def _after_seal(job: Job, history: tuple[AgentEvent, ...], sealed_at: float, now
 def _void(
     job: Job, observation: Observation, files: ReportFiles, before: WatchState | None, timing: Timing, now: Instant
 ) -> SealInvalidation | None:
-    if files.seal is None or files.sealed_at is None or (job.facts.void and job.facts.void.seal == files.seal):
+    if files.seal is None or files.sealed_at is None or job.facts.voids(files.seal):
         return None
     for entry in _after_seal(job, observation.history or (), files.sealed_at, now):
         match entry.kind:
@@ -102,26 +101,20 @@ def _void(
             case "error" | "usage_limit" | "interrupted" | "denied":
                 return SealInvalidation(files.seal, entry.kind)
     watched = before if before and before.seal == files.seal else None
+    has_record = job.binding.capabilities.records_prompts
     # With no record to ask, work that follows a rest is taken for a person's new prompt.
-    if (
-        not job.binding.capabilities.records_prompts
-        and observation.state == "working"
-        and watched
-        and watched.was_idle_since_seal(timing)
-    ):
+    if not has_record and observation.state == "working" and watched and watched.was_idle_since_seal(timing):
         return SealInvalidation(files.seal, "new_prompt")
     if job.facts.anchor_at is None or observation.setback is None:
         return None
-    if job.binding.capabilities.records_prompts:
+    if has_record:
         # Some endings leave no line. A good ending's line can trail the screen, and meanwhile `fresh_idle` holds.
         unrecorded = bool(observation.history and observation.history[-1].kind not in SETBACKS)
         rest_seconds = now.since(watched.idle.since) if watched and watched.idle else 0
-        return (
-            SealInvalidation(files.seal, observation.setback)
-            if unrecorded and rest_seconds >= _RECORD_LAG_SECONDS
-            else None
-        )
-    return SealInvalidation(files.seal, observation.setback) if observation.state == "idle" else None
+        has_ended_badly = unrecorded and rest_seconds >= _RECORD_LAG_SECONDS
+    else:
+        has_ended_badly = observation.state == "idle"
+    return SealInvalidation(files.seal, observation.setback) if has_ended_badly else None
 
 
 def _rested(job: Job, watch_states: tuple[WatchState | None, ...], timing: Timing) -> bool:
@@ -133,26 +126,17 @@ def _rested(job: Job, watch_states: tuple[WatchState | None, ...], timing: Timin
     )
 
 
-def _settled(
-    job: Job,
-    observation: Observation,
-    history: tuple[AgentEvent, ...] | None,
-    files: ReportFiles,
-    first_look: bool,
-    now: Instant,
-) -> bool:
+def _settled(job: Job, observation: Observation, files: ReportFiles, first_look: bool, now: Instant) -> bool:
     if files.sealed_at is None or reports.why_not_sealed(files, job.job_id, job.attempt_id):
         return False
-    void = job.facts.void
-    if (void and void.reopened and void.seal == files.seal) or (
-        history and deadlines.resumed_by_itself(job, observation)
-    ):
+    history = observation.history if in_bound_session(job, observation) else None
+    is_reopened = job.facts.void and job.facts.void.reopened and job.facts.voids(files.seal)
+    if is_reopened or (history and deadlines.resumed_by_itself(job, observation)):
         return False
-    replaced = observation.generation is not None and not in_bound_process(job.binding, observation)
     turn_ended = any(entry.kind == "finished" and entry.at >= files.sealed_at for entry in history or ())
     # With no record to ask, a turn that nobody saw begin may be a person's, after this attempt's had ended.
     anyones_turn = first_look and not job.binding.capabilities.records_prompts and deadlines.has_passed(job, now)
-    return observation.state in ("idle", "exited") or replaced or turn_ended or anyones_turn
+    return observation.state == "idle" or deadlines.agent_has_left(job, observation) or turn_ended or anyones_turn
 
 
 def without_half_drawn_dialog(observation: Observation, before: WatchState | None, now: Instant) -> Observation:

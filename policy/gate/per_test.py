@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from policy.jobs.check_records import Counts, LostTests
+from policy.wording import cut
 
 Outcome = Literal["passed", "failed", "skipped"]
 
@@ -71,8 +72,8 @@ def describe_failures(results: RunResults) -> str:
     shown, counts = results.failures[:MAX_FAILURES_SHOWN], results.counts
     lines = []
     for case in shown:
-        lines.append(f"{FAILED} {_cut(case.id, MAX_ID_CHARS)}")
-        message = [line for line in _cut(case.message, MAX_MESSAGE_CHARS).splitlines() if line.strip()]
+        lines.append(f"{FAILED} {cut(case.id, MAX_ID_CHARS)}")
+        message = [line for line in cut(case.message, MAX_MESSAGE_CHARS).splitlines() if line.strip()]
         lines += [f"    {line}" for line in message[:MAX_MESSAGE_LINES]]
     if shown and counts.failed > len(shown):
         lines.append(f"and {counts.failed - len(shown)} more")
@@ -87,7 +88,3 @@ def lost_tests(before: RunResults, after: RunResults) -> LostTests:
     complete = not after.ended_early and after.unnamed == Counts()
     removed = {case.id for case in before.cases} - present if complete else set()
     return LostTests(tuple(sorted(removed)), tuple(sorted(ran & present - still_run)))
-
-
-def _cut(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[: limit - 1]}…"

@@ -17,6 +17,7 @@ from policy.jobs.reports import ReportFiles
 from policy.jobs.verdicts import Verdict
 from policy.reasons import Reason
 from policy.requirements import OF_THE_TREE, POLLED, kind_of, to_verify
+from policy.wording import counted
 
 FIRST_POLL_SECONDS = 1.0
 MAX_POLL_SECONDS = 60.0
@@ -195,13 +196,12 @@ def _check(result: CheckResult, job: Job, files: ReportFiles) -> CheckStatus:
     if not result.passed:
         named = result.failed_tests[:MAX_FAILURES_SHOWN]
         return CheckStatus(result.require, "failed", result.output, result.exit_code, result.log, result.cause, named)
-    claims = (
-        [(claim.require, claim.evidence.lower()) for claim in files.manifest.side_effects] if files.manifest else []
-    )
+    claims = files.manifest.side_effects if files.manifest else ()
+    claimed = {(claim.require, claim.evidence.lower()) for claim in claims if claim.require == result.require}
     remarks = []
     if count := result.failures_on_tree:
         where = "on the same tree" if result.tree else "in this attempt"
-        remarks.append(f"{result.require} passed after {count} failure{'s' * (count > 1)} {where}.")
-    if any(claim[0] == result.require and claim in job.proof.at_start for claim in claims):
+        remarks.append(f"{result.require} passed after {counted(count, 'failure')} {where}.")
+    if not claimed.isdisjoint(job.proof.at_start):
         remarks.append(f"{result.require} holds only what was there at the start.")
     return CheckStatus(result.require, "passed", " ".join(remarks))

@@ -128,7 +128,7 @@ def _advance_idle(
     if observation.state != "idle":
         return None
     agent = observation.generation.agent.pid if observation.generation else None
-    latest = observation.history[-1].at if observation.history else None
+    latest = observation.last_event and observation.last_event.at
     after = f"{job.facts.anchor_at}/{job.facts.follow_ups}/{files.seal}/{agent}/{latest}/{len(observation.background)}"
     gap = max(now.since(watch_state.last), now.wall - watch_state.last.wall)
     if watch_state.idle is None or watch_state.idle.after != after or gap > MAX_GAP_SECONDS:

@@ -101,6 +101,9 @@ class Facts(Struct, frozen=True, omit_defaults=True):
     followed_at: float | None = None
     """When the latest follow-up was typed."""
 
+    def voids(self, seal: str | None) -> bool:
+        return self.void is not None and self.void.seal == seal
+
 
 NudgeKind = Literal["unsealed", "check_failed", "tests_changed", "shell_left", "api_error", "usage_limit"]
 

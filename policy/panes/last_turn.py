@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from policy.panes.identity import Generation
-from policy.panes.observations import SETBACKS, Observation, TurnFailure
+from policy.panes.observations import Observation, TurnFailure
 from policy.panes.turn_end import is_at_work
 
 CheckState = Literal["running", "passed", "failed"]
@@ -31,19 +31,16 @@ class TurnId(Struct, frozen=True):
 
 def recorded_end(observation: Observation) -> float | None:
     """When the agent's own record says that its latest turn ended."""
-    last = observation.history[-1] if observation.history else None
+    last = observation.last_event
     if last is None or observation.state == "exited" or is_at_work(observation):
         return None
-    return last.at if last.kind in ("finished", *SETBACKS) or observation.setback else None
+    return last.at if last.ends_turn or observation.setback else None
 
 
 def stands(turn: TurnId, observation: Observation) -> bool:
     """No other turn has begun since. A redraw, or a menu that the user opened, changes nothing."""
-    if (
-        observation.state == "exited"
-        or is_at_work(observation)
-        or observation.generation not in (None, turn.generation)
-    ):
+    is_replaced = observation.generation not in (None, turn.generation)
+    if observation.state == "exited" or is_at_work(observation) or is_replaced:
         return False
     if observation.history is None:
         return True

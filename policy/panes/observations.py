@@ -1,7 +1,7 @@
 """What one look at a pane shows, once the screen and the agent's own record are fused."""
 
 from itertools import zip_longest
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from policy.panes.identity import Generation, Handover, Session
 
 PaneState = Literal["idle", "working", "blocked", "exited", "unknown"]
 TurnFailure = Literal["error", "usage_limit", "interrupted", "denied"]
-SETBACKS: tuple[TurnFailure, ...] = ("error", "usage_limit", "interrupted", "denied")
+SETBACKS: tuple[TurnFailure, ...] = get_args(TurnFailure)
 ErrorCause = Literal["billing", "sign_in", "context_full"]
 """Errors of the API that only a person can get past."""
 DialogKind = Literal["permission", "question", "plan", "trust", "picker", "unknown"]
@@ -74,6 +74,10 @@ class AgentEvent(Struct, frozen=True, omit_defaults=True):
     cause: ErrorCause | None = None
     """For an `error`, where it is known."""
 
+    @property
+    def ends_turn(self) -> bool:
+        return self.kind == "finished" or self.kind in SETBACKS
+
 
 class Background(Struct, frozen=True, omit_defaults=True):
     """Work that outlives the turn that started it."""
@@ -113,6 +117,14 @@ class Observation(Struct, frozen=True, omit_defaults=True):
     """The folder of an agent that has taken the bound one's place."""
     error_cause: ErrorCause | None = None
     """Of that setback, where it is known."""
+
+    @property
+    def is_busy(self) -> bool:
+        return self.state in ("working", "blocked")
+
+    @property
+    def last_event(self) -> AgentEvent | None:
+        return self.history[-1] if self.history else None
 
     @property
     def question(self) -> Dialog | None:

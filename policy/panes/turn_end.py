@@ -4,7 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from policy.instants import Instant
-from policy.panes.observations import SETBACKS, Observation
+from policy.panes.observations import Observation
 
 RECENT_SECONDS = 30.0
 """A resumed session brings old ends with it."""
@@ -30,12 +30,11 @@ def follow(
 ) -> tuple[Turn, bool]:
     """The turn after one more look, and whether it has just ended. `started_at` is for an agent not yet seen idle."""
     if observation.state != "idle":
-        return Turn(
-            turn.told_until, is_at_work(observation) or (turn.under_way and observation.state != "exited")
-        ), False
+        under_way = is_at_work(observation) or (turn.under_way and observation.state != "exited")
+        return Turn(turn.told_until, under_way), False
     # The record also tells of a turn that began and ended between two looks.
-    last = observation.history[-1] if observation.history else None
-    if last and last.kind in ("finished", *SETBACKS) and last.at > max(turn.told_until, now.wall - RECENT_SECONDS):
+    last = observation.last_event
+    if last and last.ends_turn and last.at > max(turn.told_until, now.wall - RECENT_SECONDS):
         return Turn(max(now.wall, last.at)), True
     if not turn.under_way:
         return turn, False

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from policy.secrets import redact
+from policy.wording import cut
 
 LANDING_TRAILER = "Panewatch-Landing"
 _SUBJECT_CHARS, _BODY_CHARS, _BODY_LINES, _TRAILER_CHARS = 100, 2000, 40, 400
@@ -50,7 +51,7 @@ def _names(facts: CommitFacts, secrets: Mapping[str, str]) -> str:
 
 def _text(facts: CommitFacts, prefix: str, secrets: Mapping[str, str]) -> str:
     title = _line(facts.title.strip().partition("\n")[0], secrets, _SUBJECT_CHARS) or "Task"
-    rows = _cut(clean(facts.report, secrets).strip(), _BODY_CHARS).split("\n")
+    rows = cut(clean(facts.report, secrets).strip(), _BODY_CHARS).split("\n")
     rows[_BODY_LINES:] = ["…"] * (len(rows) > _BODY_LINES)
     # Quoted, no line is a trailer, a comment or the start of a patch.
     body = "".join(f"> {row}".rstrip() + "\n" for row in rows) + "\n" if any(rows) else ""
@@ -67,11 +68,7 @@ def clean(text: str, secrets: Mapping[str, str]) -> str:
 
 
 def _line(text: str, secrets: Mapping[str, str], most: int) -> str:
-    return _cut(" ".join(clean(text, secrets).split()), most)
-
-
-def _cut(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most - 1]}…"
+    return cut(" ".join(clean(text, secrets).split()), most)
 
 
 def inert(text: str) -> str:

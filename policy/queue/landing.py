@@ -7,6 +7,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from policy.wording import and_more
+
 GITLINK = "160000"
 MARKER_PATTERN = r"^(<{7,}|>{7,}|[|]{7,}|={7})([[:space:]]|$)"
 """For git, to find the files that `has_new_marker` must read."""
@@ -60,8 +62,7 @@ class Obstacle(Struct, frozen=True):
 
     @property
     def sentence(self) -> str:
-        more = f" and {len(self.paths) - 10} more" if len(self.paths) > 10 else ""
-        return _OBSTACLES[self.kind][1].format(", ".join(map(repr, self.paths[:10])) + more)
+        return _OBSTACLES[self.kind][1].format(", ".join(map(repr, self.paths[:10])) + and_more(len(self.paths), 10))
 
 
 class Conflict(Struct, frozen=True):

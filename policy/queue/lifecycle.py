@@ -7,7 +7,19 @@ from msgspec.structs import replace
 from policy.jobs.record import Job
 from policy.queue import shared_trees
 from policy.queue.places import Place
-from policy.queue.tasks import Failure, Queue, QueueNotice, Removed, Task, counts, put, tally, tell, with_new_job
+from policy.queue.tasks import (
+    Failure,
+    Queue,
+    QueueNotice,
+    Removed,
+    Task,
+    counts,
+    put,
+    put_all,
+    tally,
+    tell,
+    with_new_job,
+)
 
 MAX_FAILED_STARTS = 3
 
@@ -112,9 +124,8 @@ def remove(queue: Queue, task: Task, now: float, text: str | None = None) -> Que
         queue = replace(queue, tasks=tuple(marked))
         if task.step in ("job", "then") and not task.own_tree:
             queue = shared_trees.await_stop(queue, task, now)
-        queue = _skip_dependants(
-            put(queue, replace(task, state="skipped")), now, {task.task_id: f"{task.name} was removed"}
-        )
+        queue = put(queue, replace(task, state="skipped"))
+        queue = _skip_dependants(queue, now, {task.task_id: f"{task.name} was removed"})
     if task.own_tree:
         leaving = replace(task, step="clean", place=task.own_tree.place, failure=None, need=None)
         queue = replace(queue, leaving=(*queue.leaving, leaving))
@@ -137,4 +148,4 @@ def _skip_dependants(queue: Queue, now: float, causes: dict[str, str] | None = N
                 skipped[task.task_id] = replace(task, state="skipped", reason=causes[cause], ended_at=now)
                 causes[task.task_id] = f"{task.name} was skipped"
                 lost.append(task.task_id)
-    return replace(queue, tasks=tuple(skipped.get(task.task_id, task) for task in queue.tasks)) if skipped else queue
+    return put_all(queue, skipped.values()) if skipped else queue

@@ -10,23 +10,20 @@ TreeKey = NewType("TreeKey", str)
 """Stands for a work tree, which takes one task at a time."""
 
 
-class WorkFolder(Struct, frozen=True, omit_defaults=True):
+class Place(Struct, frozen=True, omit_defaults=True):
+    """A folder in a work tree, and a pane there. With no pane, one is still to be opened on that multiplexer."""
+
     cwd: str
     top: str = field(name="tree")
-    """Of its work tree, or the folder itself outside one."""
-
-    @property
-    def key(self) -> TreeKey:
-        return TreeKey(self.top)
-
-
-class Place(WorkFolder, frozen=True):
-    """A pane in that folder, or with no pane, the multiplexer on which to open one."""
-
+    """Of its work tree, or the folder itself outside one. A task's repository is in its `Branch`."""
     address: str
     pane: str | None = None
     server: ProcessId | None = None
     shell: ProcessId | None = None
+
+    @property
+    def key(self) -> TreeKey:
+        return TreeKey(self.top)
 
     @property
     def name(self) -> str:

@@ -25,14 +25,7 @@ def for_job(task: Task, text: str, conflicts: Sequence[str] = ()) -> str:
     if fault:
         why = f"{_CHECK_FAILS} {as_data(fault.text)}\n{FIX_THE_CAUSE}"
         why = why if fault.kind == "check" else fault.text
-        parts = [
-            f"{_NOT_LANDED} {_CAUGHT_UP}",
-            why,
-            *listed,
-            f"The task was:\n{text}",
-            *note,
-        ]
-        return "\n\n".join(parts)
+        return "\n\n".join([f"{_NOT_LANDED} {_CAUGHT_UP}", why, *listed, f"The task was:\n{text}", *note])
     parts = [text]
     if task.last_failure and (task.branch or task.note):
         parts.append(f"An earlier try at this task failed. {as_data(task.last_failure)}")

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from policy.queue.safe_markdown import block, code, words
 from policy.queue.tasks import TaskState, tally
+from policy.wording import and_more, counted
 
 MAX_CHARS = 60_000
 """GitHub refuses a description of over 65,536."""
@@ -88,15 +89,12 @@ def _doubts(task: ReportedTask) -> Iterator[str]:
 
 
 def _summary(branch: str | None, tasks: Sequence[ReportedTask], other_commits: int) -> Iterator[str]:
-    counted, landed = Counter(task.state for task in tasks), [task for task in tasks if task.commits]
-    counts = tally({state: counted[state] for state in get_args(TaskState)})
+    states, landed = Counter(task.state for task in tasks), [task for task in tasks if task.commits]
+    counts = tally({state: states[state] for state in get_args(TaskState)})
     commits, files = sum(len(task.commits) for task in landed), [file for task in landed for file in task.files]
-    on = (
-        f" {code(branch)} has {_count(commits, 'commit')} from them{f': {_size(files)}' if files else ''}."
-        if branch
-        else ""
-    )
-    others = f" It also has {_count(other_commits, 'commit')} that no task here accounts for." * bool(other_commits)
+    size = f": {_size(files)}" if files else ""
+    on = f" {code(branch)} has {counted(commits, 'commit')} from them{size}." if branch else ""
+    others = f" It also has {counted(other_commits, 'commit')} that no task here accounts for." * bool(other_commits)
     yield f"## Tasks\n\n{counts.capitalize()}.{on}{others}"
 
 
@@ -130,12 +128,8 @@ def _outcome(task: ReportedTask) -> str:
 
 def _size(files: Sequence[tuple[str, int, int]]) -> str:
     added, removed = sum(file[1] for file in files), sum(file[2] for file in files)
-    return f"{_count(len({path for path, _, _ in files}), 'file')}, +{added} -{removed}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"{counted(len({path for path, _, _ in files}), 'file')}, +{added} -{removed}"
 
 
 def _some(names: Sequence[str]) -> str:
-    return ", ".join(map(code, names[:_NAMED])) + f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)
+    return ", ".join(map(code, names[:_NAMED])) + and_more(len(names), _NAMED)

@@ -12,6 +12,7 @@ from policy.queue import shared_trees
 from policy.queue.places import Place
 from policy.queue.tasks import Queue, QueueNotice, Task, TaskState, tell
 from policy.reasons import Cause
+from policy.wording import and_more
 
 _NAMED = 3
 
@@ -118,8 +119,7 @@ def call_for_unstartable(queue: Queue, unstartable: Sequence[Task], availabiliti
     if first is None:
         return queue
     need, place = cannot_start(first, queue, availabilities), first.wanted_places[0]
-    others = f" and {len(unstartable) - 1} more" * (len(unstartable) > 1)
-    title = f"task {first.name}{others} cannot start: {place.name} {availabilities[place].why}"
+    title = f"task {first.name}{and_more(len(unstartable), 1)} cannot start: {place.name} {availabilities[place].why}"
     return tell(queue, QueueNotice("task_needs_person", title, first.task_id, None, need.sentence if need else None))
 
 

@@ -78,7 +78,7 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Of the try before `queue retry`."""
     then_only: bool = False
     """It was retried after its job had been completed, so it keeps that job and its place."""
-    rejected_tree: TreeKey | None = None
+    rejected_tree: str | None = None
     """The fingerprint of the tree on which the checks failed at such a retry."""
     prepared: tuple[str, ...] = ()
     """The trees in which its `--before` has run."""
@@ -203,8 +203,14 @@ class Queue(Struct, frozen=True, kw_only=True):
 
 
 def put(queue: Queue, task: Task) -> Queue:
+    return put_all(queue, [task])
+
+
+def put_all(queue: Queue, changed: Iterable[Task]) -> Queue:
+    by_id = {task.task_id: task for task in changed}
+
     def within(tasks: tuple[Task, ...]) -> tuple[Task, ...]:
-        return tuple(task if other.task_id == task.task_id else other for other in tasks)
+        return tuple(by_id.get(task.task_id, task) for task in tasks)
 
     return replace(queue, tasks=within(queue.tasks), leaving=within(queue.leaving))
 

@@ -11,7 +11,6 @@ from policy.actions import Action, ActionName, Prerequisite
 from policy.gate import deadlines
 from policy.gate.evidence import Evidence, in_bound_process
 from policy.gate.watch_state import Timing, WatchState
-from policy.jobs import reports
 from policy.jobs.blockers import summary
 from policy.jobs.record import Escalation, Job
 from policy.jobs.reports import Problem
@@ -140,15 +139,12 @@ def past_deadline(
         return None
     if evidence.was_approved and is_lost(verdict):
         return _lost_agent(evidence, verdict, not_stopped)
-    busy = in_bound_process(job.binding, observation) and observation.state in ("working", "blocked")
+    busy = in_bound_process(job.binding, observation) and observation.is_busy
     if busy and (evidence.was_approved or (job.status == "running" and not deadlines.is_own_turn(job, observation))):
         sentence = "The deadline has passed. The turn under way may be a person's own, so no key is sent."
         return Escalation.of("unconfirmed_stop", sentence, _look(evidence))
-    if evidence.was_approved:
-        return Escalation.of(
-            "unconfirmed_stop", unconfirmed_stop(job.job_id, not_stopped or "").sentence, _look(evidence)
-        )
-    return unconfirmed_stop(job.job_id, not_stopped or "")
+    need = unconfirmed_stop(job.job_id, not_stopped or "")
+    return Escalation.of(need.cause, need.sentence, _look(evidence)) if evidence.was_approved else need
 
 
 def is_lost(verdict: Verdict) -> bool:
@@ -179,9 +175,7 @@ def _lost_agent(evidence: Evidence, verdict: Verdict, not_stopped: str | None) -
 
 def _keep_work(evidence: Evidence) -> tuple[str, Action] | None:
     """For work that is finished, though the gate can no longer vouch for it."""
-    files, void, observation = evidence.files, evidence.facts.void, evidence.observation
-    sealed = not reports.why_not_sealed(files, evidence.job_id, evidence.attempt_id)
-    stands = sealed and not (void and void.seal == files.seal)
+    observation, stands = evidence.observation, evidence.seal_stands
     if evidence.was_approved:
         caution = "" if stands else " It was reopened since, so look at the work first."
         action = Action("complete", evidence.job_id, text="the gate had approved it")
@@ -190,11 +184,8 @@ def _keep_work(evidence: Evidence) -> tuple[str, Action] | None:
     if stands and observation.state == "idle" and in_bound_process(evidence.binding, observation):
         action = Action("complete", evidence.job_id, text="checked by hand")
         return "It sealed its report all the same. Nothing is verified, so check the work first.", action
-    if (
-        observation.state == "idle"
-        and observation.handover
-        and observation.handover.from_session == evidence.session.id
-    ):
+    handover = observation.handover
+    if observation.state == "idle" and handover and handover.from_session == evidence.session.id:
         action = Action("complete", evidence.job_id, text="checked by hand")
         return "Nothing is verified. Check the work in the pane, and have it finished there first.", action
     return None
@@ -202,7 +193,7 @@ def _keep_work(evidence: Evidence) -> tuple[str, Action] | None:
 
 def _start_again(evidence: Evidence, finding: ConditionResult, not_stopped: str | None) -> tuple[str, Action]:
     job_id, binding, observation = evidence.job_id, evidence.binding, evidence.observation
-    if observation.state in ("working", "blocked"):
+    if observation.is_busy:
         return "The agent is busy, perhaps with this job. Let it finish.", _look(evidence)
     if binding.capabilities.shared_daemon and not in_bound_process(binding, observation) and not_stopped:
         return f"It cannot be retried, because {not_stopped}.", Action("cancel", job_id)
@@ -212,9 +203,8 @@ def _start_again(evidence: Evidence, finding: ConditionResult, not_stopped: str 
         return f"{left}Its agent is in the job's folder.", Action("retry_elsewhere", job_id, binding.pane, first=first)
     if finding.reason == "server_replaced" or observation.reason in ("pane_gone", "server_replaced"):
         if binding.capabilities.resumes and evidence.session.id:
-            return f"{left}Its session can be opened again once the multiplexer is running.", Action(
-                "resume", job_id, first=first
-            )
+            action = Action("resume", job_id, first=first)
+            return f"{left}Its session can be opened again once the multiplexer is running.", action
         action = Action("retry_elsewhere", job_id, first=(*first, "start_agent"))
         return f"{left}Start an agent in {binding.cwd}, and name its pane.", action
     if finding.reason == "agent_exited":
@@ -264,10 +254,9 @@ def _long_unknown(evidence: Evidence) -> Escalation | None:
 
 
 def _idle_and_held(evidence: Evidence, verdict: Verdict) -> Escalation | None:
-    watch_state = evidence.watch_state
-    if watch_state is None or watch_state.idle is None or verdict.conditions["fresh_idle"].reason in COMES_BACK:
+    if evidence.idle is None or verdict.conditions["fresh_idle"].reason in COMES_BACK:
         return None
-    if evidence.facts.ack_at is None or evidence.now.since(watch_state.idle.since) < patience_seconds(evidence.timing):
+    if evidence.facts.ack_at is None or evidence.now.since(evidence.idle.since) < patience_seconds(evidence.timing):
         return None
     lasting = [finding for finding in verdict.holds.values() if finding.reason not in _ENDS_BY_ITSELF]
     if not lasting:
@@ -282,16 +271,16 @@ def _idle_and_held(evidence: Evidence, verdict: Verdict) -> Escalation | None:
         say, retry = Action("say", evidence.job_id, text=_CARRY_ON), Action("retry", evidence.job_id)
         sentence = f"{finding.sentence} {steps.format(say=f'`{say.command}`', retry=f'`{retry.command}`')}"
         return Escalation.of("idle_but_held", sentence, _look(evidence), finding.reason)
-    if finding.reason == "check_failed" and (decision := _not_for_the_agent(evidence, watch_state, finding)):
+    if finding.reason == "check_failed" and (decision := _not_for_the_agent(evidence, finding)):
         return decision
     action = past_hold(evidence, finding)
     sentence = f"The agent is idle, and the job is held. {in_brief(finding)} {caution(evidence, action)}"
     return Escalation.of("idle_but_held", sentence.strip(), action, finding.reason)
 
 
-def _not_for_the_agent(evidence: Evidence, watch_state: WatchState, finding: ConditionResult) -> Escalation | None:
+def _not_for_the_agent(evidence: Evidence, finding: ConditionResult) -> Escalation | None:
     """A failed check that only a person can deal with."""
-    failed = [check for check in watch_state.checks if check.state == "failed"]
+    failed = evidence.failed_checks
     if check := next((check for check in failed if check.cause and check.cannot_run), None):
         why = in_brief(replace(finding, sentence=f"{check.require} gave no usable result: {check.output}")).rstrip(".")
         sentence = f"{why}. {_CAUTIONS['recheck']}"
@@ -318,11 +307,7 @@ def caution(evidence: Evidence, action: Action) -> str:
 
 def _only_failure(evidence: Evidence) -> str | None:
     """The one requirement that is known to fail. A polled one may yet come true by itself."""
-    failed = (
-        [check.require for check in evidence.watch_state.checks if check.state == "failed"]
-        if evidence.watch_state
-        else []
-    )
+    failed = [check.require for check in evidence.failed_checks]
     return failed[0] if len(failed) == 1 and kind_of(failed[0]) not in POLLED else None
 
 
@@ -344,7 +329,7 @@ def past_hold(evidence: Evidence, finding: ConditionResult) -> Action:
         return Action("say", job_id, text="Stop what you left running or scheduled, then seal your report again.")
     if reason == "background_shell":
         return Action("say", job_id, text="Stop your background shells, then seal your report again.")
-    cannot_run = evidence.watch_state is not None and any(check.cannot_run for check in evidence.watch_state.checks)
+    cannot_run = any(check.cannot_run for check in evidence.checks)
     if reason in ("tree_changing", "tree_unreadable") or (reason == "check_failed" and cannot_run):
         return Action("recheck", job_id)
     # Other failures are the agent's to fix, and one key must not call such work done.

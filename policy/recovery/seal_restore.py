@@ -8,7 +8,7 @@ from policy.panes.observations import Observation
 
 def rest_with_seal(job: Job, observation: Observation, known: str | None) -> str | None:
     """A name for the agent's present rest, which any later work changes. A look that shows nothing keeps `known`."""
-    if observation.state in ("working", "blocked"):
+    if observation.is_busy:
         return None
     if observation.state != "idle" or not in_bound_session(job, observation):
         return known
@@ -18,10 +18,10 @@ def rest_with_seal(job: Job, observation: Observation, known: str | None) -> str
 def is_overtaken(observation: Observation, files: ReportFiles, seal: str, sha256: str) -> bool:
     """By more work or by another report. Files that are merely missing say nothing."""
     other_files = files.has_draft or files.seal not in (None, seal) or files.sha256 not in (None, sha256)
-    return other_files or observation.state in ("working", "blocked")
+    return other_files or observation.is_busy
 
 
 def may_put_back(job: Job, observation: Observation, seal: str, rest: str | None) -> bool:
-    if rest is None or (job.facts.void and job.facts.void.seal == seal) or observation.state == "unknown":
+    if rest is None or job.facts.voids(seal) or observation.state == "unknown":
         return False
     return rest_with_seal(job, observation, rest) == rest

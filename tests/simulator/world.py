@@ -61,6 +61,23 @@ class SimulatedContext(Context):
     profiles = _PROFILES
 
 
+def simulated_context(world, open_reader):
+    return SimulatedContext(
+        world.root,
+        ADDRESS,
+        "operator",
+        tell=lambda message: None,
+        clock=world.clock,
+        kernel=world.kernel,
+        connect=lambda address: world.tmux,
+        open_reader=open_reader,
+        audit_type=world.referee.audit,
+        lock_timeout_seconds=0,
+        caller_pid=2,
+        caller_environ={},
+    )
+
+
 class _Publisher(LocalPublisher):
     up = True
 
@@ -89,20 +106,7 @@ class World:
         self.start_watcher()
 
     def context(self):
-        return SimulatedContext(
-            self.root,
-            ADDRESS,
-            "operator",
-            tell=lambda message: None,
-            clock=self.clock,
-            kernel=self.kernel,
-            connect=lambda address: self.tmux,
-            open_reader=lambda profile, process: self.tmux.agent if profile.name == "boxed" else None,
-            audit_type=self.referee.audit,
-            lock_timeout_seconds=0,
-            caller_pid=2,
-            caller_environ={},
-        )
+        return simulated_context(self, lambda profile, process: self.tmux.agent if profile.name == "boxed" else None)
 
     def seat(self, pane):
         return self

@@ -50,9 +50,9 @@ def observed_request(job: Job, **news: object) -> Request:
     return replace(Request("observed", "watcher", job.attempt_id, job.version), **news)
 
 
-def submit_if_current(context: Context, job: Job, request: Request) -> Job:
+def submit_if_current(context: Context, job: Job, **news: object) -> Job:
     """The changed job, or the very same one if the request changed nothing or lost its swap."""
-    decision = context.engine.submit(job.job_id, request)
+    decision = context.engine.submit(job.job_id, observed_request(job, **news))
     return decision.job if decision.outcome == "accepted" else job
 
 
@@ -99,7 +99,7 @@ def with_spool_problem(files: ReportFiles, problem: Problem | None) -> ReportFil
     return replace(files, problem=problem) if problem else files
 
 
-def assess_now(context: Context, job: Job, submit: Submit) -> tuple[Assessment, Snapshot | None]:
+def assess_now(context: Context, job: Job, submit: Submit | None = None) -> tuple[Assessment, Snapshot | None]:
     """A fresh look of our own, on top of what the watcher has seen."""
     job, problem = liveness.drain(context, job)
     snapshot = read_snapshot(context.root, context.clock.now())
@@ -108,7 +108,7 @@ def assess_now(context: Context, job: Job, submit: Submit) -> tuple[Assessment, 
     observation = liveness.look(context, job)
     files = with_spool_problem(Stabiliser(job.binding.work_dir).read(), problem)
     timing = snapshot.timing if snapshot else context.config.timing
-    now = context.clock.now()
+    now, submit = context.clock.now(), submit or real_submit(context)
     return assess(job, observation, files, before, timing, now, submit, watched=snapshot is not None), snapshot
 
 
@@ -117,10 +117,8 @@ def void_seal(context: Context, job: Job, cause: VoidCause) -> None:
     seal, ours = Stabiliser(job.binding.work_dir).read().seal, cause == "new_prompt"
     if seal or ours or job.mend:
         follow_ups = context.engine.store.read(job.job_id).facts.follow_ups + ours
-        void, at = (
-            SealInvalidation(seal, cause, reopened=ours) if seal else None,
-            context.clock.now().wall if ours else None,
-        )
+        void = SealInvalidation(seal, cause, reopened=ours) if seal else None
+        at = context.clock.now().wall if ours else None
         facts = Facts(void=void, follow_ups=follow_ups, touched=not ours, followed_at=at)
         context.engine.submit(job.job_id, Request("observed", "watcher", job.attempt_id, facts=facts))
 

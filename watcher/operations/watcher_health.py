@@ -23,8 +23,6 @@ def why_stalled(context: Context) -> str | None:
             f"the watcher's looks are {last.gap_seconds:.0f} s apart, and the gate passes only if they are within "
             f"{MAX_GAP_SECONDS:g} s. The machine or its disk is overloaded"
         )
-    return (
-        f"the watcher (pid {pid}) has not reported for {silent_seconds:.0f} s"
-        if silent_seconds > FRESH_SECONDS
-        else None
-    )
+    if silent_seconds > FRESH_SECONDS:
+        return f"the watcher (pid {pid}) has not reported for {silent_seconds:.0f} s"
+    return None

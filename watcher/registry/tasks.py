@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from policy.jobs.record import FORMAT
 from policy.queue.tasks import Queue, Task
 from watcher.errors import StorageError
-from watcher.files import LOCK_TIMEOUT_SECONDS, locked, storage, write_whole
+from watcher.files import LOCK_TIMEOUT_SECONDS, locked, remove_file, storage, write_whole
 from watcher.registry import environments
 from watcher.registry.formats import why_too_new
 from watcher.registry.root import Root
@@ -88,8 +88,7 @@ class TaskStore:
 
     def _undeclare(self, declaration: str) -> None:
         environments.remove(self._root, f"tasks-{declaration}")
-        with storage("remove", path := self._root.queue / f"prompts-{declaration}.json"):
-            path.unlink(missing_ok=True)
+        remove_file(self._root.queue / f"prompts-{declaration}.json")
 
     def prompts(self, declaration: str) -> dict[str, str]:
         path = self._root.queue / f"prompts-{declaration}.json"

@@ -118,12 +118,7 @@ def play(setup, steps, more_steps={}):  # noqa: B006 - it is only read
         night = BranchNight(setup, stack)
         referee = night.referee
         _load(night)
-        for word in steps:
-            name, _, argument = word.partition(":")
-            (STEPS | more_steps)[name](night, argument)
-            night.stir()
-            night.clock.advance(0.01)
-            referee.raise_any()
+        night.take_steps(steps, STEPS | more_steps)
         calls = _play_out(night)
         referee.check_tasks()
         if _needs_nobody(setup, steps):

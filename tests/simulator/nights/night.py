@@ -10,13 +10,13 @@ import msgspec
 
 from policy.gate.watch_state import Timing
 from tests.simulator.agents import BoxedAgent, TitleAgent
-from tests.simulator.machine import ADDRESS, Clock
+from tests.simulator.machine import Clock
 from tests.simulator.nights.referee import NightReferee
 from tests.simulator.nights.row import Kernels, Multiplexers, Seat
 from tests.simulator.referee import Intent
 from tests.simulator.truth import IDLE_SECONDS, QUIET_SECONDS
 from tests.simulator.workspace import CheckShell, Folder, open_workspace
-from tests.simulator.world import MEMORY, SHORTEST_SLEEP_SECONDS, Killed, SimulatedContext
+from tests.simulator.world import MEMORY, SHORTEST_SLEEP_SECONDS, Killed, simulated_context
 from watcher.checks.failures import CheckFailed
 from watcher.errors import PanewatchError
 from watcher.files import LockBusy, locked
@@ -94,20 +94,7 @@ class Night:
         self.kernel, self.tmux = Kernels(self.seats), Multiplexers(self.seats, self.moment)
 
     def context(self):
-        return SimulatedContext(
-            self.root,
-            ADDRESS,
-            "operator",
-            tell=lambda message: None,
-            clock=self.clock,
-            kernel=self.kernel,
-            connect=lambda address: self.tmux,
-            open_reader=self._reader,
-            audit_type=self.referee.audit,
-            lock_timeout_seconds=0,
-            caller_pid=2,
-            caller_environ={},
-        )
+        return simulated_context(self, self._reader)
 
     def _reader(self, profile, process):
         agents = (seat.tmux.agent for seat in self.seats if seat.kernel.agent_pid == process.id.pid)
@@ -157,6 +144,14 @@ class Night:
 
     def race(self, moment):
         self.moment()
+
+    def take_steps(self, words, steps):
+        for word in words:
+            name, _, argument = word.partition(":")
+            steps[name](self, argument)
+            self.stir()
+            self.clock.advance(0.01)
+            self.referee.raise_any()
 
     def stir(self):
         self._stirred = self.clock.awake

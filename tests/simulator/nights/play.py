@@ -161,12 +161,7 @@ def play(setup, steps, more_steps={}):  # noqa: B006 - it is only read
         night = Night(setup, stack)
         referee = night.referee
         _load(night)
-        for word in steps:
-            name, _, argument = word.partition(":")
-            (STEPS | more_steps)[name](night, argument)
-            night.stir()
-            night.clock.advance(0.01)
-            referee.raise_any()
+        night.take_steps(steps, STEPS | more_steps)
         _play_out(night)
         referee.check_tasks()
         if _is_mendable(setup, steps):

@@ -19,7 +19,6 @@ from watcher.judging.assessment import (
     Assessment,
     completion_request,
     dry_run_submit,
-    observed_request,
     real_submit,
     submit_if_current,
 )
@@ -51,10 +50,8 @@ class JobMonitor:
         self.job = job
         self.judge = JobJudge(context.clock, settings, job.binding.work_dir)
         self.check_scheduler, self._seal_backup = CheckScheduler(context, settings), SealBackup(context, job)
-        self._nudge_scheduler, self._deferred_writes = (
-            NudgeScheduler(context, settings, may_go_on),
-            DeferredWrites(context, write_budget),
-        )
+        self._nudge_scheduler = NudgeScheduler(context, settings, may_go_on)
+        self._deferred_writes = DeferredWrites(context, write_budget)
         self._need: Escalation | None = None
         self._inherited_need = job.needs_person is not None
         self._not_stopped: tuple[Instant, Observation, str | None] | None = None
@@ -164,8 +161,7 @@ class JobMonitor:
 
     def _record_approval(self, job: Job) -> Job:
         """So that no later advice redoes the work. It is true of the attempt at any version."""
-        request = replace(observed_request(job, facts=Facts(approved=True)), expected_version=None)
-        return submit_if_current(self._context, job, request)
+        return submit_if_current(self._context, job, facts=Facts(approved=True), expected_version=None)
 
     def _call_person(self, job: Job, assessment: Assessment, observation: Observation, remedy: Remedy | None) -> Job:
         if not job.active:
@@ -181,7 +177,7 @@ class JobMonitor:
             self._inherited_need = False
         if self._need == job.needs_person or self._inherited_need:
             return job
-        return submit_if_current(self._context, job, observed_request(job, need=self._need))
+        return submit_if_current(self._context, job, need=self._need)
 
     def _why_not_stopped(self, job: Job, observation: Observation, now: Instant) -> str | None:
         known = self._not_stopped

@@ -13,7 +13,7 @@ from policy.recovery import remedies
 from policy.recovery.remedies import Escalate, Nudge, Remedy, WaitUntil
 from watcher.context import Context
 from watcher.errors import Unreachable
-from watcher.judging.assessment import Assessment, observed_request, submit_if_current
+from watcher.judging.assessment import Assessment, submit_if_current
 from watcher.loop.runtime.background import BackgroundCall, RetryState, background_call_context
 from watcher.loop.runtime.settings import Settings
 from watcher.operations.jobs.send_nudge import nudge
@@ -32,23 +32,21 @@ class NudgeScheduler:
 
     def step(self, assessment: Assessment, observation: Observation) -> tuple[Job, Remedy | None]:
         """With no remedy, the job is held as one without `--mend` is."""
-        job, evidence, now = (
-            self._with_typing_noted(assessment, observation),
-            assessment.evidence,
-            assessment.evidence.now,
-        )
-        if self._background_call and not self._background_call.done():
-            return job, self._remedy
-        if self._background_call:
+        job, evidence = self._with_typing_noted(assessment, observation), assessment.evidence
+        now = evidence.now
+        if call := self._background_call:
+            if call.done():
+                error = call.exception()
+                self._background_call = None
+                self._refused = RetryState.after(self._refused, error, now) if error else None
             # The record and the observation may both be from before it ended.
-            self._collect(self._background_call, now)
             return job, self._remedy
         remedy = remedies.choose_remedy(job, observation, evidence, assessment.verdict)
         if (pause := remedies.pause(job, observation, remedy, now)) != job.pause:
-            job = submit_if_current(self._context, job, observed_request(job, pause=pause))
+            job = submit_if_current(self._context, job, pause=pause)
         if lost := remedies.undelivered(job):
             if remedies.has_arrived(job, lost, observation):
-                job = submit_if_current(self._context, job, observed_request(job, mend=replace(lost, delivered=True)))
+                job = submit_if_current(self._context, job, mend=replace(lost, delivered=True))
                 return job, WaitUntil(lost.kind, now.wall, "A nudge has just arrived.")
             if remedy:
                 return job, Escalate(remedies.lost_nudge(job, f"{self._refused.why}." if self._refused else None))
@@ -71,12 +69,8 @@ class NudgeScheduler:
                 typed_at = self._context.observer(binding.address).backend.typed_at().get(binding.pane)
                 if remedies.was_typed_in(job, assessment.evidence, typed_at):
                     facts = Facts(touched=True, follow_ups=job.facts.follow_ups)
-                    return submit_if_current(self._context, job, observed_request(job, facts=facts))
+                    return submit_if_current(self._context, job, facts=facts)
         return job
-
-    def _collect(self, background_call: BackgroundCall, now: Instant) -> None:
-        self._background_call, error = None, background_call.exception()
-        self._refused = RetryState.after(self._refused, error, now) if error else None
 
     def _nudge(self, job: Job, observation: Observation, remedy: Nudge, now: Instant) -> Escalation | None:
         refused = self._refused

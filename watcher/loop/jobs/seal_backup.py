@@ -34,13 +34,8 @@ class SealBackup:
                 workfolder.fill(workfolder.attempt_info_for(job, context.root.path), key, brief)
                 context.engine.audit.record("restored", job_id=job.job_id, attempt_id=job.attempt_id, source="watcher")
                 self._was_removed = restored = True
-            lacks_seal = files.seal is None or files.sha256 is None
-            if (
-                self._was_removed
-                and kept
-                and lacks_seal
-                and seal_restore.may_put_back(job, observation, kept.seal, kept.rest)
-            ):
+            lost_seal = self._was_removed and (files.seal is None or files.sha256 is None)
+            if lost_seal and kept and seal_restore.may_put_back(job, observation, kept.seal, kept.rest):
                 seals.put_back(context.root, job, kept)
                 restored = True
         return restored

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
 from functools import lru_cache
 
 from policy.gate.deadlines import is_own_turn
@@ -15,10 +14,11 @@ from policy.queue.tasks import Task
 from policy.recovery.escalation import UNKNOWN_PATIENCE_SECONDS
 from policy.recovery.remedies import IN_USE_PATIENCE_SECONDS
 from watcher.context import Context
-from watcher.errors import PanewatchError, Unreachable
+from watcher.errors import Unreachable
 from watcher.git.command import find_top
 from watcher.loop.runtime.server_polls import ServerPoll
 from watcher.operations.in_use import why_in_use
+from watcher.operations.jobs.records import last_job_in
 from watcher.operations.queue.places import has_lost_its_pane
 
 
@@ -48,19 +48,12 @@ def unstopped_trees(
     for address, poll in polls.items() if trees else ():
         for pane, view in poll.items() if isinstance(poll, dict) else ():
             seen = view.observation
-            is_in_turn = seen.state in ("working", "blocked")
-            if view.agent and is_in_turn and (tree := tree_of(view.agent.first_folder)) in trees:
-                job = _last_job(context, address, pane)
+            if view.agent and seen.is_busy and (tree := tree_of(view.agent.first_folder)) in trees:
+                job = last_job_in(context, address, pane)
                 if job and job.status != "completed" and in_bound_process(job.binding, seen) and is_own_turn(job, seen):
                     why = not_stopped(job.job_id, f"the agent's state is {seen.state}")
                     held[tree] = Availability("stuck" if seen.question else "busy", why)
     return held
-
-
-def _last_job(context: Context, address: str, pane: str) -> Job | None:
-    with suppress(OSError, ValueError, PanewatchError):
-        return context.engine.store.read(context.pane_file(context.root.state, address, pane).read_text())
-    return None
 
 
 class AvailabilityTracker:
@@ -77,9 +70,7 @@ class AvailabilityTracker:
         self, place: Place, polls: Mapping[str, ServerPoll], held: Availability | None, now: Instant
     ) -> Availability:
         """`held` is what holds its work tree. For a pane that is otherwise free, this asks the multiplexer again."""
-        if has_lost_its_pane(self._context, place):
-            return Availability("gone", "is gone")
-        if not place.pane and not os.path.isdir(place.cwd):
+        if has_lost_its_pane(self._context, place) or not (place.pane or os.path.isdir(place.cwd)):
             return Availability("gone", "is gone")
         if held:
             return held

@@ -21,7 +21,6 @@ from watcher.errors import StorageError
 from watcher.files import LockBusy
 from watcher.loop.queue.availability import AvailabilityTracker, held_trees, tree_of, unstopped_trees
 from watcher.loop.queue.held_trees import HeldTreePolls
-from watcher.loop.queue.notices import send_notices
 from watcher.loop.queue.parallel_places import ParallelPlaces
 from watcher.loop.runtime.background import BackgroundCall, RetryState, background_call_context
 from watcher.loop.runtime.server_polls import ServerPoll
@@ -104,7 +103,7 @@ class QueueScheduler:
         in_use = {task.place.key for _, _, task in self._background_calls.values() if task.place}
         self._held_tree_polls.tick(self._queue, in_use, bool(self._wanted), now)
         if self._queue.unsent:
-            self._cache_queue(send_notices(self._context, self._store, self._announce, now))
+            self._send_notices(now)
         self._publish(plan, availabilities, jobs)
 
     def abandon(self) -> None:
@@ -144,30 +143,35 @@ class QueueScheduler:
     def _update(self, change: Callable[[Queue], Queue]) -> None:
         self._cache_queue(self._store.update(change))
 
+    def _swap(self, planned_on: Queue, changed: Queue) -> None:
+        """A plan is dropped if a command has changed the queue meanwhile."""
+        self._update(lambda current: changed if current.version == planned_on.version else current)
+
+    def _send_notices(self, now: Instant) -> None:
+        """Each was stored with the change that it tells of, so that no crash loses it."""
+        for notice in (unsent := self._store.read().unsent):
+            about, detail = {"task_id": notice.task_id, "title": notice.title}, notice.detail or notice.title
+            self._announce(self._context.jobless_events.make(notice.event, now.wall, notice.pane, detail, **about))
+        self._update(lambda queue: replace(queue, unsent=queue.unsent[len(unsent) :]))
+
     def _start_ready_tasks(self, availabilities: dict[Place, Availability], now: Instant) -> Schedule:
         queue = self._queue
         if self._planned is None or self._planned[0] is not queue or self._planned[1] != availabilities:
             self._planned = queue, availabilities, scheduling.plan(queue, availabilities)
         plan = self._planned[2]
         if plan.starts and not self._winds_down:
-            started = {
-                task.task_id: lifecycle.start(task, place, os.urandom(4).hex(), now.wall) for task, place in plan.starts
-            }
-            changed = replace(queue, tasks=tuple(started.get(task.task_id, task) for task in queue.tasks))
-            self._update(lambda current: changed if current.version == queue.version else current)
+            started = [lifecycle.start(task, place, os.urandom(4).hex(), now.wall) for task, place in plan.starts]
+            self._swap(queue, tasks.put_all(queue, started))
             for task in self._running:
-                if task == started.get(task.task_id) and task.step == "prepare":
+                if task.step == "prepare" and task in started:
                     self._start_step(task, "prepare")
         elif plan.has_news:
-            called = scheduling.call_for_unstartable(queue, plan.unstartable, availabilities)
-            self._update(lambda current: called if current.version == queue.version else current)
+            self._swap(queue, scheduling.call_for_unstartable(queue, plan.unstartable, availabilities))
         return plan
 
     def _start_in_own_trees(self, jobs: Sequence[Job], polls: Mapping[str, ServerPoll], now: Instant) -> None:
-        queue, ended = (
-            self._queue,
-            [task.task_id for _, _, task in self._background_calls.values() if task.step == "job"],
-        )
+        queue = self._queue
+        ended = [task.task_id for _, _, task in self._background_calls.values() if task.step == "job"]
         plan = self.parallel_places.update(queue, jobs, ended, now)
         if self._winds_down or not (plan.starts or plan.deliveries or plan.prepares):
             return
@@ -176,8 +180,7 @@ class QueueScheduler:
         for task, agent in plan.starts:
             event = Event("place_free", job_id=os.urandom(4).hex(), agent=agent, at=now.wall)
             begun[task.task_id] = own_trees.started(task, event)
-        changed = replace(queue, tasks=tuple(begun.get(task.task_id, task) for task in queue.tasks))
-        self._update(lambda current: changed if current.version == queue.version else current)
+        self._swap(queue, tasks.put_all(queue, begun.values()))
         for task in self._under_way:
             if task == begun.get(task.task_id) and task.task_id not in self._background_calls:
                 self._apply_event(task, self._event(task, None, polls, now))
@@ -251,14 +254,11 @@ class QueueScheduler:
 
     def _publish(self, plan: Schedule, availabilities: dict[Place, Availability], jobs: Sequence[Job]) -> None:
         queue, needy = self._queue, {job.job_id for job in jobs if job.needs_person}
-        branches, at_work = (
-            self.parallel_places.plan,
-            (task for task in self._under_way if task.step not in ("ready", "standby")),
-        )
+        branches = self.parallel_places.plan
+        at_work = (task for task in self._under_way if task.step not in ("ready", "standby"))
         going = plan.can_progress or any(not task.need and task.job_id not in needy for task in at_work)
-        going = going or bool(
-            branches.starts or branches.deliveries or (branches.waits and any(job.pause.since for job in jobs))
-        )
+        awaits_limit = branches.waits and any(job.pause.since for job in jobs)
+        going = going or bool(branches.starts or branches.deliveries or awaits_limit)
         fresh = self._planned is not None and self._planned[0] is queue
         stuck = fresh and not going and bool(self._counts["waiting"] + self._counts["running"])
         needs = scheduling.count_needs(queue, plan, self._under_way, bool(self._counts["waiting"]), bool(self._wanted))

@@ -15,7 +15,7 @@ from watcher.agents.discovery import Agent
 from watcher.agents.keyboard import Keyboard, NotSubmitted, PaneBusy, PaneUnclear, check_agent, check_ready
 from watcher.agents.tracker import View
 from watcher.context import Context
-from watcher.errors import PanewatchError, StorageError, Unreachable
+from watcher.errors import StorageError, Unreachable
 from watcher.files import write_whole
 from watcher.judging import liveness
 from watcher.judging.assessment import learn, real_submit
@@ -85,15 +85,11 @@ def _check_no_draft(context: Context, address: str, view: View, nonce: str | Non
 
 
 def _just_ended(context: Context, address: str, view: View | None) -> bool:
-    if view is None or view.observation.state != "working":
+    job = records.last_job_in(context, address, view.pane.id) if view and view.observation.state == "working" else None
+    if view is None or job is None or job.active or job.binding.generation != view.observation.generation:
         return False
-    with suppress(OSError, ValueError, PanewatchError):
-        job = context.engine.store.read(context.pane_file(context.root.state, address, view.pane.id).read_text())
-        ended_seconds = context.clock.now().wall - job.updated_at
-        prompted = any(entry.kind == "prompt" and entry.at > job.updated_at for entry in view.observation.history or ())
-        same_agent = job.binding.generation == view.observation.generation
-        return same_agent and not job.active and not prompted and ended_seconds < FINISHING_TURN_SECONDS
-    return False
+    prompted = any(entry.kind == "prompt" and entry.at > job.updated_at for entry in view.observation.history or ())
+    return not prompted and context.clock.now().wall - job.updated_at < FINISHING_TURN_SECONDS
 
 
 def deliver(

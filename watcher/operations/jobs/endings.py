@@ -14,7 +14,7 @@ from watcher.checks.requirements import spelled
 from watcher.context import Context
 from watcher.errors import BadInput, Refused
 from watcher.judging import job_diffs, liveness
-from watcher.judging.assessment import assess_now, completion_request, real_submit
+from watcher.judging.assessment import assess_now, completion_request
 from watcher.operations import authority
 from watcher.operations.jobs import decisions, records, stopping
 from watcher.operations.jobs.rechecking import await_round
@@ -70,7 +70,7 @@ def _complete_through_gate(context: Context, job: Job) -> Job:
     for _ in range(_ACCEPT_TRIES):
         if not job.active:
             return records.submit(context, job, Request("inferred_completed", context.source, job.attempt_id)).job
-        assessment, _ = assess_now(context, job, real_submit(context))
+        assessment, _ = assess_now(context, job)
         job, problem = liveness.drain(context, assessment.job)
         if assessment.raced or problem or not job.active:
             job = context.engine.store.read(job.job_id)
@@ -86,7 +86,7 @@ def _complete_through_gate(context: Context, job: Job) -> Job:
 
 def _checked_afresh(context: Context, job: Job) -> Job:
     """Whatever could be stale is run again first, and the polled kinds once more."""
-    assessment, _ = assess_now(context, job, real_submit(context))
+    assessment, _ = assess_now(context, job)
     holds = [finding for name, finding in assessment.verdict.holds.items() if name != "side_effects"]
     if not assessment.job.active:
         return assessment.job
@@ -124,7 +124,7 @@ def cancel(context: Context, job: Job, reason: str | None = None) -> Cancellatio
     authority.admit_change(context, job, "cancel")
     if job.active:
         # What the pane shows now decides whether a key may be sent: the attempt may have finished unwatched.
-        job = assess_now(context, job, real_submit(context))[0].job
+        job = assess_now(context, job)[0].job
     request = Request(
         "cancelled", context.source, job.attempt_id, detail=reason and one_line(reason, _MAX_REASON_CHARS)
     )

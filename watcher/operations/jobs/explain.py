@@ -17,7 +17,7 @@ from watcher.checks.job_diff import DiffStats
 from watcher.context import Context
 from watcher.errors import StorageError
 from watcher.judging import liveness
-from watcher.judging.assessment import Assessment, assess_now, dry_run_submit, real_submit
+from watcher.judging.assessment import Assessment, assess_now, dry_run_submit
 from watcher.operations.jobs.changed_tests import PrintedTestChange, changed_tests
 from watcher.operations.jobs.last_words import last_words
 from watcher.operations.jobs.work import PrintedCheck, checks_of, work_of
@@ -67,8 +67,8 @@ def _explain(context: Context, job: Job) -> Explanation:
     need = escalation.escalation_for(
         assessment.evidence, verdict, snapshot is not None and snapshot.completes(job), not_stopped
     )
-    mends = snapshot is not None and snapshot.infers
-    remedy = remedies.choose_remedy(job, assessment.observation, assessment.evidence, verdict) if mends else None
+    nudges = snapshot is not None and snapshot.infers
+    remedy = remedies.choose_remedy(job, assessment.observation, assessment.evidence, verdict) if nudges else None
     if remedy:
         need = remedy.need if isinstance(remedy, Escalate) else None
     standing = job.needs_person
@@ -98,7 +98,7 @@ def _assess(context: Context, job: Job) -> tuple[Assessment, Snapshot | None]:
     """What this look teaches is kept, since the watcher may miss it. Reading must not depend on that."""
     if job.active:
         with suppress(StorageError):
-            return assess_now(context, job, real_submit(context))
+            return assess_now(context, job)
     return assess_now(context, job, dry_run_submit(context))
 
 

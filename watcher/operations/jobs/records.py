@@ -9,7 +9,7 @@ from policy.jobs.requests import Decision, Request
 from policy.queue.lookup import task_called
 from policy.queue.tasks import Task, job_ids
 from watcher.context import Context
-from watcher.errors import BadInput, Refused, StorageError
+from watcher.errors import BadInput, PanewatchError, Refused, StorageError
 from watcher.judging.liveness import drain
 from watcher.operations.jobs.decisions import accepted
 from watcher.operations.jobs.public_json import printed
@@ -61,6 +61,12 @@ def all_jobs(context: Context) -> list[Job]:
 def active_jobs(context: Context) -> list[Job]:
     engine = context.engine
     return [job for job in engine.store.read_many(engine.live.ids(), context.tell) if job.active]
+
+
+def last_job_in(context: Context, address: str, pane_id: str) -> Job | None:
+    with suppress(OSError, ValueError, PanewatchError):
+        return context.engine.store.read(context.pane_file(context.root.state, address, pane_id).read_text())
+    return None
 
 
 def is_since(job: Job, wall: float) -> bool:

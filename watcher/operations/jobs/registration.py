@@ -139,12 +139,9 @@ def _with_proof(context: Context, job: Job, request: Request, cwd: str) -> Reque
 
 
 def _environ(context: Context, declarer: Declarer, agent: Agent) -> dict[str, str]:
-    environ = (
-        {"caller": context.caller_environ, "worker": agent.process.environ}[declarer]
-        if isinstance(declarer, str)
-        else declarer
-    )
-    return start_point.check_environ(context, environ)
+    if isinstance(declarer, str):
+        declarer = context.caller_environ if declarer == "caller" else agent.process.environ
+    return start_point.check_environ(context, declarer)
 
 
 def as_renewed(context: Context, job: Job, request: Request) -> Job:

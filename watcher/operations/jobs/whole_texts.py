@@ -25,11 +25,8 @@ def last_words(context: Context, job: Job) -> str | None:
 
 def cut_note(words: str, pane: str) -> str | None:
     """Only the end of a very long message is read from an agent's record."""
-    return (
-        f"The start of the message is left out. `panewatch jump {pane}` shows it."
-        if len(words) >= LAST_WORDS_CHARS
-        else None
-    )
+    is_cut = len(words) >= LAST_WORDS_CHARS
+    return f"The start of the message is left out. `panewatch jump {pane}` shows it." if is_cut else None
 
 
 def with_cut_marked(words: str, pane: str) -> str:

@@ -7,6 +7,7 @@ from msgspec import Struct
 from policy.jobs.check_records import Counts, LostTests
 from policy.jobs.record import Job
 from policy.requirements import to_verify
+from policy.wording import counted
 from watcher.checks.job_diff import MAX_DIFF_BYTES, DiffStats, JobDiff, read_job_diff, read_patch
 from watcher.context import Context
 from watcher.errors import BadInput, PanewatchError
@@ -85,7 +86,7 @@ def diff(context: Context, job: Job, attempt_id: int | None = None) -> Diff:
 
 
 def in_words(work: DiffStats) -> str:
-    files, commits = (f"{n} {noun}{'s' * (n != 1)}" for n, noun in ((work.files, "file"), (work.commits, "commit")))
+    files, commits = counted(work.files, "file"), counted(work.commits, "commit")
     return f"{files}, +{work.insertions} -{work.deletions}, {commits}" if work.files or work.commits else "nothing"
 
 
@@ -93,7 +94,7 @@ def check_in_words(check: PrintedCheck) -> str:
     took = f" in {check.seconds:.1f} s" if check.seconds else ""
     earlier = check.failures - (check.result == "failed")
     words = f"{check.require}: {check.result}{took}{', excused' * check.excused}"
-    words += f", after {earlier} failure{'s' * (earlier > 1)}" if earlier else ""
+    words += f", after {counted(earlier, 'failure')}" if earlier else ""
     if tests := check.tests:
         words += f" ({tests.passed} passed, {tests.failed} failed, {tests.skipped} skipped)"
     return " ".join((f"{words}.", *lost_in_words(check))) if check.lost_tests else words
