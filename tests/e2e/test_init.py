@@ -7,8 +7,8 @@ import venv
 from tests.support.projects import as_person, trust
 from tests.support.repos import git, repository, write
 from watcher.checks.project import trusted_project, trusted_text
-from watcher.checks.trial_passes import has_passed
 from watcher.git.repository import find_work_tree
+from watcher.operations.projects.trial import has_passed
 
 TEST = "import unittest, calc\nclass T(unittest.TestCase):\n    def test_one(self): self.assertEqual(calc.ONE, 1)\n"
 FILES = {"calc.py": "ONE = 1\n", "test_calc.py": TEST}

@@ -16,7 +16,7 @@ from watcher.agents.records.described.transcript import Transcript
 from watcher.agents.records.reset_times import reset_time
 from watcher.checks.project_file import parse_project
 from watcher.errors import BadInput
-from watcher.operations.queue.backlog import parse_backlog
+from watcher.operations.queue.lists.backlog import parse_backlog
 from watcher.operations.queue.task_keys import Folders
 from watcher.web.actions import ACTIONS
 from watcher.web.replies import read_body

@@ -20,7 +20,7 @@ ISSUES = (
 def _check(parse, data):
     with suppress(BadInput):
         items = parse(data.decode(errors="replace"), "list")
-        assert len({item.name for item in items}) == len({item.key for item in items}) == len(items) > 0
+        assert len({item.name for item in items}) == len({item.key for item in items}) == len(items)
         earlier = set()
         for item in items:
             assert is_name(item.name) and item.title and item.prompt.encode().strip()

@@ -3,10 +3,12 @@
 import json
 import os
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests.support.repos import repository, write
-from watcher.checks.clean_workspace import open_clean_workspace
+from watcher.checks.clean_tree.commands import clean_commands
+from watcher.checks.clean_workspace import CleanWorkspace
 from watcher.checks.project_file import parse_project
 from watcher.checks.runner import run_checks_without_job
 from watcher.checks.shell import Limits, Shell
@@ -56,5 +58,7 @@ class CheckedJob:
         self.results = run_checks_without_job(workspace, self.project.require)
         return self.results[-1]
 
+    @contextmanager
     def clean(self):
-        return open_clean_workspace(self.root, str(self.top), self.shell, self._logs, self.commands, self.project.setup)
+        with clean_commands(str(self.top), self.shell, self.project.setup) as clean:
+            yield CleanWorkspace(self.root, clean, self._logs, self.commands)

@@ -70,7 +70,7 @@ class Project:
     def land(self, task, artifacts=()):
         candidate = self.prepare(task, artifacts)
         assert isinstance(candidate, landing.Candidate), candidate
-        assert landing.land(task, self.landing(task), candidate) == "landed"
+        assert landing.land(task, self.landing(task), candidate) == "moved"
         assert task.remove(artifacts)
 
     def keep(self, task):

@@ -11,7 +11,7 @@ from watcher.registry.root import Root
 
 
 def begin(top, keep=None, cwd=None, root=None):
-    root, environ = root or Root(top.parent / "root"), starts.git_environ(os.environ)
+    root, environ = root or Root(top.parent / "root"), os.environ
     tree = Tree(str(top), environ, root.path)
     snapshot = tree.snapshot(objects_of(root, "job"))
     kept = {keep: starts.kept_files(tree, snapshot, keep, str(cwd or top))} if keep else {}

@@ -1,26 +1,23 @@
 """Running requirements on some content in the clean tree, as the trial and a landing do."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Collection, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from policy.gate.per_test import RunResults
 from policy.jobs.check_records import CheckResult, NamedCommand
 from policy.requirements import OLD_TESTS, RUN_ONCE, kind_of, to_verify
-from watcher.checks.clean_tree.commands import CleanCommands, clean_commands
+from watcher.checks.clean_tree.commands import CleanCommands
 from watcher.checks.old_tests import ChangedTests, changed_in_commit
 from watcher.checks.runner import CheckRunner
-from watcher.checks.shell import Shell
 from watcher.checks.workspace import Workspace
 from watcher.git.content import Content
 from watcher.registry.root import Root
 
 
 class CleanWorkspace(Workspace):
-    def __init__(
-        self, root: Root, cwd: str, shell: Shell, logs: Path, commands: Iterable[NamedCommand], clean: CleanCommands
-    ) -> None:
-        super().__init__(root, cwd, shell, logs, commands=commands)
+    def __init__(self, root: Root, clean: CleanCommands, logs: Path, commands: Iterable[NamedCommand]) -> None:
+        super().__init__(root, clean.cwd, clean.shell, logs, commands=commands)
         self._clean, self._all_logs = clean, logs
         self._compared: tuple[Content, str] | None = None
 
@@ -39,17 +36,12 @@ class CleanWorkspace(Workspace):
         """
         self.logs, self.excused_tests = Path(f"{self._all_logs}-{label}") if label else self._all_logs, excused_tests
         self._compared = (content, start) if start else None
-        ready = self.result_of("setup", lambda: self._clean.hold(content, self.logs))
+        ready = self.result_of("setup", lambda: self._clean.prepare(content, self.logs))
         wanted = (one for one in to_verify(require) if kind_of(one) in RUN_ONCE or (one == OLD_TESTS and start))
         return CheckRunner(self, is_excused).run_until_failure(wanted) if ready.passed else [ready]
 
     def run(
-        self,
-        command: str,
-        cwd: str | None = None,
-        timeout_seconds: float | None = None,
-        results: str | None = None,
-        environ: Mapping[str, str] | None = None,
+        self, command: str, cwd: str | None = None, timeout_seconds: float | None = None, results: str | None = None
     ) -> RunResults | None:
         return self._clean.run(command, cwd, timeout_seconds, results)
 
@@ -59,18 +51,3 @@ class CleanWorkspace(Workspace):
 
     def _open_clean_tree(self, setup: str | None) -> AbstractContextManager[CleanCommands]:
         return nullcontext(self._clean)
-
-
-@contextmanager
-def open_clean_workspace(
-    root: Root,
-    cwd: str,
-    shell: Shell,
-    logs: Path,
-    commands: Iterable[NamedCommand],
-    setup: str | None,
-    on_setup: Callable[[], object] = lambda: None,
-) -> Iterator[CleanWorkspace]:
-    """It holds the lock of the clean tree of the repository at `cwd`. Raises Abandoned and PanewatchError."""
-    with clean_commands(cwd, shell, setup, on_setup) as clean:
-        yield CleanWorkspace(root, cwd, shell, logs, commands, clean)

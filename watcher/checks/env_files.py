@@ -9,7 +9,7 @@ from pathlib import Path
 from policy.secrets import secrets_in_env_file
 from watcher.files import read_regular
 from watcher.git.command import TreeUnreadable
-from watcher.git.content import include_patterns, included_files
+from watcher.git.content import included_files
 from watcher.git.snapshot import Tree
 
 _NAME = re.compile(r"(?!.*\.(example|sample|template|dist)$)(\.env.*|.*\.env|\.dev\.vars)", re.IGNORECASE)
@@ -29,5 +29,5 @@ def secrets_near(cwd: str, tree: Tree | None) -> dict[str, str]:
     """Of the files in this folder, at the top of the work tree, and that its `.worktreeinclude` names."""
     paths = [path for folder in {cwd, tree.top if tree else cwd} for path in Path(folder).glob("*")]
     with suppress(TreeUnreadable):
-        paths += (Path(tree.top, path) for path in included_files(tree, include_patterns(tree.top))) if tree else ()
+        paths += (Path(tree.top, path) for path in included_files(tree)) if tree else ()
     return secrets_of(paths)

@@ -1,4 +1,4 @@
-"""The receipt: what an attempt did to its work tree, kept in the root so that it outlives that tree."""
+"""A job's diff: what an attempt did to its work tree, kept in the root so that it outlives that tree."""
 
 import os
 import tempfile
@@ -15,7 +15,8 @@ from watcher.files import make_private, storage, write_whole
 from watcher.git import patches
 from watcher.git.command import Git, alternates
 from watcher.git.history import new_commits
-from watcher.git.snapshot import NESTED_REPOSITORY, Changes, Tree, TreeState, by_repository, fingerprint
+from watcher.git.objects import common_dir
+from watcher.git.snapshot import NESTED_REPOSITORY, Changes, Tree, TreeState, fingerprint
 from watcher.git.start_point import StartSnapshot
 from watcher.registry.root import Root
 
@@ -59,14 +60,14 @@ def read_patch(root: Root, job_id: str, attempt_id: int) -> bytes:
         return path.read_bytes().partition(b"\n")[2]
 
 
-def keep_job_diff(root: Root, job_id: str, attempt_id: int, receipt: JobDiff, diff: bytes) -> None:
-    write_whole(_path(root, job_id, attempt_id), msgspec.json.encode(receipt) + b"\n" + diff)
+def keep_job_diff(root: Root, job_id: str, attempt_id: int, summary: JobDiff, diff: bytes) -> None:
+    write_whole(_path(root, job_id, attempt_id), msgspec.json.encode(summary) + b"\n" + diff)
 
 
-def is_current(receipt: JobDiff | None, workspace: Workspace, seal: str | None) -> bool:
+def is_current(kept: JobDiff | None, workspace: Workspace, seal: str | None) -> bool:
     """As of the workspace's latest look."""
     seen = seal, fingerprint(workspace.changes), workspace.compared()[2].head
-    return receipt is not None and (receipt.seal, receipt.tree, receipt.work.head) == seen
+    return kept is not None and (kept.seal, kept.tree, kept.work.head) == seen
 
 
 def take_job_diff(root: Root, job_id: str | None, workspace: Workspace, seal: str | None) -> tuple[JobDiff, bytes]:
@@ -76,10 +77,10 @@ def take_job_diff(root: Root, job_id: str | None, workspace: Workspace, seal: st
         tree, start, now = workspace.compared()
         git = tree.git()
         stores = [str(objects_of(root, job_id))] if job_id else []
-        stores += [_objects(tree.git(folder)) for folder in now.heads]
+        stores += [f"{common_dir(tree.git(folder))}/objects" for folder in now.heads]
         reading = {"GIT_OBJECT_DIRECTORY": scratch} | alternates(stores)
         changes = _files_of(workspace.changes, now)
-        hidden = _secret(tree, changes, now) | _lost(git, changes, reading)
+        hidden = tree.secret(changes, now) | _lost(git, changes, reading)
         trees = [_tree_of(git, scratch, side, changes, hidden) for side in (0, 1)]
         compare = patches.COMPARE
         counts = [row.split("\t") for row in git.line(*compare, "--numstat", *trees, **reading).split("\n") if row]
@@ -103,10 +104,6 @@ def objects_of(root: Root, job_id: str) -> Path:
     return folder
 
 
-def _objects(git: Git) -> str:
-    return os.path.join(git.top, git.line("rev-parse", "--git-path", "objects"))
-
-
 def _count_commits(tree: Tree, start: StartSnapshot, now: TreeState) -> int:
     first = start.snapshot.head
     if not start.history and now.head:
@@ -119,11 +116,6 @@ def _files_of(changes: Changes, now: TreeState) -> Changes:
     """A repository inside the tree is shown by its files, where any changed."""
     opened = {folder[:-1] for folder in now.inner if any(path.startswith(folder) for path in changes)}
     return {path: change for path, change in changes.items() if path not in opened and NESTED_REPOSITORY not in change}
-
-
-def _secret(tree: Tree, changes: Changes, now: TreeState) -> set[str]:
-    grouped = by_repository(changes, now).items()
-    return {folder + path for folder, paths in grouped for path in tree.git(folder).secret(paths)}
 
 
 def _lost(git: Git, changes: Changes, reading: dict[str, str]) -> set[str]:
@@ -140,8 +132,7 @@ def _tree_of(git: Git, scratch: str, side: int, changes: Changes, hidden: set[st
     stand_in = git.line("hash-object", "-w", "--stdin", stdin=f"\0{('old', 'new')[side]} content, not shown\n", **ours)
     entries = {path: entry for path, change in changes.items() if (entry := change[side])}
     entries |= {path: f"{entries[path].split()[0]} {stand_in}" for path in hidden & entries.keys()}
-    rows = "".join(f"{entry}\t{path}\0" for path, entry in entries.items())
-    git.run("update-index", "-z", "--index-info", stdin=rows, **ours)
+    git.put_in_index(entries, **ours)
     return git.line("write-tree", "--missing-ok", **ours)
 
 

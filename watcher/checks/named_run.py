@@ -1,8 +1,8 @@
 """Running one of the project's checks, and keeping the list of its tests for `old-tests` to compare with."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
 
 import msgspec
 from blake3 import blake3
@@ -13,26 +13,19 @@ from policy.jobs.check_records import MAX_NAMED_TESTS, CheckResult, NamedCommand
 from watcher.checks.failures import CheckFailed
 from watcher.files import write_whole
 
-
-class Place(Protocol):
-    """A work tree, or the clean tree."""
-
-    logs: Path
-
-    def run(
-        self, command: str, cwd: str | None = None, timeout_seconds: float | None = None, results: str | None = None
-    ) -> RunResults | None: ...
+Run = Callable[[str, str, float | None, str | None], RunResults | None]
+"""Runs a command in a work tree or in the clean tree, given its folder, its time limit and its `results`."""
 
 
 def log_path(logs: Path, command: str) -> Path:
     return Path(f"{logs}-{blake3(command.encode(errors='surrogateescape')).hexdigest(4)}.log")
 
 
-def run_named(place: Place, command: NamedCommand) -> CheckResult:
-    path = _tests_path(place.logs, command)
+def run_named(run: Run, logs: Path, command: NamedCommand) -> CheckResult:
+    path = _tests_path(logs, command)
     path.unlink(missing_ok=True)
     try:
-        found = place.run(command.run, command.folder, command.timeout_seconds, command.results)
+        found = run(command.run, command.folder, command.timeout_seconds, command.results)
         result = CheckResult(command.name, True)
     except CheckFailed as failure:
         found, result = failure.results, failure.as_result(command.name)

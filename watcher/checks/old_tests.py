@@ -13,20 +13,12 @@ from policy.jobs.check_records import NamedCommand
 from policy.old_tests import names
 from policy.old_tests.mixed_files import is_mixed, parts_for_tests, put_back
 from policy.old_tests.roles import FileRoles
+from policy.queue.landing import GITLINK
 from watcher.checks.failures import CheckFailed
 from watcher.files import read_regular
 from watcher.git import disk
 from watcher.git.command import lines
-from watcher.git.content import (
-    GITLINK,
-    Blob,
-    Content,
-    File,
-    include_patterns,
-    included_files,
-    of_commit,
-    of_work_tree,
-)
+from watcher.git.content import Blob, Content, File, include_patterns, included_files, of_commit, of_work_tree
 from watcher.git.repository import find_work_tree
 from watcher.git.snapshot import Changes, Tree, TreeState, by_repository
 from watcher.git.start_point import IgnoredAtStart, StartSnapshot, disk_state
@@ -50,7 +42,7 @@ class StartFiles:
     def read(self, paths: Collection[str]) -> dict[str, str]:
         """One whose object is missing is left out."""
         texts = {}
-        for folder, inside in by_repository(paths, self.snapshot).items():
+        for folder, inside in by_repository(paths, self.snapshot.heads).items():
             blobs = lines(self.entries[folder + path].split()[1] for path in inside)
             output, at = self.tree.git(folder).run("cat-file", "--batch=%(objectsize)", stdin=blobs), 0
             for path in inside:
@@ -141,9 +133,8 @@ class ChangedTests:
 
     def diff(self) -> str:
         """Of a file that is ignored, encrypted or binary, only the name. It is not fit for a terminal yet."""
-        shown = set[str]()
-        for folder, inside in by_repository([*self.whole, *self._mixed], self._now).items():
-            shown |= {folder + path for path in set(inside) - self._start.tree.git(folder).secret(inside)}
+        seen = {*self.whole, *self._mixed}
+        shown = seen - self._start.tree.secret(seen, self._now)
         old = self._start.read([path for path in self.whole if path in shown and path in self._start.entries])
         texts = {path: (old.get(path, ""), self._text(path)) for path in self.whole if path in shown}
         texts |= {path: self._parts(path, both) for path, both in self._mixed.items() if path in shown}
@@ -191,7 +182,7 @@ class _ChangedInCommit(ChangedTests):
     def __init__(self, start: StartFiles, content: Content) -> None:
         self._content = content
         included = dict.fromkeys(filter(start.roles.is_test_file, content.files), "")
-        super().__init__(start, IgnoredAtStart(included, ""), state_of(content))
+        super().__init__(start, IgnoredAtStart(included, ""), content.as_committed())
 
     def with_own_tests(self) -> Content:
         return self._content
@@ -222,11 +213,7 @@ def changed_in_work_tree(
 
 def changed_in_commit(content: Content, start: str, tests: Sequence[NamedCommand]) -> ChangedTests:
     """`content` is a commit's, and `start` another commit."""
-    return _ChangedInCommit(start_files(content.tree, state_of(of_commit(content.tree, start)), tests), content)
-
-
-def state_of(commit: Content) -> TreeState:
-    return TreeState(commit.heads[""], {}, frozenset(), {folder: at for folder, at in commit.heads.items() if folder})
+    return _ChangedInCommit(start_files(content.tree, of_commit(content.tree, start).as_committed(), tests), content)
 
 
 def _is_file(entry: str | None) -> bool:

@@ -51,8 +51,8 @@ def run_old_tests(
 
 def _run_all(clean: CleanCommands, content: Content, tests: Sequence[NamedCommand], logs: Path) -> list[CheckResult]:
     """Past a failure too, since a person who excuses it must have seen them all."""
-    clean.hold(content, logs)
-    return [run_named(clean, test) for test in tests]
+    clean.prepare(content, logs)
+    return [run_named(clean.run, logs, test) for test in tests]
 
 
 def _keep_diff(changed: ChangedTests, path: Path, secrets: Mapping[str, str]) -> str:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from shlex import quote
 
-from watcher.checks.own_tree import tree_environ
+from watcher.checks.linked_trees import tree_environ
 from watcher.checks.private_git import own_git_program, own_global_config
 from watcher.errors import StorageError
 from watcher.files import make_private, open_regular, storage

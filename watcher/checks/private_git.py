@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from shlex import quote
 
-from watcher.files import read_regular, write_whole
+from watcher.files import write_whole
+from watcher.git.command import quoted
+from watcher.git.repository import linked_git_dir
 
-_MAX_POINTER_BYTES = 8192
 # pre-commit refuses to install under a `core.hooksPath`, and else writes into the folder that `rev-parse` names.
 _GIT_SCRIPT = """#!/bin/sh
 git={git} linked={linked} own={own}
@@ -49,10 +50,10 @@ def own_global_config(environ: Mapping[str, str], top: Path, tools: Path) -> str
     path, home = tools / "gitconfig", environ.get("HOME", "~")
     usual = f"{environ.get('XDG_CONFIG_HOME') or f'{home}/.config'}/git/config", f"{home}/.gitconfig"
     users = [environ["GIT_CONFIG_GLOBAL"]] if "GIT_CONFIG_GLOBAL" in environ else usual
-    text = "".join(f"[include]\npath = {_quoted(one)}\n" for one in users if one and one != str(path))
-    if linked := _linked_git_dir(top):
+    text = "".join(f"[include]\npath = {quoted(one)}\n" for one in users if one and one != str(path))
+    if linked := linked_git_dir(top):
         # Not for the repositories that the project's tests make.
-        condition = _quoted("gitdir:" + re.sub(r"[][*?\\]", r"\\\g<0>", linked))
+        condition = quoted("gitdir:" + re.sub(r"[][*?\\]", r"\\\g<0>", str(linked)))
         text += f"[includeIf {condition}]\npath = git/hooks-path\npath = git/config\n"
     if not (path.exists() and path.read_bytes().startswith(os.fsencode(text))):
         write_whole(path, os.fsencode(text), durable=False)
@@ -61,28 +62,17 @@ def own_global_config(environ: Mapping[str, str], top: Path, tools: Path) -> str
 
 def own_git_program(environ: Mapping[str, str], top: Path, tools: Path) -> Path | None:
     """A linked tree shares the user's config and hooks. The `git` in this folder sends writes to them elsewhere."""
-    own, linked = tools / "git", _linked_git_dir(top)
+    own, linked = tools / "git", linked_git_dir(top)
     folders = (folder for folder in environ.get("PATH", os.defpath).split(os.pathsep) if folder != str(own / "bin"))
     git = shutil.which("git", path=os.pathsep.join(folders))
     if linked is None or git is None:
         return None
     for name in ("bin", "hooks", "objects", "refs"):
         (own / name).mkdir(parents=True, exist_ok=True)
-    script = _GIT_SCRIPT.format(git=quote(os.path.abspath(git)), linked=quote(linked), own=quote(str(own)))
-    hooks = f"[core]\nhooksPath = {_quoted(str(own / 'hooks'))}\n"
+    script = _GIT_SCRIPT.format(git=quote(os.path.abspath(git)), linked=quote(str(linked)), own=quote(str(own)))
+    hooks = f"[core]\nhooksPath = {quoted(str(own / 'hooks'))}\n"
     for name, text in {"HEAD": "ref: refs/heads/none\n", "hooks-path": hooks, "bin/git": script}.items():
         if not os.path.exists(own / name) or (own / name).read_bytes() != os.fsencode(text):
             write_whole(own / name, os.fsencode(text), durable=False)
     (own / "bin/git").chmod(0o700)
     return own / "bin"
-
-
-def _linked_git_dir(top: Path) -> str | None:
-    if not (top / ".git").is_file():
-        return None
-    pointer = os.fsdecode(read_regular(top / ".git", _MAX_POINTER_BYTES))
-    return os.path.realpath(top / pointer.removeprefix("gitdir: ").rstrip("\r\n"))
-
-
-def _quoted(value: str) -> str:
-    return '"' + value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'

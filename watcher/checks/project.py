@@ -17,7 +17,7 @@ from policy.jobs.record import FORMAT
 from watcher.checks import PROJECT_FILE
 from watcher.checks.project_file import Project, parse_project, read_text
 from watcher.errors import BadInput, Refused, StorageError
-from watcher.files import storage, write_whole
+from watcher.files import remove_file, write_whole
 from watcher.git.repository import MARK_BYTES, MARK_FILE, WorkTree, find_work_tree, trust_mark
 from watcher.registry.formats import why_too_new
 from watcher.registry.root import Root
@@ -32,7 +32,7 @@ class _Copy(Struct, frozen=True):
     """The hashes of the versions that were trusted before this one."""
 
 
-def trusted_project(root: Root, cwd: str, warn: Callable[[str], None]) -> Project | None:
+def trusted_project(root: Root, cwd: str, warn: Callable[[str], None] = lambda _: None) -> Project | None:
     """Raises StorageError if the copy is damaged, since going on would drop what it requires."""
     tree = find_work_tree(cwd)
     if tree is None:
@@ -159,17 +159,13 @@ def keep_copy(root: Root, tree: WorkTree, text: str) -> None:
         write_whole(tree.git_dir / MARK_FILE, bytes(mark, "ascii"))
     shown_dir = os.fsencode(tree.git_dir).decode(errors="replace")
     write_whole(_copy_path(root, tree), msgspec.json.encode(_Copy(FORMAT, shown_dir, mark, text, earlier)))
-    _remove(*(path for path in moved if path != _copy_path(root, tree)))
+    for path in moved.keys() - {_copy_path(root, tree)}:
+        remove_file(path)
 
 
 def drop_copy(root: Root, tree: WorkTree) -> None:
-    _remove(_copy_path(root, tree), *_moved_copies(root, tree))
-
-
-def _remove(*paths: Path) -> None:
-    for path in paths:
-        with storage("remove", path):
-            path.unlink(missing_ok=True)
+    for path in (_copy_path(root, tree), *_moved_copies(root, tree)):
+        remove_file(path)
 
 
 def _hash(text: str) -> str:

@@ -16,8 +16,8 @@ from policy.gate.per_test import RunResults
 from policy.secrets import secrets_in
 from watcher.checks import CHECK_VARIABLE
 from watcher.checks.failures import Abandoned, CheckFailed, Ending, refuse_full_disk
+from watcher.checks.linked_trees import pointed_at_cwd
 from watcher.checks.output import kept_output, last_lines
-from watcher.checks.own_tree import for_own_tree
 from watcher.checks.task_tree import task_environ, task_tree_at
 from watcher.files import LockBusy, locked, make_private
 
@@ -56,17 +56,11 @@ class Shell:
         """The first of these locks to come free. They are files, so they bind every panewatch process of this root."""
         began = time.monotonic()
         with ExitStack() as stack:
-            while not any(self._take(stack, name) for name in names):
+            while not any(take_lock(stack, self._locks / name) for name in names):
                 if self.abandoned.wait(2 * _POLL_SECONDS):
                     raise Abandoned
             self.waited_seconds += time.monotonic() - began
             yield
-
-    def _take(self, stack: ExitStack, name: str) -> bool:
-        with suppress(LockBusy):
-            stack.enter_context(locked(self._locks / name, timeout_seconds=0))
-            return True
-        return False
 
     def run(
         self,
@@ -86,7 +80,7 @@ class Shell:
         make_private(log.parent)
         if environ is None:
             tree = task_tree_at(cwd)
-            command, environ = for_own_tree(command, cwd, task_environ(self.environ, tree) if tree else self.environ)
+            command, environ = pointed_at_cwd(command, cwd, task_environ(self.environ, tree) if tree else self.environ)
         secrets = {**secrets, **secrets_in(environ)}
         slots = (f"check-slot-{number}" for number in range(self.limits.max_checks))
 
@@ -96,7 +90,7 @@ class Shell:
         try:
             with self.holding(*slots) if self._runs_checks else nullcontext():
                 if results:
-                    from watcher.checks.results.judged import run_tests
+                    from watcher.checks.results.run import run_tests
 
                     return run_tests(run, results, command, environ, cwd, log, secrets)
                 # With CI set, no runner waits in watch mode.
@@ -156,6 +150,14 @@ class Shell:
             if os.fstat(output).st_size > MAX_OUTPUT_BYTES:
                 return _TOO_MUCH_OUTPUT
         return None
+
+
+def take_lock(stack: ExitStack, path: Path) -> bool:
+    """False if it is busy."""
+    with suppress(LockBusy):
+        stack.enter_context(locked(path, timeout_seconds=0))
+        return True
+    return False
 
 
 @contextmanager

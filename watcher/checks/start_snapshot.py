@@ -14,6 +14,7 @@ from watcher.checks.workspace import without_artifacts
 from watcher.errors import BadInput
 from watcher.git import start_point as starts
 from watcher.git.command import find_top
+from watcher.git.content import of_commit
 from watcher.git.snapshot import Tree
 from watcher.git.start_point import StartSnapshot
 from watcher.registry.root import Root
@@ -38,9 +39,9 @@ def take_start_snapshot(
     """
     if (top := find_top(cwd)) is None:
         return None
-    tree = Tree(top, starts.git_environ(environ), root.path, str(objects) if objects else None)
+    tree = Tree(top, environ, root.path, str(objects) if objects else None)
     state, failed = without_artifacts(root, tree, objects), failed if failed and failed.top == top else None
-    state = starts.state_of_commit(tree, commit) if commit else state
+    state = of_commit(tree, commit).as_committed() if commit else state
     kept = dict(failed.kept) if failed else {}
     for glob in (one.target for one in side_effects(require) if one.kind == "keep" and one.target not in kept):
         with suppress(BadInput) if for_turn else nullcontext():

@@ -1,10 +1,9 @@
 """The project's `setup` in a task's own work tree: once at first, and again whenever what it reads has changed."""
 
-import json
 from contextlib import suppress
 from pathlib import Path
 
-from msgspec import Struct, convert
+from msgspec import Struct
 
 from policy.jobs.record import Job
 from policy.old_tests.setup_inputs import must_run_again, only_installs
@@ -12,8 +11,8 @@ from watcher.checks.failures import CheckFailed
 from watcher.checks.project import trusted_project
 from watcher.checks.workspace import Workspace
 from watcher.git.command import TreeUnreadable
+from watcher.git.json_files import load_json, save_json
 from watcher.git.snapshot import TreeState
-from watcher.git.start_point import save
 from watcher.registry.root import Root
 
 
@@ -40,11 +39,11 @@ def set_up(workspace: Workspace, command: str, record: Path, retry: bool) -> Che
         changed = tree.changes(last.left.without(workspace.artifacts), now)
         is_due = must_run_again(command, changed, last.failure is None and only_installs(command, ()))
     if is_due:
-        save(record, _LastRun(tree.top))
+        save_json(record, _LastRun(tree.top))
         failure = _run(workspace, command, tree.top)
         workspace.look()
         last = _LastRun(tree.top, command, workspace.compared()[2], *((str(failure), failure.log) if failure else ()))
-        save(record, last)
+        save_json(record, last)
     return CheckFailed(f"the project's setup failed: {last.failure}", log=last.log) if last.failure else None
 
 
@@ -52,7 +51,7 @@ def before_round(root: Root, job: Job, workspace: Workspace, retry: bool) -> Non
     """So that a task can add a dependency. If `setup` fails, so does the round's first command."""
     if job.task_id is None or not (record := record_of(root, job.task_id)).exists():
         return
-    project = trusted_project(root, job.binding.cwd, lambda _: None)
+    project = trusted_project(root, job.binding.cwd)
     # A job can be retried in a folder of the user's, where nothing may be installed.
     if project and project.setup and workspace.tree and workspace.tree.top == _read(record).top:
         with suppress(TreeUnreadable):  # The round says so.
@@ -70,5 +69,5 @@ def _run(workspace: Workspace, command: str, top: str) -> CheckFailed | None:
 
 def _read(record: Path) -> _LastRun:
     with suppress(OSError, ValueError):
-        return convert(json.loads(record.read_bytes()), _LastRun)
+        return load_json(record, _LastRun)
     return _LastRun()

@@ -3,7 +3,7 @@
 import errno
 import os
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -137,22 +137,15 @@ class Workspace:
         return replace(result, seconds=round(time.monotonic() - self.shell.waited_seconds - began, 3))
 
     def run(
-        self,
-        command: str,
-        cwd: str | None = None,
-        timeout_seconds: float | None = None,
-        results: str | None = None,
-        environ: Mapping[str, str] | None = None,
+        self, command: str, cwd: str | None = None, timeout_seconds: float | None = None, results: str | None = None
     ) -> RunResults | None:
         """As `Shell.run`. What it leaves untracked is an artifact from then on."""
         log, secrets = log_path(self.logs, command), secrets_near(self.cwd, self.tree)
         with self._noting_artifacts():
-            return self.shell.run(
-                command, cwd or self.cwd, log, timeout_seconds, results=results, environ=environ, secrets=secrets
-            )
+            return self.shell.run(command, cwd or self.cwd, log, timeout_seconds, results=results, secrets=secrets)
 
     def run_named(self, name: str) -> CheckResult:
-        return run_named(self, self.commands[name])
+        return run_named(self.run, self.logs, self.commands[name])
 
     def old_tests(self) -> CheckResult:
         """Once the test checks have passed here."""

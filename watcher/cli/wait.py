@@ -18,8 +18,7 @@ from watcher.operations.jobs import waiting
 from watcher.operations.jobs.public_json import printed
 from watcher.operations.jobs.records import find_job, named_task
 from watcher.operations.panes import turn_waiting
-from watcher.operations.queue import task_waiting
-from watcher.operations.queue.listing import EXIT_CODES
+from watcher.operations.queue.listing import EXIT_CODES, wait_for_tasks
 
 
 @click.command()
@@ -74,7 +73,7 @@ def wait(
     if any(tasks):
         if not all(tasks):
             raise BadInput("name either jobs or tasks, and not both. A task goes on after its job has ended.")
-        outcome, listed = task_waiting.wait_for(context, {task.task_id for task in tasks if task}, timeout_seconds)
+        outcome, listed = wait_for_tasks(context, timeout_seconds, named={task.task_id for task in tasks if task})
         print_tasks(context, listed, as_json)
         sys.exit(EXIT_CODES[outcome])
     jobs = [find_job(context, job_id) for job_id in job_ids]

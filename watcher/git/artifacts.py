@@ -5,11 +5,13 @@ import os
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from math import inf
 from pathlib import Path
 from threading import Event, Thread
 
+from watcher.git.disk import modified_at
+from watcher.git.json_files import save_json
 from watcher.git.snapshot import TreeState
-from watcher.git.start_point import save
 from watcher.text import printable
 
 _HEARTBEAT_SECONDS = 1.0
@@ -32,14 +34,14 @@ class CheckArtifacts:
         before = _read(self._unfinished).get("untracked")
         if before is None:
             return set()
-        until = _modified(self._unfinished)
-        return {path for path in snapshot.untracked.difference(before) if _modified(f"{self._top}/{path}") <= until}
+        until, new = modified_at(self._unfinished, inf), snapshot.untracked.difference(before)
+        return {path for path in new if modified_at(Path(self._top, path), inf) <= until}
 
     @contextmanager
     def watching(self, before: TreeState, artifacts: Collection[str]) -> Iterator[None]:
         """Around a command. Until `note`, a file says what was there before it, and when it was last known to run."""
         self.note(before, artifacts)
-        save(self._unfinished, {"format": 1, "untracked": dict.fromkeys(before.untracked, "")})
+        save_json(self._unfinished, {"format": 1, "untracked": dict.fromkeys(before.untracked, "")})
         done = Event()
         heartbeat = Thread(target=self._beat, args=(done,), name="artifacts", daemon=True)
         heartbeat.start()
@@ -63,7 +65,7 @@ class CheckArtifacts:
     def note(self, snapshot: TreeState, artifacts: Collection[str]) -> None:
         entries = {path: snapshot.dirty[path][1] for path in snapshot.untracked if printable(path) in artifacts}
         if entries != _read(self._path).get("litter", {}):
-            save(self._path, {"format": 1, "litter": entries})
+            save_json(self._path, {"format": 1, "litter": entries})
         self._unfinished.unlink(missing_ok=True)
 
     def forget(self) -> None:
@@ -76,9 +78,3 @@ def _read(path: Path) -> dict[str, dict[str, str]]:
     with suppress(OSError, ValueError):
         return dict(json.loads(path.read_bytes()))
     return {}
-
-
-def _modified(path: Path | str) -> float:
-    with suppress(OSError):
-        return os.lstat(path).st_mtime
-    return float("inf")

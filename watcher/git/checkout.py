@@ -8,17 +8,18 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from blake3 import blake3
 
+from watcher.git import objects
 from watcher.git.command import Git, lines
 from watcher.git.disk import remove
 
 _SETTINGS = (
-    *("core.sparseCheckout=false", "index.sparse=false", "core.untrackedCache=false", "submodule.recurse=false"),
+    *("index.sparse=false", "core.untrackedCache=false", "submodule.recurse=false"),
     *("core.trustctime=true", "core.checkStat=default"),
 )
 _AFFECT_CHECKOUT = ("filter.", "core.autocrlf", "core.eol", "core.symlinks")
@@ -30,8 +31,8 @@ _FILES_PER_CALL = 2500
 class Checkout:
     def __init__(self, git: Git, folder: str, index: Path) -> None:
         self.git, self.folder, self._index = git, folder, index
-        settings = " ".join(f"'{setting}'" for setting in (*_SETTINGS, *git_crypt_settings(git)))
-        self._ours = {"GIT_WORK_TREE": folder, "GIT_INDEX_FILE": str(index), "GIT_CONFIG_PARAMETERS": settings}
+        self._ours = {"GIT_WORK_TREE": folder, "GIT_INDEX_FILE": str(index)}
+        self._ours |= objects.settings(*_SETTINGS, *git_crypt_settings(git))
 
     def settings_hash(self) -> str:
         """Of the settings that decide how a file is written."""
@@ -64,8 +65,7 @@ class Checkout:
     def write_blobs(self, entries: Mapping[str, str]) -> None:
         with tempfile.TemporaryDirectory(prefix="panewatch-") as scratch:
             ours = self._ours | {"GIT_INDEX_FILE": f"{scratch}/index"}
-            rows = (f"{entry}\t{path}" for path, entry in entries.items())
-            self.git.run("update-index", "-z", "--index-info", stdin=lines(rows, "\0"), **ours)
+            self.git.put_in_index(entries, **ours)
             self._write(list(entries), ours)
 
     def _write(self, paths: list[str], ours: Mapping[str, str]) -> None:
@@ -73,32 +73,37 @@ class Checkout:
             some = lines(paths[first : first + _FILES_PER_CALL], "\0")
             self.git.run("checkout-index", "--force", "--index", "-z", "--stdin", stdin=some, **ours)
 
-    def history(self) -> dict[str, str]:
-        """The files of a `.git` that borrows the repository's objects, with a copy of its branches and tags."""
-        asked = "--show-object-format", "--path-format=absolute", "--git-common-dir"
-        algorithm, shared = self.git.line("rev-parse", *asked).split("\n", 1)
-        refs = self.git.line("for-each-ref", "--format=%(objectname) %(refname)", *_VISIBLE_REFS)
-        config = "[core]\nrepositoryformatversion = 0\n"
-        if algorithm != "sha1":
-            config = f"[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {algorithm}\n"
-        files = {
-            "config": f"{config}[gc]\nauto = 0\n",
-            "objects/info/alternates": f"{shared}/objects\n",
-            "packed-refs": f"{refs}\n" if refs else "",
-        }
-        with suppress(FileNotFoundError):
-            files["shallow"] = Path(shared, "shallow").read_text()
-        return files
-
     def write_git_folder(self, commit: str | None, history: Mapping[str, str]) -> None:
         folder = Path(self.folder, ".git")
-        remove(str(folder))
-        for name in ("objects/info", "refs/heads", "refs/tags", "hooks"):
-            (folder / name).mkdir(parents=True)
-        for name, text in {**history, "HEAD": f"{commit or 'ref: refs/heads/main'}\n"}.items():
-            (folder / name).write_bytes(os.fsencode(text))
+        make_git_folder(folder, history, commit)
         # With its time, by which git tells the files that changed within a second of it.
         shutil.copy2(self._index, folder / "index")
+
+
+def borrowed_history(git: Git) -> dict[str, str]:
+    """The files of a `.git` that borrows the repository's objects, with a copy of its branches and tags."""
+    asked = "--show-object-format", "--path-format=absolute", "--git-common-dir"
+    algorithm, shared = git.line("rev-parse", *asked).split("\n", 1)
+    refs = git.line("for-each-ref", "--format=%(objectname) %(refname)", *_VISIBLE_REFS)
+    config = "[core]\nrepositoryformatversion = 0\n"
+    if algorithm != "sha1":
+        config = f"[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {algorithm}\n"
+    files = {
+        "config": f"{config}[gc]\nauto = 0\n",
+        "objects/info/alternates": f"{shared}/objects\n",
+        "packed-refs": f"{refs}\n" if refs else "",
+    }
+    with suppress(FileNotFoundError):
+        files["shallow"] = Path(shared, "shallow").read_text()
+    return files
+
+
+def make_git_folder(folder: Path, history: Mapping[str, str], commit: str | None = None) -> None:
+    remove(str(folder))
+    for name in ("objects/info", "refs/heads", "refs/tags", "hooks"):
+        (folder / name).mkdir(parents=True)
+    for name, text in {**history, "HEAD": f"{commit or 'ref: refs/heads/main'}\n"}.items():
+        (folder / name).write_bytes(os.fsencode(text))
 
 
 def git_crypt_settings(git: Git) -> list[str]:
@@ -106,9 +111,3 @@ def git_crypt_settings(git: Git) -> list[str]:
     names = (re.fullmatch(r"git-crypt(?:-([\w-]+))?", name) for name in sorted(git.running_filters))
     keys = {name[0]: f" --key-name={name[1]}" if name[1] else "" for name in names if name}
     return [f"filter.{name}.smudge=git-crypt smudge{key}" for name, key in keys.items()]
-
-
-def paths_between(git: Git, before: str | None, after: str | None) -> Collection[str]:
-    if before and after:
-        return git.words("diff-tree", "-r", "-z", "--no-renames", "--name-only", before, after)
-    return git.words("ls-tree", "-r", "-z", "--name-only", commit) if (commit := before or after) else ()

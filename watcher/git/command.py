@@ -15,7 +15,7 @@ from watcher.text import one_line
 TIMEOUT_SECONDS = 60.0
 OLDEST_GIT = (2, 31)
 """An older one ignores GIT_CONFIG_COUNT, and so would run the programs that the workspace names."""
-USERS_VARIABLES = ("HOME", "PATH", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
+_USERS_VARIABLES = ("HOME", "PATH", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 """They decide what is ignored and filtered, so every look of a job uses those of its first."""
 
 _SETTINGS = {
@@ -46,6 +46,10 @@ def find_top(folder: str) -> str | None:
     return str(tree.top) if tree else None
 
 
+def git_environ(environ: Mapping[str, str]) -> dict[str, str]:
+    return {name: environ[name] for name in _USERS_VARIABLES if name in environ}
+
+
 def git_version(environ: Mapping[str, str]) -> str:
     """Raises TreeUnreadable if git is missing or too old."""
     said = os.fsdecode(_run(("version",), os.sep, environ, "")).strip()
@@ -68,13 +72,13 @@ class Git:
     ) -> None:
         """`trusted` has the filters that a person agreed to. `stores` are more folders to read objects from."""
         self.top = top
-        self._environ = {name: environ[name] for name in USERS_VARIABLES if name in environ} | _HARMLESS
+        self._environ = git_environ(environ) | _HARMLESS
         git_version(self._environ)
         # Git's own search, unlike a named GIT_DIR, refuses a repository that belongs to another user.
         self.git_dir = self.line("rev-parse", "--absolute-git-dir", GIT_CEILING_DIRECTORIES=os.path.dirname(top))
         self._environ |= {"GIT_WORK_TREE": top, "GIT_DIR": f"{top}/.git"} | alternates(stores)
-        users, own = self._config()
-        self.own_filters = {key: value for key, value in own.items() if filters.names_a_program(key)}
+        users, self.own_settings = self._config()
+        self.own_filters = {key: value for key, value in self.own_settings.items() if filters.names_a_program(key)}
         settings = _SETTINGS | filters.allowed(self.own_filters, trusted, users)
         self.running_filters = filters.running(users | settings)
         self.untrusted_filters = filters.running(self.own_filters) - self.running_filters
@@ -91,14 +95,19 @@ class Git:
             (users if scope in ("system", "global") else own)[key] = value
         return users, own
 
-    def filters_of(self, paths: Iterable[str]) -> dict[str, str]:
+    def filters_of(self, paths: Iterable[str], *flags: str, **more_environ: str) -> dict[str, str]:
         """Each path's `filter` attribute."""
-        fields = self.words("check-attr", "-z", "--stdin", "filter", stdin=lines(paths, "\0"))
+        fields = self.words("check-attr", *flags, "-z", "--stdin", "filter", stdin=lines(paths, "\0"), **more_environ)
         return dict(zip(fields[::3], fields[2::3], strict=True))
 
     def secret(self, paths: Iterable[str]) -> set[str]:
         """Those that a filter encrypts, or may."""
         return {path for path, name in self.filters_of(paths).items() if filters.is_secret(name, self.running_filters)}
+
+    def put_in_index(self, entries: Mapping[str, str], **more_environ: str) -> None:
+        """By path, a mode and an object id. The variables must name an index of ours."""
+        rows = lines((f"{entry}\t{path}" for path, entry in entries.items()), "\0")
+        self.run("update-index", "-z", "--index-info", stdin=rows, **more_environ)
 
     def sizes(self, names: Collection[str], **more_environ: str) -> dict[str, int]:
         """Of those objects that exist."""
@@ -117,8 +126,12 @@ class Git:
 
 
 def alternates(stores: Iterable[str]) -> dict[str, str]:
-    quoted = ('"' + store.replace("\\", "\\\\").replace('"', '\\"') + '"' for store in stores)
-    return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(quoted)}
+    return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(map(quoted, stores))}
+
+
+def quoted(value: str) -> str:
+    """As git reads it in a config file or a list of folders."""
+    return '"' + value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
 def _run(arguments: tuple[str, ...], cwd: str, environ: Mapping[str, str], stdin: str) -> bytes:

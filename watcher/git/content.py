@@ -9,13 +9,13 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from policy.old_tests.names import split
+from policy.queue.landing import GITLINK
 from watcher.files import read_regular
 from watcher.git.command import Git, TreeUnreadable
 from watcher.git.disk import is_python_environment
 from watcher.git.snapshot import Tree, TreeState
 
 INCLUDE_FILE = ".worktreeinclude"
-GITLINK = "160000"
 _MAX_INCLUDE_BYTES = 64 << 10
 _NONSENSE = b"\n)]} panewatch overwrote this file, to see whether the tests notice {[(\n"
 
@@ -45,8 +45,9 @@ class Content(Struct, frozen=True):
     is_refused: Callable[[str], bool] | None = None
     """Files that must not be there even if `setup` makes them."""
 
-    def with_files(self, files: Mapping[str, File | None]) -> "Content":
-        return structs.replace(self, files={**self.files, **files})
+    def as_committed(self) -> TreeState:
+        """A snapshot of its commits, with nothing uncommitted."""
+        return TreeState(self.heads[""], {}, frozenset(), {folder: at for folder, at in self.heads.items() if folder})
 
 
 def of_commit(tree: Tree, commit: str, included: Mapping[str, Copy] = {}) -> Content:
@@ -84,7 +85,8 @@ def of_work_tree(tree: Tree, now: TreeState, included: Mapping[str, Copy] = {}) 
 def with_nonsense(content: Content, entries: Mapping[str, str], is_source: Callable[[str], bool]) -> Content:
     """`entries` has the tracked files. Links stay."""
     source = (path for path, entry in entries.items() if entry.startswith("100") and is_source(path))
-    return content.with_files({path: _NONSENSE for path in source if content.files.get(path, b"") is not None})
+    nonsense = {path: _NONSENSE for path in source if content.files.get(path, b"") is not None}
+    return structs.replace(content, files=content.files | nonsense)
 
 
 def include_patterns(top: str) -> str:
@@ -98,8 +100,9 @@ def include_patterns(top: str) -> str:
         raise TreeUnreadable(f"{top}/{INCLUDE_FILE} cannot be read: {error.strerror}. {limit}") from error
 
 
-def included_files(tree: Tree, patterns: str) -> dict[str, Copy]:
-    """The ignored files that these patterns name. Raises TreeUnreadable."""
+def included_files(tree: Tree, patterns: str | None = None) -> dict[str, Copy]:
+    """The ignored files that these patterns name, or else its `.worktreeinclude`. Raises TreeUnreadable."""
+    patterns = include_patterns(tree.top) if patterns is None else patterns
     if not patterns.strip():
         return {}
     git = tree.git()

@@ -23,6 +23,12 @@ def stamp(path: str) -> str | None:
     return None
 
 
+def modified_at(path: Path, if_missing: float = 0.0) -> float:
+    with suppress(OSError):
+        return os.lstat(path).st_mtime
+    return if_missing
+
+
 def walk(top: str, roots: Iterable[str], skip: Callable[[str], bool]) -> Iterator[tuple[str, os.stat_result]]:
     """The roots and all below them, parents first. A folder's path ends with a slash, and `skip` leaves one out."""
     waiting = [root.rstrip("/") for root in roots]

@@ -15,8 +15,7 @@ def hash_files(git: Git, in_head: Mapping[str, str | None], scratch: str, object
         return {}
     index = {"GIT_INDEX_FILE": f"{scratch}/index"}
     # Under `text=auto`, git leaves the line ends of a file alone if its entry has CRLF already.
-    known = (f"{entry}\t{path}" for path, entry in in_head.items() if entry and entry.startswith("100"))
-    git.run("update-index", "-z", "--index-info", stdin=lines(known, "\0"), **index)
+    git.put_in_index({path: entry for path, entry in in_head.items() if entry and entry.startswith("100")}, **index)
     entries = _add(git, in_head, "--info-only", **index)
     if objects:
         _store(git, entries, scratch, objects)

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import Literal
 
 from msgspec import Struct
 
@@ -77,18 +76,17 @@ def landed_commit(git: Git, landing: Landing, since: str) -> str | None:
     return git.line("rev-list", "-1", "--basic-regexp", pattern, "--ignore-missing", tip, f"^{since}", "--") or None
 
 
-def land(task: TaskTree, landing: Landing, candidate: Candidate) -> Literal["landed", "tip_moved", "checked_out"]:
+def land(task: TaskTree, landing: Landing, candidate: Candidate) -> branches.Move:
     """Call it only once the checks have passed on the candidate's commit."""
     git = task.user.git()
     if commit := landed_commit(git, landing, task.base):
         if objects.tree_of(git, commit) == objects.tree_of(git, candidate.commit):
             task.note_saved(Saved(candidate.work_tree, landing.branch, commit))
-        return "landed"
+        return "moved"
     task.note_saved(Saved(candidate.work_tree, landing.branch, candidate.commit))
     if candidate.commit == candidate.tip:
-        return "landed" if objects.contains(git, branches.HEADS + landing.branch, candidate.tip) else "tip_moved"
-    moved = branches.move_branch(git, landing.branch, candidate.tip, candidate.commit)
-    return "landed" if moved == "moved" else moved
+        return "moved" if objects.contains(git, branches.HEADS + landing.branch, candidate.tip) else "tip_moved"
+    return branches.move_branch(git, landing.branch, candidate.tip, candidate.commit)
 
 
 def _kept_name(name: str, tree: Path) -> str:

@@ -31,7 +31,9 @@ def merge(git: Git, work: Work, tip: str) -> Merge:
     # Both sides get the base as their parent, so that a commit which someone took off the branch stays off.
     for ref, tree in ((_TIP_REF, tree_of(git, tip)), (_WORK_REF, work.tree)):
         git.run("update-ref", "--no-deref", ref, make_commit(git, tree, [work.base], ref))
-    ours = settings("merge.renormalize=false", *(f"{key}={_TEXT_MERGE}" for key in _own_drivers(git)))
+    # An agent can write the repository's config, so the merge programs that it names do not run.
+    drivers = (key for key in git.own_settings if key.startswith("merge.") and key.endswith(".driver"))
+    ours = settings("merge.renormalize=false", *(f"{key}={_TEXT_MERGE}" for key in drivers))
     _, tree, *rows = git.words("merge-tree", "--stdin", "--no-messages", stdin=f"{_TIP_REF} {_WORK_REF}\n", **ours)
     stages: dict[str, dict[str, str]] = {}
     for row in filter(None, rows):
@@ -39,13 +41,6 @@ def merge(git: Git, work: Work, tip: str) -> Merge:
         if not entry.endswith(" 1"):
             stages.setdefault(path, {})[entry[-1]] = entry[:-2]
     return _with_conflicts(git, tree, tip, stages) if stages else Merge(tree)
-
-
-def _own_drivers(git: Git) -> set[str]:
-    """An agent can write the repository's config, so the merge programs that it names do not run."""
-    fields = git.words("config", "--list", "--show-scope", "--name-only", "-z")
-    own = (key for scope, key in zip(fields[::2], fields[1::2], strict=True) if scope not in ("system", "global"))
-    return {key for key in own if key.startswith("merge.") and key.endswith(".driver")}
 
 
 def _with_conflicts(git: Git, tree: str, tip: str, stages: dict[str, dict[str, str]]) -> Merge:

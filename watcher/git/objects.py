@@ -17,7 +17,6 @@ _IDENTITY_VARIABLES = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAM
 Entry = str | None
 """A file's mode and object id, or None if there is no such file."""
 
-
 OURSELVES = Identity("panewatch", "", "panewatch", "")
 """For commits that no branch will hold."""
 
@@ -78,13 +77,15 @@ def common_dir(git: Git) -> str:
     return git.line("rev-parse", "--path-format=absolute", "--git-common-dir")
 
 
-def differences(git: Git, before: str, after: str) -> dict[str, tuple[Entry, Entry]]:
-    fields = git.words("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", before, after)
+def differences(git: Git, before: str | None, after: str | None) -> dict[str, tuple[Entry, Entry]]:
+    """None is a commit with no files."""
+    sides = (side or git.line("hash-object", "-t", "tree", "--stdin") for side in (before, after))
+    fields = git.words("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", *sides)
     rows = ((row[1:].split(), path) for row, path in zip(fields[::2], fields[1::2], strict=True))
-    return {path: (_entry(row[0], row[2]), _entry(row[1], row[3])) for row, path in rows}
+    return {path: (entry_of(row[0], row[2]), entry_of(row[1], row[3])) for row, path in rows}
 
 
-def _entry(mode: str, name: str) -> Entry:
+def entry_of(mode: str, name: str) -> Entry:
     return f"{mode} {name}" if int(mode) else None
 
 
@@ -96,22 +97,19 @@ def content(git: Git, entry: Entry) -> bytes:
 class ScratchIndex:
     def __init__(self, git: Git, path: str, tree: str) -> None:
         self._git, self._ours = git, {"GIT_INDEX_FILE": path} | settings()
-        self._no_object = "0" * len(tree)
+        self._absent = f"0 {'0' * len(tree)}"
         git.run("read-tree", tree, **self._ours)
 
     def put(self, entries: Mapping[str, Entry]) -> None:
-        rows = [f"{entry or f'0 {self._no_object}'}\t{path}" for path, entry in entries.items()]
-        if rows:
-            self._git.run("update-index", "-z", "--index-info", stdin=lines(rows, "\0"), **self._ours)
+        if entries:
+            self._git.put_in_index({path: entry or self._absent for path, entry in entries.items()}, **self._ours)
 
     def add_from_disk(self, paths: Collection[str]) -> None:
         """Through the filters."""
         self._git.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=lines(paths, "\0"), **self._ours)
 
     def filters_of(self, paths: Collection[str]) -> dict[str, str]:
-        asked = "check-attr", "--cached", "-z", "--stdin", "filter"
-        fields = self._git.words(*asked, stdin=lines(paths, "\0"), **self._ours)
-        return dict(zip(fields[::3], fields[2::3], strict=True))
+        return self._git.filters_of(paths, "--cached", **self._ours)
 
     def write_tree(self) -> str:
         return self._git.line("write-tree", **self._ours)

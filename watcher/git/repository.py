@@ -27,12 +27,12 @@ def find_work_tree(cwd: str) -> WorkTree | None:
     start = _real(Path(cwd))
     for top in (start, *start.parents):
         dot_git = top / ".git"
-        git_dir = _pointed_at(dot_git, "gitdir: ") or _real(dot_git)
+        git_dir = linked_git_dir(top) or _real(dot_git)
         if not os.path.lexists(git_dir / "HEAD"):
             continue
         if git_dir == dot_git:
             return WorkTree(top, git_dir, listed=True)
-        if shared := _pointed_at(git_dir / "commondir"):
+        if shared := pointed_at(git_dir / "commondir"):
             named = _text(git_dir / "gitdir")
             names_us = bool(named) and _real((git_dir / named).parent) == top
             return WorkTree(top, shared, listed=names_us and git_dir.parent == shared / "worktrees")
@@ -40,6 +40,11 @@ def find_work_tree(cwd: str) -> WorkTree | None:
         named = _configured_folder(git_dir)
         return WorkTree(top, git_dir, listed=bool(named) and _real(git_dir / named) == top)
     return None
+
+
+def linked_git_dir(top: Path) -> Path | None:
+    """The git folder of a linked work tree or a submodule, which its `.git` file names."""
+    return pointed_at(top / ".git", "gitdir: ")
 
 
 def trust_mark(tree: WorkTree) -> str | None:
@@ -52,14 +57,14 @@ def trust_mark(tree: WorkTree) -> str | None:
 def work_trees(tree: WorkTree) -> list[Path]:
     """The main checkout, if the repository has one, and each linked tree."""
     main = [tree.git_dir.parent] if tree.git_dir.name == ".git" else []
-    linked = map(_pointed_at, tree.git_dir.glob("worktrees/*/gitdir"))
+    linked = map(pointed_at, tree.git_dir.glob("worktrees/*/gitdir"))
     return [*main, *(dot_git.parent for dot_git in linked if dot_git)]
 
 
 def branch_at(cwd: str) -> str | None:
     """Read from `HEAD`, with no git run. None outside a repository, and on a detached `HEAD`."""
     for top in (Path(cwd), *Path(cwd).parents):
-        if head := _text((_pointed_at(top / ".git", "gitdir: ") or top / ".git") / "HEAD"):
+        if head := _text((linked_git_dir(top) or top / ".git") / "HEAD"):
             branch = head.removeprefix("ref: refs/heads/")
             # A repository that keeps its refs in a reftable has only a placeholder here.
             return None if branch in (head, ".invalid") else branch
@@ -75,7 +80,7 @@ def _configured_folder(git_dir: Path) -> str:
     return ""
 
 
-def _pointed_at(file: Path, prefix: str = "") -> Path | None:
+def pointed_at(file: Path, prefix: str = "") -> Path | None:
     text = _text(file)
     return _real(file.parent / text.removeprefix(prefix)) if text and text.startswith(prefix) else None
 

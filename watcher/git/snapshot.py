@@ -6,7 +6,7 @@ amend or stage a file does not change the tree. Submodules and other repositorie
 
 import os
 import tempfile
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,8 +14,10 @@ from blake3 import blake3
 from msgspec import Struct
 
 from watcher.git.command import Git, TreeUnreadable
+from watcher.git.disk import is_real_folder
 from watcher.git.hashing import hash_files, hash_unfiltered
 from watcher.git.index import overlooking_nothing, read_index
+from watcher.git.objects import Entry, differences, entry_of
 from watcher.git.repository import find_work_tree
 from watcher.git.trusted_filters import trusted_filters
 from watcher.registry.root import Root
@@ -28,8 +30,6 @@ NESTED_REPOSITORY = "040000 nested"
 _ABSENT_MODE = "000000"
 _MAX_DEPTH = 4
 
-Entry = str | None
-"""A file's mode and object id, or None if there is no such file."""
 Changes = dict[str, tuple[Entry, Entry]]
 """By path, before and after."""
 
@@ -103,7 +103,7 @@ class Tree:
                 dirty[path] = in_head, entry
         inner, unfiltered = dict[str, str | None](), hash_unfiltered(git)
         folders = {f"{path}/" for path in index.gitlinks} | {path for path in listed if path.endswith("/")}
-        for folder in sorted(filter(self._holds_repository, folders)) if depth < _MAX_DEPTH else ():
+        for folder in sorted(filter(self.has_repository, folders)) if depth < _MAX_DEPTH else ():
             try:
                 state = Tree(f"{self.top}/{folder[:-1]}", self.environ, self._own_folder).snapshot(objects, depth + 1)
             except TreeUnreadable:
@@ -126,7 +126,7 @@ class Tree:
                 case ["#", "branch.oid", commit] if commit != "(initial)":
                     head = commit
                 case ["1", _, _, mode, _, on_disk, blob, _, path] | ["u", _, _, _, mode, _, on_disk, _, blob, _, path]:
-                    listed[path] = _entry(mode, blob), on_disk
+                    listed[path] = entry_of(mode, blob), on_disk
                 case ["?", path] if not self._is_ours(path) and not self._is_other_work_tree(path):
                     if path not in listed:
                         untracked.add(path)
@@ -141,9 +141,9 @@ class Tree:
         other = find_work_tree(f"{self.top}/{path}") if path.endswith("/") else None
         return other is not None and (ours := find_work_tree(self.top)) is not None and ours.git_dir == other.git_dir
 
-    def _holds_repository(self, folder: str) -> bool:
-        path = f"{self.top}/{folder[:-1]}"
-        return os.path.realpath(path) == path and os.path.exists(f"{path}/.git")
+    def has_repository(self, folder: str) -> bool:
+        """`folder` ends in a slash."""
+        return is_real_folder(f"{self.top}/{folder}") and os.path.exists(f"{self.top}/{folder}.git")
 
     def _refuse_too_many(self, paths: Collection[str]) -> None:
         if len(paths) > MAX_UNCOMMITTED_FILES or sum(map(self._size, paths)) > MAX_UNCOMMITTED_BYTES:
@@ -167,13 +167,8 @@ class Tree:
         return changes
 
     def _between(self, folder: str, before: str | None, after: str | None) -> Changes:
-        if before == after:
-            return {}
-        git = self.git(folder)
-        nothing = git.line("hash-object", "-t", "tree", "--stdin") if None in (before, after) else ""
-        fields = git.words("diff-tree", "-r", "-z", "--no-renames", before or nothing, after or nothing)
-        rows = ((row[1:].split(), path) for row, path in zip(fields[::2], fields[1::2], strict=True))
-        return {folder + path: (_entry(row[0], row[2]), _entry(row[1], row[3])) for row, path in rows}
+        changes = {} if before == after else differences(self.git(folder), before, after)
+        return {folder + path: change for path, change in changes.items()}
 
     def changes(self, before: TreeState, after: TreeState) -> Changes:
         committed, changes = self.committed(before, after), {}
@@ -201,6 +196,11 @@ class Tree:
     def _lies_as(self, path: str, entry: str) -> bool:
         return entry.split()[1] == self.git().line("hash-object", "--no-filters", "--", path)
 
+    def secret(self, paths: Iterable[str], snapshot: TreeState) -> set[str]:
+        """Those that a filter of their own repository encrypts, or may."""
+        grouped = by_repository(paths, snapshot.heads).items()
+        return {folder + path for folder, inside in grouped for path in self.git(folder).secret(inside)}
+
     def entries_in(self, snapshot: TreeState) -> dict[str, str]:
         """What its commits hold."""
         entries = {}
@@ -211,14 +211,10 @@ class Tree:
         return entries
 
 
-def by_repository(paths: Collection[str], snapshot: TreeState) -> dict[str, list[str]]:
+def by_repository(paths: Iterable[str], folders: Collection[str]) -> dict[str, list[str]]:
     """By the folder of the innermost repository, each path as that one names it."""
     grouped: dict[str, list[str]] = {}
     for path in paths:
-        folder = max((folder for folder in snapshot.heads if path.startswith(folder) and path != folder), key=len)
+        folder = max((folder for folder in folders if path.startswith(folder) and path != folder), key=len)
         grouped.setdefault(folder, []).append(path.removeprefix(folder))
     return grouped
-
-
-def _entry(mode: str, blob: str) -> Entry:
-    return None if mode == _ABSENT_MODE else f"{mode} {blob}"

@@ -1,23 +1,23 @@
 """A job's start point, as it is kept in the root."""
 
 import hashlib
-import json
 import os
 import stat
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from policy.queue.landing import GITLINK
 from watcher.errors import BadInput
-from watcher.files import file_sha256, write_whole
-from watcher.git.command import USERS_VARIABLES, TreeUnreadable, lines
-from watcher.git.content import GITLINK, of_commit
+from watcher.files import file_sha256
+from watcher.git.command import TreeUnreadable, git_environ
 from watcher.git.history import History, read_history, save_commit
-from watcher.git.snapshot import Entry, Tree, TreeState, by_repository
+from watcher.git.json_files import load_json, save_json
+from watcher.git.objects import Entry
+from watcher.git.snapshot import Tree, TreeState, by_repository
 
 MAX_KEPT_FILES = 100_000
 
@@ -52,9 +52,9 @@ class StartSnapshot(Struct, frozen=True):
     """The earlier start point that has the old tests, after an iteration that failed."""
 
     @classmethod
-    def at(cls, top: str, environ: dict[str, str], head: str | None) -> "StartSnapshot":
+    def at(cls, top: str, environ: Mapping[str, str], head: str | None) -> "StartSnapshot":
         """As if the tree had held just that commit."""
-        return cls(top, environ, TreeState(head, {}, frozenset()), {})
+        return cls(top, git_environ(environ), TreeState(head, {}, frozenset()), {})
 
 
 def take(
@@ -74,16 +74,7 @@ def take(
         if objects and head:
             save_commit(git, head, objects)
     saved = str(objects) if objects else None
-    return StartSnapshot(tree.top, dict(tree.environ), snapshot, kept, history=history, saved=saved)
-
-
-def git_environ(environ: Mapping[str, str]) -> dict[str, str]:
-    return {name: environ[name] for name in USERS_VARIABLES if name in environ}
-
-
-def state_of_commit(tree: Tree, commit: str) -> TreeState:
-    heads = of_commit(tree, commit).heads
-    return TreeState(heads.pop(""), {}, frozenset(), heads)
+    return StartSnapshot(tree.top, git_environ(tree.environ), snapshot, kept, history=history, saved=saved)
 
 
 def keep_patterns(glob: str, folder: str) -> list[str]:
@@ -97,7 +88,7 @@ def kept_in_commit(tree: Tree, state: TreeState, glob: str, cwd: str) -> dict[st
     entries, changed = tree.entries_in(state), tree.changes(state, tree.snapshot())
     found = kept_files(tree, replace(state, untracked=frozenset(changed)), glob, cwd)
     kept = {path: file for path, file in found.items() if entries.get(path)}
-    for folder, paths in by_repository(kept.keys() & changed.keys(), state).items():
+    for folder, paths in by_repository(kept.keys() & changed.keys(), state.heads).items():
         for path in paths:
             mode, blob = (entries[folder + path] or "").split()
             data = b"" if mode == GITLINK else tree.git(folder).run("cat-file", "--filters", f"--path={path}", blob)
@@ -131,8 +122,8 @@ def _matching(tree: Tree, paths: set[str], folders: set[str], patterns: list[str
     # An index cannot hold both a submodule and the files in it.
     for group in filter(None, (paths - folders, paths & folders)):
         with tempfile.TemporaryDirectory(prefix="panewatch-") as scratch:
-            rows = lines((f"100644 {nothing}\t{path}" for path in sorted(group) if path[-1] != "/"), "\0")
-            git.run("update-index", "-z", "--index-info", stdin=rows, GIT_INDEX_FILE=f"{scratch}/index")
+            entries = {path: f"100644 {nothing}" for path in sorted(group) if path[-1] != "/"}
+            git.put_in_index(entries, GIT_INDEX_FILE=f"{scratch}/index")
             matches.update(git.words("ls-files", "-z", "--", *patterns, GIT_INDEX_FILE=f"{scratch}/index"))
     return matches
 
@@ -150,14 +141,13 @@ def disk_state(path: str) -> str:
         raise TreeUnreadable(f"{path} cannot be read: {error.strerror}.") from error
 
 
-# A file's name need not be UTF-8, and only the standard library's JSON can hold such a one.
-def save(path: Path, value: object) -> None:
-    write_whole(path, json.dumps(msgspec.to_builtins(value)).encode())
+def save(path: Path, start: StartSnapshot) -> None:
+    save_json(path, start)
 
 
 def load_start(path: Path) -> StartSnapshot:
     try:
-        return msgspec.convert(json.loads(path.read_bytes()), StartSnapshot)
+        return load_json(path, StartSnapshot)
     except (OSError, ValueError) as error:
         raise TreeUnreadable(
             f"the record of the files as they were when the job began, {path}, cannot be read ({error!r})."

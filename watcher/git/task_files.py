@@ -7,9 +7,9 @@ from pathlib import Path
 
 from policy.queue.landing import GITLINK
 from watcher.git import disk
-from watcher.git.checkout import Checkout
-from watcher.git.command import Git, TreeUnreadable
-from watcher.git.content import gitlinks, include_patterns, included_files
+from watcher.git.checkout import Checkout, borrowed_history, make_git_folder
+from watcher.git.command import Git, TreeUnreadable, lines
+from watcher.git.content import gitlinks, included_files
 from watcher.git.objects import common_dir, contains, differences, resolve, settings
 from watcher.git.snapshot import Tree, TreeState
 
@@ -19,10 +19,6 @@ _COPIED_SETTINGS = ("filter.", "lfs.", "user.", "submodule.", "core.autocrlf", "
 _NETWORK_VARIABLES = ("ssh_auth_sock", "git_ssh", "git_ssl", "ssl_cert", "http_proxy", "https_proxy", "no_proxy")
 _HALF_DONE = ("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "CHERRY_PICK_HEAD", "REVERT_HEAD", "sequencer", "rebase-apply")
 _LOCKS = ("index.lock", "HEAD.lock")
-
-
-def has_repository(tree: Tree, folder: str) -> bool:
-    return disk.is_real_folder(f"{tree.top}/{folder}") and os.path.exists(f"{tree.top}/{folder}.git")
 
 
 def copy_keys(source: Git, git_dir: str) -> None:
@@ -55,11 +51,11 @@ def check_out(user: Tree, task: Tree, folder: str, before: str | None, after: st
 
 def _move_submodule(user: Tree, task: Tree, parent: str, path: str, before: str | None, pin: str) -> None:
     folder = f"{parent}{path}/"
-    if before is None or not has_repository(task, folder):
+    if before is None or not task.has_repository(folder):
         before = None
         disk.remove(f"{task.top}/{folder}")
         disk.make_folder(task.top, folder)
-        if has_repository(user, folder):
+        if user.has_repository(folder):
             _borrow(user.git(folder), f"{task.top}/{folder}.git")
         elif not _clone(task, parent, path):
             return
@@ -74,14 +70,10 @@ def _move_submodule(user: Tree, task: Tree, parent: str, path: str, before: str 
 
 def _borrow(source: Git, git_dir: str) -> None:
     """A repository that reads the user's objects. In a linked tree, `git submodule update` would edit their config."""
-    files = Checkout(source, source.top, Path(os.devnull)).history()
+    files = borrowed_history(source)
     refs = [row for row in files["packed-refs"].split("\n") if row and " refs/heads/" not in row]
     refs += [row.replace(" refs/", f" {_KNOWN}", 1) for row in refs if " refs/tags/" in row]
-    files |= {"packed-refs": "".join(f"{row}\n" for row in refs), "HEAD": "ref: refs/heads/main\n"}
-    for name in ("objects/info", "refs"):
-        os.makedirs(f"{git_dir}/{name}")
-    for name, text in files.items():
-        Path(git_dir, name).write_bytes(os.fsencode(text))
+    make_git_folder(Path(git_dir), files | {"packed-refs": lines(refs)})
     copied = [("lfs.storage", f"{common_dir(source)}/lfs")]
     for key, _, value in (row.partition("\n") for row in source.words("config", "--local", "--list", "-z")):
         if key.startswith(_COPIED_SETTINGS) or (key.startswith("remote.") and key.endswith((".url", ".fetch"))):
@@ -98,7 +90,7 @@ def _clone(task: Tree, parent: str, path: str) -> bool:
     rows = git.words("config", "--file", ".gitmodules", "--list", "-z") if has_list else []
     if any(row.endswith(f".path\n{path}") for row in rows):
         _from_network(task, git, parent + path, "submodule", "update", "--", f":(literal){path}")
-    return has_repository(task, f"{parent}{path}/")
+    return task.has_repository(f"{parent}{path}/")
 
 
 def _from_network(task: Tree, git: Git, folder: str, *command: str) -> None:
@@ -117,7 +109,7 @@ def _from_network(task: Tree, git: Git, folder: str, *command: str) -> None:
 def share_submodule_commits(user: Tree, task: Tree, now: TreeState) -> None:
     """What the agent fetched goes into the user's object store, for the clean tree and the next task. No ref moves."""
     for folder, head in now.inner.items():
-        if head and has_repository(user, folder) and not resolve(theirs := user.git(folder), head):
+        if head and user.has_repository(folder) and not resolve(theirs := user.git(folder), head):
             pack = f"{common_dir(theirs)}/objects/pack/pack"
             task.git(folder).run("pack-objects", "--quiet", "--revs", "--local", pack, stdin=f"{head}\n")
 
@@ -140,14 +132,14 @@ def undone_bumps(task: Tree, git: Git, start: str, tip: str, tree: str) -> list[
     return [
         path
         for path in moved
-        if not (has_repository(task, f"{path}/") and contains(task.git(f"{path}/"), ours[path], theirs[path]))
+        if not (task.has_repository(f"{path}/") and contains(task.git(f"{path}/"), ours[path], theirs[path]))
     ]
 
 
 def copy_included(user: Tree, top: str) -> Collection[str]:
     """The files of `.worktreeinclude`, where the tree has none of that name."""
     copied = []
-    for path, file in included_files(user, include_patterns(user.top)).items():
+    for path, file in included_files(user).items():
         target, folder = f"{top}/{path}", os.path.dirname(path)
         if os.path.lexists(target) or os.path.realpath(f"{top}/{folder}") != f"{top}/{folder}".rstrip("/"):
             continue

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from blake3 import blake3
 
-from watcher.files import storage, write_whole
+from watcher.files import remove_file, write_whole
 from watcher.git.repository import WorkTree, trust_mark
 from watcher.registry.root import Root
 
@@ -26,8 +26,7 @@ def keep_filters(root: Root, tree: WorkTree, filters: Mapping[str, str]) -> None
     if filters:
         write_whole(path, json.dumps({"format": 1, "filters": filters}).encode())
     else:
-        with storage("remove", path):
-            path.unlink(missing_ok=True)
+        remove_file(path)
 
 
 def _path(root: Root, tree: WorkTree) -> Path:

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from watcher.git.command import Git
+from watcher.git.disk import modified_at
 from watcher.git.index import read_index
 from watcher.git.repository import branch_at, find_work_tree
 from watcher.text import name_some
@@ -66,7 +67,7 @@ def why_unfinished(git: Git, before: Unfinished, since: float) -> str | None:
 
 def _operations(git: Git) -> dict[str, str]:
     found = {
-        command: str(at) for name, command in _OPERATION_FILES.items() if (at := _modified(Path(git.git_dir, name)))
+        command: str(at) for name, command in _OPERATION_FILES.items() if (at := modified_at(Path(git.git_dir, name)))
     }
     rows = git.line("cat-file", "--batch-check=%(objectname)", stdin="\n".join(_OPERATION_REFS)).splitlines()
     picked = {command: row for command, row in zip(_OPERATION_REFS.values(), rows, strict=True) if " " not in row}
@@ -74,7 +75,7 @@ def _operations(git: Git) -> dict[str, str]:
     with suppress(OSError):
         series = Path(git.git_dir, "sequencer")
         command = "revert" if (series / "todo").read_bytes().startswith(b"revert") else "cherry-pick"
-        picked[command] = str(_modified(series / "head"))
+        picked[command] = str(modified_at(series / "head"))
     return found or picked
 
 
@@ -86,7 +87,7 @@ def new_stash(git: Git, before: Unfinished, since: float) -> str | None:
 
 def was_reset(git: Git, since: float) -> bool:
     """As by a stash, even one that is no longer there."""
-    return _modified(Path(git.git_dir, "ORIG_HEAD")) >= since
+    return modified_at(Path(git.git_dir, "ORIG_HEAD")) >= since
 
 
 def _stashes(git: Git) -> list[_Stash]:
@@ -112,7 +113,7 @@ def _was_made_here(git: Git, stash: _Stash, since: float) -> bool:
         # A branch is checked out in one work tree at a time. Some releases of git name only its last part.
         return any(f"/{branch}".endswith(f"/{named[1]}") for branch in branches)
     # To stash is to reset, which writes the ORIG_HEAD of that work tree. To stash some paths rewrites only those.
-    resets = {folder: _modified(folder / "ORIG_HEAD") - stash.at for folder in (Path(git.git_dir), *others)}
+    resets = {folder: modified_at(folder / "ORIG_HEAD") - stash.at for folder in (Path(git.git_dir), *others)}
     if resets[Path(git.git_dir)] < 0 and any(0 <= after < _STASH_SECONDS for after in resets.values()):
         return False
     paths = git.words("diff-tree", "-r", "-z", "--name-only", stash.parents[0], stash.commit)
@@ -140,10 +141,4 @@ def changed_at(path: Path) -> float:
     for one in (path, *path.parents):
         with suppress(OSError):
             return os.lstat(one).st_ctime
-    return 0.0
-
-
-def _modified(path: Path) -> float:
-    with suppress(OSError):
-        return os.lstat(path).st_mtime
     return 0.0

@@ -5,26 +5,25 @@ caller may use a tree at a time, and none while its agent works.
 """
 
 import copy
-import json
 import os
 import re
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-import msgspec
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from policy.queue.landing import GITLINK, Conflict, Kept, Obstacle, lacks_filter, loses_encryption, version_file
 from watcher.errors import Refused, StorageError
-from watcher.files import storage, write_whole
+from watcher.files import storage
 from watcher.git import disk, objects, task_files
 from watcher.git.branches import HEADS
 from watcher.git.checkout import git_crypt_settings
 from watcher.git.command import Git, TreeUnreadable
+from watcher.git.json_files import load_json, save_json
 from watcher.git.merging import Work, changed_files, merge, new_markers
+from watcher.git.repository import pointed_at
 from watcher.git.snapshot import Tree, TreeState
 
 VERSIONS_FOLDER = ".mam/work/conflicts"
@@ -56,14 +55,10 @@ class _Record(Struct, frozen=True):
     saved: Saved | None = None
 
 
-def trees_folder(environ: Mapping[str, str]) -> Path:
-    return disk.data_folder(environ, "trees")
-
-
 def tree_path(environ: Mapping[str, str], user_top: str, task_id: str) -> Path:
     """Git names its own folder for the tree alike, if the name is this plain."""
     project = "-".join(re.findall(r"[A-Za-z0-9]+", os.path.basename(user_top)))[:30] or "task"
-    return Path(os.path.realpath(trees_folder(environ)), f"{project}-{task_id}")
+    return disk.data_folder(environ, "trees") / f"{project}-{task_id}"
 
 
 class TaskTree:
@@ -178,10 +173,7 @@ class TaskTree:
         """`git worktree remove` refuses a half-made tree, and `prune` would also take those of the user's."""
         disk.remove(str(self.path))
         for folder in Path(objects.common_dir(user), "worktrees").glob(f"{self.path.name}*"):
-            named = ""
-            with suppress(FileNotFoundError):
-                named = os.fsdecode((folder / "gitdir").read_bytes()).strip()
-            if not named or os.path.realpath(folder / named) == f"{self.path}/.git":
+            if pointed_at(folder / "gitdir") in (None, self.path / ".git"):
                 disk.remove(str(folder))
 
     def _planned(
@@ -231,13 +223,13 @@ class TaskTree:
             Path(git.top, VERSIONS_FOLDER, ".gitignore").write_text("*\n")
 
     def _stamp(self, conflict: Conflict) -> str | None:
-        if conflict.kind == "submodule" and task_files.has_repository(self.tree, f"{conflict.path}/"):
+        if conflict.kind == "submodule" and self.tree.has_repository(f"{conflict.path}/"):
             return objects.resolve(self.tree.git(f"{conflict.path}/"), "HEAD")
         return disk.stamp(f"{self.path}/{conflict.path}")
 
     def _read(self) -> _Record | None:
         try:
-            return msgspec.convert(json.loads(self._record_path.read_bytes()), _Record)
+            return load_json(self._record_path, _Record)
         except FileNotFoundError:
             return None
         except (OSError, ValueError) as error:
@@ -245,8 +237,7 @@ class TaskTree:
             raise StorageError(f"cannot read {self._record_path}: {error}. {advice}") from error
 
     def _write(self, record: _Record) -> None:
-        # A file's name need not be UTF-8, and only this encoder keeps such a one.
-        write_whole(self._record_path, json.dumps(record, default=asdict).encode())
+        save_json(self._record_path, record)
 
 
 def _base_of(git: Git, head: str | None, base: str, tip: str) -> str:
@@ -260,8 +251,7 @@ def _base_of(git: Git, head: str | None, base: str, tip: str) -> str:
 
 def _store(git: Git, base: str, now: TreeState, included: Collection[str]) -> str:
     """Files that the agent committed are read again, since it may have gone around a filter."""
-    head = now.head or git.line("hash-object", "-t", "tree", "--stdin")
-    committed, inner = objects.differences(git, base, head), tuple(now.inner)
+    committed, inner = objects.differences(git, base, now.head), tuple(now.inner)
     changes = {path: new for path, (_, new) in committed.items()}
     changes |= {path: new for path, (_, new) in now.dirty.items() if not path.startswith(inner)}
     in_base = {path: old for path, (old, _) in (now.dirty | committed).items()}

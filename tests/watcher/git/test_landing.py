@@ -85,11 +85,11 @@ def test_a_branch_that_moved_or_is_checked_out_is_not_moved_and_nothing_lands_tw
     git(other, "switch", "--detach")
 
     assert landing.landed_commit(project.git, ours, task.base) is None
-    assert landing.land(task, ours, candidate) == "landed"
+    assert landing.land(task, ours, candidate) == "moved"
     git(other, "switch", BRANCH)
     git(other, "commit", "--amend", "--no-edit", "--date=2001-01-01T00:00")
     assert landing.landed_commit(project.git, ours, task.base) == (tip := project.tip) != candidate.commit
-    assert landing.land(task, ours, candidate) == "landed" and project.tip == tip and task.remove()
+    assert landing.land(task, ours, candidate) == "moved" and project.tip == tip and task.remove()
 
 
 def test_a_conflict_comes_back_with_markers_which_never_land(tmp_path):

@@ -16,20 +16,20 @@ from watcher.git.content import Content, Copy
 
 
 class CleanCommands:
-    """Only for the holder of the clean tree's lock. Call `hold` before `run`."""
+    """Only for the holder of the clean tree's lock. Call `prepare` before `run`."""
 
     def __init__(
         self, clean: CleanTree, cwd: str, shell: Shell, setup: str | None, on_setup: Callable[[], object]
     ) -> None:
-        self._clean, self._cwd, self._shell, self._on_setup = clean, cwd, shell, on_setup
+        self._clean, self.cwd, self.shell, self._on_setup = clean, cwd, shell, on_setup
         self._setup = Setup(setup, self._set_up) if setup else None
         self._environ: Mapping[str, str] = {}
         self.secrets: dict[str, str] = {}
-        self.logs = Path()
+        self._logs = Path()
 
-    def hold(self, content: Content, logs: Path) -> None:
+    def prepare(self, content: Content, logs: Path) -> None:
         """Makes the tree ready with exactly this content. Raises CheckFailed."""
-        self.logs = logs
+        self._logs = logs
         self.secrets = secrets_of(file.path for file in content.files.values() if isinstance(file, Copy))
         try:
             self._environ = self._clean.prepare(content, self._setup)
@@ -40,16 +40,16 @@ class CleanCommands:
         self, command: str, cwd: str | None = None, timeout_seconds: float | None = None, results: str | None = None
     ) -> RunResults | None:
         """`cwd` is a folder of the user's, and the command runs in its counterpart. Raises CheckFailed."""
-        cwd, log = os.path.realpath(cwd or self._cwd), log_path(self.logs, command)
+        cwd, log = os.path.realpath(cwd or self.cwd), log_path(self._logs, command)
         inside = os.path.normpath(self._clean.top / os.path.relpath(cwd, find_top(cwd) or cwd))
-        return self._shell.run(
+        return self.shell.run(
             command, inside, log, timeout_seconds, results=results, environ=self._environ, secrets=self.secrets
         )
 
     def _set_up(self, command: str, cwd: str, environ: Mapping[str, str]) -> None:
         self._on_setup()
         try:
-            self._shell.run(command, cwd, log_path(self.logs, command), environ=environ, secrets=self.secrets)
+            self.shell.run(command, cwd, log_path(self._logs, command), environ=environ, secrets=self.secrets)
         except CheckFailed as failure:
             why = f"the project's `setup` did not succeed in a clean checkout ({cwd}): {failure}"
             raise CheckFailed(why, failure.exit_code, failure.log, failure.cause or "setup") from failure

@@ -13,8 +13,10 @@ from msgspec import Struct
 from policy.old_tests.names import COMPILER_CACHES, INSTALL_FOLDERS, split
 from watcher.files import open_regular
 from watcher.git import disk
-from watcher.git.checkout import Checkout, paths_between
+from watcher.git.checkout import Checkout, borrowed_history
 from watcher.git.content import Blob, Content, Copy, File, gitlinks
+from watcher.git.objects import differences
+from watcher.git.snapshot import by_repository
 
 TREE, TOOLS = "tree", "tools"
 """Folders of a clean tree's home. The second has the tree's own git config and Python."""
@@ -75,7 +77,8 @@ class TreeFiles:
         stale, roots, histories = set(rewrite), [f"../{TOOLS}"], {}
         with ThreadPoolExecutor(3) as threads:
             for folder, checkout in self._checkouts.items():
-                settings, histories[folder] = threads.submit(checkout.settings_hash), threads.submit(checkout.history)
+                settings = threads.submit(checkout.settings_hash)
+                histories[folder] = threads.submit(borrowed_history, checkout.git)
                 disk.make_folder(os.path.dirname(self._top), f"{TREE}/{folder}")
                 repository = self._move(folder, checkout)
                 untracked = threads.submit(checkout.untracked)
@@ -86,7 +89,7 @@ class TreeFiles:
                 repository.settings_hash = settings.result()
         # Git lists no folder that has taken the place of a tracked file.
         roots += (path for path in stale if disk.is_real_folder(f"{self._top}/{path}"))
-        is_intact = self._poll(roots, adopt)
+        is_intact = self._remove_strays(roots, adopt)
         self._restore(stale)
         self._place(rewrite)
         left_out = (path for path, file in self._content.files.items() if file is None)
@@ -111,7 +114,7 @@ class TreeFiles:
         if was and was.head == head:
             return was
         if was:
-            changed = [folder + path for path in paths_between(checkout.git, was.head, head)]
+            changed = [folder + path for path in differences(checkout.git, was.head, head)]
             if any(split(path)[1] == ".gitattributes" for path in changed):
                 raise Outdated
             self.changed.update(changed)
@@ -120,7 +123,8 @@ class TreeFiles:
         self._state.repositories[folder] = now
         return now
 
-    def _poll(self, roots: list[str], adopt: bool) -> bool:
+    def _remove_strays(self, roots: list[str], adopt: bool) -> bool:
+        """Whether the files that `setup` made, which stay, are as they were."""
         files, made = self._content.files, self._state.made
         gitlinks = (f"{folder}{path}/" for folder, one in self._state.repositories.items() for path in one.gitlinks)
         wanted = _with_parents([*(path for path in files if files[path] is not None), *self._checkouts, *gitlinks])
@@ -150,11 +154,11 @@ class TreeFiles:
         stale -= files.keys()
         self._clear(stale | no_longer_placed)
         # Git does not list a tracked one that has the commit's content.
-        for folder in self._by_checkout(no_longer_placed - stale):
+        for folder in by_repository(no_longer_placed - stale, self._checkouts):
             stale |= no_longer_placed.intersection(folder + path for path in self._checkouts[folder].tracked())
-        for folder, paths in self._by_checkout(stale).items():
+        for folder, paths in by_repository(sorted(stale), self._checkouts).items():
             self._checkouts[folder].write(paths)
-        self._mend_links(stale)
+        self._redirect_links(stale)
 
     def _place(self, rewrite: Collection[str]) -> None:
         """The files that differ from the commits."""
@@ -166,9 +170,9 @@ class TreeFiles:
         self._clear(due)
         digests = {path: self._write(path, file) for path, (file, _) in due.items() if isinstance(file, Copy | bytes)}
         blobs = {path: file.entry for path, (file, _) in due.items() if isinstance(file, Blob)}
-        for folder, paths in self._by_checkout(blobs).items():
+        for folder, paths in by_repository(blobs, self._checkouts).items():
             self._checkouts[folder].write_blobs({path: blobs[folder + path] for path in paths})
-        self._mend_links(due)
+        self._redirect_links(due)
         for path, (_, source) in due.items():
             now = Placed(source, digests.get(path, source), self._stamp(path))
             if path not in placed or placed[path].digest != now.digest:
@@ -205,7 +209,7 @@ class TreeFiles:
             os.fchmod(copy.fileno(), mode := os.fstat(source.fileno()).st_mode & 0o777)
         return f"{mode:o} {blake3().update_mmap(target).hexdigest(12)}"
 
-    def _mend_links(self, paths: Iterable[str]) -> None:
+    def _redirect_links(self, paths: Iterable[str]) -> None:
         """No link leads into the user's checkout, nor to packages that are installed elsewhere."""
         for link in filter(os.path.islink, (f"{self._top}/{path}" for path in paths)):
             target = Path(os.path.realpath(link))
@@ -217,13 +221,6 @@ class TreeFiles:
             elif owner:
                 os.unlink(link)
                 os.symlink(self._top / target.relative_to(owner), link)
-
-    def _by_checkout(self, paths: Iterable[str]) -> dict[str, list[str]]:
-        grouped: dict[str, list[str]] = {}
-        for path in sorted(paths):
-            folder = max(filter(path.startswith, self._checkouts), key=len)
-            grouped.setdefault(folder, []).append(path[len(folder) :])
-        return grouped
 
 
 def _version(file: File | None) -> str:

@@ -8,7 +8,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from threading import Event
 
-import msgspec
 from blake3 import blake3
 from msgspec import Struct
 
@@ -17,15 +16,17 @@ from policy.old_tests.setup_inputs import must_run_again, only_installs
 from watcher.checks.clean_tree.files import TOOLS, TREE, Outdated, State, TreeFiles
 from watcher.checks.failures import Abandoned
 from watcher.checks.private_environment import active_python, private_environ
+from watcher.checks.shell import take_lock
 from watcher.errors import PanewatchError
-from watcher.files import LockBusy, locked, make_private, storage, write_whole
+from watcher.files import make_private, storage, write_whole
 from watcher.git import disk
 from watcher.git.command import TreeUnreadable
 from watcher.git.content import Content
+from watcher.git.json_files import load_json, save_json
 from watcher.git.repository import WorkTree, find_work_tree, work_trees
 
 _LOCK_POLL_SECONDS = 0.05
-_OWNER_FILE = "repository"
+_OWNER_FILE, _STATE_FILE = "repository", "state.json"
 
 
 class CleanTreeFailed(PanewatchError):
@@ -42,7 +43,7 @@ class CleanTree:
     """Only for the holder of its lock."""
 
     def __init__(self, home: Path, repository: WorkTree, environ: Mapping[str, str]) -> None:
-        self.top = home / TREE
+        self.top, self._state_path = home / TREE, home / _STATE_FILE
         self._home, self._git_dir, self._environ = home, repository.git_dir, environ
         self._user_tops = {repository.top, *work_trees(repository)}
 
@@ -68,7 +69,7 @@ class CleanTree:
         with self._explained():
             for path in filter(content.is_refused, _built(state)) if content.is_refused else ():
                 disk.remove_inside(str(self.top), path)
-            self._save(state)
+            save_json(self._state_path, state, durable=False)
             return self._private_environ()
 
     def _set_up(self, files: TreeFiles, state: State, setup: Setup | None) -> None:
@@ -76,7 +77,7 @@ class CleanTree:
             state.made, state.setup = {}, None
             # uv builds a package again only if its manifest is newer than the last build.
             files.update(rewrite={path for path in files.paths() if names.split(path)[1] == "pyproject.toml"})
-            self._save(state)
+            save_json(self._state_path, state, durable=False)
             environ = self._private_environ()
         if setup:
             setup.run(setup.command, str(self.top), environ)
@@ -100,15 +101,11 @@ class CleanTree:
     def _private_environ(self) -> dict[str, str]:
         return private_environ(self._environ, self.top, self._user_tops, self._home / TOOLS)
 
-    # A file's name need not be UTF-8, and only the standard library's JSON can hold such a one.
     def _take_state(self) -> State:
         """It is removed until it is true again, so that a crash meanwhile leaves none."""
-        stored = json.loads((self._home / "state.json").read_bytes())
-        (self._home / "state.json").unlink()
-        return msgspec.convert(stored, State)
-
-    def _save(self, state: State) -> None:
-        write_whole(self._home / "state.json", json.dumps(msgspec.to_builtins(state)).encode(), durable=False)
+        state = load_json(self._state_path, State)
+        self._state_path.unlink()
+        return state
 
     def _start_afresh(self) -> State:
         disk.remove(str(self._home))
@@ -122,7 +119,7 @@ class CleanTree:
             yield
         except (Outdated, PanewatchError, OSError) as error:
             with suppress(OSError):
-                (self._home / "state.json").unlink()
+                self._state_path.unlink()
             why = str(error).rstrip(".") or "it was changed while `setup` ran"
             advice = "Check the free space there, and that `git fsck` passes in the repository. Then try again."
             raise CleanTreeFailed(f"the clean checkout in {self.top} cannot be made ready: {why}. {advice}") from error
@@ -152,7 +149,7 @@ def open_clean_tree(
         raise CleanTreeFailed(f"{cwd} is not in a git work tree, so no clean checkout can be made of it.")
     home = folder / blake3(bytes(repository.git_dir)).hexdigest(8)
     with ExitStack() as stack:
-        while not _take_lock(stack, home):
+        while not take_lock(stack, home.with_suffix(".lock")):
             if (abandoned or Event()).wait(_LOCK_POLL_SECONDS):
                 raise Abandoned
         yield CleanTree(home, repository, environ)
@@ -166,8 +163,8 @@ def orphaned_clean_trees(folder: Path) -> list[Path]:
 def remove_clean_tree(home: Path) -> bool:
     """False if it is in use."""
     with ExitStack() as stack, storage("remove", home):
-        if is_free := _take_lock(stack, home):
-            (home / "state.json").unlink(missing_ok=True)
+        if is_free := take_lock(stack, home.with_suffix(".lock")):
+            (home / _STATE_FILE).unlink(missing_ok=True)
             disk.remove(str(home))
         return is_free
 
@@ -175,11 +172,4 @@ def remove_clean_tree(home: Path) -> bool:
 def _has_repository(home: Path) -> bool:
     with suppress(OSError):
         return os.path.lexists((home / _OWNER_FILE).read_bytes() + b"/HEAD")
-    return False
-
-
-def _take_lock(stack: ExitStack, home: Path) -> bool:
-    with suppress(LockBusy):
-        stack.enter_context(locked(home.with_suffix(".lock"), timeout_seconds=0))
-        return True
     return False

@@ -6,13 +6,13 @@ from watcher.context import Context
 from watcher.errors import PanewatchError
 from watcher.git.command import find_top
 from watcher.git.snapshot import Tree
-from watcher.git.start_point import StartSnapshot, git_environ
+from watcher.git.start_point import StartSnapshot
 from watcher.judging.workspaces import new_shell
 
 
 def uncommitted(context: Context, cwd: str) -> tuple[DiffStats, bytes]:
     """With its diff, which has the untracked files too, less what checks left behind."""
-    root, top, environ = context.root, find_top(cwd), git_environ(context.caller_environ)
+    root, top, environ = context.root, find_top(cwd), context.caller_environ
     if top is None:
         raise PanewatchError(f"there is no diff: {cwd} is in no git work tree.")
     head = Tree(top, environ, root.path).snapshot().head

@@ -25,7 +25,6 @@ from watcher.git import branches
 from watcher.git.command import Git, find_top
 from watcher.git.objects import contains, require_git_to_land, resolve, user_identity
 from watcher.git.snapshot import Tree
-from watcher.git.start_point import git_environ
 from watcher.operations.jobs import required_checks
 from watcher.operations.jobs.dispatch import vetted_job_options
 from watcher.operations.projects.trial import run_trial
@@ -90,7 +89,7 @@ class BranchStart:
         return contains(self._git(key[0]), commit, branches.HEADS + key[1])
 
     def _open_git(self, top: str) -> Git:
-        environ = git_environ(self._context.caller_environ)
+        environ = self._context.caller_environ
         require_git_to_land(environ)
         return Tree(top, environ, self._context.root.path).git()
 
@@ -123,12 +122,12 @@ class BranchStart:
         if WHOLE_FILE in job_options.without:
             return
         refuse_untrusted(root, folder)
-        if has_command or trusted_project(root, folder, lambda _: None):
+        if has_command or trusted_project(root, folder):
             return
         if self._offer_init:
             self._context.tell(f"this repository has no {PROJECT_FILE} yet. That file says what each task must pass.")
             self._offer_init(folder)
-        if not trusted_project(root, folder, lambda _: None):
+        if not trusted_project(root, folder):
             raise Refused(
                 f"no work was added: {self._top(folder)} has no {PROJECT_FILE}, so nothing would test the tasks' work. "
                 "Run `panewatch init` there, or give --require 'check:COMMAND'. "
@@ -148,7 +147,7 @@ class BranchStart:
 
     def _run_trial(self, key: BranchKey, folder: str, asked: Sequence[JobOptions], allows_failing: bool) -> None:
         """A check of its own that only some tasks have is for those tasks to make pass, so it is not tried."""
-        project = trusted_project(self._context.root, folder, lambda _: None) or Project(key[0], (), (), {})
+        project = trusted_project(self._context.root, folder) or Project(key[0], (), (), {})
         each = [required(vetted_job_options(options), project.require, is_task=True) for options in asked]
         require = (
             *(text for text in project.require if any(text in one for one in each)),

@@ -23,7 +23,7 @@ from watcher.context import Context
 from watcher.errors import BadInput, PanewatchError, Refused
 from watcher.git.command import TreeUnreadable, find_top
 from watcher.git.snapshot import Tree
-from watcher.git.start_point import git_environ, kept_files
+from watcher.git.start_point import kept_files
 from watcher.operations.jobs import required_checks
 from watcher.operations.jobs.dispatch import vetted_job_options
 from watcher.operations.jobs.footer import clean_prompt
@@ -174,7 +174,7 @@ def _check_fit(context: Context, job_options: JobOptions, place: Place) -> list[
 
 def _check_keep(context: Context, glob: str, place: Place, waits: bool) -> None:
     """The files may be the work of a task that this one `waits` for."""
-    tree = Tree(place.top, git_environ(os.environ), context.root.path)
+    tree = Tree(place.top, os.environ, context.root.path)
     try:
         kept_files(tree, without_artifacts(context.root, tree), glob, place.cwd)
     except TreeUnreadable as error:

@@ -1,12 +1,11 @@
 """The changes that a failed task has left in its work tree."""
 
-import json
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from msgspec import Struct, convert, to_builtins
+from msgspec import Struct
 
 from policy.jobs.record import Job
 from policy.queue import shared_trees
@@ -14,8 +13,8 @@ from policy.queue.places import TreeKey
 from watcher.checks.workspace import Workspace
 from watcher.context import Context
 from watcher.git.command import TreeUnreadable
-from watcher.git.snapshot import Entry
-from watcher.git.start_point import save
+from watcher.git.json_files import load_json, save_json
+from watcher.git.objects import Entry
 from watcher.judging import liveness
 from watcher.judging.workspaces import job_workspace, new_shell
 from watcher.registry.store import NoSuchJob
@@ -29,13 +28,12 @@ class _Left(Struct, frozen=True):
     later: dict[str, Entry]
     """Those of them that `--then` changed again. What else its rebase or merge brought in is the work of others."""
     uncommitted: list[str]
+    format: int = 1
 
     def is_in(self, workspace: Workspace, path: str) -> bool:
         """That file is still as it was left."""
-        return path in workspace.changes and workspace.changes[path][1] in (
-            self.files.get(path, ""),
-            self.later.get(path, ""),
-        )
+        versions = self.files.get(path, ""), self.later.get(path, "")
+        return path in workspace.changes and workspace.changes[path][1] in versions
 
 
 def _path(context: Context, job_id: str) -> Path:
@@ -50,7 +48,7 @@ def _looked_at(context: Context, job: Job) -> Workspace:
 
 def _noted(context: Context, job_id: str) -> _Left | None:
     with suppress(OSError, ValueError):
-        return convert(json.loads(_path(context, job_id).read_bytes()), _Left)
+        return load_json(_path(context, job_id), _Left)
     return None
 
 
@@ -68,7 +66,7 @@ def note(context: Context, job: Job) -> bool:
     files = earlier.files if earlier and job.status == "completed" else now
     later = {path: entry for path, entry in now.items() if files.get(path, entry) != entry}
     left = _Left(files, later, sorted(_uncommitted(workspace)))
-    save(_path(context, job.job_id), {"format": 1, **to_builtins(left)})
+    save_json(_path(context, job.job_id), left)
     return not now.keys().isdisjoint(files)
 
 

@@ -1,6 +1,6 @@
 """The tasks as people and scripts see them, and waiting for them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Literal
 
@@ -136,9 +136,12 @@ def _job(context: Context, task: Task) -> Job | None:
 
 
 def wait_for_tasks(
-    context: Context, timeout_seconds: float | None, progress: Callable[[dict[TaskState, int]], None] = lambda _: None
+    context: Context,
+    timeout_seconds: float | None,
+    progress: Callable[[dict[TaskState, int]], None] = lambda _: None,
+    named: Collection[str] = (),
 ) -> tuple[Outcome, list[PrintedTask]]:
-    """For the batch that is the latest now."""
+    """For the tasks with the `named` ids, of which a removed one counts as failed. By default, the latest batch."""
     store, began = TaskStore(context.root), context.clock.now()
     batch, seen, heard, told = store.read().batch, None, began, False
     stuck_since: Instant | None = None
@@ -147,16 +150,18 @@ def wait_for_tasks(
     while True:
         queue, now = store.read(), context.clock.now()
         if queue is not seen:
-            seen, ours, stuck_since = queue, [task for task in queue.tasks if task.batch == batch], None
-            counts = tasks.counts(ours)
+            ours = [task for task in queue.tasks if (task.task_id in named if named else task.batch == batch)]
+            seen, counts, stuck_since = queue, tasks.counts(ours), stuck_since if named else None
             progress(counts)
         snapshot = read_snapshot(context.root, now)
         state = snapshot.queue if snapshot else None
-        stuck_since = (stuck_since or now) if state and state.stuck and state.version == queue.version else None
+        is_stuck = state and state.stuck and state.version == queue.version
+        is_stuck = is_stuck or (bool(named) and any(one.needs_person for one in printed_tasks(context, queue, ours)))
+        stuck_since = (stuck_since or now) if is_stuck else None
         outcome: Outcome | None = None
         # Once this returns, the trees of the tasks that are done are gone too.
         if not counts["waiting"] + counts["running"] and not (snapshot and any(t.step and not t.need for t in ours)):
-            outcome = "done" if counts["done"] == len(ours) else "failed"
+            outcome = "done" if counts["done"] == len(named or ours) else "failed"
         elif stuck_since and now.since(stuck_since) >= _STUCK_SECONDS:
             outcome = "needs_person"
         elif timeout_seconds is not None and now.since(began) >= timeout_seconds:

@@ -25,7 +25,7 @@ from watcher.context import Context
 from watcher.errors import BadInput, PanewatchError, Refused, StorageError, Unreachable
 from watcher.git.command import TreeUnreadable
 from watcher.git.repository import find_work_tree
-from watcher.git.start_point import StartSnapshot, git_environ
+from watcher.git.start_point import StartSnapshot
 from watcher.judging import liveness
 from watcher.judging.workspaces import OpenWorkspace
 from watcher.operations.in_use import why_in_use
@@ -118,9 +118,9 @@ class TaskSteps:
         return True
 
     def _workspace(self, log_name: str) -> Workspace:
-        root, place, environ = self._context.root, self._place, git_environ(os.environ)
+        root, place = self._context.root, self._place
         # With a start point, the workspace looks at the tree, and so knows the command's artifacts.
-        start = StartSnapshot.at(place.top, environ, None) if find_work_tree(place.cwd) else None
+        start = StartSnapshot.at(place.top, os.environ, None) if find_work_tree(place.cwd) else None
         return Workspace(root, place.cwd, self._shell, root.proofs / self._task.task_id / log_name, start)
 
     def _run_before(self, command: str) -> None:

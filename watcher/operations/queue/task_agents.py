@@ -18,7 +18,7 @@ from watcher.registry import environments
 
 def check_commands(context: Context, requirements: Requirements, cwd: str) -> list[str]:
     """The command lines that a job's footer names, and the project's other checks."""
-    project = trusted_project(context.root, cwd, lambda _: None)
+    project = trusted_project(context.root, cwd)
     own = (one.target for one in side_effects(requirements.require) if one.kind in ("check", "command"))
     return [*(check.run for check in (project.checks.values() if project else ())), *own]
 

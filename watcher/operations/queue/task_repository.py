@@ -14,7 +14,8 @@ from policy.queue.landing import Kept, Obstacle, conflict_advice
 from policy.queue.tasks import Task
 from policy.secrets import secrets_in
 from watcher.checks import task_setup
-from watcher.checks.clean_workspace import open_clean_workspace
+from watcher.checks.clean_tree.commands import clean_commands
+from watcher.checks.clean_workspace import CleanWorkspace
 from watcher.checks.env_files import secrets_near
 from watcher.checks.failures import CheckFailed
 from watcher.checks.project import trusted_project
@@ -23,14 +24,14 @@ from watcher.checks.shell import Shell
 from watcher.checks.task_tree import tools_folder
 from watcher.checks.workspace import Workspace, tree_key
 from watcher.context import Context
-from watcher.files import storage
+from watcher.files import remove_file, storage
 from watcher.git import branches, disk, landing, objects
 from watcher.git.artifacts import CheckArtifacts
 from watcher.git.branches import Move
-from watcher.git.content import include_patterns, included_files, of_commit
+from watcher.git.content import included_files, of_commit
 from watcher.git.landing import Candidate, Landing
 from watcher.git.snapshot import Tree
-from watcher.git.start_point import StartSnapshot, git_environ, keep_patterns
+from watcher.git.start_point import StartSnapshot, keep_patterns
 from watcher.git.worktrees import VERSIONS_FOLDER, TaskTree
 from watcher.operations.jobs import required_checks
 from watcher.text import name_some, printable
@@ -65,7 +66,7 @@ class TaskRepository:
         """Makes the tree if need be, with the kept work in it. One that cannot be moved is left to its landing."""
         tip = branches.require_tip(self._user.git(), self._landing.branch)
         if not self._tree.is_ready:
-            self._forget_setup()
+            remove_file(self._setup_record)
             self._tree.make(tip, kept and self._as_it_is_now(kept, tip))
         elif self._tree.base != tip or (self._task.own_tree and self._task.own_tree.was_used):
             self._tree.catch_up(tip, self._artifacts())
@@ -87,13 +88,13 @@ class TaskRepository:
         if (command := self._setup_command()) is None:
             return None
         self._shell.environ = self._environ
-        start = StartSnapshot.at(top, git_environ(self._environ), self._tree.base)
+        start = StartSnapshot.at(top, self._environ, self._tree.base)
         workspace = Workspace(root, top, self._shell, self._setup_record.with_name("setup"), start)
         with workspace.turn():
             return task_setup.set_up(workspace, command, self._setup_record, retry=True)
 
     def _setup_command(self) -> str | None:
-        project = trusted_project(self._context.root, self._user.top, lambda _: None)
+        project = trusted_project(self._context.root, self._user.top)
         return project.setup if project and WHOLE_FILE not in self._task.job_options.without else None
 
     def landed(self) -> str | None:
@@ -114,10 +115,10 @@ class TaskRepository:
             return [broken]
         wanted = required_checks.after_trust(self._context, job)
         require, commands = (wanted.require, wanted.commands) if wanted else (job.require, job.proof.commands)
-        content = of_commit(self._tree.tree, candidate.commit, included_files(user, include_patterns(user.top)))
+        content = of_commit(self._tree.tree, candidate.commit, included_files(user))
         self._shell.environ, logs = self._environ, root.proofs / task.task_id / f"landing-{job.job_id}"
-        with open_clean_workspace(root, job.binding.cwd, self._shell, logs, commands, self._setup_command()) as clean:
-            excused = job.proof.excuses_again
+        with clean_commands(job.binding.cwd, self._shell, self._setup_command()) as clean_tree:
+            clean, excused = CleanWorkspace(root, clean_tree, logs, commands), job.proof.excuses_again
             return clean.check(content, require, candidate.tip, job.proof.all_excused_tests, is_excused=excused)
 
     def _broken_keep(self, candidate: Candidate, job: Job) -> CheckResult | None:
@@ -132,8 +133,7 @@ class TaskRepository:
         return None
 
     def land(self, candidate: Candidate) -> Move:
-        moved = landing.land(self._tree, self._landing, candidate)
-        return "moved" if moved == "landed" else moved
+        return landing.land(self._tree, self._landing, candidate)
 
     def keep(self, facts: CommitFacts) -> Kept | Obstacle | None:
         if not self._tree.is_ready:
@@ -150,12 +150,8 @@ class TaskRepository:
         with storage("remove", tools := tools_folder(tree.path)):
             artifacts.forget()
             disk.remove(str(tools))
-        self._forget_setup()
+        remove_file(self._setup_record)
         return True
-
-    def _forget_setup(self) -> None:
-        with storage("remove", self._setup_record):
-            self._setup_record.unlink(missing_ok=True)
 
     @property
     def _landing(self) -> Landing:

@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from policy.queue.tasks import MAX_TASKS
+from policy.queue.tasks import MAX_TASKS, Queue
 from tests.fuzz.lists import TARGETS
 from watcher.errors import BadInput
 from watcher.operations.queue.lists.issues import parse_issues
 from watcher.operations.queue.lists.markdown import parse_markdown
+from watcher.operations.queue.lists.reading import read_list
 
 LIST = """\
 ---
@@ -108,7 +109,6 @@ def test_ticking_or_moving_makes_no_new_task_also_of_twins():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("# Only\nwords\n```\n- [ ] x\n```", r"no task. A task is a line such as `- \[ \] "),
         ("<details>\n- [ ] lost\n\n- [ ] b", "line 2 is part of the text"),
         ("- [x] done\n\t\t- [ ] lost", "line 2 is part of the text"),
         ("Steps:\n2. [ ] lost\n\n- [ ] b", "line 2 is part of the text"),
@@ -117,14 +117,22 @@ def test_ticking_or_moving_makes_no_new_task_also_of_twins():
         ("".join(f"{'  ' * n}- x\n" for n in range(50)), "line 21 is nested over"),
         ("- a\n" * (MAX_TASKS + 1), "up to 20000 tasks"),
         ("\n" * 300_000, "lines"),
-        ("x" * (17 << 20), "16 MB"),
         ("".join(f"{n}. x\n" + "   - [ ] y\n" * 500 for n in (1, 2)), "wait for too many"),
     ],
-    ids=range(11),
+    ids=range(9),
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(text, cause):
     with pytest.raises(BadInput, match=rf"TODO\.md: .*{cause}.*Nothing was added"):
         tasks(text)
+
+
+def test_a_file_with_no_task_gives_none_and_a_huge_one_is_refused(tmp_path):
+    for name, text in {"TODO.md": "# Only\nwords\n```\n- [ ] x\n```", "issues.json": "[]"}.items():
+        (tmp_path / name).write_text(text)
+        assert read_list(str(tmp_path / name), {}, Queue()).specs == []
+    (tmp_path / "TODO.md").write_text("x" * (17 << 20))
+    with pytest.raises(BadInput, match="16 MB"):
+        read_list(str(tmp_path / "TODO.md"), {}, Queue())
 
 
 def test_an_item_keeps_its_key_when_its_twin_elsewhere_is_deleted_or_moved():
@@ -153,7 +161,7 @@ def test_issues_are_tasks_that_know_their_number():
     ]
 
 
-@pytest.mark.parametrize("text", ["[]", "", "{}", '[{"number": 1, "title": "no body"}]', "[" * 100_000], ids=range(5))
+@pytest.mark.parametrize("text", ["", "{}", '[{"number": 1, "title": "no body"}]', "[" * 100_000], ids=range(4))
 def test_other_json_is_refused_with_the_command_to_run(text):
     with pytest.raises(BadInput, match="gh issue list --json number,title,body"):
         parse_issues(text, "-")

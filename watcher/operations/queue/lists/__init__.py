@@ -1,1 +1,1 @@
-"""Reading lists of tasks: Markdown, and the issues that `gh` prints."""
+"""Reading lists of tasks: Markdown, TOML, and the issues that `gh` prints."""

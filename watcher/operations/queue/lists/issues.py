@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from policy.queue.names import slug, unique
-from watcher.operations.queue.lists.items import Item, NoTask, check_count, check_size, plain_text, refusal
+from watcher.operations.queue.lists.items import Item, check_count, plain_text, refusal
 from watcher.text import one_line
 
 _EXPECTED = "Give what `gh issue list --json number,title,body` prints"
@@ -21,15 +21,10 @@ class _Issue(Struct, frozen=True, gc=False):
 
 def parse_issues(text: str, path: str) -> list[Item]:
     """A closed issue counts as ticked."""
-    check_size(text, path)
     try:
         issues = msgspec.json.decode(text.removeprefix("\ufeff"), type=list[_Issue])
     except (ValueError, RecursionError) as error:
         raise refusal(path, f"{one_line(str(error))}. {_EXPECTED}") from error
-    if not issues:
-        raise refusal(
-            path, f'it has no issue. {_EXPECTED}, such as [{{"number": 7, "title": "Add -q", "body": ""}}]', NoTask
-        )
     check_count(len(issues), path)
     by_number: dict[int, _Issue] = {}
     for issue in issues:

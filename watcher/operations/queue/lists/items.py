@@ -6,7 +6,6 @@ from policy.queue.tasks import MAX_TASKS
 from watcher.errors import BadInput
 from watcher.text import strip_escapes
 
-MAX_LIST_BYTES = 16 << 20
 _CONTEXT_INTRO = "Context, from the list that this task stands in. It is background, and asks for no more work:"
 
 
@@ -32,17 +31,8 @@ class Item(Struct, frozen=True, kw_only=True):
         return f"{self.text}\n\n{_CONTEXT_INTRO}\n\n{quoted}"
 
 
-class NoTask(BadInput):
-    pass
-
-
-def refusal(path: str, cause: str, kind: type[BadInput] = BadInput) -> BadInput:
-    return kind(f"{path}: {cause}. Nothing was added.")
-
-
-def check_size(text: str, path: str) -> None:
-    if len(text) > MAX_LIST_BYTES or len(text.encode(errors="replace")) > MAX_LIST_BYTES:
-        raise refusal(path, f"a list can have up to {MAX_LIST_BYTES >> 20} MB. Split it")
+def refusal(path: str, cause: str) -> BadInput:
+    return BadInput(f"{path}: {cause}. Nothing was added.")
 
 
 def check_count(tasks: int, path: str) -> None:

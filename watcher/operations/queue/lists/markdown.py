@@ -11,9 +11,8 @@ from msgspec import Struct
 
 from policy.queue.names import slug, unique
 from watcher.operations.queue.lists.blocks import Block, parse_blocks, refuse_hidden_boxes, without_front_matter
-from watcher.operations.queue.lists.items import Item, NoTask, check_count, check_size, plain_text, refusal
+from watcher.operations.queue.lists.items import Item, check_count, plain_text, refusal
 
-NO_TASK = "it has no task. A task is a line such as `- [ ] Add a --json flag`, outside code fences and comments"
 MAX_CONTEXT_CHARS = 8000
 _ALL_CONTEXT_CHARS = 16 << 20
 """Shared among the tasks, since each one's prompt is stored whole."""
@@ -44,13 +43,10 @@ class _Found(Struct, frozen=True):
 
 def parse_markdown(text: str, path: str, known: Mapping[str, str] = {}) -> list[Item]:
     """Ticked items too, and all may be. `known` has the place of each key that earlier loads of the file added."""
-    check_size(text, path)
     text = without_front_matter(plain_text(text))
     text = _PASTED_SPACES.sub(lambda found: found[0].replace("\xa0", " "), text)
     blocks = parse_blocks(text, path)
     found = _Reader(text.split("\n"), _has_box(blocks), path).read(blocks)
-    if not found:
-        raise refusal(path, NO_TASK, NoTask)
     most = min(MAX_CONTEXT_CHARS, _ALL_CONTEXT_CHARS // max(1, sum(not one.ticked for one in found)))
     places = [_place(one.context) for one in found]
     keys, titles = (

@@ -14,14 +14,16 @@ from watcher.errors import BadInput
 from watcher.files import read_regular
 from watcher.git.command import find_top
 from watcher.operations.queue import places
-from watcher.operations.queue.backlog import parse_backlog
 from watcher.operations.queue.drafting import TaskSpec, digest
+from watcher.operations.queue.lists.backlog import parse_backlog
 from watcher.operations.queue.lists.issues import parse_issues
-from watcher.operations.queue.lists.items import MAX_LIST_BYTES, Item, NoTask, refusal
-from watcher.operations.queue.lists.markdown import NO_TASK, parse_markdown
+from watcher.operations.queue.lists.items import Item, refusal
+from watcher.operations.queue.lists.markdown import parse_markdown
 from watcher.operations.queue.task_keys import Flags, Folders, TaskKeys, find_folders, overridden, spec_for
 
 STDIN = "-"
+MAX_LIST_BYTES = 16 << 20
+_NO_TASK = "it has no task. A task is a line such as `- [ ] Add a --json flag`, outside code fences and comments"
 _TITLE_CHARS = 200
 
 
@@ -51,11 +53,8 @@ def read_list(file: str, given: Flags, queue: Queue) -> TaskList:
         return TaskList(source=source, name=name, specs=specs, flags=flags)
     earlier = [places.users_folder(task) for task in going_on[-1:] if task.branch]
     earlier = [folder for folder in earlier if os.path.isdir(folder) and find_top(here) in (None, find_top(folder))]
-    try:
-        known = list_items.known_places(queue, source)
-        items = parse_issues(text, file) if suffix == ".json" else parse_markdown(text, file, known)
-    except NoTask:
-        items = []
+    known = list_items.known_places(queue, source)
+    items = parse_issues(text, file) if suffix == ".json" else parse_markdown(text, file, known)
     keys, folders = msgspec.convert(flags, TaskKeys), find_folders(here, *earlier, here, beside)
     specs = _specs(items, queue, source, keys, folders)
     names, ticked = {spec.name for spec in specs}, {item.key for item in items if item.ticked}
@@ -71,7 +70,7 @@ def read_list(file: str, given: Flags, queue: Queue) -> TaskList:
 def no_task(file: str) -> BadInput:
     is_issues = file == STDIN or file.lower().endswith(".json")
     example = '[{"number": 7, "title": "Add -q", "body": ""}]'
-    return refusal(file, f"it has no open issue, such as {example}" if is_issues else NO_TASK)
+    return refusal(file, f"it has no open issue, such as {example}" if is_issues else _NO_TASK)
 
 
 def _text(file: str) -> str:
