@@ -205,3 +205,24 @@ def test_an_excused_old_test_stays_excused_in_a_follow_up_and_broken_starts_paus
         project.add(name, before="false")
     bed.run("queue", "resume")
     assert [one["state"] for one in bed.json("queue", "wait", code=4)][-4:] == ["failed"] * 3 + ["waiting"]
+
+
+def test_an_agent_that_commits_on_the_branch_and_keeps_hold_of_it_is_reported(bed):
+    project = project_in(bed, setup="touch ready.local", files={"needs": "ready.local"})
+    bed.watch()
+    # `test` passes only after `setup`.
+    project.add("a", without=("all",), require=("test",))
+    worker = project.worker("a")
+    git(worker.cwd, "switch", "-q", BRANCH)
+    write(worker.cwd, {"direct": ""})
+    git(worker.cwd, "add", "direct")
+    git(worker.cwd, "commit", "-qm", "Direct")
+    direct = git(worker.cwd, "rev-parse", "HEAD")
+    git(worker.cwd, "bisect", "start")
+    worker.finish({"new": ""})
+    assert "bisection" in until(lambda: task(bed, "a")["needs_person"])["sentence"]
+    # `git bisect reset` could meet the watcher's own lock on HEAD.
+    (worker.cwd / git(worker.cwd, "rev-parse", "--git-path", "BISECT_START")).unlink()
+    await_state(bed, "a", "done")
+    assert f"may be unchecked: {direct[:12]}" in bed.run("queue", "wait").stdout
+    assert project.subjects() == ["Direct", "Do a."]

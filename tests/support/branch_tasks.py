@@ -44,13 +44,18 @@ class Project:
             ]
         )
 
-    def add(self, name, agents=("one",), folder=".", parallel=1, require=(), **keys):
+    def add(self, name, agents=("one",), folder=".", parallel=1, require=(), without=(), **keys):
         user = Git(str(self.top), self.bed.env)
         branch = Branch(str(self.top), self.branch, starting_tip(user, self.branch), user_identity(user, {}), parallel)
         open_branch(user, self.branch, branch.start)
         keys |= {"agents": tuple(map(self.agent_line, agents)), "cwd": (str(self.top / folder),)}
+        options = JobOptions(require=require, without=without)
         spec = TaskSpec(
-            prompt=f"Do {name}.", name=name, lands_on=branch, job_options=JobOptions(require=require), **keys
+            prompt=f"Do {name}.",
+            name=name,
+            lands_on=branch,
+            job_options=options,
+            **keys,
         )
         adding.add(replace(self.bed.context, caller_environ=self.bed.env), [spec])
 

@@ -30,6 +30,7 @@ from watcher.operations.jobs.dispatch import vetted_job_options
 from watcher.operations.projects.trial import run_trial
 from watcher.operations.queue import places, task_agents
 from watcher.operations.queue.drafting import TaskSpec
+from watcher.operations.queue.task_repository import needs_setup
 from watcher.panes.user_server import ensure_server
 from watcher.text import one_line
 
@@ -153,7 +154,7 @@ class BranchStart:
             *(text for text in project.require if any(text in one for one in each)),
             *(text for text in each[0] if text not in project.require and all(text in one for one in each)),
         )
-        if all(WHOLE_FILE in options.without for options in asked):
+        if not any(map(needs_setup, asked)):
             project = replace(project, setup=None)
         trial = run_trial(self._context, project, self._tips[key], require, folder)
         if not trial.allows(allows_failing):

@@ -142,7 +142,7 @@ def _after(task: Task, job: Job | None) -> Iterator[StoryStep]:
     if task.branch:
         yield from (StoryStep("pass", f"It landed on {task.branch.name} as {one[:12]}.") for one in task.work.commits)
         if task.state == "done" and not task.work.commits:
-            yield StoryStep("pass", f"It changed nothing, so {task.branch.name} got no commit.")
+            yield StoryStep("pass", f"It had nothing to add to {task.branch.name}, so no commit was made.")
 
 
 def _now(task: Task, printed: PrintedTask, job: Job | None) -> Iterator[StoryStep]:

@@ -7,11 +7,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from policy.jobs.check_records import CheckResult
-from policy.jobs.options import WHOLE_FILE
+from policy.jobs.options import WHOLE_FILE, JobOptions
 from policy.jobs.record import Job
 from policy.queue.commit_message import CommitFacts, kept_message, landing_message
 from policy.queue.landing import Kept, Obstacle, conflict_advice
 from policy.queue.tasks import Task
+from policy.requirements import OLD_TESTS, kind_of
 from policy.secrets import secrets_in
 from watcher.checks import task_setup
 from watcher.checks.clean_tree.commands import clean_commands
@@ -95,7 +96,7 @@ class TaskRepository:
 
     def _setup_command(self) -> str | None:
         project = trusted_project(self._context.root, self._user.top)
-        return project.setup if project and WHOLE_FILE not in self._task.job_options.without else None
+        return project.setup if project and needs_setup(self._task.job_options) else None
 
     def landed(self) -> str | None:
         """The commit of the task's latest job, if the branch has it."""
@@ -169,6 +170,11 @@ class TaskRepository:
     def _secrets(self) -> dict[str, str]:
         tree = self._tree.tree
         return secrets_in(self._environ) | secrets_near(self._user.top, self._user) | secrets_near(tree.top, tree)
+
+
+def needs_setup(options: JobOptions) -> bool:
+    """`--without all` leaves out `setup` too, unless `--require` asks for one of the project's checks again."""
+    return WHOLE_FILE not in options.without or any(kind_of(one) in ("named", OLD_TESTS) for one in options.require)
 
 
 OpenRepository = Callable[[Context, Task, Shell, Mapping[str, str]], TaskRepository]

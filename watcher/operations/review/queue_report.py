@@ -22,6 +22,7 @@ from watcher.errors import BadInput, PanewatchError, StorageError
 from watcher.git.command import Git, TreeUnreadable, find_top
 from watcher.git.snapshot import Tree
 from watcher.operations.jobs.work import checks_of
+from watcher.operations.queue.branch_summary import other_commits
 from watcher.operations.queue.listing import PrintedTask, printed_tasks
 from watcher.operations.review import changes
 from watcher.operations.review.changes import Change
@@ -51,7 +52,7 @@ def queue_report(context: Context, branch: str | None = None) -> Report:
     listed = zip(tasks, printed_tasks(context, queue, tasks), strict=True)
     reported = [_reported(context, task, printed, privacy) for task, printed in listed]
     paused = queue.paused and any(task.state == "waiting" for task in tasks)
-    return Report(name, report.markdown(name, reported, paused, _other_commits(tasks)))
+    return Report(name, report.markdown(name, reported, paused, len(other_commits(tasks))))
 
 
 def _chosen(context: Context, queue: Queue, name: str | None) -> list[Task]:
@@ -162,13 +163,3 @@ def _report_of(context: Context, task: Task, job: Job | None) -> str:
             data = archive.read_report(context.root, job.job_id, job.attempt_id, job.report_sha256)
             return data.decode("utf-8-sig", errors="replace")
     return ""
-
-
-def _other_commits(tasks: Sequence[Task]) -> int:
-    """A person's, or those of tasks that were removed or pruned."""
-    if branch := tasks[0].branch:
-        with suppress(TreeUnreadable):
-            span = f"{branch.start}..refs/heads/{branch.name}"
-            found = Git(branch.repository, os.environ).line("rev-list", "--first-parent", span, "--").split()
-            return len(set(found) - {commit for task in tasks for commit in task.work.commits})
-    return 0

@@ -60,6 +60,8 @@ class LandingSteps(OwnTreeSteps):
         found = repository.candidate(self._facts(job))
         if isinstance(found, Obstacle) and found.remedy == "person":
             return f"{found.sentence} The task's work tree is {self._place.top}"
+        if top and repository.checked_out_in():
+            return f"a rebase or a bisection of {name} is half done in {top}. End it there, and the task goes on."
         return found
 
     def _check_and_land(self, repository: TaskRepository, candidate: Candidate, job: Job) -> None:
