@@ -71,7 +71,7 @@ def measure():
         agents = [LookAlike(bed) for _ in range(20)]
         idle_rows, cpu, memory = against_baselines(bed, "100 idle panes, 20 jobs", 30, idle=80, working=20, jobs=20)
         with at_work(agents):
-            busy_rows, _, _ = against_baselines(bed, "100 panes, 20 redrawing", 12, idle=60, working=40, jobs=20)
+            busy_rows, _, _ = against_baselines(bed, "100 panes, 20 redrawing", 15, idle=60, working=40, jobs=20)
     with make_bed() as bed:
         crowd(bed, 1000)
         big_cpu, big_memory = watched(bed, idle=800, working=200, jobs=200)

@@ -6,6 +6,7 @@ from functools import cache
 
 from policy.instants import Instant
 from policy.panes.observations import Observation
+from policy.panes.pacing import may_go_unread
 from watcher.agents.discovery import Agent
 from watcher.agents.profile import Profile
 from watcher.agents.records.reader import RecordState
@@ -43,8 +44,8 @@ class Observer:
         self._past_dialogs, self._open_reader, self._launches = past_dialogs, open_reader, launches
         self._trackers: dict[str, Tracker] = {}
         self._past_dialog_ids = frozenset[str]()
-        self._busy: list[str] = []
-        """Agents that were drawing at the last poll, and so probably will be at the next."""
+        self._busy: dict[str, float] = {}
+        """Agents that were drawing when they were last read, and so probably still are, with the time of that read."""
         self._roused: set[str] = set()
         self._polled_second = 0
         self._full_poll_due = self._doze_ends = 0.0
@@ -62,15 +63,18 @@ class Observer:
 
     def _poll(self, nonces: Mapping[str, str], now: Instant, is_still: bool) -> dict[str, View]:
         past_dialogs = self._past_dialogs.ids()
-        panes, screens = (self._panes, {}) if is_still else self._survey()
+        unread = self._left_unread(nonces, now)
+        panes, screens = (self._panes, {}) if is_still else self._survey(unread)
+        unread = {p.id: view for p in panes if (view := unread.get(p.id)) and _place(p) == _place(view.pane)}
         changed = {pane.id for pane in panes if self._changed(pane, past_dialogs)}
         if is_full := now.awake >= self._full_poll_due:
             is_silent = not nonces and self.server_activity is not None and self.server_activity.is_silent
             changed |= {pane.id for pane in panes if not (is_silent and self._idle_view(pane))}
-        dozing = self._dozing(panes, changed, nonces, now)
+        dozing = self._dozing(panes, changed, nonces, now) | unread
         awake = [pane for pane in panes if pane.id not in dozing]
         observed = self._observe(awake, changed, nonces, past_dialogs, screens)
-        self._busy = [p.id for p in awake if observed[p.id].screen and (p.activity or 0) >= int(now.wall) - 1]
+        drawing = (p.id for p in awake if observed[p.id].screen and (p.activity or 0) >= int(now.wall) - 1)
+        self._busy = {pane: self._busy[pane] for pane in unread} | dict.fromkeys(drawing, now.awake)
         views = {pane.id: dozing.get(pane.id) or observed[pane.id] for pane in panes}
         if is_full:
             self._full_poll_due = now.awake + FULL_POLL_SECONDS
@@ -103,10 +107,20 @@ class Observer:
         due = self._busy or self._roused or now.awake >= self._doze_ends or any(p.activity is None for p in self._panes)
         return not due and self.server_activity is not None and self.server_activity.holds()
 
-    def _survey(self) -> tuple[list[Pane], dict[str, str]]:
+    def _left_unread(self, nonces: Mapping[str, str], now: Instant) -> dict[str, View]:
+        """The last views of the redrawing agents whose own word will do for this poll."""
+        trackers = ((pane, self._trackers[pane], now.awake - read_at) for pane, read_at in self._busy.items())
+        return {
+            pane: view
+            for pane, tracker, seconds in trackers
+            if (view := tracker.last_view)
+            and may_go_unread(view.observation, tracker.says_it_works(), pane in nonces, seconds)
+        }
+
+    def _survey(self, unread: Collection[str]) -> tuple[list[Pane], dict[str, str]]:
         if self.server_activity:
             self.server_activity.before_survey(self._panes[0].server_pid if self._panes else 0)
-        self._panes, screens = self.backend.survey([*self._busy, *self._roused.difference(self._busy)])
+        self._panes, screens = self.backend.survey(sorted(self._roused.union(self._busy).difference(unread)))
         return self._panes, screens
 
     def _dozing(
@@ -132,7 +146,7 @@ class Observer:
         # Activity counts in whole seconds: a second write within one leaves it as it was.
         if tracker is None or pane.activity is None or pane.activity >= self._polled_second:
             return True
-        if pane.id in self._roused:
+        if pane.id in self._roused or pane.id in self._busy:
             return True
         # A dialog that was just answered must not get a new id from an old capture.
         return tracker.pane != pane or (past_dialogs is not self._past_dialog_ids and tracker.shows_dialog)
@@ -180,6 +194,11 @@ class Observer:
             tracker = Tracker(self._kernel, self._profiles, self._open_reader, self._launches.variables, pane)
             self._trackers[pane.id] = tracker
         return tracker
+
+
+def _place(pane: Pane) -> tuple[int, str, bool]:
+    """What no redraw changes."""
+    return pane.pid, pane.location, pane.viewed
 
 
 def _all_busy(pane_ids: Collection[str], views: Mapping[str, View | None]) -> bool:

@@ -1,6 +1,7 @@
 """Following one pane: who runs in it, what it last showed, and what that means."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 from blake3 import blake3
 from msgspec import Struct
@@ -14,6 +15,7 @@ from watcher.agents.combine import combine
 from watcher.agents.discovery import GENERIC, Agent, NoAgent, discover
 from watcher.agents.foreground import Noted
 from watcher.agents.profile import Profile
+from watcher.agents.records.jsonlines import stamp
 from watcher.agents.records.reader import AgentProcess, Reader, ReaderInput, RecordState
 from watcher.agents.records.tool_calls import ListsCalls, ToolCall
 from watcher.agents.screen.classifier import classify
@@ -204,6 +206,15 @@ class Tracker:
             if isinstance(self.occupant, Agent) and self._reader_input
             else None
         )
+
+    def says_it_works(self) -> bool:
+        """The status file is as it was for the last view, and it is not one that a killed agent has left behind."""
+        agent, record = (self._view.agent, self._view.record_state) if self._view else (None, None)
+        if not (agent and record and record.status_file and record.working_stamp):
+            return False
+        with suppress(OSError):
+            return stamp(record.status_file) == record.working_stamp and self._in_foreground(agent)
+        return False
 
     def _version(self, agent: Agent) -> str | None:
         if self._versioned is None or self._versioned[0] is not agent:

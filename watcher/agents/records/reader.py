@@ -9,6 +9,7 @@ from msgspec import Struct, field
 
 from policy.panes.identity import Handover, ProcessId, Session
 from policy.panes.observations import AgentEvent, Background, TurnFailure
+from watcher.agents.records.jsonlines import Stamp
 from watcher.panes.kernel import Kernel, SystemKernel
 
 NONCE = re.compile(r"\bpw-[0-9a-f]{12}\b")
@@ -85,6 +86,8 @@ class RecordState(Struct, frozen=True):
     """What sends a prompt, if the user has given Enter another meaning. Empty when no key that we can press does."""
     status_file: str | None = None
     """A file that changes whenever `status` does. Watching it wakes the watcher early."""
+    working_stamp: Stamp | None = None
+    """While `status_file` has this stamp, the agent works. Only for a file that also shows every dialog."""
     record_is_off: bool = False
     """The user has switched off the record of prompts, so a job must be followed by the screen and `status`."""
     cwd: str | None = None

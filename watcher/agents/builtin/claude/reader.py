@@ -154,6 +154,7 @@ class _ClaudeReader:
             session_pid=None if status is own else status.pid,
             problem=session.main.problem,
             status_file=self._files.path_of(status.pid),
+            working_stamp=self._files.own_stamp if status is own and status.status == "busy" else None,
         )
 
     def _background(self, status: Status, session: SessionFiles) -> tuple[Background, ...]:

@@ -50,14 +50,14 @@ class Status(Struct, rename="camel"):
 class _File:
     def __init__(self, path: str) -> None:
         self.path = path
-        self._stamp: Stamp | None = None
+        self.stamp: Stamp | None = None
         self._content: Status | str = NO_FILE
 
     def read(self) -> Status | str:
         """The status, or why there is none. The same object until the file changes."""
         now = stamp(self.path)
-        if now != self._stamp:
-            self._stamp = now
+        if now != self.stamp:
+            self.stamp = now
             try:
                 self._content = msgspec.json.decode(Path(self.path).read_bytes(), type=Status)
             except OSError:
@@ -80,6 +80,11 @@ class StatusFiles:
             self._find_behind_wrapper()
         status = self._own.read()
         return NO_FILE if isinstance(status, Status) and self._left_by_dead_process(status) else status
+
+    @property
+    def own_stamp(self) -> Stamp | None:
+        """Of the file as `own` last read it."""
+        return self._own.stamp
 
     def in_background(self) -> list[Status]:
         """The live background sessions."""
