@@ -131,7 +131,8 @@ def _patterns(profile: Profile) -> Iterator[tuple[str, str]]:
     patterns = {"process.title": profile.process.title, "screen.entry": screen.entry, "screen.sidebar": screen.sidebar}
     if screen.box:
         patterns |= {f"screen.box.{key}": value for key, value in msgspec.structs.asdict(screen.box).items()}
-    patterns |= {f"screen.dialog.{key}": getattr(screen.dialog, key) for key in ("hint", "details", "buttons", "ticks")}
+    for key in ("hint", "details", "buttons", "new_session", "cut", "ticks"):
+        patterns[f"screen.dialog.{key}"] = getattr(screen.dialog, key)
     for key in ("text_option", "notes", "notes_hint", "placeholder", "submit", "extra_option"):
         patterns[f"screen.dialog.question.{key}"] = getattr(screen.dialog.question, key)
     patterns |= {f"screen.dialog.tops[{index}]": top for index, top in enumerate(screen.dialog.tops)}

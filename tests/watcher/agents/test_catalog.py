@@ -79,6 +79,8 @@ def test_an_editors_hidden_lock_file_is_ignored(tmp_path):
         ("[screen.rules.r]\nstate = 'idle'\nwhen = {}", ["screen.rules.r.when", "at least one region"]),
         ("[screen.rules.r]\nstate = 'idle'\nwhen.tail = '(?=x)'", ["screen.rules.r.when.tail", "RE2"]),
         ("[screen.box]\nprompt = '['\nmargin = ''", ["screen.box.prompt", "RE2"]),
+        ("[screen.dialog]\ncut = '('", ["screen.dialog.cut", "RE2"]),
+        ("[screen.dialog]\nnew_session = '('", ["screen.dialog.new_session", "RE2"]),
         ("# " + "x" * 300_000, ["256 KiB"]),
     ],
     ids=lambda value: value[0] if isinstance(value, list) else "",
