@@ -68,7 +68,7 @@ def _state(reading: Reading, record_state: RecordState) -> tuple[PaneState, str,
     if reading.compacting or record_state.compacting:
         return "working", "compacting", None
     if record_state.problem:
-        return "unknown", "record_unreadable", f"The agent's own record cannot be trusted: {record_state.problem}"
+        return "unknown", "record_unreadable", f"The agent's session log cannot be trusted: {record_state.problem}"
     if reading.state == "idle":
         return "idle", reading.rule or "screen", None
     # The input box is there and no rule objects, but only the record can say that the turn is over.

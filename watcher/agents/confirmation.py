@@ -52,8 +52,8 @@ def check_words(view: View, text: str) -> bool:
     typed, got = (words.replace("\\@", "@").split() for words in (text, recorded))
     if f" {' '.join(typed)} " not in f" {' '.join(got)} ":
         raise Unconfirmed(
-            f"the agent in {view.pane.id} took other words than were typed. Its record has {_departure(typed, got)!r}. "
-            "Look at the pane, and put it right there."
+            f"the agent in {view.pane.id} took other words than were typed. "
+            f"Its session log has {_departure(typed, got)!r}. Look at the pane, and put it right there."
         )
     return True
 
@@ -77,5 +77,7 @@ def _what_shows(view: View) -> str:
             f"the agent did not take it: its input box still holds {one_line(draft, _QUOTED_CHARS)!r}. "
             "Send or clear it there."
         )
-    evidence = "nothing shows that the agent took it" if view.observation.history is None else "its record lacks it"
+    evidence = (
+        "nothing shows that the agent took it" if view.observation.history is None else "it is not in the session log"
+    )
     return f"{evidence}, and the pane is {view.observation.state}. Look there before you send it again."

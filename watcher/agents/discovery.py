@@ -79,6 +79,10 @@ def matching_profile(profiles: Mapping[str, Profile], paths: list[str]) -> Profi
     return profiles[match.name] if match else None
 
 
+def names_agent(profile: Profile, word: str) -> bool:
+    return matching_profile({profile.name: profile}, [word]) is not None
+
+
 def discover(
     kernel: Kernel,
     profiles: Mapping[str, Profile],

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 
-from watcher.agents.discovery import AGENT_VARIABLE, GENERIC, SESSION_VARIABLE, matching_profile
+from watcher.agents.discovery import AGENT_VARIABLE, GENERIC, SESSION_VARIABLE, matching_profile, names_agent
 from watcher.agents.foreground import PID_VARIABLE
 from watcher.agents.profile import Profile
 from watcher.agents.worker_command import worker_executable
@@ -43,8 +43,7 @@ def command_line(profile: Profile, argv: Sequence[str], session: str, executable
     conflict = any(word.partition("=")[0] in run.session_conflicts for word in argv[1:])
     added = [_filled(word, session, executable) for word in (*run.args, *(() if conflict else run.session_args))]
     # Behind a wrapper such as `npx claude`, the flags belong after the agent's own name, or else at the end.
-    named = (index for index, word in enumerate(argv) if matching_profile({profile.name: profile}, [word]))
-    name_at = next(named, None)
+    name_at = next((index for index, word in enumerate(argv) if names_agent(profile, word)), None)
     place = len(argv) if name_at is None else name_at + 1
     newer = [flag for flag in run.newer_flags if flag in added]
     # A wrapper that we know nothing of may take `--help` for anything, so it is not asked.
@@ -71,7 +70,7 @@ def environment(profile: Profile, forced: bool, session: str, executable: str, p
 
 def flag_values(profile: Profile, flag: str, executable: str) -> tuple[str, ...]:
     """What `run` would pass after this flag, which includes its `=`."""
-    return tuple(_filled(word.removeprefix(flag), "", executable) for word in profile.run.args if word.startswith(flag))
+    return tuple(word.removeprefix(flag) for word in added_args(profile, executable) if word.startswith(flag))
 
 
 def _filled(template: str, session: str, executable: str) -> str:
@@ -81,4 +80,9 @@ def _filled(template: str, session: str, executable: str) -> str:
         "{worker}": shlex.quote(worker_executable(executable)),
         "{worker_folder}": os.path.dirname(executable),
     }
+    return with_values(template, values)
+
+
+def with_values(template: str, values: Mapping[str, str]) -> str:
+    """Any other braces stay, as in JSON."""
     return re.sub(r"\{\w+\}", lambda found: values.get(found[0], found[0]), template)

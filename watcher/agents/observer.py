@@ -163,7 +163,7 @@ class Observer:
             return {}
         server = self._kernel.state(panes[0].server_pid)
         if server is None:
-            raise Unreachable("the multiplexer's process cannot be seen from here. Run panewatch beside it.")
+            raise Unreachable("the tmux or Herdr server's process cannot be seen. Run panewatch where that runs.")
         groups, now = cache(self._kernel.groups), self._clock.now()
         to_capture, views = [], dict[str, View]()
         for pane in panes:

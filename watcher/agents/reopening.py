@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from watcher.agents.discovery import matching_profile
+from watcher.agents.discovery import names_agent
 from watcher.agents.profile import Profile
 
 
 def own_command(profile: Profile, argv: Sequence[str], added: Sequence[str]) -> list[str]:
     """The program and the user's flags: no interpreter, first prompt or session, and nothing that `run` has `added`."""
-    named = (index for index, word in enumerate(argv) if matching_profile({profile.name: profile}, [word]))
-    place = next(named, 0)
+    place = next((index for index, word in enumerate(argv) if names_agent(profile, word)), 0)
     dropped, ours = {*profile.run.session_conflicts, *profile.resume.dropped}, list(_flags(profile, added))
     flags = (one for one in _flags(profile, argv[place + 1 :]) if one[0].partition("=")[0] not in dropped)
     return [profile.resume.program or argv[place], *(word for flag in flags if flag not in ours for word in flag)]

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
-from blake3 import blake3
 from msgspec import Struct
 from msgspec.structs import replace
 
-from policy.panes.identity import Generation, ProcessId, Session
+from policy.panes.identity import Generation, ProcessId
 from policy.panes.observations import Observation
 from watcher.agents import builtin
 from watcher.agents.catalog import outlines
@@ -18,6 +17,7 @@ from watcher.agents.profile import Profile
 from watcher.agents.records.jsonlines import stamp
 from watcher.agents.records.reader import AgentProcess, Reader, ReaderInput, RecordState
 from watcher.agents.records.tool_calls import ListsCalls, ToolCall
+from watcher.agents.records.turns import unreadable
 from watcher.agents.screen.classifier import classify
 from watcher.agents.screen.patterns import found
 from watcher.agents.screen.screens import Cursor, Reading, Screen
@@ -31,7 +31,6 @@ EXIT_REMEMBERED_SECONDS = 600.0
 STALE_RECORD_SECONDS = 600.0
 """An agent at work redraws its pane all the time."""
 _NO_RECORD_STATE = RecordState()
-_UNREADABLE = Session(None, "native", "its record cannot be read")
 _UNKNOWN_AGENT = "not an agent that panewatch knows. To add it, write a profile: see docs/adding-an-agent.md."
 
 OpenReader = Callable[[Profile, AgentProcess], Reader | None]
@@ -82,7 +81,7 @@ class Tracker:
         self._away: Agent | None = None
         """The agent that was here last, now suspended or dead."""
         self._away_since = 0.0
-        self._shown: tuple[bytes, Screen, Reading] | None = None
+        self._shown: tuple[Screen, Reading] | None = None
         self._view: View | None = None
         self._reader_input: ReaderInput | None = None
         self._past_dialogs = frozenset[str]()
@@ -148,10 +147,9 @@ class Tracker:
             self._shown = None
             return
         pane = self.pane
-        fingerprint = blake3(f"{pane.title}\n{pane.cursor}\n{text}".encode(errors="replace")).digest()
-        if self._shown is None or self._shown[0] != fingerprint:
-            screen = Screen(text, pane.title, Cursor(*pane.cursor) if pane.cursor else None)
-            self._shown = fingerprint, screen, classify(self.occupant.profile, screen)
+        screen = Screen(text, pane.title, Cursor(*pane.cursor) if pane.cursor else None)
+        if self._shown is None or self._shown[0] != screen:
+            self._shown = screen, classify(self.occupant.profile, screen)
 
     @property
     def last_view(self) -> View | None:
@@ -159,7 +157,7 @@ class Tracker:
 
     @property
     def shows_dialog(self) -> bool:
-        return self._shown is not None and self._shown[2].menu is not None
+        return self._shown is not None and self._shown[1].menu is not None
 
     def view(self, nonce: str | None, past_dialogs: frozenset[str], wall: float) -> View:
         """The same object for as long as nothing changes."""
@@ -169,10 +167,10 @@ class Tracker:
             return self._view
         if self._shown is None or self._generation is None:
             return View(self.pane, Observation("unknown", "not_captured"), agent.profile.name)
-        _, screen, reading = self._shown
+        screen, reading = self._shown
         self._reader_input = ReaderInput(self.pane.title, nonce, reading.rule)
         record_state = self._unless_stale(self._record_state(agent, self._reader_input), reading, wall)
-        same = last and last.pane is self.pane and last.reading is reading and last.record_state is record_state
+        same = last and last.pane is self.pane and last.reading is reading and last.record_state == record_state
         calls = self._open_calls() if reading.menu and reading.menu.cut and not record_state.problem else ()
         if last and same and past_dialogs is self._past_dialogs and calls == self._calls:
             return last
@@ -201,11 +199,9 @@ class Tracker:
 
     def read_record(self) -> RecordState | None:
         """What the agent says now, with no look at its screen or its process."""
-        return (
-            self._record_state(self.occupant, self._reader_input)
-            if isinstance(self.occupant, Agent) and self._reader_input
-            else None
-        )
+        if isinstance(self.occupant, Agent) and self._reader_input:
+            return self._record_state(self.occupant, self._reader_input)
+        return None
 
     def says_it_works(self) -> bool:
         """The status file is as it was for the last view, and it is not one that a killed agent has left behind."""
@@ -227,7 +223,7 @@ class Tracker:
                 self._reader, self._reader_is_open = self._open_reader(agent.profile, agent.process), True
             return self._reader.read(reader_input) if self._reader else _NO_RECORD_STATE
         except Exception as error:  # noqa: BLE001 - a private format may change in any way, and costs one pane only
-            return RecordState(session=_UNREADABLE, problem=repr(error))
+            return unreadable(repr(error), "its session log cannot be read")
 
     def _open_calls(self) -> tuple[ToolCall, ...] | None:
         try:
@@ -251,7 +247,7 @@ class Tracker:
         if occupant.is_unreadable and not away:
             detail = (
                 f"The pane runs {occupant.program}, which the system does not let panewatch look into. "
-                "Start an agent as yourself, with `panewatch run -- CMD` and this same root."
+                "Start an agent as yourself, with `panewatch run -- CMD` and the same data folder."
             )
             return View(pane, Observation("unknown", "process_unreadable", detail=detail))
         left = away.profile if away else self._leftover(occupant)

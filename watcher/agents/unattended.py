@@ -16,6 +16,7 @@ from blake3 import blake3
 
 from policy.secrets import is_secret
 from watcher.agents import builtin
+from watcher.agents.launch import with_values
 from watcher.agents.profile import Profile, SignIn
 from watcher.errors import BadInput
 from watcher.files import make_private, read_regular, storage, write_whole
@@ -63,8 +64,8 @@ def arguments(profile: Profile, checks: Iterable[str], tree: Path, tools: Path) 
     commands += (quote(str(script)) for script in scripts.values())
     values = _values(tree, tools)
     return [
-        *(_filled(word, values) for word in (*unattended.args, *(unattended.script_args if scripts else ()))),
-        *(_filled(word, {"{check}": one}) for one in dict.fromkeys(commands) for word in unattended.check_args),
+        *(with_values(word, values) for word in (*unattended.args, *(unattended.script_args if scripts else ()))),
+        *(with_values(word, {"{check}": one}) for one in dict.fromkeys(commands) for word in unattended.check_args),
     ]
 
 
@@ -79,7 +80,7 @@ def prepare(profile: Profile, checks: Iterable[str], tree: Path, tools: Path) ->
             script.chmod(0o700)
         listed = json.dumps({check: quote(str(script)) for check, script in scripts.items()})
         write_whole(tools / "checks" / "scripts.json", listed.encode(), durable=False)
-    return {name: _filled(value, _values(tree, tools)) for name, value in profile.unattended.env.items()}
+    return {name: with_values(value, _values(tree, tools)) for name, value in profile.unattended.env.items()}
 
 
 def offline_path(path: str, tools: Path) -> str:
@@ -125,7 +126,3 @@ def _scripts(checks: Iterable[str], tools: Path) -> dict[str, Path]:
 
 def _values(tree: Path, tools: Path) -> dict[str, str]:
     return {"{tree}": str(tree), "{tools}": str(tools), "{python}": sys.executable, "{builtin}": str(builtin.FOLDER)}
-
-
-def _filled(template: str, values: Mapping[str, str]) -> str:
-    return re.sub(r"\{\w+\}", lambda found: values.get(found[0], found[0]), template)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from watcher.agents.discovery import Agent, matching_profile, program_paths
+from watcher.agents.discovery import Agent, names_agent, program_paths
 from watcher.agents.profile import Profile
 from watcher.panes.kernel import Kernel
 
@@ -24,7 +24,7 @@ def running_version(kernel: Kernel, agent: Agent) -> str | None:
     details, profile = kernel.details(agent.process.id.pid), agent.profile
     # Not an interpreter's path, which would give the interpreter's version; nor a bare name, which could be anywhere.
     paths = program_paths(details) if details else ()
-    own = (path for path in paths if os.sep in path and matching_profile({profile.name: profile}, [path]))
+    own = (path for path in paths if os.sep in path and names_agent(profile, path))
     return installed_version(profile, (os.path.join(agent.process.cwd, path) for path in own))
 
 

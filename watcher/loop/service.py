@@ -215,7 +215,7 @@ class Service:
         try:
             step()
         except Exception as error:  # noqa: BLE001 - no broker, alert or metric may end the judging of jobs
-            self._log.fault("a step beside the tick", error)
+            self._log.fault("alerts, metrics or another of the watcher's outputs", error)
 
     def _folders(self, watcher: Watcher) -> Iterator[str]:
         yield str(self._context.root.live)

@@ -182,7 +182,7 @@ class Herdr:
     def press(self, pane: Pane, keys: Sequence[str]) -> None:
         parts = [found for key in keys if (found := _KEY.fullmatch(key))]
         if not keys or len(parts) != len(keys):
-            raise BadInput(f"{list(keys)} are not tmux key names. Mend the agent's profile.")
+            raise BadInput(f"{list(keys)} are not tmux key names. Correct them in the agent's profile.")
         self._send(pane, "pane.send_keys", {"keys": [_key_name(*found.groups()) for found in parts]})
 
     def _send(self, pane: Pane, method: str, params: Mapping[str, object]) -> None:

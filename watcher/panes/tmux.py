@@ -104,7 +104,7 @@ class Tmux:
 
     def press(self, pane: Pane, keys: Sequence[str]) -> None:
         if not keys or not all(_KEY_NAME.fullmatch(key) for key in keys):
-            raise BadInput(f"{list(keys)} are not tmux key names. Mend the agent's profile.")
+            raise BadInput(f"{list(keys)} are not tmux key names. Correct them in the agent's profile.")
         target = f"-t {_id(pane.id)}"
         send = f"send-keys {target} -- {' '.join(keys)}"
         # send-keys also reaches synchronized siblings, so that option is off for this one command.

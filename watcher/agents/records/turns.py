@@ -135,5 +135,5 @@ def unnamed(reason: str) -> RecordState:
     return RecordState(session=Session(None, "native", reason, awaits_prompt=True), history=())
 
 
-def unreadable(problem: str) -> RecordState:
-    return RecordState(session=Session(None, "native", "unreadable_record"), problem=problem)
+def unreadable(problem: str, reason: str = "unreadable_record") -> RecordState:
+    return RecordState(session=Session(None, "native", reason), problem=problem)

@@ -60,4 +60,4 @@ class WatcherLog:
                 holds = {name: finding.reason for name, finding in state.verdict.holds.items()}
                 self.info(state.verdict.name, job=job_id, **{str(name): reason for name, reason in holds.items()})
             if state.need and (before is None or before.need != state.need):
-                self.info(f"needs a person: {one_line(state.need.sentence)}", job=job_id, next=state.need.command)
+                self.info(f"needs you: {one_line(state.need.sentence)}", job=job_id, next=state.need.command)

@@ -121,7 +121,7 @@ def test_a_reader_that_follows_along_agrees_with_a_fresh_one_and_repeats_itself_
         reader_input = ReaderInput(pane.title, NONCE)
         record_state = monitor.read(reader_input)
         assert record_state == pane.read(nonce=NONCE), moment
-        assert monitor.read(reader_input) is record_state
+        assert monitor.read(reader_input) == record_state
 
 
 @pytest.mark.parametrize("agent", AGENTS)

@@ -70,7 +70,7 @@ def test_a_turn_is_followed_from_its_prompt_to_its_last_words(robo):
     robo.write("reply", calls=[], parts=[{"thought": "Hm."}, {"text": "Done."}])
     assert (robo.read().status, robo.read().last_words) == ("idle", "Done.")
     assert robo.kinds() == ["prompt", "output", "finished"]
-    assert robo.read() is robo.read()
+    assert robo.read() == robo.read()
 
 
 @pytest.mark.parametrize(

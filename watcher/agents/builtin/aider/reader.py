@@ -142,11 +142,9 @@ class _AiderReader:
     def read(self, reader_input: ReaderInput) -> RecordState:
         if self._chat.refresh() | self._inputs.refresh():
             try:
-                record_state = self._with_words(self._history())
+                self._record_state = self._with_words(self._history())
             except (OSError, ValueError):
-                record_state = RecordState()
-            if record_state != self._record_state:
-                self._record_state = record_state
+                self._record_state = RecordState()
         return self._record_state
 
     def _with_words(self, history: tuple[AgentEvent, ...] | None) -> RecordState:

@@ -24,6 +24,7 @@ from watcher.agents.records.history import with_decisions
 from watcher.agents.records.reader import AgentProcess, Reader, ReaderInput, RecordState
 from watcher.agents.records.shells import Shells
 from watcher.agents.records.tool_calls import ToolCall
+from watcher.agents.records.turns import unreadable
 
 FLUSH_SECONDS = 1.0
 """The transcript is written in batches, so it may trail the status file by this long."""
@@ -62,9 +63,7 @@ class _ClaudeReader:
             self._record_is_off, self._status = True, None
         if reader_input.screen_rule == "wakeup_cancelled" and time.time() - self._escaped_at > _NOTICE_SECONDS:
             self._escaped_at = time.time()
-        record_state = self._read(reader_input.title, reader_input.nonce)
-        if record_state is not self._record_state and record_state != self._record_state:
-            self._record_state = record_state
+        self._record_state = self._read(reader_input.title, reader_input.nonce)
         return self._record_state
 
     def open_calls(self) -> tuple[ToolCall, ...] | None:
@@ -80,7 +79,7 @@ class _ClaudeReader:
             return self._read_attached(title, nonce)
         if isinstance(own, str):
             self._status = None
-            return RecordState(session=Session(None, "native", "no_status_file"), problem=own)
+            return unreadable(own, "no_status_file")
         if own.parked_job_id is None:
             return self._follow(own, own, nonce)
         sessions = self._files.in_background()

@@ -58,8 +58,7 @@ class _ClineReader:
             self._tie(title, now)
         elif not changed and now < self._again_at:
             return self._record_state
-        if (record_state := self._interpret(title)) != self._record_state:
-            self._record_state = record_state
+        self._record_state = self._interpret(title)
         return self._record_state
 
     def open_calls(self) -> tuple[ToolCall, ...]:

@@ -54,10 +54,9 @@ class _GeminiReader:
             self._relocate(reader_input.nonce, now, changed_at=max((s[2] / 1e9 for s in seen[0] if s), default=0))
         chat = self._chat
         if chat and (chat.refresh() | chat.parser.shells.prune() or moved or now >= self._expires_at):
-            self._expires_at = chat.parser.turns.expires_at
-            record_state = chat.parser.turns.record_state(self._session_id, chat.parser.shells.running, chat.problem)
-            if record_state != self._record_state:
-                self._record_state = record_state
+            turns = chat.parser.turns
+            self._expires_at = turns.expires_at
+            self._record_state = turns.record_state(self._session_id, chat.parser.shells.running, chat.problem)
         return self._record_state
 
     def open_calls(self) -> tuple[ToolCall, ...]:
@@ -68,7 +67,7 @@ class _GeminiReader:
             try:
                 self._locate(nonce)
             except (OSError, msgspec.DecodeError, UnicodeDecodeError) as error:
-                self._record_state = unreadable(f"Gemini CLI's records cannot be read: {error}")
+                self._record_state = unreadable(f"Gemini CLI's session log cannot be read: {error}")
                 if now - changed_at < _REWRITE_SECONDS and patience:
                     time.sleep(patience)
                     continue

@@ -9,6 +9,7 @@ import time
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from policy.panes.observations import Background
 from watcher.agents.builtin.opencode.chat import Chat, is_over
@@ -63,18 +64,16 @@ class OpenCodeReader:
             return self._record_state
         self._seen, self._again_at = (written, reader_input), math.inf
         if written is None:
-            record_state = unreadable(f"{self._brand.name}'s database is not at {self._database}")
+            self._record_state = unreadable(f"{self._brand.name}'s database is not at {self._database}")
         else:
             try:
                 with contextlib.closing(Store(self._database)) as store:
-                    record_state = self._interpret(store, reader_input)
+                    self._record_state = self._interpret(store, reader_input)
             except (sqlite3.Error, msgspec.DecodeError, TypeError) as error:
-                record_state = unreadable(f"{self._brand.name}'s database cannot be read: {error}")
+                self._record_state = unreadable(f"{self._brand.name}'s database cannot be read: {error}")
                 self._chat, self._again_at = None, now + _COMMIT_SECONDS
             if abs(now - written[2] / 1e9) < _COMMIT_SECONDS:
                 self._again_at = now
-        if record_state != self._record_state:
-            self._record_state = record_state
         return self._record_state
 
     def open_calls(self) -> tuple[ToolCall, ...]:
@@ -97,13 +96,10 @@ class OpenCodeReader:
         self._again_at = chat.turns.expires_at
         record_state = chat.turns.record_state(session.id, self._subagents(store, session.id), None)
         if (erased_at := _dialog_erased_at(record_state)) < math.inf:
-            record_state, self._again_at = (
-                msgspec.structs.replace(record_state, redrawing=True),
-                min(self._again_at, erased_at),
-            )
+            record_state, self._again_at = replace(record_state, redrawing=True), min(self._again_at, erased_at)
         if chat.in_flight is None:
             return record_state
-        return msgspec.structs.replace(record_state, status="working", compacting=chat.in_flight.mode == "compaction")
+        return replace(record_state, status="working", compacting=chat.in_flight.mode == "compaction")
 
     def _last_prompted(self, store: Store, nonce: str | None) -> Listed | None:
         if nonce is not None and nonce != self._nonce and (taker := store.taker(nonce, self._since)):

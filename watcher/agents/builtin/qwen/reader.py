@@ -11,18 +11,16 @@ from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
-from policy.panes.identity import Session
 from watcher.agents.builtin.qwen.chat import Chat
 from watcher.agents.records.documents import UnreadableDocumentError, load
-from watcher.agents.records.jsonlines import Followed, Stamp, stamp
+from watcher.agents.records.jsonlines import Followed, Stamp, changed_at, stamp
 from watcher.agents.records.reader import AgentProcess, Reader, ReaderInput, RecordState
 from watcher.agents.records.tool_calls import ToolCall
 from watcher.agents.records.turns import unreadable
 
-_NO_FILE = RecordState(
-    session=Session(None, "native", "no_status_file"), problem="Qwen Code has written no session file for this process"
-)
+_NO_FILE = unreadable("Qwen Code has written no session file for this process", "no_status_file")
 _START_SLACK_SECONDS = 2.0
 
 
@@ -83,18 +81,14 @@ class _QwenReader:
         chat = self._chat
         if chat and (chat.refresh() | chat.parser.shells.prune() or moved or time.time() >= self._expires_at):
             # Qwen queues its lines, and on a slow disk they arrive seconds after the screen has shown the turn's end.
-            written = stamp(chat.path)
-            chat.parser.turns.trail_by(written[2] / 1e9 - chat.parser.latest_at if written else 0)
+            chat.parser.turns.trail_by(changed_at(chat.path) - chat.parser.latest_at)
             self._expires_at = chat.parser.turns.expires_at
             record_state = chat.parser.turns.record_state(self._session_id, chat.parser.background, chat.problem)
             if not chat.exists:  # no prompt yet
-                record_state = RecordState(session=record_state.session, history=())
-            if not chat.exists and not self._records_chats:
-                record_state = RecordState(session=record_state.session, record_is_off=True)
+                history = () if self._records_chats else None
+                record_state = RecordState(record_state.session, history=history, record_is_off=history is None)
             # Qwen may draw a dialog before it records the call, so a finer mark would change under an open dialog.
-            record_state = msgspec.structs.replace(record_state, dialog_mark=self._session_id, mark_is_shared=True)
-            if record_state != self._record_state:
-                self._record_state = record_state
+            self._record_state = replace(record_state, dialog_mark=self._session_id, mark_is_shared=True)
         return self._record_state
 
     def open_calls(self) -> tuple[ToolCall, ...]:

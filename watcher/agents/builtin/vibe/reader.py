@@ -18,11 +18,9 @@ from watcher.agents.records.documents import UnreadableDocumentError, load
 from watcher.agents.records.jsonlines import Stamp, changed_at, stamp
 from watcher.agents.records.reader import WORK_NAME_CHARS, AgentProcess, Reader, ReaderInput, RecordState
 from watcher.agents.records.tool_calls import ToolCall
-from watcher.agents.records.turns import Turns, redrawn_at
+from watcher.agents.records.turns import Turns, redrawn_at, unreadable
 
-_NO_LEASE = RecordState(
-    session=Session(None, "native", "no_status_file"), problem="Vibe has no session open for this pane"
-)
+_NO_LEASE = unreadable("Vibe has no session open for this pane", "no_status_file")
 _SETTLE_SECONDS = 2.0
 """A lease is created empty and then written, which leaves its folder's time as it was."""
 
@@ -59,8 +57,8 @@ class _VibeReader:
             self._leases_seen = seen
             self._stores = {name: self._stores.get(name) or SessionFolder(self._path(name)) for name in self._leased()}
         changed = sum(store.refresh() for store in self._stores.values())
-        if (moved or changed or now >= self._again_at) and (record_state := self._interpret()) != self._record_state:
-            self._record_state = record_state
+        if moved or changed or now >= self._again_at:
+            self._record_state = self._interpret()
         return self._record_state
 
     def open_calls(self) -> tuple[ToolCall, ...]:

@@ -29,7 +29,6 @@ class Entry(Struct, rename="camel"):
     type: str
     created_at: float
     updated_at: float
-    turn_id: str | None = None
     role: str | None = None
     source: str | None = None
     title: str | None = None

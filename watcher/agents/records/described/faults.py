@@ -32,7 +32,7 @@ def faults(log: Log, screen_rules: Collection[str]) -> Iterator[str]:
     rules = {rule_id: rule for rule_id, rule in log.rows.items() if rule.enabled}
     meanings = {rule.means for rule in rules.values()}
     if "prompt" not in meanings:
-        yield "rows: one rule must mean `prompt`, or no job could be found in the record"
+        yield "rows: one rule must mean `prompt`, or no job could be found in the session log"
     for rule_id, rule in rules.items():
         yield from (f"rows.{rule_id}.{fault}" for fault in _rule_faults(rule, meanings))
 

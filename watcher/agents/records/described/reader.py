@@ -61,11 +61,9 @@ class DescribedReader:
         if (file := self._file) and (moved or changed or now >= self._expires_at):
             file.refresh()
             self._expires_at = file.parser.expires_at
-            record_state = file.parser.record_state(self._session_id, file.problem)
+            self._record_state = file.parser.record_state(self._session_id, file.problem)
             if self._holds_several and reader_input.nonce is None:
-                record_state = replace(record_state, session=_AMBIGUOUS.session)
-            if record_state != self._record_state:
-                self._record_state = record_state
+                self._record_state = replace(self._record_state, session=_AMBIGUOUS.session)
         return self._record_state
 
     def open_calls(self) -> tuple[ToolCall, ...]:

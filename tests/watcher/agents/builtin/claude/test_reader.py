@@ -64,7 +64,7 @@ def test_a_reader_that_followed_all_along_agrees_with_a_fresh_one_and_repeats_it
         claude.lay_out(moment)
         record_state = following.read(READER_INPUT)
         assert record_state == claude.read(), moment
-        assert following.read(READER_INPUT) is record_state
+        assert following.read(READER_INPUT) == record_state
 
 
 def test_only_a_persons_prompt_carries_a_nonce(claude):
