@@ -1,6 +1,6 @@
 """Makes console.svg: the console in a real tmux, beside real agents that talk to the scripted model.
 
-fixtures/agents/install core && .venv/bin/python -m docs.console_picture
+fixtures/agents/install core && .venv/bin/python -m docs.images.console_picture
 """
 
 import io
@@ -104,7 +104,7 @@ def main():
     with make_bed() as bed:
         pane = stage(bed)
         capture, words = bed.tmux("capture-pane", "-p", "-e", "-N", "-t", pane), bed.screen(pane)
-    for private in ("/tmp/", ".venv", str(Path(__file__).parents[1]), socket.gethostname()):
+    for private in ("/tmp/", ".venv", str(Path(__file__).parents[2]), socket.gethostname()):
         assert private not in words, f"{private} is in the picture:\n{words}"
     Path(__file__).with_name("console.svg").write_text(svg_of(capture, COLUMNS))
 

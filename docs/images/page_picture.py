@@ -1,4 +1,4 @@
-"""Makes page.png, with the real Claude Code against the scripted model: `python -m docs.page_picture [FOLDER]`.
+"""Makes page.png, with the real Claude Code against the scripted model: `python -m docs.images.page_picture [FOLDER]`.
 
 With a folder, it also leaves each view there, light and dark, on a phone and on a desktop.
 """
