@@ -12,7 +12,8 @@ from watcher.cli.group import SECTIONS
 from watcher.config import Config
 
 PROJECT = Path(__file__).parents[1]
-PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
+PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/**/*.md"))]
+USERS_PATH = [PROJECT / "README.md", *PROJECT.glob("docs/guides/*.md")]
 
 
 def page(name):
@@ -20,7 +21,7 @@ def page(name):
 
 
 def test_the_contracts_table_is_the_engines():
-    table = page("contract.md").split("| From | Request |")[1].split("\n\n")[0].splitlines()[2:]
+    table = page("internals/contract.md").split("| From | Request |")[1].split("\n\n")[0].splitlines()[2:]
     cells = [[cell.replace("+", "").strip(" `") for cell in line.split("|")[1:-1]] for line in table]
     documented = [(before.split(", "), name, re.findall(r"\w+", by), after) for before, name, by, _, after in cells]
     coded = [([*row.before], row.request, [by for by in row.by if by != "registry_cli"], row.after) for row in TABLE]
@@ -28,13 +29,22 @@ def test_the_contracts_table_is_the_engines():
 
 
 def test_every_reason_for_a_hold_every_command_and_every_config_key_is_documented():
-    gate = page("contract.md").split("| Reasons for holding |")[1].split("\n\n")[0]
+    gate = page("internals/contract.md").split("| Reasons for holding |")[1].split("\n\n")[0]
     listed = {reason for row in gate.splitlines()[2:] for reason in re.findall(r"`(\w+)`", row.split("|")[3])}
     assert listed | {"internal_error"} == set(get_args(Hold))
-    assert {cause for cause in get_args(KnownCause) if f"`{cause}`" not in page("getting-started.md")} == set()
+    assert {cause for cause in get_args(KnownCause) if f"`{cause}`" not in page("reference/jobs.md")} == set()
     commands = {name for section in SECTIONS.values() for name in section}
-    assert commands <= set(re.findall(r"`(\w+)", page("commands.md")))
-    assert set(Config.__struct_fields__) <= set(re.findall(r"`\[?(\w+)", page("config.md")))
+    assert commands <= set(re.findall(r"`(\w+)", page("reference/commands.md")))
+    assert set(Config.__struct_fields__) <= set(re.findall(r"`\[?(\w+)", page("reference/config.md")))
+
+
+def test_the_readme_and_the_guides_have_at_most_7000_words():
+    assert sum(len(path.read_text().split()) for path in USERS_PATH) <= 7000
+
+
+def test_the_readme_links_to_every_page():
+    linked = {PROJECT / target for target in re.findall(r"\]\((docs/[^)#]*)", PAGES[0].read_text())}
+    assert set(PAGES[1:]) - linked == set()
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

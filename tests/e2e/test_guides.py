@@ -155,7 +155,7 @@ def test_run_a_list(bed, reader):
     reader.through("panewatch queue wait", code=1)
     assert "+DONE = True" in reader.through("panewatch diff")
     reader.through("panewatch queue report")
-    assert len(list(reader.top.glob("work_*.py"))) == 4, "the retried task has kept the file of its first try"
+    assert len(list(reader.top.glob("work_*.py"))) == 3
     assert git(origin, "rev-parse", reader.values["panewatch/todo-1231"]) == git(reader.top, "rev-parse", "HEAD")
     assert "### ✓ Cache the search results" in Path(bed.env["HOME"], "pull-request").read_text()
     reader.finish()

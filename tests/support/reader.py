@@ -18,7 +18,7 @@ PROJECT = Path(__file__).parents[2]
 COLUMNS = 120
 _VARYING = {
     r"\b[0-9a-f]{8,12}\b": "ID",
-    r"%\d+": "PANE",
+    r"%\d+|\b0:\d\.0\b": "PANE",
     r"\btodo-\d{4}\b": "todo-DATE",
     r"\b\d+(\.\d+)? ?s\b": "SECONDS",
     r"\b(generic|claude)\b": "AGENT",
