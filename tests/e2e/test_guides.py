@@ -27,15 +27,16 @@ PAGES = {
     "test_readme": "README.md",
     **{f"test_{path.stem.replace('-', '_')}": f"docs/guides/{path.name}" for path in PROJECT.glob("docs/guides/*.md")},
 }
-PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.quote(sys.executable)} -B -m pytest -q -p no:cacheprovider -o pythonpath=src"
+PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.quote(sys.executable)} -B -m pytest -q -o pythonpath=src"
 # With its tests under src/ and no manifest, `init` takes it for a Make project, and installs nothing.
 FILES = {
     "Makefile": f"test:\n\t@{PYTEST}\ndeps lint docs:\n\t@echo $@ >> $(HOME)/made\n",
     "src/greet.py": 'GREETING = "Hello"\n',
     "src/tests/test_greet.py": 'from greet import GREETING\n\n\ndef test_greeting():\n    assert GREETING == "Hello"\n',
 }
+STAND_IN = shlex.join([sys.executable, "-IS", f"{PROJECT}/fixtures/guide_agent.py"])
 PROGRAMS = {
-    "claude": f'MAM_AGENT=generic exec {shlex.join([sys.executable, "-IS", f"{PROJECT}/fixtures/guide_agent.py"])} "$@"',
+    "claude": f'MAM_AGENT=generic exec {STAND_IN} "$@"',
     "gh": """[ $1 = pr ] && cat > ~/pull-request || echo '[{"number": 7, "title": "Add a logo", "body": ""}]'""",
 }
 GIT_CONFIG = "[user]\nname = test\nemail = test@example.invalid\n"
