@@ -39,7 +39,7 @@ def test_say_reaches_a_pane_with_no_job_but_never_an_agent_that_was_not_seen(bed
 def test_check_waits_for_the_turn_and_sends_a_failure_back(bed):
     agent = bed.puppet()
     assert "nothing to run" in bed.run("check", agent.pane, code=2).stderr
-    assert "start point" in bed.run("check", agent.pane, "changes", code=2).stderr
+    assert "when a job began" in bed.run("check", agent.pane, "changes", code=2).stderr
     agent.show("working")
     failing = "check:echo one; echo two; exit 7"
     checking = bed.start("check", agent.pane, "check:test -e made", failing, "check:touch never", "--say", "--json")

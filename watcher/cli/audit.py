@@ -4,8 +4,7 @@ from typing import Any
 
 import click
 
-from watcher.cli.completion import complete_job
-from watcher.cli.options import json_option, pass_context
+from watcher.cli.options import follow_option, job_filter, json_option, pass_context
 from watcher.cli.output import about_job, print_journal
 from watcher.context import Context
 from watcher.text import one_line
@@ -14,8 +13,8 @@ _PAIRINGS = ("pair_code", "paired", "revoked")
 
 
 @click.command()
-@click.option("--job", "job_id", metavar="JOB", shell_complete=complete_job, help="Show only this job.")
-@click.option("--follow", "-f", is_flag=True, help="Keep printing new lines.")
+@job_filter
+@follow_option
 @json_option
 @pass_context
 def audit(context: Context, job_id: str | None, follow: bool, as_json: bool) -> None:

@@ -45,5 +45,5 @@ def console(context: Context, url: str | None) -> None:
         app.run(mouse=False)
     if app.fault:
         raise app.fault
-    if app.last_command:
-        print_text(app.last_command)
+    if command := app.keys.last_command:
+        print_text(command)

@@ -8,9 +8,17 @@ import click
 
 from policy.jobs.options import JobOptions
 from policy.jobs.record import Job
-from watcher.cli.completion import complete_job, complete_pane
+from watcher.cli.completion import complete_pane
 from watcher.cli.job_options import MAX_COUNT, with_job_options
-from watcher.cli.options import Duration, job_argument, json_option, pane_argument, pass_context, prompt_text
+from watcher.cli.options import (
+    Duration,
+    job_argument,
+    json_option,
+    pane_argument,
+    pass_context,
+    prompt_text,
+    target_argument,
+)
 from watcher.cli.output import print_job, print_json
 from watcher.cli.wait import wait_and_exit
 from watcher.context import Context
@@ -125,7 +133,7 @@ def redispatch(
 
 
 @click.command()
-@click.argument("target", metavar="JOB|TASK|PANE", shell_complete=complete_job)
+@target_argument
 @click.argument("text")
 @click.option(
     "--when-idle",

@@ -4,16 +4,15 @@ from typing import Any
 
 import click
 
-from watcher.cli.completion import complete_job
-from watcher.cli.options import json_option, pass_context
+from watcher.cli.options import follow_option, job_filter, json_option, pass_context
 from watcher.cli.output import about_job, one_line_summary, print_journal, print_result
 from watcher.context import Context
 from watcher.errors import BadInput
 
 
 @click.command()
-@click.option("--job", "job_id", metavar="JOB", shell_complete=complete_job, help="Show only this job.")
-@click.option("--follow", "-f", is_flag=True, help="Keep printing new ones.")
+@job_filter
+@follow_option
 @click.option(
     "--broker", "url", metavar="[URL]", is_flag=False, flag_value="", help="Follow every host on this MQTT broker."
 )

@@ -5,10 +5,8 @@ from msgspec.structs import asdict, replace
 
 from policy.jobs.record import Job
 from policy.jobs.reports import REPORT_NAME
-from watcher.cli.completion import complete_job
-from watcher.cli.options import json_option, pass_context
-from watcher.cli.output import STYLES, agents_words, console, print_json, print_text
-from watcher.cli.task_story import print_story
+from watcher.cli.options import json_option, pass_context, target_argument
+from watcher.cli.output import STYLES, agents_words, console, print_json, print_text, quoted
 from watcher.cli.turns import explain_lost_pane, explain_pane
 from watcher.context import Context
 from watcher.operations.jobs import explain as explaining
@@ -20,10 +18,11 @@ from watcher.operations.queue.story import TaskStory, story_of_job, task_story
 from watcher.text import MARKS, one_line, printable
 
 _SENTENCE_CHARS = 100_000
+_HEADLINE_STYLES = {"done": "bold green", "failed": "bold red"}
 
 
 @click.command()
-@click.argument("target", metavar="JOB|TASK|PANE", shell_complete=complete_job)
+@target_argument
 @json_option
 @pass_context
 def explain(context: Context, target: str, as_json: bool) -> None:
@@ -59,15 +58,30 @@ def _explain(context: Context, job: Job | None, story: TaskStory | None, as_json
         print_json((asdict(explanation) if explanation else {"job_id": None}) | {"task": story})
         return
     if story:
-        print_story(story)
+        _print_story(story)
     if job and explanation:
         words = explanation.last_words and whole_texts.last_words(context, job)
-        print_checklist(replace(explanation, last_words=words or explanation.last_words), job)
+        _print_checklist(replace(explanation, last_words=words or explanation.last_words), job)
     elif story:
         print_text(f"Next: {story.next}")
 
 
-def print_checklist(explanation: explaining.Explanation, job: Job) -> None:
+def _print_story(story: TaskStory) -> None:
+    from rich.text import Text
+
+    task, out = story.task, console()
+    lines: list[Text | str] = [Text(printable(story.headline), _HEADLINE_STYLES.get(task.state, "bold"))]
+    lines.append(quoted(story.prompt.strip()))
+    for step in story.steps:
+        lines.append(Text.assemble((f"  {MARKS[step.result]} ", STYLES[step.result]), printable(step.title)))
+        lines.append(quoted(step.detail or "", "    "))
+    if task.commit or task.kept:
+        lines.append(f"`panewatch diff {task.task_id}` shows its work.")
+    for line in filter(None, lines):
+        out.print(line, soft_wrap=True)
+
+
+def _print_checklist(explanation: explaining.Explanation, job: Job) -> None:
     from rich.table import Table
     from rich.text import Text
 

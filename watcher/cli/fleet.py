@@ -50,8 +50,7 @@ def fleet(
         key_text = b"" if sys.stdin.isatty() else sys.stdin.buffer.read(_MAX_KEY_BYTES)
         context.tell(f"kept the key of {trusted} in {trust(context, trusted, key_text)}.")
         return
-    everyone = read_fleet(context, url).hosts
-    hosts = [host for host in everyone if not names or host.name in names]
+    hosts = [host for host in read_fleet(context, url) if not names or host.name in names]
     if missing := sorted(set(names) - {host.name for host in hosts}):
         raise BadInput(f"the broker knows no host {missing[0]!r}. `panewatch fleet --brief` lists them.")
     if as_json:

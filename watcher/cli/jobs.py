@@ -7,8 +7,7 @@ from typing import get_args
 import click
 
 from policy.jobs.record import Job, Status
-from watcher.cli.completion import complete_job
-from watcher.cli.options import Duration, job_argument, json_option, pass_context
+from watcher.cli.options import Duration, job_argument, json_option, pass_context, target_argument
 from watcher.cli.output import print_json, print_table, print_text
 from watcher.cli.turns import print_last_message
 from watcher.clock import timestamp
@@ -114,7 +113,7 @@ def show(context: Context, job_id: str, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("target", metavar="JOB|TASK|PANE", shell_complete=complete_job)
+@target_argument
 @click.option("--attempt", type=click.IntRange(min=1), metavar="N", help="Print this earlier attempt's report.")
 @json_option
 @pass_context

@@ -12,6 +12,9 @@ from watcher.cli.completion import complete_job, complete_pane
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 job_argument = click.argument("job_id", metavar="JOB", shell_complete=complete_job)
 pane_argument = click.argument("pane", shell_complete=complete_pane)
+target_argument = click.argument("target", metavar="JOB|TASK|PANE", shell_complete=complete_job)
+job_filter = click.option("--job", "job_id", metavar="JOB", shell_complete=complete_job, help="Show only this job.")
+follow_option = click.option("--follow", "-f", is_flag=True, help="Keep printing new lines.")
 
 
 def pass_context(command: Callable[..., None]) -> Callable[..., None]:

@@ -52,9 +52,9 @@ def print_result(value: object, text: str, as_json: bool) -> None:
     print(msgspec.json.encode(value).decode() if as_json else printable(text), flush=True)
 
 
-def quoted(text: str) -> str:
+def quoted(text: str, indent: str = "  ") -> str:
     """Set off, so that no line of it can pass for one of ours."""
-    return "\n".join(f"  │ {line}" for line in text.splitlines())
+    return "\n".join(f"{indent}│ {line}".rstrip() for line in text.splitlines())
 
 
 def agents_words(words: str) -> str:

@@ -42,7 +42,17 @@ def trust(context: Context, yes: bool, as_json: bool) -> None:
         agreed = not offer.is_new or warn_and_ask("Trust it?", yes, WARNING)
     if agreed and offer.is_new:
         grant(context, offer)
-    _conclude(context, offer, agreed, as_json)
+    if agreed:
+        update_running_jobs(context, offer)
+    if as_json:
+        print_json(trusted_fields(offer, agreed))
+    if not agreed:
+        context.tell("nothing was changed.")
+    elif offer.text is None:
+        context.tell("the trusted copy was dropped.")
+    else:
+        already = " already" if offer.text == offer.trusted else ""
+        context.tell(f"trusted{already}. Whenever you edit the file, run `panewatch trust` again.")
 
 
 def changes(offer: Offer) -> list[str]:
@@ -78,17 +88,3 @@ def trusted_fields(offer: Offer, agreed: bool) -> dict[str, object]:
     project = offer.parsed(offer.text if agreed else offer.trusted)
     fields = {name: getattr(project, name, None) for name in ("require", "after_turn", "setup", "test_files", "checks")}
     return {"path": printable(str(offer.path)), "trusted": project is not None, **fields}
-
-
-def _conclude(context: Context, offer: Offer, agreed: bool, as_json: bool) -> None:
-    if agreed:
-        update_running_jobs(context, offer)
-    if as_json:
-        print_json(trusted_fields(offer, agreed))
-    if not agreed:
-        context.tell("nothing was changed.")
-    elif offer.text is None:
-        context.tell("the trusted copy was dropped.")
-    else:
-        already = " already" if offer.text == offer.trusted else ""
-        context.tell(f"trusted{already}. Whenever you edit the file, run `panewatch trust` again.")

@@ -32,20 +32,19 @@ def diff(context: Context, job_id: str, attempt: int | None, as_json: bool) -> N
     Example:
       panewatch diff 3fa9 | less
     """
-    found: work.Diff | changes.Change
     about: dict[str, object]
     if attempt is None and (task := named_task(context, job_id)):
         found, what = changes.of_task(context, task.task_id), f"task {task.name}"
         about = {"job_id": task.job_id, "attempt_id": None, "task_id": task.task_id}
     else:
-        found = work.diff(context, find_job(context, job_id), attempt)
-        what, about = f"job {found.job_id}", {"job_id": found.job_id, "attempt_id": found.attempt_id}
+        job = find_job(context, job_id)
+        found, what = changes.of_job(context, job, attempt), f"job {job.job_id}"
+        about = {"job_id": job.job_id, "attempt_id": attempt or job.attempt_id}
     text = found.patch.decode(errors="replace")
     if found.caveat:
         context.tell(found.caveat)
     if as_json:
-        files = changes.Change(found.patch, found.work, None).files
-        print_json(about | {"work": found.work, "diff": text, "files": files})
+        print_json(about | {"work": found.work, "diff": text, "files": found.files})
     elif not text:
         context.tell(f"{what} changed no file.")
     elif sys.stdout.isatty():

@@ -66,9 +66,8 @@ def _list(pruning: Pruning, now: float) -> None:
 
 def _count(pruning: Pruning) -> str:
     counts = {"job": len(pruning.jobs), "log file": len(pruning.logs)}
-    counts |= {"task": len(pruning.tasks)} if pruning.tasks else {}
-    counts |= {"kept branch": len(pruning.branches)} if pruning.branches else {}
-    counts |= {"clean checkout": len(pruning.clean_trees)} if pruning.clean_trees else {}
+    others = {"task": pruning.tasks, "kept branch": pruning.branches, "clean checkout": pruning.clean_trees}
+    counts |= {noun: len(found) for noun, found in others.items() if found}
     return " and ".join(
         f"{count} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}" for noun, count in counts.items()
     )

@@ -8,12 +8,12 @@ import click
 from policy.queue.tasks import TaskState, tally
 from watcher.cli.completion import complete_pane
 from watcher.cli.options import Duration, json_option, pass_context
-from watcher.cli.output import print_json, print_text
+from watcher.cli.output import print_json, print_result
 from watcher.cli.queue_adding import add, load
-from watcher.cli.queue_report import report
 from watcher.cli.task_output import print_branches, print_task, print_tasks
 from watcher.context import Context
 from watcher.operations.queue import control, listing
+from watcher.operations.review.queue_report import queue_report
 from watcher.registry.tasks import TaskStore
 
 
@@ -32,7 +32,6 @@ def queue() -> None:
 
 queue.add_command(add)
 queue.add_command(load)
-queue.add_command(report)
 
 
 @queue.command("list")
@@ -145,10 +144,8 @@ def remove(context: Context, task: str, as_json: bool) -> None:
       panewatch queue remove retries
     """
     removed = control.remove(context, task)
-    if as_json:
-        print_json({"task_id": removed.task_id, "name": removed.name, "removed": True})
-    else:
-        print_text(f"{removed.task_id}  {removed.name}  removed")
+    fields = {"task_id": removed.task_id, "name": removed.name, "removed": True}
+    print_result(fields, f"{removed.task_id}  {removed.name}  removed", as_json)
 
 
 @queue.command()
@@ -168,3 +165,20 @@ def retry(context: Context, task: str, note: str | None, as_json: bool) -> None:
       panewatch queue retry retries 'Use the existing backoff helper.'
     """
     print_task(context, control.retry(context, task, note), as_json)
+
+
+@queue.command()
+@click.option("--branch", metavar="NAME", help="Describe this branch. Default: that of the latest tasks.")
+@json_option
+@pass_context
+def report(context: Context, branch: str | None, as_json: bool) -> None:
+    """Describe a branch's tasks, in Markdown for a pull request.
+
+    It begins with what needs you. Secrets and this machine's paths are left out.
+
+    \b
+    Example:
+      panewatch queue report | gh pr create --head panewatch/todo-1231 --title 'To-do list' --body-file -
+    """
+    found = queue_report(context, branch)
+    print_result(found, found.markdown, as_json)

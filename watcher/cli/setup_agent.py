@@ -1,7 +1,6 @@
 """`setup AGENT`."""
 
 import os
-from typing import TYPE_CHECKING
 
 import click
 
@@ -9,10 +8,7 @@ from watcher.agents import builtin
 from watcher.cli.consent import agrees, show, yes_option
 from watcher.cli.options import json_option, pass_context
 from watcher.cli.output import print_json
-
-if TYPE_CHECKING:
-    from watcher.agents.setup.plans import Plan
-    from watcher.context import Context
+from watcher.context import Context, executable
 
 
 def _command(agent: str) -> click.Command:
@@ -34,22 +30,23 @@ def _command(agent: str) -> click.Command:
     @click.option("--no-lead", is_flag=True, help="Leave out the skill and MCP server that let it lead other agents.")
     @json_option
     @pass_context
-    def command(context: "Context", yes: bool, undo: bool, no_lead: bool, as_json: bool) -> None:
+    def command(context: Context, yes: bool, undo: bool, no_lead: bool, as_json: bool) -> None:
         _set_up(context, agent, yes, undo, no_lead, as_json)
 
     return command
 
 
-def _set_up(context: "Context", agent: str, yes: bool, undo: bool, no_lead: bool, as_json: bool) -> None:
+def _set_up(context: Context, agent: str, yes: bool, undo: bool, no_lead: bool, as_json: bool) -> None:
     from watcher.agents.setup import plans
     from watcher.agents.setup.additions import SetupTarget
-    from watcher.context import executable
 
     undo_log = context.root.path / "setup" / f"{agent}.json"
     target = SetupTarget(context.profiles[agent], executable(), os.environ)
     additions = plans.additions_for(target, to_lead=not no_lead)
     plan = plans.plan_undo(undo_log) if undo else plans.plan_setup(additions, undo_log)
-    _show(plan, as_json, yes)
+    for change in plan.changes:
+        state = " (new)" if change.before is None else " (removed)" if change.after is None else ""
+        show("\n".join([f"{change.path}{state}", *change.reasons, *change.diff(), ""]), as_json, yes)
     agreed = bool(plan.changes) and agrees("Go ahead?", yes)
     if undo and (agreed or not plan.changes):
         plans.carry_out_undo(plan)
@@ -66,12 +63,6 @@ def _set_up(context: "Context", agent: str, yes: bool, undo: bool, no_lead: bool
         context.tell(f"nothing that `panewatch setup {agent}` added is left to take back.")
     else:
         context.tell(f"{agent} is set up already." if additions else f"{agent} has nothing to set up.")
-
-
-def _show(plan: "Plan", as_json: bool, yes: bool) -> None:
-    for change in plan.changes:
-        state = " (new)" if change.before is None else " (removed)" if change.after is None else ""
-        show("\n".join([f"{change.path}{state}", *change.reasons, *change.diff(), ""]), as_json, yes)
 
 
 COMMANDS: list[click.Command] = [_command(agent) for agent in builtin.profile_paths() if agent != "generic"]

@@ -7,8 +7,7 @@ import msgspec
 
 from shadow.lines import Judged, Label, Line
 from shadow.timeline import conclusion, headline
-from watcher.cli.completion import complete_job
-from watcher.cli.options import Duration, job_argument, json_option, pass_context
+from watcher.cli.options import Duration, follow_option, job_argument, job_filter, json_option, pass_context
 from watcher.cli.output import about_job, print_journal, print_json, print_text
 from watcher.cli.shadow_text import print_history, print_replay, print_stats
 from watcher.clock import timestamp
@@ -29,12 +28,12 @@ def shadow() -> None:
 
 
 @shadow.command()
-@click.option("--job", "job_id", metavar="JOB", shell_complete=complete_job, help="Show only this job.")
+@job_filter
 @click.option("--agent", metavar="NAME", help="Show only this agent's jobs.")
 @click.option("--verdict", type=click.Choice(["candidate_approved", "hold"]), help="Show only this answer.")
 @click.option("--reason", metavar="CODE", help="Show only lines with this reason, such as hash_mismatch.")
 @click.option("--since", type=Duration(), help="Look only this far back, such as 4h.")
-@click.option("--follow", "-f", is_flag=True, help="Keep printing new lines.")
+@follow_option
 @json_option
 @pass_context
 def log(

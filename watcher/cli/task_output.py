@@ -2,7 +2,7 @@
 
 from policy.failure_text import gist
 from policy.queue.tasks import Task
-from watcher.cli.output import agents_words, print_json, print_table, print_text
+from watcher.cli.output import agents_words, print_json, print_result, print_table, print_text
 from watcher.context import Context
 from watcher.operations.jobs.last_words import last_words
 from watcher.operations.queue import listing
@@ -16,10 +16,8 @@ _ALWAYS = ("TASK", "NAME", "STATE", "JOB", "PANE", "REASON")
 
 def print_task(context: Context, task: Task, as_json: bool) -> None:
     [printed] = listing.as_listed(context, [task])
-    if as_json:
-        print_json(printed)
-    else:
-        print_text(f"{task.task_id}  {printed.label}  {printed.state}  {one_line(printed.reason or '')}".rstrip())
+    line = f"{task.task_id}  {printed.label}  {printed.state}  {one_line(printed.reason or '')}"
+    print_result(printed, line.rstrip(), as_json)
 
 
 def print_tasks(context: Context, listed: list[PrintedTask], as_json: bool) -> None:

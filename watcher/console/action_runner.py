@@ -48,11 +48,8 @@ class ActionRunner:
 
         def run() -> str:
             said = action.run(replace(self._context, tell=remarks.append), row)
-            return (
-                said
-                if action.tells_progress
-                else " ".join([said, *(remark[:1].upper() + remark[1:] for remark in remarks)])
-            )
+            kept = [] if action.tells_progress else remarks
+            return " ".join([said, *(remark[:1].upper() + remark[1:] for remark in kept)])
 
         return asyncio.wrap_future(self._threads.submit(run))
 

@@ -46,13 +46,12 @@ def _vouch(context: Context, row: Row) -> str:
 
 def _accept(context: Context, row: Row) -> str:
     assert row.shown
-    job = advice.accept(context, row.shown)
-    return f"Job {job.job_id} is {job.status}."
+    return advice.accept(context, row.shown)
 
 
 def _cancel(context: Context, row: Row) -> str:
     assert row.shown
-    return advice.cancellation_in_words(advice.cancel(context, row.shown))
+    return advice.cancel(context, row.shown)
 
 
 def _take_advice(context: Context, row: Row) -> str:
@@ -111,19 +110,9 @@ def _is_candidate(row: Row) -> bool:
     return row.verdict is not None and row.verdict.approved
 
 
-def _choice(number: int) -> KeyAction:
-    choose = partial(_answer, "answered", number)
-    return KeyAction(
-        "choose",
-        partial(_has_option, number),
-        choose,
-        f"it has no such option that can be chosen from here, {_OR_CUT}",
-        consents=True,
-    )
-
-
 _OR_CUT = "or its dialog is shown only in part"
 _NO_QUESTION = "it asks for no approval"
+_NO_OPTION = f"it has no such option that can be chosen from here, {_OR_CUT}"
 JUMP = KeyAction("jump", lambda row: row.pane, _jump, "it has no pane here")
 LABELS = {
     "+": KeyAction("done", lambda row: row.job_id, partial(_label, "done"), "it has no job"),
@@ -134,7 +123,10 @@ ACTIONS = {
         "approve", _can_be_approved, partial(_answer, "approved", None), f"{_NO_QUESTION}, {_OR_CUT}", consents=True
     ),
     "d": KeyAction("deny", _can_be_denied, partial(_answer, "denied", None), _NO_QUESTION),
-    **{str(number): _choice(number) for number in range(1, 10)},
+    **{
+        str(n): KeyAction("choose", partial(_has_option, n), partial(_answer, "answered", n), _NO_OPTION, consents=True)
+        for n in range(1, 10)
+    },
     "v": KeyAction("was answered", lambda row: row.pane and row.unvouched, _vouch, "its job has no unanswered dialog"),
     "A": KeyAction("accept", _is_candidate, _accept, "it has no job that the gate approves", tells_progress=True),
     "y": KeyAction(

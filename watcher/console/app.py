@@ -40,8 +40,8 @@ class Console(App[None], inherit_bindings=False):
         self.theme = "ansi-dark"
         self.fault: BaseException | None = None
         self._reading, self._body = context, Body(lambda: context.clock.now().wall)
-        self._keys = Keys(context, self._body, self._follow, leave_on_jump)
-        self._guard, self.tell = self._keys.guard, self._keys.action_runner.tell
+        self.keys = Keys(context, self._body, self._follow, leave_on_jump)
+        self._guard, self.tell = self.keys.guard, self.keys.action_runner.tell
         self._pane_loader, self._review_loader = PaneLoader(context, fleet), ReviewLoader(context)
         self._inspector, self._details, self._changes = Inspector(context), Details(""), Changes()
         self._whole = WholeText()
@@ -67,7 +67,7 @@ class Console(App[None], inherit_bindings=False):
 
     def close(self) -> None:
         """Once `run` has returned, and no thread is reading."""
-        self._keys.action_runner.close()
+        self.keys.action_runner.close()
         self._inspector.close()
         self._review_loader.close()
 
@@ -78,12 +78,7 @@ class Console(App[None], inherit_bindings=False):
 
     @property
     def cursor(self) -> RowCursor:
-        return self._keys.cursor
-
-    @property
-    def last_command(self) -> str | None:
-        """For another host. It is printed on leaving, in one piece, so that it can be copied."""
-        return self._keys.last_command
+        return self.keys.cursor
 
     @property
     def steady(self) -> bool:
@@ -92,11 +87,11 @@ class Console(App[None], inherit_bindings=False):
 
     async def _read_panes(self) -> None:
         self._panes = await asyncio.to_thread(self._pane_loader.read)
-        self._take_rows(self._keys.pane_cursor, self._panes)
+        self._take_rows(self.keys.pane_cursor, self._panes)
 
     async def _read_queue(self) -> None:
-        self._queue = await asyncio.to_thread(self._review_loader.read, frozenset(self._keys.labelled))
-        self._take_rows(self._keys.queue_cursor, self._queue)
+        self._queue = await asyncio.to_thread(self._review_loader.read, frozenset(self.keys.labelled))
+        self._take_rows(self.keys.queue_cursor, self._queue)
 
     def _take_rows(self, cursor: RowCursor, listing: Listing) -> None:
         if cursor.update(listing.rows) and cursor is self.cursor:
@@ -119,7 +114,7 @@ class Console(App[None], inherit_bindings=False):
             self._draw()
 
     def _draw(self, asked: bool = False) -> None:
-        keys, row, body = self._keys, self.cursor.row, self._body
+        keys, row, body = self.keys, self.cursor.row, self._body
         if keys.leaving and not keys.action_runner.is_busy:
             self.exit()
             return
@@ -141,7 +136,7 @@ class Console(App[None], inherit_bindings=False):
         self._draw_bars()
 
     def _draw_bars(self) -> None:
-        keys, cursor = self._keys, self.cursor
+        keys, cursor = self.keys, self.cursor
         self._header.show(bars.header, self._panes, self._queue, keys.reviewing)
         self._draft.show(draft_lines, keys.composer.content)
         self._notice.show(bars.message, *keys.action_runner.message or (bars.reminder(cursor, keys.filtering), False))
@@ -163,16 +158,16 @@ class Console(App[None], inherit_bindings=False):
             return
         event.stop()
         event.prevent_default()
-        reviewed, view = self._keys.reviewing, (self._body.view, self._body.first_file)
-        self._keys.press(key, event.time)
-        if self._keys.reviewing != reviewed:
+        reviewed, view = self.keys.reviewing, (self._body.view, self._body.first_file)
+        self.keys.press(key, event.time)
+        if self.keys.reviewing != reviewed:
             self._wake_queue.set()
         if (self._body.view, self._body.first_file) != view:
             self._wake_diff.set()
         self._draw(asked=True)
 
     def on_paste(self, event: events.Paste) -> None:
-        self._keys.paste(event.text)
+        self.keys.paste(event.text)
         self._draw()
 
     def _follow(self, outcome: Awaitable[None]) -> None:

@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 from msgspec import Struct
-from rich.cells import chop_cells
 from rich.text import Text
 
-from watcher.console.panels import rule, wrapped
+from watcher.console.panels import chopped, rule, wrapped
 from watcher.console.rows import Row
 from watcher.console.styles import WAITING, plain
 from watcher.context import Context
@@ -41,27 +40,25 @@ def read_changes(context: Context, row: Row, first: int = 0) -> Changes:
     context = replace(context, tell=lambda _: None)
     try:
         if row.task:
-            of_task = changes.of_task(context, row.task.task_id)
-            title, counts, patch, caveats = f"diff of task {row.where}", of_task.work, of_task.patch, [of_task.caveat]
+            change, title = changes.of_task(context, row.task.task_id), f"diff of task {row.where}"
             command = f"panewatch diff {row.task.task_id}"
         elif row.job_id:
-            found = work.diff(context, context.engine.store.read(row.job_id), row.attempt_id)
-            title, counts, patch, caveats = f"diff of job {row.job_id}", found.work, found.patch, [found.caveat]
+            change = changes.of_job(context, context.engine.store.read(row.job_id), row.attempt_id)
+            title = f"diff of job {row.job_id}"
             command = f"panewatch diff {row.job_id} --attempt {row.attempt_id}"
         else:
             assert row.cwd
             counts, patch = uncommitted(context, row.cwd)
-            title, caveats, command = f"uncommitted in {row.place}", [], "git diff HEAD"
+            change, title, command = changes.Change(patch, counts, None), f"uncommitted in {row.place}", "git diff HEAD"
     except (PanewatchError, OSError) as error:
         return Changes(row.key, row.subject, caveat=str(error))
-    change = changes.Change(patch, counts, None)
-    files = change.files
+    files, caveats = change.files, [change.caveat]
     first = max(min(first, len(files) - 1), 0)
     text = "".join(change.text_of(file.path) for file in files[first:])
     if len(text) > SHOWN_BYTES:
         later = ", and ] goes to the next file" * (first + 1 < len(files))
         caveats.append(f"Only the first {SHOWN_BYTES >> 10} KB are shown. `{command}` has the rest{later}.")
-    title = f"{work.in_words(counts).removesuffix(', 0 commits')} · {title}"
+    title = f"{work.in_words(change.work).removesuffix(', 0 commits')} · {title}"
     caveat = " ".join(filter(None, caveats)) or None
     return Changes(row.key, row.subject, title, text[:SHOWN_BYTES], caveat, files, first)
 
@@ -83,6 +80,5 @@ def changes_lines(shown: Changes, width: int) -> list[Text]:
 def diff_lines(title: str, patch: str, caveat: str | None, width: int) -> list[Text]:
     lines = [rule(title, width), *(wrapped(plain(caveat, WAITING), width) if caveat else ())]
     for row in plain(patch).plain.removesuffix("\n").split("\n") if patch else ():
-        parts = [row] if row.isascii() and len(row) < width else chop_cells(row, width - 1)
-        lines += [Text(f" {part}", DIFF_STYLES.get(row[:1], "")) for part in parts]
+        lines += chopped(row, width, DIFF_STYLES.get(row[:1], ""))
     return lines

@@ -9,8 +9,8 @@ _LAST_WORD = re.compile(r"\S*\s*\Z")
 
 
 class Editor:
-    def __init__(self, text: str = "") -> None:
-        self.before, self.after = text, ""
+    def __init__(self) -> None:
+        self.before = self.after = ""
         """Of the caret."""
 
     @property

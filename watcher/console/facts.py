@@ -124,11 +124,8 @@ def report(excerpt: Excerpt | None, work: AttemptWork | None, width: int) -> lis
     work = work or AttemptWork()
     lines = [rule("work", width)] if work.summary else []
     lines += [line for fact in work.summary for line in wrapped(sentence(fact), width)]
-    lines += [rule("report", width), *_caveat(excerpt.caveat, width), *wrapped(plain(excerpt.text.rstrip()), width)]
+    caveat = wrapped(Text(excerpt.caveat, WAITING), width) if excerpt.caveat else []
+    lines += [rule("report", width), *caveat, *wrapped(plain(excerpt.text.rstrip()), width)]
     if work.tests_changed:
         lines += diff_lines("what changed in the test files", work.tests_changed.diff, None, width)
     return lines + (diff_lines("diff", work.diff, work.caveat, width) if work.diff else [])
-
-
-def _caveat(caveat: str | None, width: int) -> list[Text]:
-    return wrapped(Text(caveat, WAITING), width) if caveat else []

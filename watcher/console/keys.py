@@ -29,6 +29,7 @@ class Keys:
         self.reviewing = self.filtering = self.leaving = False
         self.labelled: set[Key] = set()
         self.last_command: str | None = None
+        """For another host. It is printed on leaving, in one piece, so that it can be copied."""
         self._tell = self.action_runner.tell
 
     @property

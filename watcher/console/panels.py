@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from rich.cells import chop_cells
 from rich.console import Console
 from rich.segment import Segment
 from rich.style import Style
@@ -101,6 +102,12 @@ def wrapped(text: Text, width: int, prefix: Text | str = " ") -> list[Text]:
     prefix = Text.assemble(prefix)
     lines = text.wrap(_measure, max(width - prefix.cell_len, 4), overflow="fold")
     return [Text.assemble(" " * prefix.cell_len if index else prefix, line) for index, line in enumerate(lines)]
+
+
+def chopped(line: str, width: int, style: str = "") -> list[Text]:
+    """Broken anywhere, which is far quicker than between words."""
+    parts = [line] if line.isascii() and len(line) < width else chop_cells(line, width - 1)
+    return [Text(f" {part}", style) for part in parts]
 
 
 def sentence(text: str, style: str = "") -> Text:

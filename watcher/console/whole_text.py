@@ -5,10 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from msgspec import Struct
-from rich.cells import chop_cells
 from rich.text import Text
 
-from watcher.console.panels import rule, wrapped
+from watcher.console.panels import chopped, rule, wrapped
 from watcher.console.rows import Row
 from watcher.console.styles import plain
 from watcher.context import Context
@@ -50,10 +49,10 @@ def _parts(context: Context, row: Row) -> Iterator[tuple[str, str | None]]:
             yield "report", records.result(context, job, row.attempt_id).decode("utf-8-sig", errors="replace")
         yield "prompt", whole_texts.prompt_of(context, job)
     else:
-        words = row.last_words
-        if row.pane and words:
-            words = whole_texts.with_cut_marked(turns.last_message(context, row.pane).last_words, row.pane)
-        yield "the agent said", words
+        yield (
+            "the agent said",
+            turns.whole_last_words(context, row.pane) if row.pane and row.last_words else row.last_words,
+        )
         yield "the failed check", row.failure
 
 
@@ -65,9 +64,5 @@ def whole_lines(parts: tuple[tuple[str, str], ...], width: int) -> list[Text]:
         if len(text) <= _WRAPPED_CHARS:
             lines += wrapped(shown, width)
         else:
-            rows = (
-                [row] if row.isascii() and len(row) < width else chop_cells(row, width - 1)
-                for row in shown.plain.split("\n")
-            )
-            lines += [Text(f" {part}") for row in rows for part in row]
+            lines += [part for row in shown.plain.split("\n") for part in chopped(row, width)]
     return lines

@@ -77,15 +77,17 @@ def take(context: Context, action: Action, shown: DisplayedJob) -> str:
     return _TAKERS[action.name](replace(context, address=job.binding.address), job, action, shown)
 
 
-def accept(context: Context, shown: DisplayedJob) -> Job:
+def accept(context: Context, shown: DisplayedJob) -> str:
     """The checks may take minutes, so the work is compared both before and after them."""
     unchanged = partial(_with_the_work_shown, context, shown)
-    return endings.accept(context, unchanged(), unchanged)
+    return f"Job {shown.job_id} is {endings.accept(context, unchanged(), unchanged).status}."
 
 
-def cancel(context: Context, shown: DisplayedJob) -> endings.Cancellation:
+def cancel(context: Context, shown: DisplayedJob) -> str:
     """A job at work changes its tree all the time, so only a new seal or attempt stands in the way."""
-    return endings.cancel(context, _as_shown(context, shown))
+    done = endings.cancel(context, _as_shown(context, shown))
+    stop = f" Its agent may still be running: {done.why_not}." if done.stopped is False else ""
+    return f"Job {done.job.job_id} is cancelled.{stop}"
 
 
 def reply(context: Context, shown: DisplayedJob, text: str) -> str:
@@ -123,23 +125,10 @@ def _changed(job: Job, what: str) -> Refused:
     return Refused(f"nothing was done: the {what} of job {job.job_id} has changed since it was shown. Look again.")
 
 
-def _accept(context: Context, job: Job, _action: Action, shown: DisplayedJob) -> str:
-    return f"Job {job.job_id} is {accept(context, shown).status}."
-
-
 def _accept_without(context: Context, job: Job, action: Action, shown: DisplayedJob) -> str:
     unchanged = partial(_with_the_work_shown, context, shown)
     ended = endings.accept_without(context, unchanged(), action.without or "", unchanged)
     return f"Job {job.job_id} is {ended.status}{f': {ended.detail}' if ended.detail else ''}."
-
-
-def _cancel(context: Context, _job: Job, _action: Action, shown: DisplayedJob) -> str:
-    return cancellation_in_words(cancel(context, shown))
-
-
-def cancellation_in_words(done: endings.Cancellation) -> str:
-    stop = f" Its agent may still be running: {done.why_not}." if done.stopped is False else ""
-    return f"Job {done.job.job_id} is cancelled.{stop}"
 
 
 def _complete(context: Context, job: Job, action: Action, shown: DisplayedJob) -> str:
@@ -181,9 +170,9 @@ def _vouch(context: Context, job: Job, _action: Action, shown: DisplayedJob) -> 
 
 
 _TAKERS: Mapping[ActionName, Callable[[Context, Job, Action, DisplayedJob], str]] = {
-    "accept": _accept,
+    "accept": lambda context, _job, _action, shown: accept(context, shown),
     "accept_without": _accept_without,
-    "cancel": _cancel,
+    "cancel": lambda context, _job, _action, shown: cancel(context, shown),
     "complete": _complete,
     "recheck": _recheck,
     "retry": _retry,

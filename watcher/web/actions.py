@@ -25,23 +25,17 @@ Id = Annotated[str, Meta(pattern=r"\A[!-~]{1,100}\Z")]
 
 class PageAction(Struct, frozen=True):
     def subject(self) -> dict[str, str]:
-        """As the audit log names it."""
-        raise NotImplementedError
+        """What it acts on, for the audit log. That is always its first field."""
+        return {name: getattr(self, name) for name in self.__struct_fields__[:1]}
 
     def run(self, context: Context) -> str:
         """Returns what came of it, as a sentence."""
         raise NotImplementedError
 
 
-class _OnPane(PageAction, frozen=True):
-    pane: Id
-
-    def subject(self) -> dict[str, str]:
-        return {"pane": self.pane}
-
-
-class Approve(_OnPane, frozen=True):
+class Approve(PageAction, frozen=True):
     how: ClassVar[answers.How] = "approved"
+    pane: Id
     dialog: Id
 
     def run(self, context: Context) -> str:
@@ -52,7 +46,8 @@ class Deny(Approve, frozen=True):
     how: ClassVar[answers.How] = "denied"
 
 
-class Answer(_OnPane, frozen=True):
+class Answer(PageAction, frozen=True):
+    pane: Id
     dialog: Id
     option: str | int | None = None
     text: str | None = None
@@ -66,7 +61,8 @@ def _in_words(answered: answers.Answered) -> str:
     return f"{answered.how.capitalize()} in {answered.pane}: {one_line(answered.text or answered.option)}"
 
 
-class Say(_OnPane, frozen=True):
+class Say(PageAction, frozen=True):
+    pane: Id
     generation: Id
     text: str
     turn: float | None = None
@@ -83,7 +79,8 @@ def _typed(text: str, what: str) -> str:
     return text
 
 
-class MarkRead(_OnPane, frozen=True):
+class MarkRead(PageAction, frozen=True):
+    pane: Id
     turn: float
 
     def run(self, context: Context) -> str:
@@ -93,7 +90,7 @@ class MarkRead(_OnPane, frozen=True):
 
 
 class ShownJob(PageAction, frozen=True):
-    """`advice.Shown`, in the words of the API. Null says that there was none, so neither may be left out."""
+    """`advice.DisplayedJob`, in the words of the API. Null says that there was none, so neither may be left out."""
 
     job_id: Id
     attempt_id: int
@@ -110,19 +107,15 @@ class ShownJob(PageAction, frozen=True):
     def shown(self) -> advice.DisplayedJob:
         return advice.DisplayedJob(self.job_id, self.attempt_id, self.seal, self.fingerprint, self.report, self.blocker)
 
-    def subject(self) -> dict[str, str]:
-        return {"job_id": self.job_id}
-
 
 class Accept(ShownJob, frozen=True):
     def run(self, context: Context) -> str:
-        job = advice.accept(context, self.shown)
-        return f"Job {job.job_id} is {job.status}."
+        return advice.accept(context, self.shown)
 
 
 class Cancel(ShownJob, frozen=True):
     def run(self, context: Context) -> str:
-        return advice.cancellation_in_words(advice.cancel(context, self.shown))
+        return advice.cancel(context, self.shown)
 
 
 class TakeAdvice(ShownJob, frozen=True, kw_only=True):
@@ -140,21 +133,16 @@ class Reply(ShownJob, frozen=True, kw_only=True):
         return advice.reply(context, self.shown, _typed(self.text, "the reply"))
 
 
-class _OnTask(PageAction, frozen=True):
+class RemoveTask(PageAction, frozen=True):
     task_id: Id
-
-    def subject(self) -> dict[str, str]:
-        return {"task_id": self.task_id}
-
-
-class RemoveTask(_OnTask, frozen=True):
     job_id: Id | None
 
     def run(self, context: Context) -> str:
         return task_actions.remove(context, DisplayedTask(self.task_id, self.job_id))
 
 
-class RetryTask(_OnTask, frozen=True):
+class RetryTask(PageAction, frozen=True):
+    task_id: Id
     job_id: Id | None
     note: str = ""
 
@@ -162,9 +150,10 @@ class RetryTask(_OnTask, frozen=True):
         return task_actions.retry(context, DisplayedTask(self.task_id, self.job_id), self.note.strip())
 
 
-class AddTask(_OnTask, frozen=True):
+class AddTask(PageAction, frozen=True):
     """On the branch of that task."""
 
+    task_id: Id
     prompt: str
 
     def run(self, context: Context) -> str:
@@ -172,9 +161,6 @@ class AddTask(_OnTask, frozen=True):
 
 
 class ResumeQueue(PageAction, frozen=True):
-    def subject(self) -> dict[str, str]:
-        return {}
-
     def run(self, context: Context) -> str:
         control.resume(context)
         return "The queue goes on."
@@ -183,9 +169,6 @@ class ResumeQueue(PageAction, frozen=True):
 class MarkOpened(PageAction, frozen=True):
     id: Id
     """Of a job that ended in an error, or a pane whose agent exited."""
-
-    def subject(self) -> dict[str, str]:
-        return {"id": self.id}
 
     def run(self, context: Context) -> str:
         opening.mark_opened(context, self.id)

@@ -65,11 +65,9 @@ def task_cards(tasks: Iterable[PrintedTask], items: Iterable[AttentionItem]) -> 
 
 
 def _task_card(task: PrintedTask, need: Escalation | None) -> TaskCard:
-    if need is None:
-        return TaskCard(task.task_id, task.label, task.state, task.job_id, task.reason and one_line(task.reason), None)
-    return TaskCard(
-        task.task_id, task.label, task.state, task.job_id, printable(need.sentence), printable(need.command)
-    )
+    reason = printable(need.sentence) if need else task.reason and one_line(task.reason)
+    command = printable(need.command) if need else None
+    return TaskCard(task.task_id, task.label, task.state, task.job_id, reason, command)
 
 
 def _without_log_path(step: story.StoryStep) -> story.StoryStep:

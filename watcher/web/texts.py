@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from policy.gate import rounds
 from policy.jobs.record import Job
-from watcher.agents.records.reader import LAST_WORDS_CHARS
 from watcher.context import Context
 from watcher.errors import BadInput
 from watcher.operations.jobs import records, whole_texts
@@ -75,17 +74,12 @@ def _of_job(read: Callable[[Context, Job], str | None]) -> Callable[[Context, st
     return lambda context, job_id: read(context, records.find_job(context, job_id))
 
 
-def _marked(words: str | None) -> str | None:
-    """An agent's record is read only so far back."""
-    return f"… (its start is only in the pane)\n{words}" if words and len(words) >= LAST_WORDS_CHARS else words
-
-
 _READERS: Mapping[str, Callable[[Context, str], str | None]] = {
     "prompt": _of_job(whole_texts.prompt_of),
     "check": _of_job(whole_texts.failed_output),
     "report": _of_job(lambda context, job: present_excerpt(context, job, True, MAX_REPORT_BYTES).text),
-    "job-words": _of_job(lambda context, job: _marked(whole_texts.last_words(context, job))),
-    "pane-words": lambda context, pane: _marked(turns.last_message(context, pane).last_words),
+    "job-words": _of_job(whole_texts.last_words),
+    "pane-words": turns.whole_last_words,
     "task-prompt": lambda context, task: story.task_story(context, task).prompt,
     "task-output": story.whole_output,
 }

@@ -65,9 +65,9 @@ def test_a_check_does_not_inherit_the_password(bed, guarded):
     [("readwrite", "handed it back"), ("read", "Not authorized"), ("write", "did not hand it back")],
 )
 def test_the_check_is_a_whole_round_trip(bed, acl, finding):
-    assert check_broker(Context(bed.root, "")) is None
+    assert check_broker(Context(bed.root, "")) == []
     with Mosquitto(bed.folder, acl=f"topic {acl} #\n") as broker:
         bed.configure(f"[mqtt]\nbroker = '{broker.url}'\n")
-        check = check_broker(Context(bed.root, ""))
-    assert check.ok == (acl == "readwrite") and finding in check.sentence
-    assert "cannot be reached" in check_broker(Context(bed.root, "")).sentence
+        [check] = check_broker(Context(bed.root, ""))
+    assert (check.result == "ok") == (acl == "readwrite") and finding in check.detail
+    assert "cannot be reached" in check_broker(Context(bed.root, ""))[0].detail

@@ -1,6 +1,6 @@
 """The publisher's disk work, on a thread of its own: the local channel first, and clearing what the broker took."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from queue import SimpleQueue
 from threading import Thread
@@ -9,14 +9,13 @@ from policy.jobs.record import Job
 from shadow.journal import decoded
 from watcher.errors import StorageError
 from watcher.files import storage
+from watcher.messaging.mqtt.send_order import Event
 from watcher.messaging.outbox import send_locally
 from watcher.registry.engine import Engine
 from watcher.registry.notifications import envelope
 from watcher.registry.store import NoSuchJob
 
 _CLOSE_SECONDS = 2.0
-
-Event = Mapping[str, object]
 
 
 @dataclass

@@ -12,6 +12,7 @@ from watcher.context import Context
 from watcher.errors import PanewatchError, Refused
 from watcher.messaging.mqtt import topics
 from watcher.messaging.mqtt.broker import Broker, BrokerError, find_broker, need_broker
+from watcher.operations.admin.diagnosis import Diagnosis
 from watcher.operations.jobs.worker import signed_event
 from watcher.registry.root import Root
 
@@ -22,11 +23,6 @@ class Published(NamedTuple):
     job_id: str
     attempt_id: int
     topic: str
-
-
-class BrokerCheck(NamedTuple):
-    ok: bool
-    sentence: str
 
 
 def publish_event(work_dir: str, name: str, detail: str | None, url: str | None) -> Published:
@@ -59,16 +55,16 @@ def publish_event(work_dir: str, name: str, detail: str | None, url: str | None)
     return Published(attempt_info.job_id, attempt_info.attempt_id, topic)
 
 
-def check_broker(context: Context) -> BrokerCheck | None:
-    """None when no broker is set."""
+def check_broker(context: Context) -> list[Diagnosis]:
+    """It says nothing while no broker is set."""
     try:
         broker = find_broker(context.root, context.config.mqtt)
         if broker is None:
-            return None
+            return []
         _round_trip(broker, topics.own_name(context.config.mqtt))
     except PanewatchError as error:
-        return BrokerCheck(False, str(error))
-    return BrokerCheck(True, f"{broker} took a message and handed it back.")
+        return [Diagnosis("broker", "fail", str(error))]
+    return [Diagnosis("broker", "ok", f"{broker} took a message and handed it back.")]
 
 
 def _round_trip(broker: Broker, host: str) -> None:

@@ -30,7 +30,7 @@ from watcher.panes.tmux import Tmux, is_too_old
 from watcher.registry.state import read_snapshot, watcher_runs
 
 
-def examine(context: Context, test_alert: bool = False) -> list[Diagnosis]:
+def examine(context: Context, test_alert: bool) -> list[Diagnosis]:
     checks = [_root(context), *_records(context)]
     try:
         config = context.config
@@ -39,8 +39,7 @@ def examine(context: Context, test_alert: bool = False) -> list[Diagnosis]:
         checks.append(Diagnosis("config", "fail", str(error)))
     checks += [_git(context), _watcher(context), *_panes(context)]
     if config:
-        checks += [*_sinks(context, config, test_alert), *_broker(context)]
-        checks += check_page(context)
+        checks += [*_sinks(context, config, test_alert), *check_broker(context), *check_page(context)]
     return checks
 
 
@@ -190,8 +189,3 @@ def _sink(sink: sinks.Sink, alert: Alert | None) -> Diagnosis:
     except PanewatchError as error:
         return Diagnosis(name, "fail", f"{str(error)[:1].upper()}{str(error)[1:]}")
     return Diagnosis(name, "ok", "A test alert was sent." if alert else "It is set. --test-alert tries it.")
-
-
-def _broker(context: Context) -> list[Diagnosis]:
-    found = check_broker(context)
-    return [Diagnosis("broker", "ok" if found.ok else "fail", found.sentence)] if found else []

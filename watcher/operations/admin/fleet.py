@@ -34,7 +34,7 @@ class Fleet(Struct, frozen=True):
     """Why nothing can be heard now."""
 
 
-def read_fleet(context: Context, url: str | None = None) -> Fleet:
+def read_fleet(context: Context, url: str | None) -> tuple[Host, ...]:
     from watcher.messaging.mqtt.connection import Connection
 
     host_table = _host_table(context)
@@ -49,7 +49,7 @@ def read_fleet(context: Context, url: str | None = None) -> Fleet:
                 host_table.take(message.topic, message.payload, message.waited_seconds, time.time())
             if time.monotonic() > give_up:
                 break
-    return Fleet(host_table.hosts(time.time()))
+    return host_table.hosts(time.time())
 
 
 class LiveFleet:

@@ -87,7 +87,7 @@ def _orphaned_clean_trees(context: Context) -> tuple[str, ...]:
 
 def carry_out(context: Context, planned: Pruning) -> Pruning:
     """Returns what was removed: never more than was planned, and no job that has changed since."""
-    jobs, logs, failures = [], [], []
+    jobs, logs, trees, failures = [], [], [], []
     branches = _delete_branches(context, planned)
     removed_tasks = _remove_tasks(context, planned)
     for old in planned.jobs:
@@ -102,7 +102,6 @@ def carry_out(context: Context, planned: Pruning) -> Pruning:
             logs.append(log)
         except StorageError as error:
             failures.append(str(error))
-    trees = []
     for tree in set(planned.clean_trees).intersection(_orphaned_clean_trees(context)):
         try:
             trees += [tree] if remove_clean_tree(Path(tree)) else []

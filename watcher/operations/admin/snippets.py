@@ -22,7 +22,7 @@ def free_key(wanted: str, bindings: Mapping[str, str]) -> str:
     return next((key for key in wanted if "panewatch" in bindings.get(key, "panewatch")), wanted[0])
 
 
-def tmux_lines(command: Sequence[str], console_key: str = CONSOLE_KEYS[0], jump_key: str = JUMP_KEYS[0]) -> list[str]:
+def tmux_lines(command: Sequence[str], console_key: str, jump_key: str) -> list[str]:
     """`command` is panewatch with its global options. Loading the lines twice changes nothing."""
     if unfit := next((word for word in _checked(command) if _UNFIT_FOR_TMUX.search(word)), None):
         raise BadInput(f"tmux would misread the path {unfit}, which has one of # % ( ). Use a path without them.")

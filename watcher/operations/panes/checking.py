@@ -79,7 +79,7 @@ def check_turn(context: Context, target: str, require: Sequence[str] = ()) -> Ch
         raise BadInput(f"pane {pane} has no turn to check. {view.observation.detail or '' if view else ''}".strip())
     authority.refuse_own_pane(context, view, view.agent, "check")
     _chosen(context.root, folder_of(context, view.agent), require, lambda _: None)  # a mistake shows before the wait
-    end = turn_waiting.wait_for_turn(context, pane)
+    [end] = turn_waiting.wait_for_turns(context, [pane])
     if end.needs_person:
         return CheckedTurn(end, [])
     cwd, start = folder_of(context, view.agent), None
@@ -100,8 +100,8 @@ def _chosen(root: Root, cwd: str, asked: Sequence[str], warn: Callable[[str], No
     chosen = without_comparisons(require)
     if left_out := ", ".join(one for one in require if one not in chosen):
         if asked:
-            raise BadInput(f"{left_out} compares with a start point, and `check` has none. Use `dispatch --require`.")
-        warn(f"{left_out} is left out: it compares with the tree before the turn, which only the watcher saw.")
+            raise BadInput(f"{left_out} needs the files as they were when a job began. Use `dispatch --require`.")
+        warn(f"{left_out} is left out: only the watcher saw the files as they were before the turn.")
     if not chosen:
         raise BadInput(
             f"there is nothing to run: {cwd} has no trusted `after_turn` command. Name a check, as in "

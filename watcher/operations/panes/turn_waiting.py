@@ -67,10 +67,6 @@ class _Wait:
         return "timeout"
 
 
-def wait_for_turn(context: Context, pane: str, timeout_seconds: float | None = None) -> TurnEnd:
-    return wait_for_turns(context, [pane], timeout_seconds)[0]
-
-
 def wait_for_turns(context: Context, panes: Sequence[str], timeout_seconds: float | None = None) -> list[TurnEnd]:
     """Until every turn has ended, or one pane needs a person. Those that go on have the outcome `timeout`."""
     began, ends = context.clock.now(), dict[str, TurnEnd]()

@@ -9,7 +9,7 @@ from watcher.agents.confirmation import Confirmation
 from watcher.agents.keyboard import check_agent
 from watcher.context import Context
 from watcher.errors import BadInput, NoServer, Refused
-from watcher.operations.jobs import delivery, followup, footer, records
+from watcher.operations.jobs import delivery, followup, footer, records, whole_texts
 from watcher.operations.panes.listing import generation_tag, jobs_by_pane, list_panes
 from watcher.operations.targets import pane_to_type_in
 from watcher.panes.backend import NoSuchPane
@@ -35,7 +35,7 @@ class LastMessage(Struct, frozen=True):
 
 def subject(context: Context, target: str) -> Job | str:
     """The job that `target` names, or that runs in the pane that it names. With no job there, the pane's id."""
-    if names_job(target) or records.named_task(context, target):
+    if _JOB_ID.fullmatch(target) or records.named_task(context, target):
         return records.find_job(context, target)
     try:
         pane = context.observer().backend.resolve(target)
@@ -44,14 +44,10 @@ def subject(context: Context, target: str) -> Job | str:
     return job_in(context, pane) or pane
 
 
-def names_job(target: str) -> bool:
-    return _JOB_ID.fullmatch(target) is not None
-
-
 def job_to_say_to(context: Context, target: str) -> Job | None:
     """None if `target` names a pane. A running task's name means its job, unless tmux reads it as another pane."""
     task = records.named_task(context, target)
-    if names_job(target):
+    if _JOB_ID.fullmatch(target):
         return records.find_job(context, target)
     if task is None:
         return None
@@ -147,3 +143,7 @@ def last_message(context: Context, pane: str) -> LastMessage:
         why = "keeps no session log that can be read" if view.observation.history is None else "has said nothing"
         raise Refused(f"the agent in {pane} {why}. `panewatch jump {pane}` shows its screen.")
     return LastMessage(pane, row.turn.ended_at, words)
+
+
+def whole_last_words(context: Context, pane: str) -> str:
+    return whole_texts.with_cut_marked(last_message(context, pane).last_words, pane)

@@ -57,8 +57,8 @@ def _joined(first: ChangedFile, later: ChangedFile) -> ChangedFile:
     )
 
 
-def of_job(context: Context, job: Job) -> Change:
-    found = work.diff(context, job)
+def of_job(context: Context, job: Job, attempt_id: int | None = None) -> Change:
+    found = work.diff(context, job, attempt_id)
     return Change(found.patch, found.work, found.caveat)
 
 

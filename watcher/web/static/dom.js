@@ -23,6 +23,12 @@ export const box = (key, tag, attributes, parts) => ({ key, stamp: tag, build: (
 
 export const title = (text) => part(`title ${text}`, text, () => h("h2", {}, text));
 
+/** A card's first line: its name, its state, and perhaps where it is. */
+export function heading(name, state, place) {
+  const label = state && h("span", { class: `state ${state}` }, state);
+  return h("div", { class: "heading" }, name, label, place && h("p", { class: "place" }, place));
+}
+
 const MARKS = { pass: "✓", passed: "✓", fail: "✗", failed: "✗" };
 
 /** An item of a checklist. */

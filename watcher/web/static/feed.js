@@ -61,13 +61,17 @@ export class Reading {
   trouble = null;
   #wanted = true;
   #open = true;
+  #card;
 
   constructor(read, everyMs, changed) {
     this.#follow(read, everyMs, changed);
   }
 
-  again() {
-    this.#wanted = true;
+  /** It is read again at once when its card is no longer as it was at the last call. */
+  followCard(card) {
+    const now = JSON.stringify(card ?? null);
+    if (now !== (this.#card ?? now)) this.#wanted = true;
+    this.#card = now;
   }
 
   close() {

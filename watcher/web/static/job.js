@@ -4,7 +4,7 @@ import { jobButton } from "./actions.js";
 import { get } from "./api.js";
 import { adviceOf, fullCard, nameOf, reasonParts } from "./cards.js";
 import { changeParts, diffOf } from "./change.js";
-import { box, h, linkTo, marked, part, sentence, title, troublePart } from "./dom.js";
+import { box, h, heading, linkTo, marked, part, sentence, title, troublePart } from "./dom.js";
 import { Reading } from "./feed.js";
 import { longText } from "./texts.js";
 
@@ -21,14 +21,11 @@ const CONDITIONS = {
 /** `inTask` leaves out what the task's own view has. */
 export function jobView(id, changed, inTask = false) {
   const details = new Reading(() => get(`jobs/${encodeURIComponent(id)}`), JOB_MS, changed);
-  let lastCard;
 
   function parts({ cards }) {
     const job = details.value;
     const card = cards.find((one) => one.job?.job_id === (job?.shown.job_id ?? id));
-    const cardNow = JSON.stringify([card?.state, card?.job]);
-    if (cardNow !== (lastCard ?? cardNow)) details.again();
-    lastCard = cardNow;
+    details.followCard([card?.state, card?.job]);
     if (!job) return [troublePart(details)];
     const gate = [title("Checklist"), part("checklist", job.checklist, () => checklist(job.checklist))];
     // A job that is held is read for why, and any other for what it did.
@@ -49,8 +46,7 @@ export function jobView(id, changed, inTask = false) {
 
 function taskOf({ task_id: id, state, headline }) {
   const link = h("a", { href: linkTo("task", id) }, h("b", {}, headline));
-  const heading = h("div", { class: "heading" }, h("h3", {}, link), h("span", { class: `state ${state}` }, state));
-  return h("section", { class: `card ${state}` }, heading);
+  return h("section", { class: `card ${state}` }, heading(h("h3", {}, link), state));
 }
 
 function changedTestParts({ tests, diff, reason }) {
@@ -81,13 +77,7 @@ function summary(job, card, inTask) {
   const where = () => (card?.pane ? h("a", { href: linkTo("pane", card.pane) }, nameOf(card)) : job.agent);
   return box("summary", "section", { class: job.needs_person ? "card held" : "card" }, [
     part("heading", [shown.job_id, shown.attempt_id, status, card?.pane], () =>
-      h(
-        "div",
-        { class: "heading" },
-        h("h2", {}, `Job ${shown.job_id.slice(0, 8)}`),
-        h("span", { class: `state ${status}` }, status),
-        h("p", { class: "place" }, `Attempt ${shown.attempt_id} · `, where()),
-      ),
+      heading(h("h2", {}, `Job ${shown.job_id.slice(0, 8)}`), status, [`Attempt ${shown.attempt_id} · `, where()]),
     ),
     !inTask && part("prompt", job.prompt, () => longText(job.prompt, "blockquote", { head: 3, tail: 0 })),
     reasonParts(advice, shown, card, job.needs_person),

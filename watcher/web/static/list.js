@@ -2,7 +2,7 @@
 
 import { actionButton } from "./actions.js";
 import { adviceOf, briefCard, fullCard } from "./cards.js";
-import { h, linkTo, part, sentence, title } from "./dom.js";
+import { h, heading, linkTo, part, sentence, title } from "./dom.js";
 import { moreButton } from "./texts.js";
 
 const PAGE_TASKS = 100;
@@ -72,7 +72,7 @@ function noticeOf(notice) {
   return h(
     "article",
     { class: "card failed", "aria-label": name },
-    h("div", { class: "heading" }, h("h3", {}, link ? h("a", { href: link }, label) : label)),
+    heading(h("h3", {}, link ? h("a", { href: link }, label) : label)),
     sentence(notice.sentence, { class: "why" }),
     h("div", { class: "actions" }, button),
   );
@@ -80,13 +80,8 @@ function noticeOf(notice) {
 
 function taskOf({ task_id: id, name, state, reason, command }) {
   const href = linkTo("task", id);
-  const heading = h(
-    "div",
-    { class: "heading" },
-    h("h3", {}, h("a", { href }, h("b", {}, name))),
-    h("span", { class: `state ${state}` }, state),
-  );
-  const card = (style, ...rest) => h("article", { class: `card ${style}`, "aria-label": `task ${name}` }, heading, rest);
+  const top = heading(h("h3", {}, h("a", { href }, h("b", {}, name))), state);
+  const card = (style, ...rest) => h("article", { class: `card ${style}`, "aria-label": `task ${name}` }, top, rest);
   if (!command) return card("brief", reason && h("p", { class: "hint" }, reason));
   if (state !== "failed") return card("held", sentence(reason, { class: "why" }), adviceOf({ command }));
   const open = h("a", { class: "back", href }, "Read it all, then retry or remove it");

@@ -4,7 +4,7 @@ import { actionButton } from "./actions.js";
 import { get } from "./api.js";
 import { adviceOf } from "./cards.js";
 import { changeParts } from "./change.js";
-import { box, h, linkTo, marked, part, title, troublePart } from "./dom.js";
+import { box, h, heading, linkTo, marked, part, title, troublePart } from "./dom.js";
 import { Reading } from "./feed.js";
 import { textForm } from "./forms.js";
 import { jobView } from "./job.js";
@@ -14,7 +14,7 @@ const TASK_MS = 15_000; // And at once, whenever its card changes.
 
 export function taskView(id, changed) {
   const details = new Reading(() => get("task", { id }), TASK_MS, changed);
-  let lastCard, job, jobId;
+  let job, jobId;
 
   function followJob(wanted) {
     if (wanted === jobId) return;
@@ -25,9 +25,7 @@ export function taskView(id, changed) {
   function parts(cardList) {
     const task = details.value;
     const listed = cardList.tasks.find((one) => one.task_id === (task?.shown.task_id ?? id));
-    const cardNow = JSON.stringify(listed ?? null);
-    if (cardNow !== (lastCard ?? cardNow)) details.again();
-    lastCard = cardNow;
+    details.followCard(listed);
     if (!task) return [troublePart(details)];
     followJob(task.card.state === "running" ? task.card.job_id : null);
     // What went wrong comes first, and once. A job tells its own need.
@@ -59,18 +57,10 @@ function summary({ card, prompt, branch, commit, kept, shown, has_output: hasOut
   const { name, state } = card;
   const facts = [branch && `For ${branch}`, commit && `commit ${commit.slice(0, 8)}`, kept && `work kept on ${kept}`];
   const place = facts.filter(Boolean).join(" · ");
-  const heading = () =>
-    h(
-      "div",
-      { class: "heading" },
-      h("h2", {}, name),
-      h("span", { class: `state ${state}` }, state),
-      place && h("p", { class: "place" }, place),
-    );
   const rest = hasOutput && { kind: "task-output", id: shown.task_id };
   const why = () => h("div", { class: "stack" }, h("p", { class: "fails" }, wrong.title), detailOf(wrong, rest));
   return box("task", "section", { class: `card ${state}`, "aria-label": `task ${name}` }, [
-    part("heading", [name, state, place], heading),
+    part("heading", [name, state, place], () => heading(h("h2", {}, name), state, place)),
     part("prompt", prompt, () => longText(prompt, "blockquote", { head: 3, tail: 0 })),
     wrong && part("why", [wrong, rest], why),
     state !== "failed" && listed?.command && part("advice", listed.command, () => adviceOf(listed)),

@@ -6,7 +6,7 @@ import pytest
 
 from watcher.clock import SystemClock
 from watcher.errors import BadInput
-from watcher.operations.panes.turn_waiting import START_SECONDS, wait_for_turn
+from watcher.operations.panes.turn_waiting import START_SECONDS, wait_for_turns
 
 
 class Script:
@@ -26,7 +26,7 @@ class Script:
 
 def wait(bed, pane, *steps, timeout=None):
     clock = Script(steps)
-    end = wait_for_turn(replace(bed.context, clock=clock), pane, timeout)
+    [end] = wait_for_turns(replace(bed.context, clock=clock), [pane], timeout)
     assert not clock.steps, "it returned too early"
     return end, clock.slept
 
