@@ -26,6 +26,7 @@ def test_one_that_a_person_started_must_be_restarted_first(bed):
             ("dispatch", agent.pane, "More."),
             ("cancel", job),
             ("accept", job),
+            ("wait", job, "--until", "approved"),
             ("queue", "add", "--on", agent.pane, "More."),
             ("queue", "pause"),
         ):

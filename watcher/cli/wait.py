@@ -13,7 +13,7 @@ from watcher.cli.output import agents_words, print_job, print_json, print_text
 from watcher.cli.task_output import print_tasks
 from watcher.context import Context
 from watcher.errors import BadInput
-from watcher.operations.daemon import ensure_watcher
+from watcher.operations.daemon import ensure_watcher, require_same_version
 from watcher.operations.jobs import waiting
 from watcher.operations.jobs.public_json import printed
 from watcher.operations.jobs.records import find_job, named_task
@@ -78,6 +78,8 @@ def wait(
         sys.exit(EXIT_CODES[outcome])
     jobs = [find_job(context, job_id) for job_id in job_ids]
     if any(job.active for job in jobs):
+        if until == "approved":  # It is read from the watcher's state, which another version may write differently.
+            require_same_version(context)
         ensure_watcher(context)
     wait_and_exit(context, jobs, as_json, until, timeout_seconds)
 
