@@ -51,7 +51,8 @@ KEYS = {
 
 
 def _ends(left: Text, right: Text, width: int) -> Text:
-    """The left end wins where they do not both fit."""
+    """The left end wins where they do not both fit. If it is too long by itself, a mark shows the cut."""
+    left.truncate(width, overflow="ellipsis")
     gap = width - left.cell_len - right.cell_len - 1
     return Text.assemble(left, " " * gap, right) if gap >= 2 else left
 

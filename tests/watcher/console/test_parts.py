@@ -5,8 +5,10 @@ from hypothesis import strategies as st
 from shadow.journal import Journal
 from shadow.lines import Reader
 from tests.shadow.stories import Story
+from watcher.console.bars import header
 from watcher.console.cursor import RowCursor
 from watcher.console.key_guard import KeyGuard
+from watcher.console.loading import Listing
 from watcher.console.rows import Row, in_order
 from watcher.console.styles import screen_lines
 from watcher.context import Context
@@ -119,3 +121,8 @@ def test_the_report_says_when_it_is_not_the_one_that_was_judged(tmp_path):
     report.unlink()
     report.symlink_to(tmp_path / "log.jsonl")
     assert read_excerpt(context, line).text == ""
+
+
+def test_a_header_that_does_not_fit_shows_that_it_is_cut():
+    [line] = header(Listing([], tasks=f"3 running, on panewatch/{'long-' * 20}"), Listing([]), False, 80)
+    assert line.cell_len == 80 and line.plain.endswith("…")
