@@ -50,7 +50,7 @@ class ReportedTask(Struct, frozen=True, kw_only=True):
 
 def markdown(branch: str | None, tasks: Sequence[ReportedTask], paused: bool, other_commits: int) -> str:
     for report_lines in _REPORT_LINES:
-        parts = [*_needs(tasks, paused), *_summary(branch, tasks, other_commits)]
+        parts = [*_needs(tasks, paused), *_care(tasks, other_commits), *_summary(branch, tasks)]
         parts += ("\n\n".join(_task(task, report_lines)) for task in tasks)
         if len(text := "\n\n".join(parts)) <= MAX_CHARS:
             return text
@@ -72,7 +72,14 @@ def _needs(tasks: Sequence[ReportedTask], paused: bool) -> Iterator[str]:
         how = "failed" if task.state == "failed" else "waits for a person"
         heading = f"Task {code(task.name)} {how}: {words(task.title).rstrip('.')}.{kept}"
         yield f"{heading}\n\n{block(task.reason, _REASON_LINES)}"
-    if doubts := [f"- Task {code(task.name)}: {doubt}." for task in tasks if (doubt := "; ".join(_doubts(task)))]:
+
+
+def _care(tasks: Sequence[ReportedTask], other_commits: int) -> Iterator[str]:
+    doubts = [f"- Task {code(task.name)}: {doubt}." for task in tasks if (doubt := "; ".join(_doubts(task)))]
+    if other_commits:
+        others = counted(other_commits, "commit")
+        doubts.append(f"- The branch has {others} that no task here landed, and that may not have passed any check.")
+    if doubts:
         yield "## Review with care\n\n" + "\n".join(doubts)
 
 
@@ -88,14 +95,13 @@ def _doubts(task: ReportedTask) -> Iterator[str]:
             yield f"tests {how}: {_some(names)}"
 
 
-def _summary(branch: str | None, tasks: Sequence[ReportedTask], other_commits: int) -> Iterator[str]:
+def _summary(branch: str | None, tasks: Sequence[ReportedTask]) -> Iterator[str]:
     states, landed = Counter(task.state for task in tasks), [task for task in tasks if task.commits]
     counts = tally({state: states[state] for state in get_args(TaskState)})
     commits, files = sum(len(task.commits) for task in landed), [file for task in landed for file in task.files]
     size = f": {_size(files)}" if files else ""
     on = f" {code(branch)} has {counted(commits, 'commit')} from them{size}." if branch else ""
-    others = f" It also has {counted(other_commits, 'commit')} that no task here accounts for." * bool(other_commits)
-    yield f"## Tasks\n\n{counts.capitalize()}.{on}{others}"
+    yield f"## Tasks\n\n{counts.capitalize()}.{on}"
 
 
 def _task(task: ReportedTask, report_lines: int) -> Iterator[str]:

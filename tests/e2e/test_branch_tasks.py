@@ -225,4 +225,5 @@ def test_an_agent_that_commits_on_the_branch_and_keeps_hold_of_it_is_reported(be
     (worker.cwd / git(worker.cwd, "rev-parse", "--git-path", "BISECT_START")).unlink()
     await_state(bed, "a", "done")
     assert f"may be unchecked: {direct[:12]}" in bed.run("queue", "wait").stdout
+    assert bed.run("queue", "report").stdout.startswith("## Review with care\n\n- The branch has 1 commit that no")
     assert project.subjects() == ["Direct", "Do a."]

@@ -8,7 +8,7 @@ from policy.gate.per_test import RunResults
 from policy.jobs.check_records import CheckResult, NamedCommand
 from policy.requirements import OLD_TESTS, RUN_ONCE, kind_of, to_verify
 from watcher.checks.clean_tree.commands import CleanCommands
-from watcher.checks.old_tests import ChangedTests, changed_in_commit
+from watcher.checks.old_tests import ChangedInCommit, ChangedTests
 from watcher.checks.runner import CheckRunner
 from watcher.checks.workspace import Workspace
 from watcher.git.content import Content
@@ -47,7 +47,7 @@ class CleanWorkspace(Workspace):
 
     def _changed_tests(self, tests: list[NamedCommand]) -> ChangedTests:
         assert self._compared
-        return changed_in_commit(*self._compared, tests)
+        return ChangedInCommit(*self._compared, tests)
 
     def _open_clean_tree(self, setup: str | None) -> AbstractContextManager[CleanCommands]:
         return nullcontext(self._clean)

@@ -176,11 +176,12 @@ class ChangedTests:
         return "\0"
 
 
-class _ChangedInCommit(ChangedTests):
+class ChangedInCommit(ChangedTests):
     """Between two commits. The included files are the user's, and the same for both."""
 
-    def __init__(self, start: StartFiles, content: Content) -> None:
+    def __init__(self, content: Content, start_commit: str, tests: Sequence[NamedCommand]) -> None:
         self._content = content
+        start = start_files(content.tree, of_commit(content.tree, start_commit).as_committed(), tests)
         included = dict.fromkeys(filter(start.roles.is_test_file, content.files), "")
         super().__init__(start, IgnoredAtStart(included, ""), content.as_committed())
 
@@ -209,11 +210,6 @@ def changed_in_work_tree(
     """Where the start point recorded no ignored files, each counts as new."""
     files = start_files(tree, (start.tests_from or start.snapshot).without(artifacts), tests)
     return ChangedTests(files, start.ignored or IgnoredAtStart({}, include_patterns(tree.top)), now, artifacts)
-
-
-def changed_in_commit(content: Content, start: str, tests: Sequence[NamedCommand]) -> ChangedTests:
-    """`content` is a commit's, and `start` another commit."""
-    return _ChangedInCommit(start_files(content.tree, of_commit(content.tree, start).as_committed(), tests), content)
 
 
 def _is_file(entry: str | None) -> bool:

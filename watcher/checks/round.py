@@ -46,7 +46,7 @@ class RoundRunner(CheckRunner):
         self.look_seconds = 0.0
 
     def run(self) -> None:
-        """The caller holds the workspace's turn. Raises Abandoned."""
+        """The caller holds the workspace's lock. Raises Abandoned."""
         try:
             self._this = replace(self._this, tree=self._look())
             self._note_unfinished()

@@ -19,7 +19,7 @@ class CheckRunner:
         self._workspace, self._is_excused = workspace, is_excused
 
     def run_until_failure(self, require: Iterable[str]) -> list[CheckResult]:
-        """The caller holds the workspace's turn. Raises Abandoned."""
+        """The caller holds the workspace's lock. Raises Abandoned."""
         results = []
         for one in to_verify(tuple(require)):
             results.append(result := self._result_of(one))
@@ -39,7 +39,7 @@ class CheckRunner:
 
 def run_checks_without_job(workspace: Workspace, require: Iterable[str]) -> list[CheckResult]:
     """For work that has no job. Raises Abandoned."""
-    with workspace.turn():
+    with workspace.lock():
         with suppress(TreeUnreadable):  # a kind that needs the look fails for want of it
             workspace.look()
         return CheckRunner(workspace).run_until_failure(require)

@@ -31,7 +31,7 @@ def record_of(root: Root, task_id: str) -> Path:
 
 
 def set_up(workspace: Workspace, command: str, record: Path, retry: bool) -> CheckFailed | None:
-    """How it failed, if it did. Without `retry`, a failure stands until a file changes. Hold the workspace's turn."""
+    """How it failed, if it did. Without `retry`, a failure stands until a file changes. Hold the workspace's lock."""
     workspace.look()
     last, (tree, _, now) = _read(record), workspace.compared()
     is_due = last.left is None or last.command != command or (retry and last.failure is not None)

@@ -50,7 +50,7 @@ def without_artifacts(root: Root, tree: Tree, objects: Path | None = None) -> Tr
 
 
 class Workspace:
-    """For one thread. Hold `turn()` around `look`, `verify` and `run`."""
+    """For one thread. Hold `lock()` around `look`, `verify` and `run`."""
 
     def __init__(
         self,
@@ -77,7 +77,7 @@ class Workspace:
         self._artifact_store = CheckArtifacts(root.trees, self._key, start.top if start else cwd)
         self._seen: TreeState | None = None
 
-    def turn(self) -> AbstractContextManager[None]:
+    def lock(self) -> AbstractContextManager[None]:
         """One at a time in a work tree."""
         return self.shell.holding(f"tree-{self._key}")
 

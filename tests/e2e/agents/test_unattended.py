@@ -7,6 +7,7 @@ import pytest
 from fixtures.agents.launch import KEY, prepared
 from fixtures.model.server import ScriptedModel
 from fixtures.model.steps import FOOTER, Call, Question, Shell, Write
+from policy.queue.places import Place
 from tests.e2e.agents.real import WORKSPACE, RealAgent
 from tests.support.repos import git
 from watcher.operations.queue.task_agents import open_task_agent
@@ -45,9 +46,8 @@ def test_a_bare_agent_changes_its_tree_and_runs_the_checks_and_is_refused_the_re
         make_project(main, tree)
         environments.keep(bed.root, "tasks-1", launch.env | {"DEPLOY_TOKEN": "not-for-agents", "PIP_TIMEOUT": "7"})
         agent, program = RealAgent(bed, model, launch, True), shutil.which(name, path=launch.env["PATH"])
-        agent.pane = open_task_agent(
-            bed.context, bed.backend.address, [program], str(tree), "one", tree, "tasks-1", CHECKS
-        )
+        place = Place(str(tree), str(tree), bed.backend.address)
+        agent.pane = open_task_agent(bed.context, place, [program], "one", "tasks-1", CHECKS)
         agent.await_state("idle")
         allowed = ["rm old", "mkdir new && mv moved new/", *CHECKS, *(f"{one} -x 2>&1 | tail -5" for one in CHECKS)]
         refused = [

@@ -1,18 +1,26 @@
 """Learning which tests a check ran. `run.py` is the way in, and each runner has a file."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from msgspec import Struct
 
 from policy.gate.per_test import RunResults
+from policy.jobs.check_records import Counts
 from watcher.errors import PanewatchError
 
 MAX_RESULTS_BYTES = 64 << 20
+_OUTCOMES = {
+    **dict.fromkeys(("passed", "xpassed"), "passed"),
+    **dict.fromkeys(("failed", "error", "errors"), "failed"),
+    **dict.fromkeys(("skipped", "xfailed", "todo", "ignored"), "skipped"),
+}
 
 
 class ResultsUnreadable(PanewatchError):
-    """The user's to mend, and never the agent's. The check does not pass."""
+    """The user's to fix, and never the agent's. The check does not pass."""
 
 
 class Launch(Struct, frozen=True):
@@ -33,3 +41,12 @@ class Runner(Struct, frozen=True):
     read_output: Callable[[str], RunResults]
     """For a runner with a hook, this is used only where the command's own variables kept the hook out."""
     prepare: Callable[[Launch, Path], Launch] = lambda launch, scratch: launch
+
+
+def totals(summaries: Iterable[str]) -> Counts:
+    """The sum of the lines that a runner prints at its end, such as `1 failed, 2 passed`."""
+    sums: Counter[str] = Counter()
+    for number, word in re.findall(r"\b(\d{1,9}) ([a-z]+)", "\n".join(summaries)):
+        if word in _OUTCOMES:
+            sums[_OUTCOMES[word]] += int(number)
+    return Counts(**sums)

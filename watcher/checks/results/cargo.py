@@ -3,8 +3,7 @@
 import re
 
 from policy.gate.per_test import CaseResult, Outcome, RunResults, with_totals
-from watcher.checks.results import Runner
-from watcher.checks.results.summaries import totals
+from watcher.checks.results import Runner, totals
 
 _TARGET = re.compile(r"^ +(?:Running (?:unittests )?(\S+) \(.*/([^/]+)-[0-9a-f]+\)|Doc-tests (\S+))$", re.MULTILINE)
 _CASE = re.compile(r"^test (.+?)(?: - should panic)? \.\.\. (ok|FAILED|ignored)\b", re.MULTILINE)

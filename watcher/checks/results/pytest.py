@@ -6,9 +6,8 @@ import shutil
 from pathlib import Path
 
 from policy.gate.per_test import CaseResult, RunResults, with_totals
-from watcher.checks.results import Launch, Runner
+from watcher.checks.results import Launch, Runner, totals
 from watcher.checks.results.journal import HOOKS
-from watcher.checks.results.summaries import totals
 
 _MODULE = "panewatch_pytest_plugin"
 _SUMMARY = re.compile(r"^(?:=+ )?(no tests ran|\d+ [a-z][a-z\d, ]*) in [\d.]+s\b", re.MULTILINE)

@@ -4,9 +4,8 @@ import re
 from functools import partial
 
 from policy.gate.per_test import CaseResult, RunResults, with_totals
-from watcher.checks.results import Runner
+from watcher.checks.results import Runner, totals
 from watcher.checks.results.journal import with_node_hook
-from watcher.checks.results.summaries import totals
 
 _FAILURE = re.compile(r"^ FAIL  (.+)\n(?! FAIL  )((?:(?! ❯|⎯).*\n){0,6})", re.MULTILINE)
 

@@ -145,7 +145,7 @@ class CheckScheduler:
         context, job, settings = self._context, running.plan.job, self._settings
         workspace = settings.open_workspace(context, job, running.shell)
         running.runner = RoundRunner(running.plan, workspace, context.clock)
-        with workspace.turn():
+        with workspace.lock():
             task_setup.before_round(context.root, job, workspace, retry=running.plan.repeat == "all")
             running.runner.run()
             seen = workspace.changes

@@ -125,7 +125,7 @@ class TaskSteps:
 
     def _run_before(self, command: str) -> None:
         workspace = self._workspace("before")
-        with workspace.turn():
+        with workspace.lock():
             workspace.note_untracked()
             self._run_command(workspace, command)
         self._record(Event("command_passed"))
@@ -235,7 +235,7 @@ class TaskSteps:
     def _run_then(self, job: Job) -> bool:
         """False if it was not run, and the task has failed or waits for an agent again."""
         workspace = self._open_workspace(self._context, job, self._shell)
-        with self._shell.holding(then_lock(job)), workspace.turn():
+        with self._shell.holding(then_lock(job)), workspace.lock():
             if not self._task.then_only:
                 refuse_unverified(job, workspace)
             elif not self._is_still_verified(job, workspace):

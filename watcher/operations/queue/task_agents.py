@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from policy.jobs.check_records import Requirements
+from policy.queue.places import Place
 from watcher.agents import launch, unattended
 from watcher.agents.profile import Profile
 from watcher.checks.project import trusted_project
@@ -24,23 +25,17 @@ def check_commands(context: Context, requirements: Requirements, cwd: str) -> li
 
 
 def open_task_agent(
-    context: Context,
-    address: str,
-    command: Sequence[str],
-    cwd: str,
-    name: str,
-    tree: Path,
-    owner: str,
-    checks: list[str],
+    context: Context, place: Place, command: Sequence[str], name: str, owner: str, checks: list[str]
 ) -> str:
     """The new window's pane. `owner` names the adding command's kept environment. Raises PanewatchError."""
-    variables = {launch.TASK_TREE_VARIABLE: str(tree), launch.TASK_ENVIRON_VARIABLE: owner}
+    tree = Path(place.top)
+    variables = {launch.TASK_TREE_VARIABLE: place.top, launch.TASK_ENVIRON_VARIABLE: owner}
     if len(command) == 1:
         profile, tools = launch.profile_for(context.profiles, command, None), tools_folder(tree)
         variables |= unattended.prepare(profile, checks, tree, tools)
         command = [*command, *unattended.arguments(profile, checks, tree, tools)]
     path = _kept_environ(context, owner).get("PATH", os.defpath)
-    return spawn.open_agent(context, address, command, cwd, path=path, name=name, variables=variables)
+    return spawn.open_agent(context, place.address, command, place.cwd, path=path, name=name, variables=variables)
 
 
 def agent_environ(context: Context, profile: Profile, window: Mapping[str, str]) -> dict[str, str]:
@@ -62,10 +57,7 @@ def describe(context: Context, command: Sequence[str], checks: Iterable[str]) ->
         return shlex.join([name, *command[1:]]), f"{name} is run as you gave it, so it may stop to ask for permission."
     flags = unattended.arguments(profile, checks, Path("$TREE"), Path("$TREE.tools"))
     if not flags:
-        return (
-            name,
-            f"{name} runs under its own settings, so it may stop to ask for permission, or work outside its tree.",
-        )
+        return name, f"{name} runs under its own settings, so it may ask for permission, or work outside its tree."
     return shlex.join([name, *flags]), f"with these flags, {name} changes only its own tree, and asks you nothing."
 
 

@@ -91,7 +91,7 @@ class TaskRepository:
         self._shell.environ = self._environ
         start = StartSnapshot.at(top, self._environ, self._tree.base)
         workspace = Workspace(root, top, self._shell, self._setup_record.with_name("setup"), start)
-        with workspace.turn():
+        with workspace.lock():
             return task_setup.set_up(workspace, command, self._setup_record, retry=True)
 
     def _setup_command(self) -> str | None:

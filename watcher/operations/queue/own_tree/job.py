@@ -77,6 +77,6 @@ class JobSteps(OwnTreeSteps):
         """At a retry the tree is a new one. Whatever it holds in the end is checked at the landing."""
         is_first = not self._task.then_only
         workspace = self._open_workspace(self._context, job, self._shell) if is_first else self._workspace("then")
-        with self._shell.holding(then_lock(job)), workspace.turn():
+        with self._shell.holding(then_lock(job)), workspace.lock():
             refuse_unverified(job if is_first else None, workspace)
             self._run_command(workspace, command)

@@ -2,7 +2,6 @@
 
 import os
 from contextlib import suppress
-from pathlib import Path
 
 from policy.jobs.record import Job
 from policy.queue.steps import Event, Work
@@ -70,16 +69,7 @@ class StartSteps(OwnTreeSteps):
         context, task, place = self._context, self._task, self._place
         required = required_checks.for_task(context, task.job_options, place.cwd)
         checks = task_agents.check_commands(context, required, place.cwd)
-        return task_agents.open_task_agent(
-            context,
-            place.address,
-            task.spawn,
-            place.cwd,
-            task.name,
-            Path(place.top),
-            f"tasks-{task.declaration}",
-            checks,
-        )
+        return task_agents.open_task_agent(context, place, task.spawn, task.name, f"tasks-{task.declaration}", checks)
 
     def _discard_tree(self) -> None:
         """Its `--before` was cut short. That runs once in a tree, so the task gets a new one."""
