@@ -56,13 +56,17 @@ def _proposed(offered: InitOffer) -> list[str]:
 
 def _others(offered: InitOffer) -> list[str]:
     """Each line in which a later candidate differs from the first."""
-    first, *others = (described(candidate.project) for candidate in offered.candidates)
-    lines = []
-    for number, rows in enumerate(others, 2):
-        lacking = [f"the first again, without `{row}`" for row in first if row not in rows]
-        differing = [row for row in rows if row not in first] or lacking
+    first, *others = offered.candidates
+    lines, shared = [], described(first.project)
+    for number, candidate in enumerate(others, 2):
+        rows = described(candidate.project)
+        differing = [row for row in rows if row not in shared]
+        if first.has_results and not candidate.has_results:
+            differing.append("The list of tests is not read, and only the exit code of `test` counts.")
+        differing = differing or [f"This is left out: {row}" for row in shared if row not in rows]
         lines.append(f"  {number}. " + "\n     ".join(differing))
-    return ["If that runs no test, these candidates are tried in its place:", *lines, ""] if lines else []
+    heading = "If that runs no test, panewatch tries the same file with these changes, one candidate after another:"
+    return [heading, *lines, ""] if lines else []
 
 
 def _verdict(trial: Trial | None) -> str:
