@@ -9,6 +9,7 @@ import msgspec
 from tests.support.bed import until
 from watcher.registry.keys import verify
 from watcher.registry.notifications import envelope
+from watcher.registry.tasks import TaskStore
 
 SAMPLES = Path(__file__).parents[1] / "fixtures" / "registries"
 
@@ -63,3 +64,22 @@ def test_format_1_with_tasks_mends_and_receipts(bed):
     bed.run("shadow", "replay")
     bed.run("queue", "retry", "port")
     assert [task["state"] for task in bed.json("queue", "list")] == ["done", "waiting", "waiting"]
+
+
+def test_format_1_with_a_list_on_a_branch_whose_repository_is_gone(bed):
+    shutil.copytree(SAMPLES / "format-1-with-a-list", bed.root.path)
+    stored = json.loads((bed.root.queue / "tasks.json").read_text())
+    assert holds_all_of(json.loads(msgspec.json.encode(TaskStore(bed.root).read())), stored)
+    for path in bed.root.jobs.iterdir():
+        assert holds_all_of(json.loads(msgspec.json.encode(bed.job(path.stem))), json.loads(path.read_text()))
+    tasks = bed.json("queue", "list", "--all")
+    assert [(task["name"], task["state"], task["branch"], len(task["jobs"])) for task in tasks] == [
+        ("first", "done", "night", 1),
+        ("second", "done", "night", 2),
+        ("hard", "failed", "night", 1),
+        ("later", "waiting", "night", 0),
+    ]
+    report = bed.run("queue", "report", code=None).stdout
+    assert all(text in report for text in (tasks[0]["commit"][:7], tasks[2]["kept"], "too hard"))
+    assert "+second\n" in bed.run("diff", tasks[1]["job_id"]).stdout
+    bed.run("shadow", "replay")
