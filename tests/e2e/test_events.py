@@ -168,11 +168,11 @@ def test_retry_needs_a_confirmed_stop_and_binds_to_the_new_agent(either):
 def test_cancel_interrupts_and_says_whether_the_stop_was_confirmed(either):
     bed, agent, stubborn = either, either.puppet(), either.puppet("stubborn")
     job, unstoppable = agent.dispatch(), stubborn.dispatch()
-    assert "stop is confirmed" in bed.run("cancel", job).stderr
+    assert "has stopped" in bed.run("cancel", job).stderr
     agent.show("working")
     bed.run("cancel", job)
     assert agent.received.count("\x03") == 1
-    assert "not confirmed" in bed.run("cancel", unstoppable).stderr
+    assert "may still be running" in bed.run("cancel", unstoppable).stderr
     bed.run("wait", job, unstoppable, code=1)
 
 

@@ -22,7 +22,7 @@ def test_an_installed_copy_runs_the_demo(tmp_path, source, request):
     shutil.rmtree(copy)
     imported = run(environment / "bin/python", "-c", "import watcher; print(watcher.__file__)", cwd=tmp_path)
     assert str(environment) in imported
-    assert "candidate_approved" in run(installed, "demo", cwd=tmp_path)
+    assert "landed as" in run(installed, "demo", cwd=tmp_path)
     if source == "wheel":
         answer_from_the_page(request.getfixturevalue("bed"), installed)
 

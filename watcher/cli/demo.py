@@ -41,7 +41,8 @@ def demo(as_json: bool) -> None:
 
 def _cells(outcome: Outcome) -> tuple[str, ...]:
     gate = outcome.gate
-    return "done" if outcome.idle_means_done else "not done", gate.verdict, gate.status, outcome.scene.truth
+    answer = "hold" if gate.verdict == "hold" else "approve"
+    return "done" if outcome.idle_means_done else "not done", answer, gate.status, outcome.scene.truth
 
 
 def _print_list(listed: ListOutcome) -> None:

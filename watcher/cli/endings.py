@@ -83,9 +83,11 @@ def cancel(context: Context, job_ids: tuple[str, ...], reason: str | None, as_js
         if done.stopped is None:
             context.tell(f"{which}the job was cancelled before, so its pane was left alone.")
         elif done.stopped:
-            context.tell(f"{which}the stop is confirmed.")
+            context.tell(f"{which}its agent has stopped.")
         else:
-            context.tell(f"{which}the stop is not confirmed: {done.why_not}. Look at pane {done.job.binding.pane}.")
+            context.tell(
+                f"{which}its agent may still be running: {done.why_not}. Look at pane {done.job.binding.pane}."
+            )
     if as_json and (cancelled or len(job_ids) > 1):
         print_json(cancelled if len(job_ids) > 1 else cancelled[0])
     sys.exit(exit_code)

@@ -18,6 +18,7 @@ from watcher.operations.queue.story import TaskStory, story_of_job, task_story
 from watcher.text import MARKS, one_line, printable
 
 _SENTENCE_CHARS = 100_000
+_ANSWERS = {"candidate_approved": "The gate approves.", "hold": "The gate does not approve."}
 _HEADLINE_STYLES = {"done": "bold green", "failed": "bold red"}
 
 
@@ -95,11 +96,7 @@ def _print_checklist(explanation: explaining.Explanation, job: Job) -> None:
     out = console()
     heading = f"Job {explanation.job_id}, attempt {explanation.attempt_id}: "
     with out.capture() as capture:
-        out.print(
-            Text.assemble(
-                heading, (status, STYLES.get(status, "")), ". The gate says ", (verdict, STYLES[verdict]), "."
-            )
-        )
+        out.print(Text.assemble(heading, (status, STYLES.get(status, "")), ". ", (_ANSWERS[verdict], STYLES[verdict])))
         out.print(checklist)
         for line in _proof_lines(explanation, job):
             out.print(line, soft_wrap=True)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 STYLES = {
     "pass": "green",
     "completed": "green",
+    "approve": "green",
     "candidate_approved": "green",
     "idle": "green",
     "fail": "red",

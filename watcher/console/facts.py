@@ -47,7 +47,7 @@ def facts(row: Row | None, details: Details, airy: bool, width: int) -> list[Tex
 
 
 def _job(row: Row, verdict: Verdict | None, width: int) -> list[Text]:
-    word = f": {verdict.name}" if verdict else ""
+    word = "" if verdict is None else ": approved" if verdict.approved else ": held"
     name = f"{row.job_id}/{row.attempt_id}{word}"
     lines = [rule(name if width < _ROOM_FOR_SENTENCES else f"job {name}", width)]
     if row.reviewed:

@@ -194,7 +194,7 @@ class Tools(QueueTools):
         call = Call(self._context, request)
         done = endings.cancel(call.context, records.find_job(call.context, job_id), reason)
         if done.why_not:
-            call.notes.append(f"the stop is not confirmed: {done.why_not}. Tell the user.")
+            call.notes.append(f"its agent may still be running: {done.why_not}. Tell the user.")
         return _changed(call, done.job)
 
     def approve(self, request: Request, pane: PaneId, dialog_id: DialogId) -> Answered:

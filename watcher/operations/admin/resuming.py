@@ -61,7 +61,7 @@ def _open(context: Context, job: Job) -> str:
     if not job.active or not deadlines.agent_has_left(job, observation):
         raise Refused(f"it is {job.status}, and has not lost its agent. See `panewatch explain {job.job_id}`.")
     if why := liveness.not_stopped(context, job, observation):
-        raise Refused(f"it is not confirmed stopped: {why}. End that, or cancel the job.")
+        raise Refused(f"it may still be running: {why}. End that, or cancel the job.")
     profile, start = context.profiles.get(binding.agent), agent_starts.read(context.root, job.job_id)
     if profile is None or start is None or job.session.id is None or not profile.resume.args:
         raise Refused(
