@@ -11,4 +11,4 @@ def test_an_agent_with_no_profile(bed, wrapper):
     bed.type(pane, f"{wrapper}sleep 600")
     until(lambda: bed.tmux("display", "-p", "-t", pane, "#{pane_current_command}") == "sleep")
     refusal = bed.run("dispatch", pane, "hello", "--when-idle", 0, code=3).stderr
-    assert "not an agent that panewatch knows" in refusal and "adding-an-agent" in refusal and "later" not in refusal
+    assert "not an agent that panewatch knows" in refusal and "profiles.md" in refusal and "later" not in refusal

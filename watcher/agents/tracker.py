@@ -31,7 +31,7 @@ EXIT_REMEMBERED_SECONDS = 600.0
 STALE_RECORD_SECONDS = 600.0
 """An agent at work redraws its pane all the time."""
 _NO_RECORD_STATE = RecordState()
-_UNKNOWN_AGENT = "not an agent that panewatch knows. To add it, write a profile: see docs/adding-an-agent.md."
+_UNKNOWN_AGENT = "not an agent that panewatch knows. To add it, write a profile: see docs/reference/profiles.md."
 
 OpenReader = Callable[[Profile, AgentProcess], Reader | None]
 
