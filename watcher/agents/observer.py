@@ -114,7 +114,7 @@ class Observer:
             pane: view
             for pane, tracker, seconds in trackers
             if (view := tracker.last_view)
-            and may_go_unread(view.observation, tracker.says_it_works(), pane in nonces, seconds)
+            and may_go_unread(view.observation, tracker.says_it_works(), pane in nonces, view.pane.viewed, seconds)
         }
 
     def _survey(self, unread: Collection[str]) -> tuple[list[Pane], dict[str, str]]:

@@ -5,7 +5,13 @@ import pytest
 from policy.panes.observations import Observation
 from policy.panes.pacing import UNREAD_SECONDS, may_go_unread
 
-AT_WORK = {"last": Observation("working", "spinner"), "says_it_works": True, "has_job": False, "unread_seconds": 1.0}
+AT_WORK = {
+    "last": Observation("working", "spinner"),
+    "says_it_works": True,
+    "has_job": False,
+    "viewed": False,
+    "unread_seconds": 1.0,
+}
 
 
 def test_an_agent_that_says_it_works_may_go_unread():
@@ -17,6 +23,7 @@ def test_an_agent_that_says_it_works_may_go_unread():
     [
         {"says_it_works": False},
         {"has_job": True},
+        {"viewed": True},
         {"unread_seconds": UNREAD_SECONDS},
         *({"last": Observation(state, "any")} for state in ("idle", "blocked", "unknown", "exited")),
     ],

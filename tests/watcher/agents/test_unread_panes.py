@@ -62,6 +62,15 @@ def test_a_job_and_a_look_before_typing_get_the_screen_as_it_is(pane):
     assert pane.observer.look(pane.agent.pane).observation.state == "blocked"
 
 
+def test_a_pane_that_a_person_comes_to_is_read_each_time(bed, pane):
+    """Claude Code stays `busy` while a menu that they opened is on screen."""
+    bed.attach()
+    bed.tmux("select-window", "-t", pane.agent.pane)
+    until(lambda: pane.poll().pane.viewed)
+    pane.draw(ASKING, "Do you want")
+    assert pane.poll().observation.state == "blocked"
+
+
 def test_the_status_that_a_killed_agent_leaves_is_not_believed(bed, pane):
     bed.tmux("set", "-g", "remain-on-exit", "on")
     bed.kill(pane.poll().pane.pid)

@@ -87,7 +87,7 @@ class RecordState(Struct, frozen=True):
     status_file: str | None = None
     """A file that changes whenever `status` does. Watching it wakes the watcher early."""
     working_stamp: Stamp | None = None
-    """While `status_file` has this stamp, the agent works. Only for a file that also shows every dialog."""
+    """While `status_file` has this stamp, the agent works. Set only if the file shows all that the agent asks."""
     record_is_off: bool = False
     """The user has switched off the record of prompts, so a job must be followed by the screen and `status`."""
     cwd: str | None = None
