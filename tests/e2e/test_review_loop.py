@@ -8,7 +8,7 @@ from tests.support.bed import PANEWATCH, until
 from tests.support.projects import start_as_person
 from watcher.operations.jobs.records import active_jobs
 
-SCRIPT = Path(__file__).parents[2] / "docs" / "review-loop.sh"
+SCRIPT = Path(__file__).parents[2] / "docs" / "reference" / "review-loop.sh"
 
 
 @pytest.mark.parametrize(
