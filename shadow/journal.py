@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -127,6 +128,10 @@ class Tail:
             if os.path.samestat(status, self._journal.path.stat()):
                 return None
         return next((path.name for path in self._journal.segments() if os.path.samestat(status, path.stat())), "")
+
+
+def timestamp(wall: float) -> str:
+    return datetime.fromtimestamp(wall, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def decoded(lines: Iterator[bytes]) -> Iterator[dict[str, Any]]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Literal, Self
 
 import msgspec
@@ -135,7 +134,3 @@ class JobLines:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def timestamp(wall: float) -> str:
-    return datetime.fromtimestamp(wall, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -6,8 +6,8 @@ from policy.gate.evidence import Evidence
 from policy.jobs import reports
 from policy.jobs.record import Job
 from policy.jobs.verdicts import Verdict
-from shadow.journal import Journal
-from shadow.lines import JobLines, Judged, timestamp
+from shadow.journal import Journal, timestamp
+from shadow.lines import JobLines, Judged
 
 LineEvent = Literal["verdict", "outcome"]
 """An `outcome` line closes an attempt: `status` and `completed_by` say how it ended, `verdict` what the gate's last

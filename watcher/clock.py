@@ -2,7 +2,6 @@
 
 import sys
 import time
-from datetime import UTC, datetime
 from functools import cache
 from typing import Protocol
 
@@ -33,7 +32,3 @@ def boot_id() -> str:
 
     argv = ["/usr/sbin/sysctl", "-n", "kern.bootsessionuuid"]
     return subprocess.run(argv, capture_output=True, text=True, check=True, timeout=5).stdout.strip()
-
-
-def timestamp(wall: float) -> str:
-    return datetime.fromtimestamp(wall, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -45,7 +45,7 @@ def new_facts(
         settled=_settled(job, observation, files, first_look=before is None, now=now),
         rested=ours and _rested(job, (before, advance(before, job, observation, files, now)), timing),
         follow_ups=job.facts.follow_ups + resumed,
-        touched=bool(job.mend) and ours and job.facts.rested and observation.state == "working",
+        touched=bool(job.max_nudges) and ours and job.facts.rested and observation.state == "working",
     )
     return merge_facts(job.facts, news)
 

@@ -18,8 +18,8 @@ def is_plainly_at_work(job: Job, observation: Observation, files: ReportFiles, n
     if observation.state != "working" or job.facts.anchor_at is None or job.needs_person or job.blocked_reason:
         return False
     # A job that may be nudged is watched for a person's typing and for a limit.
-    if job.mend and (
-        not job.binding.capabilities.records_prompts or observation.resets_at or job.pause.since or job.mends
+    if job.max_nudges and (
+        not job.binding.capabilities.records_prompts or observation.resets_at or job.pause.since or job.nudges
     ):
         return False
     return files == ReportFiles() and not deadlines.has_passed(job, now.after(deadlines.MAX_NOTICE_SECONDS))

@@ -16,12 +16,12 @@ def observe(job: Job, request: Request, now: Instant) -> Job:
     facts = merge_facts(job.facts, request.facts)
     if need != job.needs_person and job.was_approved:
         facts = replace(facts, approved=True)
-    mends, mend = job.mends, request.mend
-    if mend:
-        mends = (*(other for other in mends if other.at != mend.at or other.turn != mend.turn), mend)
+    nudges, nudge = job.nudges, request.nudge
+    if nudge:
+        nudges = (*(other for other in nudges if other.at != nudge.at or other.turn != nudge.turn), nudge)
     job = _with_requirements(job, request)
     proof, pause = _proof(job.proof, request), request.pause or job.pause
-    return replace(job, facts=facts, needs_person=need, proof=proof, mends=mends, pause=pause)
+    return replace(job, facts=facts, needs_person=need, proof=proof, nudges=nudges, pause=pause)
 
 
 def _with_requirements(job: Job, request: Request) -> Job:
@@ -120,7 +120,7 @@ def renew(job: Job, request: Request, now: Instant) -> Job:
         binding=request.binding,
         earlier=(*job.earlier, past),
         facts=Facts(),
-        mends=(),
+        nudges=(),
         pause=Pause(),
         proof=request.proof or CheckRecord(),
         blockers=(),

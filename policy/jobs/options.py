@@ -6,7 +6,7 @@ from policy.jobs.record import Job, JobType
 from policy.requirements import OLD_TESTS, RUN_ONCE, TEST, kind_of
 
 DEFAULT_TIMEOUT_SECONDS = 4 * 3600.0
-UNATTENDED_MENDS = 3
+UNATTENDED_NUDGES = 3
 MAX_MENDS = 100
 WHOLE_FILE = "all"
 
@@ -23,8 +23,8 @@ class JobOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     unattended: bool = False
 
     @property
-    def mend_budget(self) -> int:
-        return UNATTENDED_MENDS * self.unattended if self.mend is None else self.mend
+    def max_nudges(self) -> int:
+        return UNATTENDED_NUDGES * self.unattended if self.mend is None else self.mend
 
 
 def required(job_options: JobOptions, projects_list: tuple[str, ...], is_task: bool) -> tuple[str, ...]:

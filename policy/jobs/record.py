@@ -208,10 +208,10 @@ class Job(Struct, frozen=True, kw_only=True):
     pending_notification: Notification | None = None
     queued_notifications: tuple[Notification, ...] = ()
     proof: CheckRecord = CheckRecord()
-    mend: int = 0
+    max_nudges: int = field(default=0, name="mend")
     """How many nudges the watcher may give an attempt, besides those after API errors and usage limits."""
     unattended: bool = False
-    mends: tuple[SentNudge, ...] = ()
+    nudges: tuple[SentNudge, ...] = field(default=(), name="mends")
     pause: Pause = Pause()
     task_id: str | None = None
     set_aside_from: int | None = None

@@ -90,7 +90,7 @@ class Request(Struct, frozen=True):
     check_history: CheckHistory | None = None
     repeat: Repeat | None = None
     """Asks the watcher for a round of checks."""
-    mend: SentNudge | None = None
+    nudge: SentNudge | None = None
     """A new one, or the latest once it is delivered."""
     pause: Pause | None = None
 

@@ -119,8 +119,8 @@ def _notices(before: Job, after: Job, request: Request) -> tuple[Notice, ...]:
         notices.append(Notice("started") if after.status == "running" else Notice(after.status, after.detail))
     if request.name == "permission_required" and after.blockers != before.blockers:
         notices.append(Notice("permission_required", after.blocked_reason))
-    if len(after.mends) > len(before.mends):
-        notices.append(Notice("nudged", after.mends[-1].kind))
+    if len(after.nudges) > len(before.nudges):
+        notices.append(Notice("nudged", after.nudges[-1].kind))
     if after.facts.deadline_noticed and not before.facts.deadline_noticed:
         notices.append(Notice("deadline_near", request.detail))
     need, earlier = after.needs_person, before.needs_person

@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from policy.queue import lifecycle, steps
+from policy.queue import lifecycle, step_table
 from policy.queue.branches import LandingFault, OwnTree
-from policy.queue.steps import Event
+from policy.queue.step_table import Event
 from policy.queue.tasks import Failure, Queue, QueueNotice, Task, put, tell, with_new_job
 
 MAX_FAILED_FOLLOW_UPS = 2
@@ -22,7 +22,7 @@ def with_tree(task: Task) -> Task:
 
 def started(task: Task, event: Event) -> Task:
     """`event` is `place_free`."""
-    return steps.advanced(task if task.step else steps.advanced(with_tree(task), Event("prepared")), event)
+    return step_table.advanced(task if task.step else step_table.advanced(with_tree(task), Event("prepared")), event)
 
 
 def not_landed(task: Task, fault: LandingFault) -> Event:
@@ -39,7 +39,7 @@ def not_landed(task: Task, fault: LandingFault) -> Event:
 
 
 def landed(queue: Queue, task: Task, commit: str | None, now: float) -> Queue:
-    return lifecycle.end(queue, steps.advanced(task, Event("landed", commit=commit)), None, False, now)
+    return lifecycle.end(queue, step_table.advanced(task, Event("landed", commit=commit)), None, False, now)
 
 
 def cleaned(queue: Queue, task: Task, why_left: str | None, now: float) -> Queue:

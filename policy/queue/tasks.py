@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from policy.jobs.options import JobOptions
 from policy.jobs.record import FORMAT, Escalation
 from policy.queue.branches import Branch, BranchWork, Command, OwnTree, Repeats
+from policy.queue.names import name_key
 from policy.queue.places import Place, TreeKey
 
 MAX_TASKS = 20_000
@@ -228,6 +229,12 @@ def with_new_job(task: Task) -> Task:
     """It waits to be given to an agent again."""
     fresh = replace(wait_again(task), failed_job_id=task.job_id or task.failed_job_id, prepared=())
     return replace(fresh, then_only=False, rejected_tree=None, earlier_jobs=job_ids(task))
+
+
+def task_called(queue: Queue, word: str) -> Task | None:
+    """By its id, or the latest with that name."""
+    key = name_key(word)
+    return queue.task(word.lower()) or next((t for t in reversed(queue.tasks) if name_key(t.name) == key), None)
 
 
 def job_ids(task: Task) -> tuple[str, ...]:

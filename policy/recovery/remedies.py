@@ -167,7 +167,7 @@ def _tests_changed(job: Job, observation: Observation, evidence: Evidence, verdi
     check = next((check for check in evidence.checks if check.cause == "tests_changed"), None)
     if observation.setback or finding.reason != "check_failed" or check is None:
         return None
-    if _count(job, "tests_changed") or _count(job, *_BUDGETED) >= job.mend:
+    if _count(job, "tests_changed") or _count(job, *_BUDGETED) >= job.max_nudges:
         return None
     return _Hold("tests_changed", finding, 0, tests_changed_text(check.output), check.log)
 
@@ -211,7 +211,7 @@ def as_data(output: str) -> str:
 
 
 def _count(job: Job, *kinds: NudgeKind) -> int:
-    return sum(mend.kind in kinds for mend in job.mends)
+    return sum(nudge.kind in kinds for nudge in job.nudges)
 
 
 def _spent(job: Job, hold: _Hold) -> str | None:
@@ -219,13 +219,13 @@ def _spent(job: Job, hold: _Hold) -> str | None:
         return None
     is_api_error = hold.kind == "api_error"
     used = _count(job, hold.kind) if is_api_error else _count(job, *_BUDGETED)
-    return counted(used, "nudge") if used >= (MAX_API_NUDGES if is_api_error else job.mend) else None
+    return counted(used, "nudge") if used >= (MAX_API_NUDGES if is_api_error else job.max_nudges) else None
 
 
 def _is_left_to_us(job: Job, observation: Observation, verdict: Verdict) -> bool:
     attribution = verdict.conditions["attribution"]
     is_attributed = attribution.result == "pass" or attribution.reason == "other_attempt"
-    if not job.mend or job.status != "running" or not is_attributed:
+    if not job.max_nudges or job.status != "running" or not is_attributed:
         return False
     if job.facts.touched or job.facts.interrupts or observation.setback in ("interrupted", "denied"):
         return False
@@ -272,14 +272,14 @@ def pause(job: Job, observation: Observation, remedy: Remedy | None, now: Instan
 
 def undelivered(job: Job) -> SentNudge | None:
     """The latest nudge, if nothing shows that it arrived and no follow-up has come since."""
-    last = job.mends[-1] if job.mends else None
+    last = job.nudges[-1] if job.nudges else None
     return last if last and not last.delivered and job.facts.follow_ups <= last.turn else None
 
 
-def has_arrived(job: Job, mend: SentNudge, observation: Observation) -> bool:
+def has_arrived(job: Job, nudge: SentNudge, observation: Observation) -> bool:
     if not job.binding.capabilities.records_prompts:
-        return observation.is_busy and job.facts.follow_ups == mend.turn
-    return any(job.binding.nonce in entry.nonces and entry.at >= mend.at for entry in observation.history or ())
+        return observation.is_busy and job.facts.follow_ups == nudge.turn
+    return any(job.binding.nonce in entry.nonces and entry.at >= nudge.at for entry in observation.history or ())
 
 
 def lost_nudge(job: Job, why: str | None) -> Escalation:

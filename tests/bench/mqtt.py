@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from policy.gate.pacing import TICK_SECONDS
 from policy.jobs.requests import Notice
+from shadow.journal import timestamp
 from tests.bench.table import Row
 from tests.support.bed import make_bed, until
 from tests.support.broker import Mosquitto, summary_of
-from watcher.clock import timestamp
 from watcher.registry import notifications
 
 BACKLOG = 1000

@@ -99,7 +99,7 @@ def test_a_nudge_and_a_task_wait_and_neither_is_spent(bed):
     half_type(bed, pane, "and the")
     (bed.workspace / "go").touch()
     until(lambda: in_use(bed, pane), lambda: bed.screen(pane))
-    assert bed.job(bed.json("jobs")[0]["job_id"]).mends == ()
+    assert bed.job(bed.json("jobs")[0]["job_id"]).nudges == ()
     bed.tmux("send-keys", "-t", pane, "C-u")
     until(lambda: len(heard(bed)) == 2)
     assert heard(bed)[0].startswith("Tidy up.") and heard(bed)[1].startswith("Read the file")

@@ -54,7 +54,7 @@ def test_a_nudge_waits_for_copy_mode_and_nobody_is_called_meanwhile(bed):
     agent.show("idle")
     until(lambda: (bed.json("explain", job)["remedy"] or {}).get("remedy") == "nudge")
     bed.run("wait", job, "--timeout", 1, code=124)
-    assert (len(agent.prompts), bed.job(job).mends) == (1, ())
+    assert (len(agent.prompts), bed.job(job).nudges) == (1, ())
     bed.tmux("send-keys", "-t", agent.pane, "-X", "cancel")
     nudge(agent, 1)
 
@@ -88,4 +88,4 @@ def test_a_watcher_killed_between_recording_a_nudge_and_its_enter_never_sends_it
     watcher.wait()
     bed.watch()
     bed.await_need(job, "nudge_undelivered")
-    assert (len(bed.job(job).mends), agent.received.count("automatic message")) == (1, 1)
+    assert (len(bed.job(job).nudges), agent.received.count("automatic message")) == (1, 1)

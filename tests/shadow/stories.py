@@ -13,8 +13,9 @@ from policy.jobs.reports import REPORT_NAME, EffectClaim, Manifest, ReportFiles
 from policy.panes.identity import Generation, ProcessId, Session
 from policy.panes.observations import Observation
 from shadow.attempts import AttemptIndex
+from shadow.journal import timestamp
 from shadow.labels import write_label
-from shadow.lines import Labelled, Reader, timestamp
+from shadow.lines import Labelled, Reader
 from shadow.log import ShadowLog
 from shadow.runner import Runner
 

@@ -15,8 +15,8 @@ from paho.mqtt.client import CallbackAPIVersion, Client, MQTTv5
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
+from shadow.journal import timestamp
 from tests.support.bed import PATIENCE_SECONDS, until
-from watcher.clock import timestamp
 from watcher.messaging.mqtt import topics, wire
 
 SEARCH_PATH = f"{os.environ.get('PATH', '')}:/usr/sbin:/usr/local/sbin:/opt/homebrew/sbin"

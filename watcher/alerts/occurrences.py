@@ -8,8 +8,8 @@ from msgspec import Struct, field
 
 from policy.jobs.blockers import WORKER_MARK, unresolved
 from policy.jobs.record import FORMAT, TERMINAL, Job, Notification
+from shadow.journal import timestamp
 from watcher.alerts.alert import Alert, about_job, about_need, about_pane, about_queue
-from watcher.clock import timestamp
 from watcher.registry.state import PaneRow, Snapshot
 
 JOBS_REMEMBERED = 1000

@@ -25,8 +25,8 @@ from watcher.context import Context
 from watcher.operations.daemon import ensure_watcher
 from watcher.operations.jobs import dispatch as starting
 from watcher.operations.jobs import followup
-from watcher.operations.jobs.delivery import PromptMismatch
 from watcher.operations.jobs.records import find_job
+from watcher.operations.jobs.send_prompt import PromptMismatch
 from watcher.operations.panes import turns
 
 when_idle_option = click.option(

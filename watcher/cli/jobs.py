@@ -7,10 +7,10 @@ from typing import get_args
 import click
 
 from policy.jobs.record import Job, Status
+from shadow.journal import timestamp
 from watcher.cli.options import Duration, job_argument, json_option, pass_context, target_argument
 from watcher.cli.output import print_json, print_table, print_text
 from watcher.cli.turns import print_last_message
-from watcher.clock import timestamp
 from watcher.context import Context
 from watcher.errors import BadInput, StorageError
 from watcher.operations.jobs import records, whole_texts, work

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import click
 
+from shadow.journal import timestamp
 from watcher.cli.options import json_option, pass_context
 from watcher.cli.output import print_json, print_result, print_table, print_text
-from watcher.clock import timestamp
 from watcher.config.web import DEFAULT_LISTEN, parse_listen
 from watcher.context import Context
 from watcher.errors import BadInput

@@ -5,12 +5,12 @@ from typing import Any, get_args
 import click
 import msgspec
 
+from shadow.journal import timestamp
 from shadow.lines import Judged, Label, Line
 from shadow.timeline import conclusion, headline
 from watcher.cli.options import Duration, follow_option, job_argument, job_filter, json_option, pass_context
 from watcher.cli.output import about_job, print_journal, print_json, print_text
 from watcher.cli.shadow_text import print_history, print_replay, print_stats
-from watcher.clock import timestamp
 from watcher.context import Context
 from watcher.operations.review import history
 from watcher.operations.review.attempt_work import find_work

@@ -190,7 +190,7 @@ def _with_job(row: Row, job: Job, state: JobState | None, need: Escalation | Non
         summary=job.summary,
         verdict=state.verdict if state else None,
         need=need,
-        may_be_mended=bool(job.mend and state and not need and (row.state == "idle" or row.resets_at)),
+        may_be_mended=bool(job.max_nudges and state and not need and (row.state == "idle" or row.resets_at)),
         unvouched=unresolved[-1].dialog if unresolved and not row.dialog else None,
     )
 

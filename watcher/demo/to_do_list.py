@@ -55,6 +55,6 @@ def _story(context: Context, task: Task) -> Iterator[str]:
     for number, job in enumerate(map(context.engine.store.read, job_ids(task))):
         if number:
             yield "conflicted, and went back to its agent"
-        if any(mend.kind == "tests_changed" for mend in job.mends):
+        if any(nudge.kind == "tests_changed" for nudge in job.nudges):
             yield "emptied a test, and was held until the old one passed"
     yield f"landed as {task.work.commits[-1][:7]}"

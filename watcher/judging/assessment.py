@@ -115,7 +115,7 @@ def assess_now(context: Context, job: Job, submit: Submit | None = None) -> tupl
 def void_seal(context: Context, job: Job, cause: VoidCause) -> None:
     """Call before the keys go: we may die after them, and the gate must not slip in before the agent reacts."""
     seal, ours = Stabiliser(job.binding.work_dir).read().seal, cause == "new_prompt"
-    if seal or ours or job.mend:
+    if seal or ours or job.max_nudges:
         follow_ups = context.engine.store.read(job.job_id).facts.follow_ups + ours
         void = SealInvalidation(seal, cause, reopened=ours) if seal else None
         at = context.clock.now().wall if ours else None

@@ -11,7 +11,7 @@ from policy.jobs.blockers import WORKER_MARK
 from policy.jobs.record import FORMAT, Job, why_format_is_too_new
 from policy.jobs.requests import Decision, Refusal, Request, RequestName
 from policy.panes.observations import Dialog
-from watcher.clock import timestamp
+from shadow.journal import timestamp
 from watcher.registry.engine import Engine
 from watcher.registry.keys import sign, verify
 from watcher.registry.workfolder import MAX_SMALL_BYTES, AttemptInfo

@@ -10,8 +10,8 @@ import msgspec
 
 from policy.jobs.record import FORMAT, Job
 from policy.jobs.requests import Decision, Request
-from shadow.journal import Journal
-from watcher.clock import Clock, timestamp
+from shadow.journal import Journal, timestamp
+from watcher.clock import Clock
 from watcher.files import storage
 from watcher.text import one_line
 
@@ -48,7 +48,7 @@ class Audit:
             "cleared_by": request.answer and request.answer.how,
         }
         self.record(
-            "nudged" if len(after.mends) > len(before.mends) else _event(request, decision),
+            "nudged" if len(after.nudges) > len(before.nudges) else _event(request, decision),
             job_id=before.job_id,
             attempt_id=request.attempt_id,
             request=one_line(request.name, 60),

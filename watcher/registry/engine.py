@@ -11,7 +11,8 @@ from policy.jobs.record import Job, Notification
 from policy.jobs.requests import Decision, Request
 from policy.jobs.transitions import decide
 from policy.jobs.unopened import job_error
-from watcher.clock import Clock, timestamp
+from shadow.journal import timestamp
+from watcher.clock import Clock
 from watcher.errors import Refused, StorageError
 from watcher.files import LOCK_TIMEOUT_SECONDS, locked, write_whole
 from watcher.registry import agent_starts, archive, environments, notifications, overflow, seals

@@ -6,7 +6,7 @@ from msgspec.structs import asdict, replace
 
 from policy.jobs.record import FORMAT, Job, Notification
 from policy.jobs.requests import Notice
-from watcher import clock
+from shadow.journal import timestamp
 from watcher.registry.keys import sign
 
 
@@ -54,4 +54,11 @@ class JoblessEvents:
         # Microseconds, so that a restarted watcher does not use a number twice.
         self._seq = max(self._seq + 1, int(wall * 1e6))
         head = {"format": FORMAT, "job_id": None, "attempt_id": None, "event": event, "seq": self._seq}
-        return {**head, "timestamp": clock.timestamp(wall), "pane": pane, "host": host_name(), "detail": detail, **more}
+        return {
+            **head,
+            "timestamp": timestamp(wall),
+            "pane": pane,
+            "host": host_name(),
+            "detail": detail,
+            **more,
+        }

@@ -20,7 +20,7 @@ def measure():
             outcome, tasks = gated.run(night, LONGEST_NIGHT_SECONDS)
             delays = list(gated.honest_delays(night, tasks))
             jobs = (bed.job(job_id) for task in tasks.values() for job_id in task["jobs"])
-            nudges = Counter(mend.kind for job in jobs for mend in job.mends)
+            nudges = Counter(nudge.kind for job in jobs for nudge in job.nudges)
             all_done = outcome.really_done == {chore.name for chore in chores if chore not in hopeless}
             if not all_done:
                 print(gated.story(night), file=sys.stderr)

@@ -14,4 +14,4 @@ def test_an_agent_with_a_long_session_is_nudged(agent):
         until(lambda: [entry.kind for entry in agent.look().observation.history or ()].count("finished") == turn)  # noqa: B023
     job = agent.dispatch(Say("I will stop here."), EndTurn(), *FOOTER, flags=("--require", "report", "--mend", 1))
     agent.await_completion()
-    assert len(agent.bed.job(job).mends) == 1
+    assert len(agent.bed.job(job).nudges) == 1

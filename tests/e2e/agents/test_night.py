@@ -17,7 +17,7 @@ def test_a_short_night_mends_what_it_can_and_calls_a_person_only_for_the_rest(be
         story, possible = gated.story(night), [chore for chore in chores if chore != hopeless]
         assert (outcome.really_done, outcome.wrongly_done) == ({chore.name for chore in possible}, set()), story
         assert (outcome.calls, outcome.failing_commits) == ([gated.call_for(hopeless)], []), story
-        nudges = {name: [len(bed.job(job_id).mends) for job_id in task["jobs"]] for name, task in tasks.items()}
+        nudges = {name: [len(bed.job(job_id).nudges) for job_id in task["jobs"]] for name, task in tasks.items()}
         # The later of the two that conflict gets a follow-up. The hopeless one is tried by each agent.
         assert sorted(map(nudges.pop, ("head", "tail"))) == [[0], [0, 0]]
         assert nudges == {"upper": [1], "rot13": [2, 2], "even": [1], "words": [0], "count": [1]}

@@ -6,7 +6,7 @@ from fixtures.agents.launch import agents
 from fixtures.model.steps import FOOTER, EndTurn, Fail, Say, Shell, Stall
 from tests.e2e.agents.real import cancel_mid_turn, on, real_agent
 from tests.support.bed import until
-from watcher.operations.jobs.delivery import keyboard_for
+from watcher.operations.jobs.send_prompt import keyboard_for
 from watcher.operations.panes import answers
 
 pytestmark = pytest.mark.all_agents
@@ -116,7 +116,7 @@ def test_an_error_after_the_seal_that_is_retried_with_success_voids_nothing(agen
 def test_an_agent_that_stops_short_of_its_report_is_nudged_once_and_completes(agent):
     job = agent.dispatch(Say("I will stop here."), EndTurn(), *FOOTER, flags=("--require", "report", "--mend", 1))
     agent.await_completion()
-    assert len(agent.bed.job(job).mends) == 1
+    assert len(agent.bed.job(job).nudges) == 1
 
 
 @on(*ALL)

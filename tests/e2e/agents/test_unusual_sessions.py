@@ -40,7 +40,7 @@ def assert_called_for(agent, failure, words):
     job = agent.dispatch(failure, flags=MENDED)
     need = agent.bed.await_need(job, "idle_but_held")
     assert words in need.sentence and need.action.name == "jump"
-    assert agent.bed.job(job).mends == ()
+    assert agent.bed.job(job).nudges == ()
     agent.bed.run("cancel", job)
 
 
@@ -73,14 +73,14 @@ def test_claude_is_left_to_wait_for_its_wakeup(bed):
         job = agent.start().dispatch(wakeup(60), Say("I will look again."), EndTurn(), *FOOTER, flags=MENDED)
         agent.await_holds(fresh_idle="wakeup_pending")
         until(lambda: bed.job(job).status == "completed", agent.screen, seconds=200)
-        assert bed.job(job).mends == () and "needs_person" not in bed.events(job)
+        assert bed.job(job).nudges == () and "needs_person" not in bed.events(job)
 
 
 def test_a_deadline_or_a_cancel_ends_the_wait_and_the_wakeup(bed):
     with prepared(bed, "claude") as agent:
         job = agent.start().dispatch(wakeup(3000), flags=(*MENDED, "--timeout", "8"))
         until(lambda: not bed.job(job).active, agent._story)
-        assert bed.job(job).mends == () and "needs_person" not in bed.events(job)
+        assert bed.job(job).nudges == () and "needs_person" not in bed.events(job)
         job = agent.dispatch(wakeup(3000))
         agent.await_holds(fresh_idle="wakeup_pending")
         assert bed.json("cancel", job)["stopped"] is True
@@ -125,7 +125,7 @@ def test_a_job_completes_with_the_transcript_switched_off(bed, name, flags):
             stall.release.set()
             agent.approve(command)
             agent.await_completion()
-            assert [mend.kind for mend in bed.job(job).mends] == ["unsealed"]
+            assert [nudge.kind for nudge in bed.job(job).nudges] == ["unsealed"]
 
 
 @pytest.mark.parametrize("name", ["claude", "qwen"])

@@ -9,7 +9,7 @@ from policy.panes.observations import AgentEvent, Background
 from policy.recovery import remedies
 from tests.support.values import BINDING, IDLE, RUNNING, START, TIMING
 
-JOB = replace(RUNNING, mend=2, binding=replace(BINDING, capabilities=AgentCapabilities(records_prompts=True)))
+JOB = replace(RUNNING, max_nudges=2, binding=replace(BINDING, capabilities=AgentCapabilities(records_prompts=True)))
 OURS, SHELL = AgentEvent("prompt", 1001, (BINDING.nonce,)), (Background("shell", "npm run dev"),)
 UNSEALED = ReportFiles()
 T0 = START.after(10)

@@ -13,7 +13,7 @@ from tests.support.values import BLOCKED, IDLE, RUNNING, SEALED, START, TIMING, 
 
 
 def having(*kinds):
-    return replace(JOB, mends=tuple(SentNudge(kind, 1000, number, True) for number, kind in enumerate(kinds)))
+    return replace(JOB, nudges=tuple(SentNudge(kind, 1000, number, True) for number, kind in enumerate(kinds)))
 
 
 def failing(require, **more):
@@ -30,7 +30,7 @@ def failing(require, **more):
     ("observation", "given", "kind", "seconds"),
     [
         (ended(), {}, "unsealed", 3),
-        (IDLE, {"job": replace(RUNNING, mend=1)}, "unsealed", 2 * TIMING.quiet_seconds),
+        (IDLE, {"job": replace(RUNNING, max_nudges=1)}, "unsealed", 2 * TIMING.quiet_seconds),
         (ended(background=SHELL), {}, "unsealed", 600),
         (ended(background=SHELL), {"files": SEALED}, "shell_left", 3),
         (ended(), failing("check:make"), "check_failed", 3),
@@ -58,7 +58,7 @@ def test_each_hold_is_waited_for_and_then_nudged(observation, given, kind, secon
 @pytest.mark.parametrize(
     ("observation", "given"),
     [
-        (ended(), {"job": replace(JOB, mend=0)}),
+        (ended(), {"job": replace(JOB, max_nudges=0)}),
         (ended(), {"files": SEALED}),
         (ended("error"), {}),
         (ended("interrupted"), {}),
@@ -97,7 +97,7 @@ def test_a_budget_that_is_spent_or_a_limit_of_over_a_day_calls_a_person():
 def test_a_limit_that_meets_a_nudge_at_once_is_waited_out_anew():
     """With no record, and a turn too short for any look to end the pause."""
     nudged = replace(RUNNING.facts, follow_ups=1, followed_at=T0.wall)
-    job = replace(RUNNING, mend=1, facts=nudged, pause=Pause(since=T0.after(-1800)))
+    job = replace(RUNNING, max_nudges=1, facts=nudged, pause=Pause(since=T0.after(-1800)))
     waits = remedy(replace(IDLE, setback="usage_limit"), 60, job)
     assert (type(waits), waits.kind) == (WaitUntil, "usage_limit") and waits.until == T0.wall + 1800
 
@@ -115,12 +115,12 @@ def test_the_deadline_stands_still_while_a_limit_is_waited_out():
 
 
 def test_a_follow_up_from_the_operator_gets_past_a_lost_nudge():
-    job = replace(JOB, mends=(SentNudge("unsealed", 1000, 1),), facts=Facts(follow_ups=1))
+    job = replace(JOB, nudges=(SentNudge("unsealed", 1000, 1),), facts=Facts(follow_ups=1))
     assert remedies.undelivered(job) and not remedies.undelivered(replace(job, facts=Facts(follow_ups=2)))
 
 
 def test_the_rest_before_our_prompt_does_not_make_our_own_turn_a_persons():
-    job, seen = replace(RUNNING, mend=1), None
+    job, seen = replace(RUNNING, max_nudges=1), None
     for second in range(3):
         seen = watch_state.advance(seen, replace(job, facts=Facts()), IDLE, UNSEALED, T0.after(second))
     facts = new_facts.new_facts(job, WORKING, UNSEALED, seen, TIMING, T0.after(3))

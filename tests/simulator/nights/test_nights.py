@@ -95,7 +95,7 @@ def _forget_job(night, _):
 
 
 def _forget_mends(night, _):
-    _rewrite_job(night, mends=())
+    _rewrite_job(night, nudges=())
     night.seats[0].tmux.agent.box = ""
 
 

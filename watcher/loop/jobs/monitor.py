@@ -119,7 +119,7 @@ class JobMonitor:
     def _nudge(
         self, assessment: Assessment, observation: Observation, spool_problem: Problem | None
     ) -> tuple[Job, Remedy | None]:
-        if self._settings.infers and assessment.job.mend and spool_problem is None:
+        if self._settings.infers and assessment.job.max_nudges and spool_problem is None:
             return self._nudge_scheduler.step(assessment, observation)
         return assessment.job, None
 

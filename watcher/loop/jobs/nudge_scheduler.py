@@ -46,7 +46,7 @@ class NudgeScheduler:
             job = submit_if_current(self._context, job, pause=pause)
         if lost := remedies.undelivered(job):
             if remedies.has_arrived(job, lost, observation):
-                job = submit_if_current(self._context, job, mend=replace(lost, delivered=True))
+                job = submit_if_current(self._context, job, nudge=replace(lost, delivered=True))
                 return job, WaitUntil(lost.kind, now.wall, "A nudge has just arrived.")
             if remedy:
                 return job, Escalate(remedies.lost_nudge(job, f"{self._refused.why}." if self._refused else None))

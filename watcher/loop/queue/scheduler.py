@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from policy.gate.pacing import TICK_SECONDS
 from policy.instants import Instant
 from policy.jobs.record import Job
-from policy.queue import lifecycle, own_trees, scheduling, steps, tasks
+from policy.queue import lifecycle, own_trees, scheduling, step_table, tasks
 from policy.queue.places import Place, TreeKey
 from policy.queue.scheduling import Availability, QueueState, Schedule
-from policy.queue.steps import Event, Work
+from policy.queue.step_table import Event, Work
 from policy.queue.tasks import Queue, Step, Task
 from watcher.checks.failures import Abandoned
 from watcher.context import Context
@@ -25,7 +25,7 @@ from watcher.loop.queue.parallel_places import ParallelPlaces
 from watcher.loop.runtime.background import BackgroundCall, RetryState, background_call_context
 from watcher.loop.runtime.server_polls import ServerPoll
 from watcher.loop.runtime.settings import Settings
-from watcher.operations.jobs.delivery import was_never_sent
+from watcher.operations.jobs.send_prompt import was_never_sent
 from watcher.operations.queue.own_tree.stages import stage_for
 from watcher.operations.queue.step_runner import TaskSteps
 from watcher.registry.tasks import TaskStore
@@ -176,7 +176,7 @@ class QueueScheduler:
         if self._winds_down or not (plan.starts or plan.deliveries or plan.prepares):
             return
         begun = {task.task_id: own_trees.with_tree(task) for task in plan.prepares}
-        begun |= {task.task_id: steps.advanced(task, Event("place_free")) for task in plan.deliveries}
+        begun |= {task.task_id: step_table.advanced(task, Event("place_free")) for task in plan.deliveries}
         for task, agent in plan.starts:
             event = Event("place_free", job_id=os.urandom(4).hex(), agent=agent, at=now.wall)
             begun[task.task_id] = own_trees.started(task, event)
@@ -204,13 +204,13 @@ class QueueScheduler:
         return is_due
 
     def _apply_event(self, task: Task, event: Event, job: Job | None = None) -> None:
-        row, changed = steps.row_for(task, event.name), steps.advanced(task, event)
+        row, changed = step_table.row_for(task, event.name), step_table.advanced(task, event)
         if changed.step != task.step or event.name == "recovered":
             self._refused.pop(task.task_id, None)
         if row and row.work:
             self._start_step(task, row.work, job)
         elif changed != task:
-            self._update(lambda queue: steps.apply(queue, task, event) if queue.task(task.task_id) == task else queue)
+            self._update(lambda queue: step_table.apply(queue, task, event) if task in queue.tasks else queue)
 
     def _event(self, task: Task, job: Job | None, polls: Mapping[str, ServerPoll], now: Instant) -> Event:
         """What has become of a task for which no work is under way."""
@@ -218,12 +218,13 @@ class QueueScheduler:
         if task.step == "ready" and task.has_stale_tree:
             return Event("not_needed")
         if task.step not in ("standby", "deliver"):
-            return steps.job_event(task, job, bool(refused)) if task.step == "job" else Event("idle")
+            return step_table.job_event(task, job, bool(refused)) if task.step == "job" else Event("idle")
         # On standby too, so that the agent's rest has been seen by the time that it has a place.
         if job is None:
             assert task.place is not None
             pane = self._places.availability(task.place, polls, None, now)
-            return Event(steps.PANE_EVENTS.get(pane.state, "idle"), why=f"cannot start: {task.place.name} {pane.why}")
+            why = f"cannot start: {task.place.name} {pane.why}"
+            return Event(step_table.PANE_EVENTS.get(pane.state, "idle"), why=why)
         if not was_never_sent(job):
             return Event("job_found")
         is_due = not refused or scheduling.may_register_again(now.since(refused.first), now.since(refused.last))

@@ -14,7 +14,7 @@ from typing import Protocol
 import msgspec
 
 from policy.jobs.record import FORMAT
-from watcher.clock import timestamp
+from shadow.journal import timestamp
 from watcher.messaging.mqtt import topics, wire
 from watcher.messaging.mqtt.broker import Broker, BrokerError
 from watcher.messaging.mqtt.connection import ANSWER_SECONDS, RETAIN_SECONDS, Connection, Message, pauses

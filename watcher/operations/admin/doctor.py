@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from shlex import quote
 
+from shadow.journal import timestamp
 from watcher.agents.discovery import Agent
 from watcher.agents.tracker import View
 from watcher.agents.versions import is_untested, release_note, running_version
 from watcher.alerts import sinks
 from watcher.alerts.alert import Alert, trial, with_link
-from watcher.clock import timestamp
 from watcher.config import Config
 from watcher.context import Context
 from watcher.errors import NoServer, PanewatchError

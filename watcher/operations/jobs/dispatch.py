@@ -13,7 +13,7 @@ from watcher.errors import BadInput, Refused
 from watcher.judging import liveness
 from watcher.operations import authority
 from watcher.operations.daemon import require_same_version
-from watcher.operations.jobs import delivery, records, stopping
+from watcher.operations.jobs import records, send_prompt, stopping
 from watcher.operations.jobs.footer import clean_prompt
 from watcher.operations.jobs.registration import Declarer, NewJob, NextAttempt, as_renewed, summary_of
 from watcher.operations.targets import pane_to_type_in
@@ -57,7 +57,7 @@ def dispatch(
         pane_id = pane_to_type_in(context, target)
         require_same_version(context)
         try:
-            return delivery.deliver(context, context.address, pane_id, order, when_idle_seconds)
+            return send_prompt.deliver(context, context.address, pane_id, order, when_idle_seconds)
         except Refused:
             # A twin with the same --id may have got there first.
             if job_id is None or not store.exists(new_id) or not store.read(new_id).facts.entered_at:
@@ -114,7 +114,7 @@ def _next_attempt(
     as_renewed(context, job, replace(order.request, binding=job.binding))
     address = context.address if target else job.binding.address
     pane_id = pane_to_type_in(context, target) if target else _same_pane(context, job)
-    return delivery.deliver(context, address, pane_id, order, when_idle_seconds)
+    return send_prompt.deliver(context, address, pane_id, order, when_idle_seconds)
 
 
 def _same_pane(context: Context, job: Job) -> str:

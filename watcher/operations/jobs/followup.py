@@ -15,12 +15,12 @@ from watcher.context import Context
 from watcher.errors import Refused
 from watcher.judging.assessment import begin_own_turn, void_seal
 from watcher.operations import authority
-from watcher.operations.jobs import delivery, footer, records
+from watcher.operations.jobs import footer, records, send_prompt
 from watcher.registry.workfolder import WorkFolder
 from watcher.text import one_line
 
 
-def say(context: Context, job: Job, text: str, when_idle_seconds: float = delivery.WHEN_IDLE_SECONDS) -> Job:
+def say(context: Context, job: Job, text: str, when_idle_seconds: float = send_prompt.WHEN_IDLE_SECONDS) -> Job:
     text, binding = footer.clean_prompt(text), job.binding
     authority.admit_change(context, job, "say")
     place = {"job_id": job.job_id, "attempt_id": job.attempt_id, "pane": binding.pane}
@@ -63,8 +63,8 @@ def send(
 
     if job:
         _require_running(job, job)
-    with delivery.ready_pane(context, address, pane_id, when_idle_seconds, vet, nonce) as (view, agent):
-        one_liner, shape = delivery.takes_one_line(context, view, agent), agent.profile.input
+    with send_prompt.ready_pane(context, address, pane_id, when_idle_seconds, vet, nonce) as (view, agent):
+        one_liner, shape = send_prompt.takes_one_line(context, view, agent), agent.profile.input
         if job is None:
             pasted = footer.whole(text, shape, one_liner)
         else:

@@ -59,7 +59,7 @@ class PrintedAttempt(Struct, frozen=True):
     report_sha256: str | None
 
 
-class PrintedMend(Struct, frozen=True):
+class PrintedNudge(Struct, frozen=True):
     kind: NudgeKind
     at: float
 
@@ -103,7 +103,7 @@ class PrintedJob(Struct, frozen=True):
     deadline_at: float | None
     mend: int
     unattended: bool
-    mends: tuple[PrintedMend, ...]
+    mends: tuple[PrintedNudge, ...]
     task_id: str | None
 
     def with_fields(self, **more: object) -> dict[str, Any]:
@@ -115,5 +115,6 @@ def printed(job: Job) -> PrintedJob:
     binding = job.binding
     shortcuts = {"pane": binding.pane, "agent": binding.agent, "work_dir": binding.work_dir}
     derived = {"deadline_at": job.deadline and job.deadline.wall, "excused": job.proof.excused}
-    fields = msgspec.structs.asdict(job) | shortcuts | derived
+    renamed = {"mend": job.max_nudges, "mends": job.nudges}
+    fields = msgspec.structs.asdict(job) | shortcuts | derived | renamed
     return msgspec.convert(fields, PrintedJob, from_attributes=True)

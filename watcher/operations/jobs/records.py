@@ -6,8 +6,7 @@ from typing import Any
 from policy.failure_text import gist
 from policy.jobs.record import Job
 from policy.jobs.requests import Decision, Request
-from policy.queue.lookup import task_called
-from policy.queue.tasks import Task, job_ids
+from policy.queue.tasks import Task, job_ids, task_called
 from watcher.context import Context
 from watcher.errors import BadInput, PanewatchError, Refused, StorageError
 from watcher.judging.liveness import drain

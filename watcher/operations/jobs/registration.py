@@ -122,7 +122,7 @@ def _new_job(context: Context, order: NewJob, binding: Binding, agent: Agent) ->
         updated_at=binding.dispatched.wall,
         binding=binding,
         proof=proof,
-        mend=job_options.mend_budget,
+        max_nudges=job_options.max_nudges,
         unattended=job_options.unattended,
         task_id=order.task_id,
     )

@@ -34,7 +34,7 @@ def nudge(context: Context, job: Job, observation: Observation, remedy: Nudge) -
     if view and (why := why_in_use(context, binding.address, view)):
         raise PaneInUse(why)
     _, agent = check_agent(view, binding.pane, binding.generation)
-    mend = SentNudge(remedy.kind, context.clock.now().wall, job.facts.follow_ups + 1)
+    sent = SentNudge(remedy.kind, context.clock.now().wall, job.facts.follow_ups + 1)
 
     def write_down() -> None:
         current, problem = liveness.drain(context, job)
@@ -43,7 +43,7 @@ def nudge(context: Context, job: Job, observation: Observation, remedy: Nudge) -
             and current.version == job.version
             and observation.shows_the_same_as(liveness.look(context, job))
         )
-        request = observed_request(job, mend=mend, detail=remedy.kind)
+        request = observed_request(job, nudge=sent, detail=remedy.kind)
         if not unchanged or context.engine.submit(job.job_id, request).outcome != "accepted":
             raise Refused("the job changed meanwhile.")
 
@@ -60,13 +60,13 @@ def nudge(context: Context, job: Job, observation: Observation, remedy: Nudge) -
     )
     if context.engine.store.read(job.job_id).active:
         context.engine.submit(
-            job.job_id, Request("observed", "watcher", job.attempt_id, mend=replace(mend, delivered=True))
+            job.job_id, Request("observed", "watcher", job.attempt_id, nudge=replace(sent, delivered=True))
         )
 
 
 def _copy_of_output(job: Job, remedy: Nudge) -> list[str]:
     """In the work folder, since a sandboxed agent may be unable to read the root."""
-    name = f"check-output-{len(job.mends) + 1}.log"
+    name = f"check-output-{len(job.nudges) + 1}.log"
     if remedy.log:
         with suppress(OSError, PanewatchError), WorkFolder(job.binding.work_dir) as folder:
             folder.write(name, Path(remedy.log).read_bytes())

@@ -10,7 +10,7 @@ from watcher.context import Context
 from watcher.errors import Unreachable
 from watcher.judging import liveness
 from watcher.operations.jobs import records
-from watcher.operations.jobs.delivery import keyboard_for
+from watcher.operations.jobs.send_prompt import keyboard_for
 from watcher.panes.backend import InputRefused
 
 _POLL_SECONDS = 0.1

@@ -9,7 +9,7 @@ from watcher.agents.confirmation import Confirmation
 from watcher.agents.keyboard import check_agent
 from watcher.context import Context
 from watcher.errors import BadInput, NoServer, Refused
-from watcher.operations.jobs import delivery, followup, footer, records, whole_texts
+from watcher.operations.jobs import followup, footer, records, send_prompt, whole_texts
 from watcher.operations.panes.listing import generation_tag, jobs_by_pane, list_panes
 from watcher.operations.targets import pane_to_type_in
 from watcher.panes.backend import NoSuchPane
@@ -77,7 +77,7 @@ def say(
     context: Context,
     target: str,
     text: str,
-    when_idle_seconds: float = delivery.WHEN_IDLE_SECONDS,
+    when_idle_seconds: float = send_prompt.WHEN_IDLE_SECONDS,
     generation: str | None = None,
 ) -> Said:
     """A follow-up if the pane has a job. `generation` is from the row that a person saw: no other agent gets a key."""
@@ -118,7 +118,7 @@ def require_turn(context: Context, pane: str, ended_at: float | None) -> None:
 def say_failure(context: Context, pane: str, failure: str, generation: str | None = None) -> Said:
     """As `say`, with no wait. For an agent that takes one line, the output is joined and its middle cut."""
     view, agent = check_agent(context.observer().look(pane), pane)
-    if delivery.takes_one_line(context, view, agent):
+    if send_prompt.takes_one_line(context, view, agent):
         line, half = " ".join(failure.split()).encode(), footer.MAX_LINE_BYTES // 2 - _SPARE_BYTES
         failure = (line if len(line) <= 2 * half else line[:half] + b" ... " + line[-half:]).decode(errors="ignore")
     return say(context, pane, failure, 0, generation)

@@ -9,8 +9,7 @@ from msgspec.structs import replace
 
 from policy.jobs.record import Job
 from policy.queue import lifecycle, scheduling
-from policy.queue.lookup import task_called
-from policy.queue.tasks import Queue, Task
+from policy.queue.tasks import Queue, Task, task_called
 from watcher.checks.workspace import tree_key
 from watcher.context import Context
 from watcher.errors import BadInput, Refused, StorageError

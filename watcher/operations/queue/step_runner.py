@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from policy.gate.evidence import in_bound_process
 from policy.jobs.record import Job
-from policy.queue import lifecycle, prompts, shared_trees, steps, tasks
-from policy.queue.steps import Event, Work
+from policy.queue import lifecycle, prompts, shared_trees, step_table, tasks
+from policy.queue.step_table import Event, Work
 from policy.queue.tasks import FailedChanges, Failure, Queue, Task
 from policy.recovery.remedies import undelivered
 from policy.requirements import POLLED, kind_of
@@ -29,7 +29,7 @@ from watcher.git.start_point import StartSnapshot
 from watcher.judging import liveness
 from watcher.judging.workspaces import OpenWorkspace
 from watcher.operations.in_use import why_in_use
-from watcher.operations.jobs import delivery, required_checks, stopping
+from watcher.operations.jobs import required_checks, send_prompt, stopping
 from watcher.operations.jobs.registration import Declarer, NewJob
 from watcher.operations.panes import spawn
 from watcher.operations.queue import failed_changes
@@ -183,7 +183,7 @@ class TaskSteps:
         if not self._is_in(self._store.read()):
             return
         try:
-            delivery.deliver(context, place.address, place.pane, order, when_idle_seconds=0, generation=generation)
+            send_prompt.deliver(context, place.address, place.pane, order, when_idle_seconds=0, generation=generation)
         except BadInput as error:
             self.fail("its job was refused", str(error))
             return
@@ -305,9 +305,9 @@ class TaskSteps:
 
     def _record(self, event: Event) -> None:
         def change(queue: Queue, task: Task) -> Queue:
-            if steps.row_for(task, event.name) is None:
+            if step_table.row_for(task, event.name) is None:
                 raise Abandoned
-            return steps.apply(queue, task, event)
+            return step_table.apply(queue, task, event)
 
         self._change(change)
 

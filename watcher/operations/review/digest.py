@@ -90,7 +90,7 @@ def needs_now(context: Context, panes: list[PaneRow]) -> list[PrintedNeed]:
 def _job_line(context: Context, job: Job, wall: float) -> JobLine:
     changed, binding = work.work_of(context, job), job.binding
     commits, took = changed.commits if changed else None, records.seconds_taken(job, wall)
-    mends = sum(mend.delivered for mend in job.mends)
+    mends = sum(nudge.delivered for nudge in job.nudges)
     return JobLine(job.job_id, job.status, job.summary, binding.agent, binding.pane, took, commits, mends, job.detail)
 
 

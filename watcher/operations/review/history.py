@@ -10,8 +10,8 @@ from msgspec import Struct
 from policy.jobs.record import ACTIVE, FORMAT, TERMINAL, Job, Source, Status
 from shadow import labels, replay, stats
 from shadow.attempts import Attempt, AttemptIndex, Ending, Key
-from shadow.journal import Tail
-from shadow.lines import JobLines, Judged, Label, Labelled, Line, NewerFormat, Reader, timestamp
+from shadow.journal import Tail, timestamp
+from shadow.lines import JobLines, Judged, Label, Labelled, Line, NewerFormat, Reader
 from watcher.context import Context
 from watcher.errors import BadInput, StorageError
 from watcher.files import storage

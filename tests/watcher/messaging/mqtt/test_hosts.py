@@ -2,8 +2,8 @@ import shlex
 
 import pytest
 
+from shadow.journal import timestamp
 from tests.support.broker import summary_of
-from watcher.clock import timestamp
 from watcher.messaging.mqtt import topics, wire
 from watcher.messaging.mqtt.hosts import MAX_UNVERIFIED, SILENT_SECONDS, HostTable
 

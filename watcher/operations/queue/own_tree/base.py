@@ -10,14 +10,14 @@ from msgspec.structs import replace
 from policy.jobs.record import Job
 from policy.queue.branches import Branch, LandingFault, OwnTree
 from policy.queue.commit_message import CommitFacts
-from policy.queue.steps import Event
+from policy.queue.step_table import Event
 from policy.queue.tasks import Failure, Task
 from policy.requirements import to_verify
 from watcher.checks.shell import Shell
 from watcher.context import Context
 from watcher.errors import PanewatchError, StorageError
 from watcher.judging.workspaces import OpenWorkspace
-from watcher.operations.jobs import delivery
+from watcher.operations.jobs import send_prompt
 from watcher.operations.queue import windows
 from watcher.operations.queue.step_runner import TaskSteps
 from watcher.operations.queue.task_repository import OpenRepository, TaskRepository
@@ -84,9 +84,9 @@ class OwnTreeSteps(TaskSteps):
         """Whether the job before this one never reached its agent."""
         job = self._job(next(reversed(self._task.earlier_jobs), None))
         if job and job.active and job.attempt_id == 1:
-            delivery.cancel_unsent(self._context, job, "the watcher ended while it typed, so the task starts again")
+            send_prompt.cancel_unsent(self._context, job, "the watcher ended while it typed, so the task starts again")
             return True
-        return job is not None and delivery.was_never_sent(job)
+        return job is not None and send_prompt.was_never_sent(job)
 
     def _has_changed_files(self, job: Job | None) -> bool:
         if job is None or job.status == "completed":

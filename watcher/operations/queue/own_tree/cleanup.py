@@ -5,7 +5,7 @@ import os
 from policy.jobs.record import Job
 from policy.queue import own_trees
 from policy.queue.landing import Obstacle
-from policy.queue.steps import Event, Work
+from policy.queue.step_table import Event, Work
 from watcher.errors import PanewatchError, StorageError
 from watcher.operations.queue.own_tree.base import OwnTreeSteps
 from watcher.text import printable

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from policy.jobs.record import Job
 from policy.queue import lifecycle, prompts
-from policy.queue.steps import Event, Work
+from policy.queue.step_table import Event, Work
 from policy.queue.tasks import Failure
 from watcher.checks.failures import CheckFailed
 from watcher.git.command import TreeUnreadable

@@ -9,7 +9,7 @@ from policy.jobs.record import Job
 from policy.queue import own_trees
 from policy.queue.branches import LandingFault
 from policy.queue.landing import Obstacle
-from policy.queue.steps import Event, Work
+from policy.queue.step_table import Event, Work
 from policy.queue.tasks import Failure
 from watcher.errors import PanewatchError
 from watcher.git.landing import Candidate

@@ -1,6 +1,6 @@
 """Which stage does each kind of work."""
 
-from policy.queue.steps import Work
+from policy.queue.step_table import Work
 from watcher.operations.queue.own_tree.base import OwnTreeSteps
 from watcher.operations.queue.own_tree.cleanup import CleanupSteps
 from watcher.operations.queue.own_tree.job import JobSteps

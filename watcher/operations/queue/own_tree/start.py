@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 from policy.jobs.record import Job
-from policy.queue.steps import Event, Work
+from policy.queue.step_table import Event, Work
 from watcher.checks.failures import CheckFailed
 from watcher.errors import BadInput, PanewatchError
 from watcher.operations.jobs import required_checks

@@ -1,4 +1,4 @@
-"""Getting an attempt into a pane: wait for it, register, type, and watch for the ack."""
+"""Sending an attempt's first prompt: wait for the pane, register the job, type, and see that the agent took it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress

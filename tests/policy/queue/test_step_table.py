@@ -5,11 +5,11 @@ from typing import get_args
 
 from msgspec.structs import asdict, replace
 
-from policy.queue import steps
+from policy.queue import step_table
 from policy.queue.branches import BranchWork, LandingFault, OwnTree
 from policy.queue.landing import Kept
 from policy.queue.places import Place
-from policy.queue.steps import Event, EventName
+from policy.queue.step_table import Event, EventName
 from policy.queue.tasks import Failure, Kind, Queue, Step, Task
 
 HERE, THERE = Place("/a", "/a", "x", "%1"), Place("/b", "/b", "x", "%2")
@@ -95,7 +95,7 @@ def outcome(kind, step, name):
         task_at(kind, step),
         Event(name, THERE, "new", "is stuck", ("other",), 5, FAULT, 1, "abc", NEW, FAILURE),
     )
-    row, after = steps.row_for(task, name), steps.advanced(task, event)
+    row, after = step_table.row_for(task, name), step_table.advanced(task, event)
     after = replace(after, need=after.need and after.need.sentence)
     changes = {key: value for key, value in asdict(after).items() if value != getattr(task, key)}
     assert not (changes and row.work)
@@ -108,12 +108,12 @@ def test_every_cell():
 
 
 def test_no_cell_has_two_rows():
-    cells = [(kind, step, row.event) for row in steps.TABLE for kind in row.kinds for step in row.before]
+    cells = [(kind, step, row.event) for row in step_table.TABLE for kind in row.kinds for step in row.before]
     assert len(cells) == len(set(cells))
 
 
 def test_a_person_is_called_once_with_no_output_in_the_title_until_the_task_recovers():
     queue = Queue(tasks=(task_at("spawn", "job"),))
     for name in ("stalled", "stalled", "recovered"):
-        queue = steps.apply(queue, queue.tasks[0], Event(name, why="cannot go on: secret"))
+        queue = step_table.apply(queue, queue.tasks[0], Event(name, why="cannot go on: secret"))
     assert [notice.title for notice in queue.unsent] == ["task t cannot go on"] and queue.tasks[0].need is None
