@@ -7,7 +7,7 @@ from policy.gate.per_test import FAILED
 from policy.jobs.verdicts import ConditionResult
 from policy.panes.approvals import CUT_NOTE, pane_only_note
 from watcher.console.panels import rule, sentence, wrapped
-from watcher.console.rows import Row
+from watcher.console.rows import Row, cause_in_words
 from watcher.console.styles import WAITING, plain
 from watcher.turn_text import turn_facts
 
@@ -79,7 +79,7 @@ def _need(row: Row, most: int, width: int) -> list[Text]:
     need, advice, failed = row.need, row.advice, failed_check(row)
     if need is None:
         return []
-    lines = [rule(need.cause.replace("_", " "), width, WAITING)]
+    lines = [rule(cause_in_words(need.cause), width, WAITING)]
     if failed and advice and advice.name == "say":  # The need's own sentence has the output on one line.
         name, _, output = failed.sentence.partition("\n")
         # Where the failed tests are known, they come first.

@@ -27,6 +27,18 @@ if TYPE_CHECKING:
     from watcher.messaging.mqtt.hosts import Host
 
 
+_CAUSES = {
+    "attribution_broken": "session changed",
+    "cannot_commit": "cannot complete",
+    "long_limit": "usage limit",
+    "long_unknown": "state unknown",
+    "mends_spent": "no nudges left",
+    "unconfirmed_dispatch": "prompt may be lost",
+    "unconfirmed_stop": "may still run",
+}
+"""Only those whose code does not speak for itself."""
+
+
 class Remote(Struct, frozen=True):
     """Command lines to show, never to run."""
 
@@ -120,6 +132,10 @@ class Row(Struct, frozen=True, kw_only=True):
         return f"{folder} ({self.branch})" if self.branch else folder
 
 
+def cause_in_words(cause: str) -> str:
+    return _CAUSES.get(cause, cause.replace("_", " "))
+
+
 def local_rows(address: str, panes: list[PaneRow], jobs: Collection[Job], states: Mapping[str, JobState]) -> list[Row]:
     items = attention_list(panes, jobs, {job_id: state.need for job_id, state in states.items()})
     unplaced, rows = {job.job_id: job for job in jobs}, []
@@ -183,7 +199,7 @@ def _with_job(row: Row, job: Job, state: JobState | None, need: Escalation | Non
     setback = row.note if row.resets_at or (row.turn and row.turn.setback) else ""
     return replace(
         row,
-        note=row.note if row.dialog else setback or (need.cause.replace("_", " ") if need else job.summary),
+        note=row.note if row.dialog else setback or (cause_in_words(need.cause) if need else job.summary),
         waits=row.waits or need is not None,
         job_id=job.job_id,
         attempt_id=job.attempt_id,
@@ -222,7 +238,7 @@ def host_rows(host: "Host", now: float) -> list[Row]:
         rows[job.job_id] = replace(row_of(job.job_id, job.pane), note=note, summary=job.summary or "")
     for need in host.needs:
         asked = replace(remote, look=need.look, act=None if host.silent else need.act)
-        note, row = need.text or need.cause.replace("_", " "), row_of(need.job_id, need.pane)
+        note, row = need.text or cause_in_words(need.cause), row_of(need.job_id, need.pane)
         rows[need.job_id or need.pane] = replace(row, waits=not host.silent, note=note, remote=asked)
     # A host that has gone quiet must be seen even if it had no pane.
     whole = Row(key=prefix, where=host.name, state=host.status, note=host.note or "no agent pane", remote=remote)
