@@ -3,7 +3,10 @@
 import json
 import re
 
+import msgspec
+
 from tests.support.bed import until
+from watcher.operations.queue.listing import list_tasks
 
 
 def add(bed, name, *flags):
@@ -30,7 +33,8 @@ def named_in(text):
 
 
 def task(bed, name):
-    return next(one for one in bed.json("queue", "list") if one["name"] == name)
+    """As `queue list --json` has it. Tests poll this, and a process for each look would starve what they wait for."""
+    return next(json.loads(msgspec.json.encode(one)) for one in list_tasks(bed.context) if one.name == name)
 
 
 def job_of(bed, name):
