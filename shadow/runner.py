@@ -1,6 +1,6 @@
 """Takes every verdict, and logs its changes and each attempt's outcome."""
 
-from policy.gate.evidence import Evidence, in_bound_process
+from policy.gate.evidence import Evidence, agent_has_left
 from policy.gate.watch_state import Timing, WatchState
 from policy.jobs.record import Job
 from policy.jobs.verdicts import Verdict
@@ -49,9 +49,7 @@ def review_is_over(evidence: Evidence, verdict: Verdict, ended_seconds: float) -
     if verdict.approved or ended_seconds > MAX_REVIEW_SECONDS:
         return True
     observation, watch_state = evidence.observation, evidence.watch_state
-    if observation.state == "exited" or (
-        observation.generation and not in_bound_process(evidence.binding, observation)
-    ):
+    if agent_has_left(evidence.binding, observation):
         return True
     if watch_state is None or watch_state.idle is None or "check_running" in verdict.reasons:
         return False

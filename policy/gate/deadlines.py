@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from policy.gate.evidence import in_bound_process, in_bound_session, own_background
+from policy.gate.evidence import agent_has_left, in_bound_process, in_bound_session, own_background
 from policy.gate.watch_state import MIN_IDLE_SAMPLES, Timing, WatchState
 from policy.instants import Instant
 from policy.jobs import blockers
@@ -40,14 +40,9 @@ def why_not_stopped(job: Job, observation: Observation, leftovers: tuple[str, ..
     return f"it left a process running ({leftovers[0]})" if leftovers else None
 
 
-def agent_has_left(job: Job, observation: Observation) -> bool:
-    replaced = observation.generation is not None and not in_bound_process(job.binding, observation)
-    return observation.state == "exited" or replaced
-
-
 def stop_has_lasted(job: Job, observation: Observation, idle_samples: int) -> bool:
     """One idle frame is no stop: the screen can lag an Enter, or blink between two steps of a turn."""
-    return agent_has_left(job, observation) or idle_samples >= MIN_IDLE_SAMPLES
+    return agent_has_left(job.binding, observation) or idle_samples >= MIN_IDLE_SAMPLES
 
 
 def since_own_prompt(job: Job, observation: Observation) -> tuple[AgentEvent, ...] | None:

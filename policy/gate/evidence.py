@@ -92,6 +92,11 @@ def in_bound_process(binding: Binding, observation: Observation) -> bool:
     return observation.generation is not None and replaced_part(binding.generation, observation.generation) is None
 
 
+def agent_has_left(binding: Binding, observation: Observation) -> bool:
+    replaced = observation.generation is not None and not in_bound_process(binding, observation)
+    return observation.state == "exited" or replaced
+
+
 def in_bound_session(job: Job, observation: Observation) -> bool:
     """The bound process, and the bound session too if the attempt has one."""
     if not in_bound_process(job.binding, observation):

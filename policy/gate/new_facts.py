@@ -12,7 +12,7 @@ such a step away, and across it we trust the order of the entries, not their tim
 from msgspec.structs import replace
 
 from policy.gate import deadlines
-from policy.gate.evidence import in_bound_session
+from policy.gate.evidence import agent_has_left, in_bound_session
 from policy.gate.watch_state import Timing, WatchState, advance
 from policy.instants import Instant
 from policy.jobs import blockers, reports
@@ -136,7 +136,7 @@ def _settled(job: Job, observation: Observation, files: ReportFiles, first_look:
     turn_ended = any(entry.kind == "finished" and entry.at >= files.sealed_at for entry in history or ())
     # With no record to ask, a turn that nobody saw begin may be a person's, after this attempt's had ended.
     anyones_turn = first_look and not job.binding.capabilities.records_prompts and deadlines.has_passed(job, now)
-    return observation.state == "idle" or deadlines.agent_has_left(job, observation) or turn_ended or anyones_turn
+    return observation.state == "idle" or agent_has_left(job.binding, observation) or turn_ended or anyones_turn
 
 
 def without_half_drawn_dialog(observation: Observation, before: WatchState | None, now: Instant) -> Observation:

@@ -203,5 +203,5 @@ def _check(result: CheckResult, job: Job, files: ReportFiles) -> CheckStatus:
         where = "on the same tree" if result.tree else "in this attempt"
         remarks.append(f"{result.require} passed after {counted(count, 'failure')} {where}.")
     if not claimed.isdisjoint(job.proof.at_start):
-        remarks.append(f"{result.require} holds only what was there at the start.")
+        remarks.append(f"{result.require} shows only what was already there when the job began.")
     return CheckStatus(result.require, "passed", " ".join(remarks))

@@ -145,10 +145,6 @@ class Escalation(Struct, frozen=True):
     def of(cls, cause: Cause, sentence: str, action: Action, hold: Reason | None = None) -> "Escalation":
         return cls(cause, sentence, action.command, action, hold)
 
-    @property
-    def follows_approval(self) -> bool:
-        return self.cause in ("awaits_accept", "cannot_commit")
-
 
 class Notification(Struct, frozen=True, kw_only=True):
     event: str
@@ -227,7 +223,8 @@ class Job(Struct, frozen=True, kw_only=True):
 
     @property
     def was_approved(self) -> bool:
-        return self.facts.approved or bool(self.needs_person and self.needs_person.follows_approval)
+        need = self.needs_person
+        return self.facts.approved or (need is not None and need.cause in ("awaits_accept", "cannot_commit"))
 
     @property
     def deadline(self) -> Instant | None:

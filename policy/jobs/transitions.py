@@ -62,7 +62,7 @@ def decide(job: Job, request: Request, now: Instant) -> Decision:
     rows = [row for row in TABLE if row.request == request.name and request.source in row.by]
     row = next((row for row in rows if job.status in row.before), None)
     if row is None:
-        return _without_row(job, request, rows)
+        return _without_row(job, rows)
     if refusal := _replayed(job, request, row) or row.needs(job, request, now):
         return Decision("refused", job, refusal)
     changed = replace(row.effect(job, request, now), status=row.after or job.status)
@@ -103,7 +103,7 @@ def _replayed(job: Job, request: Request, row: Row) -> Refusal | None:
     return None
 
 
-def _without_row(job: Job, request: Request, rows: list[Row]) -> Decision:
+def _without_row(job: Job, rows: list[Row]) -> Decision:
     if job.active:
         return Decision("refused", job, Refusal("not_allowed", f"the job is {job.status}"))
     if any(row.after == job.status for row in rows):

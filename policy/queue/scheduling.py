@@ -73,11 +73,8 @@ def progress(counts: Mapping[TaskState, int]) -> str:
 def ready(queue: Queue) -> Iterator[Task]:
     """In the order added, those for a given pane or folder of which all dependencies are done."""
     unfinished = {task.task_id for task in queue.tasks if task.state != "done"}
-    return (task for task in queue.tasks if _waits_for_a_place(task) and unfinished.isdisjoint(task.after))
-
-
-def _waits_for_a_place(task: Task) -> bool:
-    return task.state == "waiting" and not (task.branch or task.step)
+    waiting = (task for task in queue.tasks if task.state == "waiting" and not (task.branch or task.step))
+    return (task for task in waiting if unfinished.isdisjoint(task.after))
 
 
 def availability_for(task: Task, place: Place, queue: Queue, availabilities: Availabilities) -> Availability:

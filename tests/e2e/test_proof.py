@@ -218,7 +218,7 @@ def test_what_needs_git_is_refused_without_it_and_a_push_of_old_work_is_said_to_
     job = agent.dispatch("--require", "file:old.txt")
     agent.finish(job)
     bed.await_status(job, "completed")
-    assert "holds only what was there at the start" in bed.run("explain", job).stdout
+    assert "shows only what was already there" in bed.run("explain", job).stdout
     assert bed.json("show", job)["work"] is None
 
 

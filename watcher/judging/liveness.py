@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from policy.gate.deadlines import agent_has_left, why_not_stopped
-from policy.gate.evidence import in_bound_process
+from policy.gate.deadlines import why_not_stopped
+from policy.gate.evidence import agent_has_left, in_bound_process
 from policy.jobs.record import Job
 from policy.jobs.reports import Problem
 from policy.panes.identity import replaced_part
@@ -86,7 +86,7 @@ def drain(context: Context, job: Job, limit: int = spool.MAX_SPOOLED) -> tuple[J
 
 def not_stopped(context: Context, job: Job, observation: Observation) -> str | None:
     """Why the attempt is not confirmed stopped, or None if it is."""
-    left = agent_has_left(job, observation)
+    left = agent_has_left(job.binding, observation)
     return why_not_stopped(job, observation, _leftovers(context, job, observation) if left else (), context.clock.now())
 
 

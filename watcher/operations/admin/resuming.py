@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from policy.gate import deadlines
+from policy.gate.evidence import agent_has_left
 from policy.jobs.record import Job
 from watcher.agents.reopening import reopening_command
 from watcher.context import Context
@@ -33,7 +33,7 @@ class Resumed(Struct, frozen=True):
 
 def stopped_jobs(context: Context) -> list[Job]:
     jobs = (records.with_spool(context, job) for job in records.active_jobs(context))
-    return [job for job in jobs if job.active and deadlines.agent_has_left(job, liveness.look(context, job))]
+    return [job for job in jobs if job.active and agent_has_left(job.binding, liveness.look(context, job))]
 
 
 def resume(context: Context, job: Job) -> Resumed:
@@ -58,7 +58,7 @@ def resume(context: Context, job: Job) -> Resumed:
 def _open(context: Context, job: Job) -> str:
     binding, observation = job.binding, liveness.look(context, job)
     authority.admit_change(context, job, "resume")
-    if not job.active or not deadlines.agent_has_left(job, observation):
+    if not job.active or not agent_has_left(job.binding, observation):
         raise Refused(f"it is {job.status}, and has not lost its agent. See `panewatch explain {job.job_id}`.")
     if why := liveness.not_stopped(context, job, observation):
         raise Refused(f"it may still be running: {why}. End that, or cancel the job.")

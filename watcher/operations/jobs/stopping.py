@@ -22,9 +22,8 @@ def interrupt(context: Context, job: Job, lock_seconds: float) -> bool:
     """Press the profile's interrupt key, only in the bound generation and session. False if it was withheld."""
 
     def allowed(view: View) -> bool:
-        return deadlines.may_interrupt(job, view.observation) and not deadlines.shows_unrecorded_dialog(
-            job, view.observation
-        )
+        seen = view.observation
+        return deadlines.may_interrupt(job, seen) and not deadlines.shows_unrecorded_dialog(job, seen)
 
     keyboard = keyboard_for(context, job)
     with context.pane_lock(job.binding.address, job.binding.pane, lock_seconds), suppress(InputRefused):
