@@ -19,7 +19,7 @@ def test_a_whole_run_has_every_module_that_measures_something():
 
 
 def test_the_figures_name_the_part_that_measures_each():
-    page = (FOLDER.parents[1] / "docs" / "figures.md").read_text()
+    page = (FOLDER.parents[1] / "docs" / "internals" / "figures.md").read_text()
     assert {*re.findall(r"(?m)^\| `(\w+)` \|", page), *re.findall(r'ONLY="?(\w+)', page)} == set(PARTS)
 
 

@@ -1,6 +1,7 @@
 """The commands of the README and the guides, run as they stand. A scripted stand-in has the name `claude`."""
 
 import json
+import re
 import shlex
 import socket
 import sys
@@ -12,11 +13,13 @@ import pytest
 
 from fixtures.model.steps import Say, Shell
 from tests.e2e.agents.real import real_agent
+from tests.e2e.page.site import Site
 from tests.support.bed import PANEWATCH, until
 from tests.support.mcp_client import lead_of
 from tests.support.projects import trust
 from tests.support.reader import PROJECT, Command, Reader, steps_of
 from tests.support.repos import git, repository, write
+from watcher.registry.page_address import serving
 
 NOT_RUN = {
     "make demo": "it installs into this checkout; the demo has a test of its own",
@@ -165,14 +168,19 @@ def test_run_a_list(bed, reader):
 
 def test_answer_from_a_phone(bed, reader, alerts):
     with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
+        phone = Site(bed, free.getsockname()[1])
+    address = f"127.0.0.1:{phone.port}"
     reader.values |= {"127.0.0.1:7433": address, "https://laptop.tail1234.ts.net": f"http://{address}"}
-    assert f"http://{address}" in reader.through("panewatch pair --name")
+    reader.through("panewatch watch --start")
+    until(lambda: serving(bed.root))
+    [code] = re.findall(rf"http://{address}/#pair=(\w+)", reader.through("panewatch pair --name"))
+    phone.token = phone.post("pair", code=code)["token"]
     reader.through("panewatch doctor")
     assert f"http://{address}" in alerts[0]
     assert "phone" in reader.through("panewatch pair --list")
-    reader.finish()
-    assert bed.json("pair", "--list") == []
+    phone.get("panes")
+    reader.through("panewatch pair --revoke")
+    phone.get("panes", status=401)
 
 
 def test_delegate_from_an_agent(bed, reader):
@@ -185,7 +193,7 @@ def test_delegate_from_an_agent(bed, reader):
     bed.watch()
     with lead_of(bed) as lead:
         job = lead.call("dispatch", pane=reader.values["%1"], prompt="Review the branch.")["job_id"]
-        assert "--without changes" in lead.wait(job)["next"]
+        assert lead.wait(job)["needs"] == "idle_but_held"
         reader.through("panewatch accept")
         assert lead.wait(job)["status"] == "completed"
     reader.finish()

@@ -13,9 +13,10 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 from tests.support.bed import until
+from watcher.operations.jobs.records import all_jobs
 
 PROJECT = Path(__file__).parents[2]
-COLUMNS = 120
+COLUMNS = 100
 _VARYING = {
     r"\b[0-9a-f]{8,12}\b": "ID",
     r"%\d+|\b0:\d\.0\b": "PANE",
@@ -98,7 +99,7 @@ class Reader:
 
     def _filled(self, text):
         if "3fa9" in text:
-            self.values["3fa9"] = max(self.bed.json("jobs"), key=lambda job: job["created_at"])["job_id"]
+            self.values["3fa9"] = max(all_jobs(self.bed.context), key=lambda job: job.created_at).job_id
         return re.sub("|".join(map(re.escape, self.values)), lambda found: self.values[found[0]], text)
 
     def _take(self, step, code=0):
