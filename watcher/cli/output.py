@@ -80,6 +80,8 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     *widths, last_width = (max(cell.cell_len for cell in column) for column in zip(*lines, strict=True))
     out, start = console(), sum(widths) + len(_GAP) * len(widths)
     is_beside = out.width - start >= min(last_width, _LEAST_ROOM)
+    if not is_beside and any(headings):
+        lines[0][-1] = Text()  # On a line of its own, the heading would look like a row.
     indent = " " * start if is_beside else _GAP * 2
     with out.capture() as capture:
         for *cells, last in lines:
