@@ -5,7 +5,7 @@ import sys
 import psutil
 
 from tests.support.bed import until
-from tests.support.branch_tasks import BRANCH, Project
+from tests.support.branch_tasks import BRANCH, Project, Worker
 from tests.support.checked_jobs import project_text
 from tests.support.repos import commit, git, repository, write
 from tests.support.tasks import await_state, give_up, task
@@ -227,3 +227,15 @@ def test_an_agent_that_commits_on_the_branch_and_keeps_hold_of_it_is_reported(be
     assert f"may be unchecked: {direct[:12]}" in bed.run("queue", "wait").stdout
     assert bed.run("queue", "report").stdout.startswith("## Review with care\n\n- The branch has 1 commit that no")
     assert project.subjects() == ["Direct", "Do a."]
+
+
+def test_an_agent_whose_pane_changes_before_the_enter_is_replaced_once(bed):
+    project = project_in(bed)
+    bed.watch()
+    project.add("one", agents=("asks",))
+    first, second = until(lambda: len(jobs := task(bed, "one")["jobs"]) == 2 and jobs)
+    until(lambda: project.stored("one").step == "job", lambda: project.stored("one"))
+    assert (bed.job(first).status, bed.job(second).status) == ("cancelled", "pending")
+    agent = Worker(bed, second).puppet
+    assert agent.pane != bed.job(first).binding.pane and (agent.prompts, agent.answers) == ([], [])
+    assert until(lambda: task(bed, "one")["needs_person"]) and task(bed, "one")["jobs"] == [first, second]

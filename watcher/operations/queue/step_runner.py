@@ -189,6 +189,9 @@ class TaskSteps:
             return
         except Unconfirmed as error:
             context.tell(str(error))
+        self._delivered()
+
+    def _delivered(self) -> None:
         self._record(Event("sent"))
 
     def _order(self, text: str, declarer: Declarer) -> NewJob:

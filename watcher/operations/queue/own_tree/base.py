@@ -80,11 +80,14 @@ class OwnTreeSteps(TaskSteps):
         job = self._job(self._task.job_id)
         windows.end_agents(self._context, self._task, job is not None and job.binding.capabilities.shared_daemon)
 
+    def _job_before(self) -> Job | None:
+        return self._job(next(reversed(self._task.earlier_jobs), None))
+
     def _cancels_untaken_job(self) -> bool:
         """Whether the job before this one never reached its agent."""
-        job = self._job(next(reversed(self._task.earlier_jobs), None))
+        job = self._job_before()
         if job and job.active and job.attempt_id == 1:
-            send_prompt.cancel_unsent(self._context, job, "the watcher ended while it typed, so the task starts again")
+            send_prompt.cancel_unsent(self._context, job, "its prompt was not entered, so the task starts again")
             return True
         return job is not None and send_prompt.was_never_sent(job)
 

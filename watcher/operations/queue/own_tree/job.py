@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from policy.jobs.record import Job
+from policy.panes.observations import PaneState
 from policy.queue import lifecycle, prompts
 from policy.queue.step_table import Event, Work
 from policy.queue.tasks import Failure
@@ -13,6 +14,7 @@ from watcher.checks.failures import CheckFailed
 from watcher.git.command import TreeUnreadable
 from watcher.judging import liveness
 from watcher.operations.jobs.registration import Declarer, NewJob
+from watcher.operations.jobs.send_prompt import was_never_sent
 from watcher.operations.queue.own_tree.base import OwnTreeSteps
 from watcher.operations.queue.step_runner import refuse_unverified, then_lock, with_log
 from watcher.panes.kernel import is_alive
@@ -27,13 +29,21 @@ class JobSteps(OwnTreeSteps):
         elif work == "fail_without_agent" and server and not is_alive(self._context.kernel, server):
             self._record(Event("start_again"))
         elif work == "check_delivery" and job:
-            self._check_delivery(job)
+            # The watcher ended while it typed, so the prompt may be in the agent's input box, or nowhere.
+            self._replace_agent_if_untaken(job, ("idle",))
         else:
             super().perform(work, job)
 
-    def _check_delivery(self, job: Job) -> None:
-        """The watcher ended while it typed, so the prompt may be in the agent's input box, or nowhere."""
-        is_untaken = job.active and not job.facts.ack_at and liveness.look(self._context, job).state == "idle"
+    def _delivered(self) -> None:
+        """If the pane changed before the Enter, another agent gets the task. The second time, a person must look."""
+        job, before = self._job(self._job_id), self._job_before()
+        if job and job.facts.entered_at is None and not (before and was_never_sent(before)):
+            self._replace_agent_if_untaken(job, ("idle", "unknown", "blocked"))
+        else:
+            super()._delivered()
+
+    def _replace_agent_if_untaken(self, job: Job, states: tuple[PaneState, ...]) -> None:
+        is_untaken = job.active and not job.facts.ack_at and liveness.look(self._context, job).state in states
         if is_untaken and (self._counts_earlier_work or not self._has_changed_files(job)):
             self._record(Event("not_taken", job_id=os.urandom(4).hex()))
         else:
