@@ -62,6 +62,15 @@ def test_git_fails_once_in_every_gap_and_that_costs_nothing():
     assert gap > 15
 
 
+def test_a_removed_task_is_cleared_away_though_tmux_hung_for_longer_than_the_watchers_patience():
+    def was_told(night, _):
+        (removed,) = night.tasks.read().leaving
+        assert removed.task_id in night.referee.called_for()
+
+    counts = play(CHAIN, ["wait:3", "tmux_hangs", "remove:b", "wait:330", "was_told"], {"was_told": was_told})
+    assert counts["trees left"] == 0
+
+
 # Each of these does to the registry, or to the watcher, what a faulty release would.
 
 

@@ -210,7 +210,7 @@ class QueueScheduler:
         if row and row.work:
             self._start_step(task, row.work, job)
         elif changed != task:
-            self._update(lambda queue: step_table.apply(queue, task, event) if task in queue.tasks else queue)
+            self._update(lambda queue: step_table.apply(queue, task, event) if task in queue.under_way else queue)
 
     def _event(self, task: Task, job: Job | None, polls: Mapping[str, ServerPoll], now: Instant) -> Event:
         """What has become of a task for which no work is under way."""
