@@ -282,7 +282,7 @@ def test_the_pane_is_closed_while_the_shared_daemon_runs_its_turn_on(agent):
     agent.reach(stall)
     bed.tmux("kill-pane", "-t", agent.pane)
     until(lambda: bed.holds(job) and "attribution" in bed.holds(job), "the pane's loss")
-    assert "stopped" in bed.run("retry", job, "--pane", bed.puppet().pane, code=3).stderr
+    assert "may still be running" in bed.run("retry", job, "--pane", bed.puppet().pane, code=3).stderr
     bed.await_need(job, "unconfirmed_stop")
     stall.release.set()
     agent.await_completion(by="worker")

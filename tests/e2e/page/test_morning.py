@@ -52,7 +52,7 @@ def test_an_alert_opens_its_task_through_a_tunnel_and_all_is_settled_there(bed, 
         assert page.evaluate("isSecureContext && !Object.groupBy && ![].values().map && !AbortSignal.any")
         expect(page).to_have_title("(1) panewatch")
         expect(page.get_by_role("article").first).to_contain_text("no such registry")
-        expect(page.get_by_role("region", name="The batch")).to_contain_text(BRANCH)
+        expect(page.get_by_role("region", name="The list's progress")).to_contain_text(BRANCH)
         assert sorted(page.locator(".counts .state").all_inner_texts()) == ["1 done", "1 failed", "1 skipped"]
 
         page.goto("about:blank")
@@ -97,7 +97,7 @@ def test_an_alert_opens_its_task_through_a_tunnel_and_all_is_settled_there(bed, 
         page.get_by_role("link", name="Read it all").tap()
         button(page, "Remove").tap()
         button(page.get_by_role("dialog"), "Remove").tap()
-        expect(page.get_by_role("region", name="The batch")).to_be_visible()
+        expect(page.get_by_role("region", name="The list's progress")).to_be_visible()
         assert "later" not in [one["name"] for one in bed.json("queue", "list")]
 
         page.clock.install()
