@@ -17,6 +17,7 @@ def test_no_terminal_is_so_narrow_that_an_id_is_cut_or_a_note_lost(columns, caps
     monkeypatch.setenv("COLUMNS", str(columns))
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     print_table(HEADINGS, ROWS)
+    headings = HEADINGS if columns >= 120 else HEADINGS[:-1]  # Below its row, a note has no heading.
     assert strip_escapes(capsys.readouterr().out).split() == [
-        word for row in (HEADINGS, *ROWS) for cell in filter(None, row) for word in cell.split()
+        word for row in (headings, *ROWS) for cell in filter(None, row) for word in cell.split()
     ]
