@@ -91,8 +91,13 @@ class Action(Struct, frozen=True, omit_defaults=True):
             job_id=self.job_id,
             pane=quote(self.pane or "PANE"),
             dialog_id=self.dialog_id,
-            text=quote(self.text or ""),
+            text=_readably_quoted(self.text or ""),
             work_dir=quote(self.work_dir or ""),
             without=quote(self.without or ""),
         )
         return f"panewatch {words}"
+
+
+def _readably_quoted(text: str) -> str:
+    """Inside single quotes, each apostrophe takes five characters."""
+    return f'"{text}"' if "'" in text and set(text).isdisjoint('"$`\\!\n') else quote(text)

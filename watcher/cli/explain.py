@@ -5,6 +5,7 @@ from msgspec.structs import asdict, replace
 
 from policy.jobs.record import Job
 from policy.jobs.reports import REPORT_NAME
+from policy.recovery.escalation import in_brief
 from watcher.cli.options import json_option, pass_context, target_argument
 from watcher.cli.output import STYLES, agents_words, console, print_json, print_text, quoted
 from watcher.cli.turns import explain_lost_pane, explain_pane
@@ -102,10 +103,16 @@ def _print_checklist(explanation: explaining.Explanation, job: Job) -> None:
             out.print(line, soft_wrap=True)
         if explanation.last_words:
             out.print(agents_words(explanation.last_words), soft_wrap=True)
-        out.print(one_line(explanation.advice, _SENTENCE_CHARS))
+        out.print(one_line(_without_output(explanation), _SENTENCE_CHARS))
         # Never wrapped, so that it can be copied.
         out.print(Text.assemble("Next: ", (one_line(explanation.next, _SENTENCE_CHARS), "bold")), soft_wrap=True)
     print("\n".join(line.rstrip() for line in capture.get().splitlines()))
+
+
+def _without_output(explanation: explaining.Explanation) -> str:
+    """The advice. A failed check's output stands above it already."""
+    effects = explanation.conditions["side_effects"]
+    return explanation.advice.replace(in_brief(effects), "") if effects.reason == "check_failed" else explanation.advice
 
 
 def _proof_lines(explanation: explaining.Explanation, job: Job) -> list[str]:
