@@ -40,7 +40,7 @@ def test_a_held_job_is_brought_to_its_end_by_its_advice_and_never_on_what_has_ch
     job = agent.dispatch("--require", "report")
     agent.show("idle")
     say, unsealed = bed.await_need(job, "idle_but_held").action, shown(bed, job)
-    with pytest.raises(Refused, match=r"advice .* has changed"):
+    with pytest.raises(Refused, match="has another next step now"):
         advice.take(bed.context, replace(say, text="Words that nobody advised"), unsealed)
     advice.take(bed.context, say, unsealed)
     assert len(agent.prompts) == 2 and say.text in agent.prompts[1]
