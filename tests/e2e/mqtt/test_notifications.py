@@ -77,7 +77,8 @@ def test_a_watcher_killed_between_publish_and_clearing_sends_it_again_and_a_foll
 @pytest.mark.parametrize("trouble", ["down", "down from the start", "frozen", "frozen, then killed", "denies"])
 def test_the_broker_is_down_frozen_or_denies_the_topic(bed, trouble):
     """The notification stays pending; the loop is not delayed."""
-    broker = bed.stack.enter_context(Mosquitto(bed.folder, acl="topic readwrite #\n"))
+    # With an ACL, a restarted Mosquitto keeps nothing for a subscriber that has yet to come back.
+    broker = bed.stack.enter_context(Mosquitto(bed.folder, acl="topic readwrite #\n" if trouble == "denies" else None))
     subscriber, puppet = broker.client(EVENTS), bed.puppet()
     if trouble == "down from the start":
         broker.stop()
