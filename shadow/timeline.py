@@ -51,10 +51,10 @@ _MEANINGS = {
     "false_approval": "false approval: the gate approved, and {truth}",
     "missed": "missed: the gate never approved, and {truth}",
     "agreed": "agreed: the gate {did}, and {truth}",
-    "open": "no ground truth: the gate {did}, and the attempt is still open",
-    "cut_short": "no ground truth: {truth}, but the gate's review of it was not finished",
-    "revised": "no ground truth: the gate approved, and {truth}, but of a later report",
-    "no_word": "no ground truth: the gate {did}, and neither the agent nor a label says if it was done",
+    "open": "not rated: the gate {did}, and the attempt is still open",
+    "cut_short": "not rated: {truth}, but the gate's review of it was not finished",
+    "revised": "not rated: the gate approved, and {truth}, but of a later report",
+    "no_word": "not rated: the gate {did}, and neither the agent nor a label says if it was done",
 }
 
 

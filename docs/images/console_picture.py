@@ -84,7 +84,7 @@ def stage(bed):
     # Each agent has a folder of its own for a home, and the picture names that of the selected one `~`.
     pane = bed.backend.open_window(["env", f"HOME={billing.workspace.parent}", PANEWATCH, "console"], str(bed.folder))
     bed.tmux("resize-window", "-t", pane, "-x", str(COLUMNS), "-y", str(ROWS))
-    wanted = ("2 need you", "2 unread", "Adyen?", "check failed", "slim", "screen of", "timeline", "1 to review")
+    wanted = ("2 need you", "2 unread", "Adyen?", "check failed", "slim", "screen of", "timeline", "1 you could rate")
     until(lambda: all(words in bed.screen(pane) for words in wanted), lambda: bed.screen(pane))
     until(lambda: READY_TO_APPROVE.search(bed.backend.capture([pane])[pane]))
     return pane

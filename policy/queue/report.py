@@ -48,7 +48,7 @@ class ReportedTask(Struct, frozen=True, kw_only=True):
     report: str = ""
 
 
-def markdown(branch: str | None, tasks: Sequence[ReportedTask], paused: bool, other_commits: int) -> str:
+def markdown(branch: str | None, tasks: Sequence[ReportedTask], paused: bool, other_commits: Sequence[str]) -> str:
     for report_lines in _REPORT_LINES:
         parts = [*_needs(tasks, paused), *_care(tasks, other_commits), *_summary(branch, tasks)]
         parts += ("\n\n".join(_task(task, report_lines)) for task in tasks)
@@ -74,11 +74,11 @@ def _needs(tasks: Sequence[ReportedTask], paused: bool) -> Iterator[str]:
         yield f"{heading}\n\n{block(task.reason, _REASON_LINES)}"
 
 
-def _care(tasks: Sequence[ReportedTask], other_commits: int) -> Iterator[str]:
+def _care(tasks: Sequence[ReportedTask], other_commits: Sequence[str]) -> Iterator[str]:
     doubts = [f"- Task {code(task.name)}: {doubt}." for task in tasks if (doubt := "; ".join(_doubts(task)))]
     if other_commits:
-        others = counted(other_commits, "commit")
-        doubts.append(f"- The branch has {others} that no task here landed, and that may not have passed any check.")
+        others = f"{counted(len(other_commits), 'commit')} from a removed task or from someone else"
+        doubts.append(f"- The branch has {others}, which may be unchecked: {_some(other_commits)}.")
     if doubts:
         yield "## Review with care\n\n" + "\n".join(doubts)
 

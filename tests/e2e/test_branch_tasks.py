@@ -225,7 +225,8 @@ def test_an_agent_that_commits_on_the_branch_and_keeps_hold_of_it_is_reported(be
     (worker.cwd / git(worker.cwd, "rev-parse", "--git-path", "BISECT_START")).unlink()
     await_state(bed, "a", "done")
     assert f"may be unchecked: {direct[:12]}" in bed.run("queue", "wait").stdout
-    assert bed.run("queue", "report").stdout.startswith("## Review with care\n\n- The branch has 1 commit that no")
+    assert bed.run("queue", "report").stdout.startswith("## Review with care\n\n- The branch has 1 commit from")
+    assert f"git revert {git(project.top, 'rev-parse', BRANCH)[:12]}" in bed.run("queue", "remove", "a").stderr
     assert project.subjects() == ["Direct", "Do a."]
 
 

@@ -132,7 +132,7 @@ def test_after_a_restart_no_task_is_given_the_pane_of_another_tasks_repository(b
     def trees():
         return [[place.top for place in one.places] for one in TaskStore(bed.root).read().tasks]
 
-    assert "1 of another repository" in bed.run("queue", "resume", "--on", a2).stderr
+    assert "still have no pane (1)" in bed.run("queue", "resume", "--on", a2).stderr
     assert trees() == [[str(bed.folder / "a2")], [str(folders["b"])]]
     assert bed.json("queue", "resume", "--on", a2, "--on", b)["moved"] == [task(bed, "b")["task_id"]]
     assert trees() == [[str(bed.folder / "a2")], [str(folders["b"])]]

@@ -27,7 +27,7 @@ async def test_a_person_who_labels_an_attempt_sees_its_diff_as_text(bed):
     assert all(phrase in shown for phrase in (*summary, f"  -old\n  {SHOWN}\n", "first 32 KB")) and len(shown) < 40_000
     assert bed.json("shadow", "show", job)["receipts"][0]["work"] == bed.json("show", job)["work"]
     async with Seat(bed.context, size=(160, 48)) as seat:
-        await seat.sees("1 to review")
+        await seat.sees("1 you could rate")
         await seat.press("r")
         await seat.sees(*summary, "All done.", "-old", SHOWN, "first 32 KB")
     said = bed.run("shadow", "label", job, "done").stderr

@@ -13,7 +13,7 @@ def test_how_an_attempt_is_graded(tmp_path, case):
     plot, grade = GRADES[case]
     [attempt] = attempts_in(plot(Story(Journal(tmp_path))).journal)
     assert attempt.grade == grade
-    assert conclusion(attempt).startswith((grade.replace("_", " "), "no ground truth"))
+    assert conclusion(attempt).startswith((grade.replace("_", " "), "not rated"))
 
 
 def test_a_label_speaks_for_one_attempt_only(tmp_path):

@@ -65,6 +65,8 @@ def _explain(context: Context, job: Job | None, story: TaskStory | None, as_json
         words = explanation.last_words and whole_texts.last_words(context, job)
         _print_checklist(replace(explanation, last_words=words or explanation.last_words), job)
     elif story:
+        if story.action.name == "retry_task":
+            print_text("To tell its next agent what it needs to know, add a note in quotes to this command.")
         print_text(f"Next: {story.next}")
 
 
@@ -77,7 +79,7 @@ def _print_story(story: TaskStory) -> None:
     for step in story.steps:
         lines.append(Text.assemble((f"  {MARKS[step.result]} ", STYLES[step.result]), printable(step.title)))
         lines.append(quoted(step.detail or "", "    "))
-    if task.commit or task.kept:
+    if (task.commit or task.kept) and story.action.name != "diff":
         lines.append(f"`panewatch diff {task.task_id}` shows its work.")
     for line in filter(None, lines):
         out.print(line, soft_wrap=True)

@@ -44,7 +44,7 @@ def run_init(context: Context, yes: bool, as_json: bool) -> None:
         return
     for line in (_verdict(done.trial), *done.advice):
         context.tell(line)
-    context.tell("the file is trusted. Whenever you edit it, run `panewatch trust` again.")
+    context.tell("the file is trusted. Commit it, and run `panewatch trust` again whenever you edit it.")
 
 
 def _proposed(offered: InitOffer) -> list[str]:
@@ -65,7 +65,7 @@ def _others(offered: InitOffer) -> list[str]:
             differing.append("The list of tests is not read, and only the exit code of `test` counts.")
         differing = differing or [f"This is left out: {row}" for row in shared if row not in rows]
         lines.append(f"  {number}. " + "\n     ".join(differing))
-    heading = "If that runs no test, panewatch tries the same file with these changes, one candidate after another:"
+    heading = "That is candidate 1. If it runs no test, panewatch tries the same file with these changes:"
     return [heading, *lines, ""] if lines else []
 
 

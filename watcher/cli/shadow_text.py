@@ -74,7 +74,7 @@ def _summary_rows(summary: Stats) -> list[tuple[str, str]]:
     held = [f"{h.condition}: {h.attempts} (mostly {next(iter(h.reasons))})" for h in summary.held_by]
     found = {
         "False approvals": ", ".join(summary.false_approval_attempts[:_NAMED_AT_MOST]),
-        "No ground truth": ", ".join(ungraded),
+        "Not rated": ", ".join(ungraded),
         "Unchecked approvals": f"{unchecked}: label them in `panewatch console`, key r" if unchecked else "",
         "Attempts held by": "\n".join(held),
         "Seal to approval": _spread(summary.seal_to_approval),

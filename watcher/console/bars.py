@@ -43,7 +43,7 @@ KEYS = {
     "A": "accept a job that the gate approves",
     "X": "cancel the job, and interrupt its agent",
     "+ -": "label the attempt as done; as not done",
-    "r": "switch between the panes and the attempts to review",
+    "r": "switch between the panes and the ended jobs, which you can rate",
     "Tab": "enlarge the screen or the report, and back",
     "Space b": "page down and up through what is below the list",
     "q": "quit",
@@ -68,7 +68,7 @@ def header(panes: Listing, queue: Listing, reviewing: bool, width: int) -> list[
     parts += [Text(f"{states[state]} {state}") for state in ("working", "idle", "unknown") if states[state]]
     parts += [Text(f"tasks: {panes.tasks}")] if panes.tasks else []
     left = Text.assemble((" panewatch review  " if reviewing else " panewatch  ", "bold"), Text(" · ").join(parts))
-    right = f"{queue.unlabelled} to review · {panes.mode}" if queue.unlabelled else panes.mode
+    right = f"{queue.unlabelled} you could rate · {panes.mode}" if queue.unlabelled else panes.mode
     troubles = [*panes.troubles, *queue.troubles]
     warnings = [line for trouble in troubles for line in message(trouble, True, width)]
     return [_ends(left, Text(right, "dim"), width), *warnings]

@@ -43,7 +43,7 @@ class Store:
                 os.close(record)
             return _decode(data, job_id, path)
         except FileNotFoundError as error:
-            raise NoSuchJob(f"there is no job {job_id}. `panewatch jobs` lists them.") from error
+            raise NoSuchJob(f"there is no job {job_id}. See `panewatch jobs`, or `queue list` for tasks.") from error
         except (OSError, ValueError, RecursionError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             message = f"job {job_id} is set aside: {path} is unreadable ({cause}). Fix the file, or move it away."
@@ -76,7 +76,7 @@ class Store:
             return prefix
         matches = sorted(job_id for job_id in self.ids() if prefix and job_id.startswith(prefix))
         if not matches:
-            raise NoSuchJob(f"no job's id starts with {prefix!r}. `panewatch jobs` lists them.")
+            raise NoSuchJob(f"no job's id starts with {prefix!r}. See `panewatch jobs`, or `queue list` for tasks.")
         if len(matches) > 1:
             raise BadInput(f"{prefix!r} starts {len(matches)} job ids ({', '.join(matches[:4])}). Give more digits.")
         return matches[0]

@@ -42,13 +42,13 @@ def test_secrets_and_this_machines_paths_go(text, shown):
 def test_other_peoples_words_stay_text(text):
     text = f"{text} closes #4"
     task = ReportedTask(name=text, title=text, state="failed", reason=text, report=text, files=[(text, 1, 0)])
-    found = report.markdown(text, [task], False, 0)
+    found = report.markdown(text, [task], False, ())
     html = re.sub("<code.*?</code>", "", MarkdownIt("gfm-like").render(found), flags=re.DOTALL)
     assert re.findall(r"@|#4|<(?!/?(?:h[23]|p|pre|ul|li|strong)>)", html) == [] and "closes #4" not in found
 
 
 def test_a_long_list_fits_a_pull_request_and_says_that_it_is_cut():
     tasks = [ReportedTask(name=f"t{n}", title="Do it", state="done", report="word " * 300) for n in range(2000)]
-    some, every = (report.markdown("b", tasks[:count], False, 0) for count in (100, 2000))
+    some, every = (report.markdown("b", tasks[:count], False, ()) for count in (100, 2000))
     assert some.count("### ") == some.count("\n…\n") == 100 and len(some) < 65_536
     assert "The rest does not fit" in every and len(every) < 65_536

@@ -105,12 +105,12 @@ async def test_a_job_is_vouched_for_accepted_and_then_labelled_in_the_review_que
         await seat.act("v")
         await seat.sees("✓✓✓✓✓✓", "A accept", "\ufffd]0;title\ufffd\ufffd[2Jend")
         await seat.act("A")
-        await seat.sees("is completed", "1 to review")
+        await seat.sees("is completed", "1 you could rate")
         assert bed.job(job).completed_by == "inferred"
         await seat.press("r")
-        await seat.until(lambda: any("No ground truth" in line and HOSTILE in line for line in seat.lines))
+        await seat.until(lambda: any("Not rated" in line and HOSTILE in line for line in seat.lines))
         await seat.act("minus")
-        await seat.until(lambda: "not-done" in seat.selected and "to review" not in seat.text)
+        await seat.until(lambda: "not-done" in seat.selected and "you could rate" not in seat.text)
         assert bed.json("shadow", "stats")["false_approvals"] == 1
         await seat.act("plus")
         await seat.sees("counts as agreed")

@@ -26,7 +26,7 @@ def branch_summaries(context: Context, task_ids: Collection[str]) -> Iterator[st
         yield f"{commits} landed on {name}. To take the work: {merge}" if count else f"Nothing has landed on {name}."
         if others := other_commits([task for task in tasks if task.branch and task.branch.key == (top, name)]):
             named = name_some([commit[:12] for commit in others])
-            yield f"{name} also has commits that no task in the queue landed, and that may be unchecked: {named}"
+            yield f"{name} also has commits from a removed task or from someone else, which may be unchecked: {named}"
 
 
 def other_commits(tasks: Sequence[Task]) -> set[str]:

@@ -33,7 +33,7 @@ _MAX_NOTE_CHARS = 10_000
 def find_task(queue: Queue, word: str) -> Task:
     """By its id, or the latest with that name."""
     if (task := task_called(queue, word)) is None:
-        raise BadInput(f"there is no task {one_line(word, 70)!r}. `panewatch queue list --all` shows them.")
+        raise BadInput(f"there is no task {one_line(word, 70)!r}, or it was removed. See `panewatch queue list --all`.")
     return task
 
 
@@ -90,6 +90,9 @@ def remove(context: Context, word: str) -> Task:
 
     store.update(change)
     _audit(context, "task_removed", asked)
+    if asked.branch and asked.work.commits:
+        undo = " ".join(commit[:12] for commit in reversed(asked.work.commits))
+        context.tell(f"its work stays on {asked.branch.name}. To undo it, run this after you merge: git revert {undo}")
     if asked.own_tree:
         _await_tree_removed(context, store, asked)
     elif asked.runs_command and asked.place:

@@ -149,6 +149,8 @@ def _now(task: Task, printed: PrintedTask, job: Job | None) -> Iterator[StorySte
     reason = printable(task.failure.reason if task.failure else printed.reason or "")
     if task.state == "failed" or task.failure:
         command = task.before if reason.startswith("--before") else task.then if reason.startswith("--then") else None
+        # How its job ended stands in the step above.
+        reason = reason.removeprefix(printable(lifecycle.job_failure(job).reason)).strip() if job else reason
         yield StoryStep("fail", "The task failed.", f"$ {printable(command)}\n{reason}" if command else reason)
     elif task.state == "skipped":
         yield StoryStep("fail", f"It was skipped, because {reason}.")
@@ -160,7 +162,7 @@ def _now(task: Task, printed: PrintedTask, job: Job | None) -> Iterator[StorySte
         is_the_jobs = job is not None and printed.needs_person == job.needs_person
         yield StoryStep("fail", "It needs you.", None if is_the_jobs else printable(printed.needs_person.sentence))
     elif not (job and job.active):
-        yield StoryStep("unknown", f"Now: {reason}.")
+        yield StoryStep("unknown", f"It {reason}." if task.state == "running" else f"Now: {reason}.")
 
 
 def _next(task: Task, queue: Queue) -> Action:

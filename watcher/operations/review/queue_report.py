@@ -52,7 +52,8 @@ def queue_report(context: Context, branch: str | None = None) -> Report:
     listed = zip(tasks, printed_tasks(context, queue, tasks), strict=True)
     reported = [_reported(context, task, printed, privacy) for task, printed in listed]
     paused = queue.paused and any(task.state == "waiting" for task in tasks)
-    return Report(name, report.markdown(name, reported, paused, len(other_commits(tasks))))
+    others = sorted(commit[:12] for commit in other_commits(tasks))
+    return Report(name, report.markdown(name, reported, paused, others))
 
 
 def _chosen(context: Context, queue: Queue, name: str | None) -> list[Task]:

@@ -82,7 +82,7 @@ def _in_own_environment(folder: Folder, runner: PythonRunner, packages: Packages
         runner.results,
         setup,
         prefix=f'{first}PATH="$PWD/{_OWN_ENVIRONMENT}/bin:$PATH" ',
-        advice=f"No virtual environment of yours can run the tests, so their first run makes {_OWN_ENVIRONMENT}.",
+        advice=f"The tests get a virtual environment of their own, {_OWN_ENVIRONMENT}, which their first run makes.",
     )
 
 
