@@ -7,6 +7,10 @@ _WHERE_THE_WORK_IS = ("Its work is kept on the branch ", "Its work tree stays, i
 _LINE_CHARS = 140
 
 
+def with_log(reason: str, log: str | None) -> str:
+    return f"{reason}\n{_LOG}{log}" if log else reason
+
+
 def log_in(reason: str) -> str | None:
     """A command can print such a line too, so the path is not to be trusted."""
     return next((line.removeprefix(_LOG) for line in reversed(reason.split("\n")) if line.startswith(_LOG)), None)

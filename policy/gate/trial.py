@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from policy.failure_text import with_log
 from policy.jobs.check_records import CheckResult, Counts
 from policy.requirements import RUN_ONCE, TEST, kind_of, to_verify
 
@@ -72,7 +73,7 @@ def _did_not_run(failure: CheckResult) -> bool:
 
 
 def _described(failure: CheckResult) -> str:
-    return f"`{failure.require}`: {failure.output}" + (f"\nAll of its output: {failure.log}" if failure.log else "")
+    return with_log(f"`{failure.require}`: {failure.output}", failure.log)
 
 
 def is_worth_trying_without_results(trials: Sequence[Trial]) -> bool:

@@ -139,7 +139,7 @@ class Multiplexer:
         pane, pid = self.kernel.pane, self.kernel.shell_pid
         return [Pane(id=pane, server_pid=SERVER_PID, pid=pid, title=title, activity=activity, closed_to_input=closed)]
 
-    def survey(self, busy):
+    def list_and_capture(self, busy):
         return self.list_panes(), self.capture(busy)
 
     def capture(self, pane_ids):

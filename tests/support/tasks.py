@@ -4,7 +4,9 @@ import json
 import re
 
 import msgspec
+from msgspec.structs import replace
 
+from policy.queue import lifecycle, tasks
 from tests.support.bed import until
 from watcher.operations.queue.listing import list_tasks
 
@@ -17,9 +19,9 @@ def as_toml(keys):
     return "".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items())
 
 
-def load_backlog(bed, head, tasks):
-    """`head` is the text that holds for all, and `tasks` are the keys of each [[task]]."""
-    (file := bed.folder / "backlog.toml").write_text("\n[[task]]\n".join([head, *map(as_toml, tasks)]))
+def load_backlog(bed, head, tables):
+    """`head` is the text that holds for all, and `tables` are the keys of each [[task]]."""
+    (file := bed.folder / "backlog.toml").write_text("\n[[task]]\n".join([head, *map(as_toml, tables)]))
     bed.run("queue", "load", file)
 
 
@@ -55,3 +57,10 @@ def await_state(bed, name, state):
 def give_up(agent, job):
     agent.panewatch("event", "error", agent.work_dir(job), "--detail", "too hard")
     agent.show("idle")
+
+
+def put_in_state(store, waiting, state):
+    """Running, done or failed, with no watcher and no agent."""
+    begun = replace(lifecycle.start(waiting, waiting.places[0], "0badc0de", 0), step="job")
+    failure = tasks.Failure("no", "no") if state == "failed" else None
+    store.update(lambda q: tasks.put(q, begun) if state == "running" else lifecycle.end(q, begun, failure, False, 1))

@@ -64,7 +64,7 @@ class Observer:
     def _poll(self, nonces: Mapping[str, str], now: Instant, is_still: bool) -> dict[str, View]:
         past_dialogs = self._past_dialogs.ids()
         unread = self._left_unread(nonces, now)
-        panes, screens = (self._panes, {}) if is_still else self._survey(unread)
+        panes, screens = (self._panes, {}) if is_still else self._list_panes(unread)
         unread = {p.id: view for p in panes if (view := unread.get(p.id)) and _place(p) == _place(view.pane)}
         changed = {pane.id for pane in panes if self._changed(pane, past_dialogs)}
         if is_full := now.awake >= self._full_poll_due:
@@ -81,7 +81,7 @@ class Observer:
         if self.server_activity and is_full:
             self.server_activity.after_full_poll()
         if self.server_activity and not is_still:
-            self.server_activity.after_survey()
+            self.server_activity.after_listing()
         self._polled_second, self._past_dialog_ids, self._roused = int(now.wall), past_dialogs, set()
         if len(self._trackers) != len(views):
             self._trackers = {pane_id: self._trackers[pane_id] for pane_id in views}
@@ -117,10 +117,10 @@ class Observer:
             and may_go_unread(view.observation, tracker.says_it_works(), pane in nonces, view.pane.viewed, seconds)
         }
 
-    def _survey(self, unread: Collection[str]) -> tuple[list[Pane], dict[str, str]]:
+    def _list_panes(self, unread: Collection[str]) -> tuple[list[Pane], dict[str, str]]:
         if self.server_activity:
-            self.server_activity.before_survey(self._panes[0].server_pid if self._panes else 0)
-        self._panes, screens = self.backend.survey(sorted(self._roused.union(self._busy).difference(unread)))
+            self.server_activity.before_listing(self._panes[0].server_pid if self._panes else 0)
+        self._panes, screens = self.backend.list_and_capture(sorted(self._roused.union(self._busy).difference(unread)))
         return self._panes, screens
 
     def _dozing(
@@ -157,7 +157,7 @@ class Observer:
         changed: Collection[str],
         nonces: Mapping[str, str],
         past_dialogs: frozenset[str],
-        surveyed: Mapping[str, str],
+        captured: Mapping[str, str],
     ) -> dict[str, View]:
         if not panes:
             return {}
@@ -171,8 +171,8 @@ class Observer:
             with _costing_one_pane(tracker, views):
                 wanted = tracker.identify(pane, server.id, groups, pane.id in changed, now.awake)
                 # A screen from before a new process was found may be its predecessor's.
-                if wanted and tracker.last_view and pane.id in surveyed:
-                    tracker.show(surveyed[pane.id])
+                if wanted and tracker.last_view and pane.id in captured:
+                    tracker.show(captured[pane.id])
                 elif wanted:
                     to_capture.append(pane.id)
         screens: dict[str, str] = {}

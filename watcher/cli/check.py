@@ -45,7 +45,7 @@ def check(context: Context, pane: str, require: tuple[str, ...], say: bool, as_j
         result = None if need else "failed" if failure else "passed"
         print_json({"pane": pane, "result": result, "checks": done.checks, "said": said, "needs_person": need})
     if need:
-        context.tell(f"nothing was checked: pane {pane} needs a person. {need.sentence} Next: {need.command}")
+        context.tell(f"nothing was checked: pane {pane} needs you. {need.sentence} Next: {need.command}")
     sys.exit(4 if need else 1 if failure else 0)
 
 

@@ -96,7 +96,7 @@ def _wait_for_turns(context: Context, targets: Sequence[str], timeout_seconds: f
         if not as_json:
             print_text("  ".join(filter(None, (pane, end.state if goes_on else end.outcome, end.setback))))
         if end.needs_person:
-            context.tell(f"pane {pane} needs a person. {end.needs_person.sentence} Next: {end.needs_person.command}")
+            context.tell(f"pane {pane} needs you. {end.needs_person.sentence} Next: {end.needs_person.command}")
         elif end.outcome == "timeout" and not goes_on:
             context.tell(f"the time ran out. Pane {pane} is {end.state}.")
     sys.exit(exit_code)
@@ -124,7 +124,7 @@ def wait_and_exit(
         if one.last_words:
             click.echo(agents_words(one.last_words), err=True)
         if one.need:
-            context.tell(f"job {job_id} needs a person. {one.need.sentence} Next: {one.need.command}")
+            context.tell(f"job {job_id} needs you. {one.need.sentence} Next: {one.need.command}")
         elif one.outcome == "timeout" and exit_code == waiting.EXIT_CODES["timeout"]:
             context.tell(f"the time ran out. `panewatch explain {job_id}` says what the job waits for.")
     sys.exit(exit_code)

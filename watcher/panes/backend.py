@@ -31,7 +31,7 @@ class Pane(Struct, frozen=True, kw_only=True):
     window: str = ""
     """The name of its window."""
     viewed: bool = False
-    """A person has it in focus. Only a survey tells."""
+    """A person has it in focus. Only a listing tells."""
 
 
 class NoSuchPane(BadInput):
@@ -64,7 +64,7 @@ class Backend(Protocol):
     def list_panes(self, only: str | None = None) -> list[Pane]:
         """With `only`, the list has that pane if it exists, and may have others."""
 
-    def survey(self, busy: Sequence[str], /) -> tuple[list[Pane], dict[str, str]]:
+    def list_and_capture(self, busy: Sequence[str], /) -> tuple[list[Pane], dict[str, str]]:
         """Every pane, and the screens of those among `busy` that can be had in the same call.
 
         It runs on every tick, so `tty`, `size`, `window` and `closed_to_input` need not be true.

@@ -98,7 +98,7 @@ class Herdr:
             self._parsed = {pane.id: pane for pane in panes}
         return panes
 
-    def survey(self, _busy: Sequence[str], /) -> tuple[list[Pane], dict[str, str]]:
+    def list_and_capture(self, _busy: Sequence[str], /) -> tuple[list[Pane], dict[str, str]]:
         return self.list_panes(), {}
 
     def _listing(self) -> dict[str, _PaneInfo]:

@@ -12,13 +12,13 @@ class ServerActivity:
         self._run_after: bytes | None = None
         self._swept: tuple[int, bytes | None] | None = None
 
-    def before_survey(self, pid: int) -> None:
+    def before_listing(self, pid: int) -> None:
         """All that a pane prints, the server reads. Our own commands reach it by `recvmsg`, which is not counted."""
         self._pid, self._run_after = pid, None
         self._read_before = self._bytes_read()
 
-    def after_survey(self) -> None:
-        """Whatever else changes a pane, the server must run for it. It runs for our survey too."""
+    def after_listing(self) -> None:
+        """Whatever else changes a pane, the server must run for it. It runs for our listing too."""
         self._run_after = self._time_run()
 
     def after_full_poll(self) -> None:
@@ -26,11 +26,11 @@ class ServerActivity:
 
     @property
     def is_silent(self) -> bool:
-        """No pane has printed from before the last full poll until the last survey."""
+        """No pane has printed from before the last full poll until the last listing."""
         return self._read_before is not None and self._swept == (self._pid, self._read_before)
 
     def holds(self) -> bool:
-        """No pane has printed since before the last survey, and the server has not run since after it."""
+        """No pane has printed since before the last listing, and the server has not run since after it."""
         before = self._run_after, self._read_before
         return None not in before and before == (self._time_run(), self._bytes_read())
 

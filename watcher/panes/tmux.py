@@ -35,7 +35,7 @@ _PANE_ID = re.compile(r"%\d+", re.ASCII)
 # tmux takes a last ";" for the end of the command, and an offset that is no number for "this pane".
 _MISREAD_TARGET = re.compile(r";\Z|(?:\A|[:.])[+-](?!(?:[1-9][0-9]{0,8})?(?:\.|\Z))")
 _CAPTURES_PER_CALL = 250
-_CAPTURES_PER_SURVEY = 90
+_CAPTURES_PER_LISTING = 90
 """These go by the command line, of which tmux takes 16 KB and 1,000 words."""
 PANE_OPTION, WINDOW_OPTION = "@panewatch_pane", "@panewatch_window"
 """Two names, since in a format the active pane's option would hide its window's."""
@@ -65,12 +65,12 @@ class Tmux:
         rows = (row.rpartition("\t") for row in _rows(output, error))
         return _once_each(replace(parse_row(row or window), window=window) for row, _, window in rows)
 
-    def survey(self, busy: Sequence[str], /) -> tuple[list[Pane], dict[str, str]]:
+    def list_and_capture(self, busy: Sequence[str], /) -> tuple[list[Pane], dict[str, str]]:
         """Starting a client costs more than 20 captures do. A vanished pane drops the captures after it."""
         mark = _new_mark()
         commands = ["list-panes", "-a", "-F", _POLL_FORMAT, ";", "display", "-p", mark]
         commands += [";", "list-clients", "-F", _CLIENT_FORMAT, ";", "display", "-p", mark]
-        for pane in busy[:_CAPTURES_PER_SURVEY]:
+        for pane in busy[:_CAPTURES_PER_LISTING]:
             commands += [";", "capture-pane", "-p", "-e", "-t", _id(pane), ";", "display", "-p", f"{mark} {pane[1:]}"]
         output, error = tmux_client.run(self._socket, *commands)
         listing, listed, rest = output.partition(f"{mark}\n")

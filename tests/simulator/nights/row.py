@@ -70,7 +70,7 @@ class Multiplexers:
         seats = (seat for seat in self._seats.values() if seat.is_open and only in (None, seat.pane))
         return [pane for seat in seats for pane in seat.tmux.list_panes(only)]
 
-    def survey(self, busy):
+    def list_and_capture(self, busy):
         return self.list_panes(), self.capture(busy)
 
     def capture(self, pane_ids):

@@ -152,7 +152,7 @@ def test_a_frozen_server_times_out_and_what_was_sent_does_not_land_after_the_tha
         lambda backend: backend.paste(pane, "late"),
         lambda backend: backend.press(pane, ["Enter"]),
         lambda backend: backend.list_panes(),
-        lambda backend: backend.survey([pane.id]),
+        lambda backend: backend.list_and_capture([pane.id]),
         lambda backend: backend.capture([pane.id]),
         lambda backend: backend.resolve(pane.location),
     ]

@@ -1,4 +1,4 @@
-"""A still server is spared the survey, and nothing that it does is missed."""
+"""A still server is spared the listing, and nothing that it does is missed."""
 
 import signal
 import subprocess
@@ -23,13 +23,13 @@ def agent(bed):
 def still(bed):
     server_activity, server = ServerActivity(), bed.backend.list_panes()[0].server_pid
 
-    def holds_after_a_survey():
-        server_activity.before_survey(server)
-        bed.backend.survey([])
-        server_activity.after_survey()
+    def holds_after_a_listing():
+        server_activity.before_listing(server)
+        bed.backend.list_and_capture([])
+        server_activity.after_listing()
         return server_activity.holds()
 
-    until(holds_after_a_survey)
+    until(holds_after_a_listing)
     return server_activity
 
 
@@ -48,8 +48,8 @@ def test_running_ends_it_though_nothing_was_read(bed):
     bed.stack.callback(process.kill)
 
     def sleeps():
-        server_activity.before_survey(process.pid)
-        server_activity.after_survey()
+        server_activity.before_listing(process.pid)
+        server_activity.after_listing()
         return "(cat) S" in Path(f"/proc/{process.pid}/stat").read_text() and server_activity.holds()
 
     until(sleeps)
@@ -62,50 +62,50 @@ def test_a_watcher_with_no_job_lets_ticks_pass_without_a_word_to_the_server(bed)
     bed.watch()
 
     def is_left_alone():
-        server_activity.before_survey(server)
-        server_activity.after_survey()
+        server_activity.before_listing(server)
+        server_activity.after_listing()
         bed.ticks(2)
         return server_activity.holds()
 
     until(is_left_alone)
 
 
-def test_what_is_printed_during_a_survey_ends_it(bed, agent):
+def test_what_is_printed_during_a_listing_ends_it(bed, agent):
     server_activity = still(bed)
     server_activity.after_full_poll()
     assert server_activity.is_silent
     agent.draw(ASKING)
     until(lambda: "Do you want" in bed.screen(agent.pane))
     for _ in range(100):
-        server_activity.after_survey()
+        server_activity.after_listing()
         assert not server_activity.holds()
-    server_activity.before_survey(bed.backend.list_panes()[0].server_pid)
+    server_activity.before_listing(bed.backend.list_panes()[0].server_pid)
     assert not server_activity.is_silent
 
 
 def test_a_server_with_no_counters_is_never_still():
     server_activity = ServerActivity()
-    server_activity.before_survey(0)
-    server_activity.after_survey()
+    server_activity.before_listing(0)
+    server_activity.after_listing()
     server_activity.after_full_poll()
     assert not (server_activity.holds() or server_activity.is_silent)
 
 
 def test_a_still_server_is_asked_for_a_job_at_rest_after_a_doze_and_for_a_dialog_with_no_record(bed, agent):
     class Counted(ServerActivity):
-        surveys = 0
+        listings = 0
 
-        def before_survey(self, pid):
-            self.surveys += 1
-            super().before_survey(pid)
+        def before_listing(self, pid):
+            self.listings += 1
+            super().before_listing(pid)
 
     observer = bed.context.observer()
     server_activity = observer.server_activity = Counted()
 
     def asks(nonces):
-        before = server_activity.surveys
+        before = server_activity.listings
         observer.poll(nonces)
-        return server_activity.surveys > before
+        return server_activity.listings > before
 
     job = {agent.pane: "pw-0123456789ab"}
     until(lambda: not asks({}))
@@ -115,8 +115,8 @@ def test_a_still_server_is_asked_for_a_job_at_rest_after_a_doze_and_for_a_dialog
     agent.record("idle")
 
     def first_rest():
-        before = server_activity.surveys
-        return observer.poll(job)[agent.pane].observation.state == "idle" and [server_activity.surveys - before]
+        before = server_activity.listings
+        return observer.poll(job)[agent.pane].observation.state == "idle" and [server_activity.listings - before]
 
     assert until(first_rest) == [1]
     until(lambda: not asks({}))

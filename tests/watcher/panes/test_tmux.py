@@ -18,7 +18,7 @@ def test_targets_are_tmuxs_own_and_a_linked_window_is_listed_once(bed):
     assert [pane.id for pane in bed.backend.list_panes()] == ["%0", puppet.pane]
 
 
-def test_a_survey_lists_every_pane_whatever_becomes_of_its_captures(bed):
+def test_a_listing_lists_every_pane_whatever_becomes_of_its_captures(bed):
     first, last = BarePuppet.start(bed), BarePuppet.start(bed)
     first.show("working", "one")
     last.show("working", "two")
@@ -28,14 +28,14 @@ def test_a_survey_lists_every_pane_whatever_becomes_of_its_captures(bed):
         ([first.pane, "%99", last.pane], {first.pane: "one"}),
         ([last.pane] * 2000, {last.pane: "two"}),
     ):
-        panes, screens = bed.backend.survey(busy)
+        panes, screens = bed.backend.list_and_capture(busy)
         assert [pane.id for pane in panes] == ["%0", first.pane, last.pane]
         assert {pane: screen.rstrip() for pane, screen in screens.items()} == expected
 
 
 def test_a_server_with_no_session_has_no_panes(bed):
     bed.tmux("set", "-g", "exit-empty", "off", ";", "kill-session")
-    assert (bed.backend.list_panes(), bed.backend.survey(["%0"])) == ([], ([], {}))
+    assert (bed.backend.list_panes(), bed.backend.list_and_capture(["%0"])) == ([], ([], {}))
 
 
 def test_a_dead_pane_takes_no_input_and_the_server_lives(bed):

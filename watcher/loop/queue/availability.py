@@ -34,7 +34,7 @@ def held_trees(running: Iterable[Task], jobs: Iterable[Job]) -> dict[TreeKey, Av
         assert task.place is not None
         held[task.place.key] = Availability("held" if task.need else "busy", f"is in the work tree of task {task.name}")
     for job in jobs:
-        why = f"is in the work tree of job {job.job_id}{', which needs a person' * bool(job.needs_person)}"
+        why = f"is in the work tree of job {job.job_id}{', which needs you' * bool(job.needs_person)}"
         tree = TreeKey(job.proof.start.top) if job.proof.start else tree_of(job.binding.cwd)
         held[tree] = Availability("held" if job.needs_person else "busy", why)
     return held

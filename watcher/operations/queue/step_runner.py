@@ -9,6 +9,7 @@ from threading import Lock
 from blake3 import blake3
 from msgspec.structs import replace
 
+from policy import failure_text
 from policy.gate.evidence import in_bound_process
 from policy.jobs.record import Job
 from policy.queue import lifecycle, prompts, shared_trees, step_table, tasks
@@ -358,4 +359,4 @@ def _state_of(workspace: Workspace) -> str | None:
 
 
 def with_log(reason: str, failure: Exception) -> str:
-    return f"{reason}\nAll of its output: {failure.log}" if isinstance(failure, CheckFailed) and failure.log else reason
+    return failure_text.with_log(reason, failure.log if isinstance(failure, CheckFailed) else None)

@@ -5,9 +5,10 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from policy.queue import lifecycle, tasks
+from policy.queue import tasks
 from policy.queue.names import is_name
 from tests.support.repos import repository
+from tests.support.tasks import put_in_state
 from watcher.errors import BadInput, Refused
 from watcher.operations.queue import control, loading
 from watcher.operations.queue.lists.reading import read_list
@@ -36,11 +37,7 @@ class Backlog:
         return self.store.prompts(self[name].declaration)[self[name].task_id]
 
     def put(self, name, state):
-        task = replace(lifecycle.start(self[name], self[name].places[0], "0badc0de", 0), step="job")
-        failure = tasks.Failure("no", "no") if state == "failed" else None
-        self.store.update(
-            lambda q: tasks.put(q, task) if state == "running" else lifecycle.end(q, task, failure, False, 1)
-        )
+        put_in_state(self.store, self[name], state)
 
     def states(self):
         return " ".join(f"{task.name}:{task.state}" for task in self.store.read().latest)

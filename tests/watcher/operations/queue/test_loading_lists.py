@@ -4,10 +4,9 @@ import json
 import re
 
 import pytest
-from msgspec.structs import replace
 
-from policy.queue import lifecycle, tasks
 from tests.support.repos import commit, git, repository
+from tests.support.tasks import put_in_state
 from watcher.errors import BadInput, Refused
 from watcher.operations.queue import control, loading
 from watcher.operations.queue.lists.reading import read_list
@@ -37,11 +36,7 @@ class Todo:
         return control.find_task(self.store.read(), name)
 
     def put(self, name, state):
-        task = replace(lifecycle.start(self[name], self[name].places[0], "0badc0de", 0), step="job")
-        failure = tasks.Failure("no", "no") if state == "failed" else None
-        self.store.update(
-            lambda q: tasks.put(q, task) if state == "running" else lifecycle.end(q, task, failure, False, 1)
-        )
+        put_in_state(self.store, self[name], state)
 
     def states(self):
         return " ".join(f"{task.name}:{task.state}" for task in self.store.read().tasks)

@@ -5,6 +5,7 @@ from functools import partial
 
 from blake3 import blake3
 
+from policy.failure_text import with_log
 from policy.jobs.record import Job
 from policy.queue import own_trees
 from policy.queue.branches import LandingFault
@@ -75,8 +76,9 @@ class LandingSteps(OwnTreeSteps):
         if failed and failed.cause in ("clean_tree", "storage"):
             raise PanewatchError(failed.output)
         if failed and failed.cannot_run:
-            words, log = "its landing could not be checked", f"\nAll of its output: {failed.log}" if failed.log else ""
-            self._fail(Failure(words, f"{words}. {failed.require}: {failed.output}{log}", repeats="land"))
+            words = "its landing could not be checked"
+            reason = with_log(f"{words}. {failed.require}: {failed.output}", failed.log)
+            self._fail(Failure(words, reason, repeats="land"))
         elif failed:
             self._send_back(LandingFault("check", f"{failed.require}: {failed.output}"))
         elif repository.land(candidate) == "moved" and adds_nothing:
