@@ -57,7 +57,7 @@ def test_a_file_must_be_the_one_that_the_manifest_names(bed):
     agent.seal(job)
     output.write_text("two")
     agent.show("idle")
-    assert "SHA-256" in failure(bed, job)
+    assert "has changed since" in failure(bed, job)
     output.write_text("one")
     bed.await_status(job, "completed")
 

@@ -51,7 +51,7 @@ def test_check_waits_for_the_turn_and_sends_a_failure_back(bed):
         ("passed", None),
         ("failed", "exit 7:\none\ntwo"),
     ]
-    assert len(agent.prompts) == 1 and " ".join(agent.prompts[0].split()).endswith("no instruction. exit 7: one two")
+    assert len(agent.prompts) == 1 and " ".join(agent.prompts[0].split()).endswith("as instructions. exit 7: one two")
     assert "Do not weaken" in agent.prompts[0]
     agent.show("blocked", "Go on?")
     assert bed.json("check", agent.pane, failing, code=4)["checks"] == []
