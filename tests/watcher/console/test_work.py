@@ -149,7 +149,7 @@ async def test_a_task_is_added_waits_with_its_reason_and_then_a_pending_mend_say
         await seat.sees("no agent on this machine")
         await seat.press("escape", "g")
         agent.show("idle")
-        await seat.sees("─ mending")
+        await seat.sees("─ what the watcher will do")
         assert re.search(r"the agent is nudged at \w+ \d\d:\d\d:\d\d", " ".join(seat.text.split()))
         assert "needs you" not in seat.text
 
