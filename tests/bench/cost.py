@@ -56,11 +56,15 @@ def against_baselines(bed, name, share, **panes):
     ]
     plain, cpu, memory, alone = zip(*rounds, strict=True)
     ratios = [theirs / ours for theirs, ours in zip(plain, cpu, strict=True)]
+    # What tmux spends on its panes' output differs much between machines, and no observer can save it.
+    own = median(alone)
+    added = f"{median(cpu) - own:.2f}%, against the loop's {median(plain) - own:.0f}%"
     result = f"{spread(cpu, '{:.2f}%')}; {spread(ratios, '1/{:.0f}')} of the loop"
     rows = [
         Row(f"CPU, {name}: tmux unobserved", spread(alone, "{:.1f}%")),
         Row(f"CPU, {name}: plain libtmux loop", spread(plain, "{:.0f}%")),
         Row(f"CPU, {name}: panewatch", result, f"1/{share}", median(ratios) >= share),
+        Row(f"CPU, {name}: what panewatch adds to tmux", added),
     ]
     return rows, median(cpu), max(memory)
 
