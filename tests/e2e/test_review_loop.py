@@ -15,7 +15,7 @@ SCRIPT = Path(__file__).parents[2] / "docs" / "reference" / "review-loop.sh"
     ("mode", "reviews", "code", "status"),
     [
         ("--shadow", ["CHANGES: no tests", "APPROVED"], 0, "completed"),
-        ("--commit", ["CHANGES: no tests"] * 3, 1, "error"),
+        pytest.param("--commit", ["CHANGES: no tests"] * 3, 1, "error", marks=pytest.mark.slow),
     ],
 )
 def test_the_review_loop(bed, mode, reviews, code, status):

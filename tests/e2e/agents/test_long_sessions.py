@@ -1,11 +1,14 @@
 """A watcher that followed a session from its start knows more of it than a command that reads only its end."""
 
+import pytest
+
 from fixtures.model.steps import FOOTER, EndTurn, Say
 from tests.e2e.agents.real import on
 from tests.support.waiting import until
 from watcher.agents.records.jsonlines import RECENT_BYTES
 
 
+@pytest.mark.all_agents
 @on("claude")
 def test_an_agent_with_a_long_session_is_nudged(agent):
     agent.look()

@@ -34,7 +34,7 @@ def work_until(agent, condition):
     until(reached, lambda: f"{agent.bed.run('explain', agent.job_id).stdout}\n{agent.screen()}")
 
 
-@pytest.mark.parametrize("name", ["claude", "codex"])
+@pytest.mark.parametrize("name", ["claude", pytest.param("codex", marks=pytest.mark.all_agents)])
 def test_a_wrong_fix_is_held_by_the_projects_tests_and_the_right_one_completes_with_a_receipt(bed, name):
     bed.configure("idle_seconds = 0.5\n")
     bed.watch("--commit")

@@ -15,7 +15,7 @@ THOUGHTS = " ".join(f"Thought {number}." for number in range(400))
 QUESTION = "Stripe or Adyen? #(true)"
 
 
-@pytest.mark.parametrize("name", ["claude", "codex", *OTHERS])
+@pytest.mark.parametrize("name", ["claude", pytest.param("codex", marks=pytest.mark.all_agents), *OTHERS])
 def test_its_last_words_are_unread_until_seen_and_a_failed_check_goes_back(bed, name):
     person = Person(bed)
     agent = bed.stack.enter_context(real_agent(bed, name, under_run=False))

@@ -74,7 +74,15 @@ def test_a_watcher_killed_between_publish_and_clearing_sends_it_again_and_a_foll
     assert [json.loads(monitor.stdout.readline())["event"] for _ in range(2)] == ["started", "error"]
 
 
-@pytest.mark.parametrize("trouble", ["down", "down from the start", "frozen", "frozen, then killed", "denies"])
+@pytest.mark.parametrize(
+    "trouble",
+    [
+        "down from the start",
+        "frozen, then killed",
+        "denies",
+        *(pytest.param(one, marks=pytest.mark.slow) for one in ("down", "frozen")),
+    ],
+)
 def test_the_broker_is_down_frozen_or_denies_the_topic(bed, trouble):
     """The notification stays pending; the loop is not delayed."""
     # With an ACL, a restarted Mosquitto keeps nothing for a subscriber that has yet to come back.
