@@ -6,7 +6,7 @@ from functools import cache
 
 from policy.instants import Instant
 from policy.panes.observations import Observation
-from policy.panes.pacing import may_go_unread
+from policy.panes.pacing import may_go_unread, only_unread_have_printed
 from watcher.agents.discovery import Agent
 from watcher.agents.profile import Profile
 from watcher.agents.records.reader import RecordState
@@ -15,7 +15,7 @@ from watcher.clock import Clock
 from watcher.errors import Unreachable
 from watcher.panes.backend import Backend, Pane
 from watcher.panes.kernel import Kernel
-from watcher.panes.server_activity import ServerActivity
+from watcher.panes.server_activity import ServerActivity, terminals_written_at
 from watcher.registry.launches import Launches
 from watcher.registry.past_dialogs import PastDialogs
 from watcher.text import one_line
@@ -48,22 +48,24 @@ class Observer:
         """Agents that were drawing when they were last read, and so probably still are, with the time of that read."""
         self._roused: set[str] = set()
         self._polled_second = 0
-        self._full_poll_due = self._doze_ends = 0.0
+        self._full_poll_due = self._doze_ends = self._listed_at = 0.0
 
     def poll(self, nonces: Mapping[str, str]) -> dict[str, View]:
         """Every pane. `nonces` has those of the panes' jobs. Raises Unreachable."""
         now = self._clock.now()
         last_views = {pane: self._trackers[pane].last_view for pane in nonces if pane in self._trackers}
-        if _all_busy(nonces, last_views) and self._is_still(now):
-            views = self._poll(nonces, now, is_still=True)
+        unread = self._left_unread(nonces, now) if now.awake < self._doze_ends else {}
+        if _all_busy(nonces, last_views) and self._is_still(unread, now):
+            views = self._poll(nonces, unread, now, is_still=True)
             # A job's rest counts only if the server has just answered.
             if _all_busy(nonces, views):
                 return views
-        return self._poll(nonces, now, is_still=False)
+        return self._poll(nonces, unread, now, is_still=False)
 
-    def _poll(self, nonces: Mapping[str, str], now: Instant, is_still: bool) -> dict[str, View]:
+    def _poll(
+        self, nonces: Mapping[str, str], unread: dict[str, View], now: Instant, is_still: bool
+    ) -> dict[str, View]:
         past_dialogs = self._past_dialogs.ids()
-        unread = self._left_unread(nonces, now)
         panes, screens = (self._panes, {}) if is_still else self._list_panes(unread)
         unread = {p.id: view for p in panes if (view := unread.get(p.id)) and _place(p) == _place(view.pane)}
         changed = {pane.id for pane in panes if self._changed(pane, past_dialogs)}
@@ -82,6 +84,7 @@ class Observer:
             self.server_activity.after_full_poll()
         if self.server_activity and not is_still:
             self.server_activity.after_listing()
+            self._listed_at = now.wall
         self._polled_second, self._past_dialog_ids, self._roused = int(now.wall), past_dialogs, set()
         if len(self._trackers) != len(views):
             self._trackers = {pane_id: self._trackers[pane_id] for pane_id in views}
@@ -102,10 +105,17 @@ class Observer:
         self._roused.add(pane_id)
         return self._trackers[pane_id].read_record()
 
-    def _is_still(self, now: Instant) -> bool:
+    def _is_still(self, unread: Mapping[str, View], now: Instant) -> bool:
+        """Whether the server has nothing to tell, apart from the screens that may go unread."""
+        due = self._busy.keys() - unread.keys() or self._roused or now.awake >= self._doze_ends
         # With no stamp of activity, a backend does not say which panes to read again.
-        due = self._busy or self._roused or now.awake >= self._doze_ends or any(p.activity is None for p in self._panes)
-        return not due and self.server_activity is not None and self.server_activity.holds()
+        if due or self.server_activity is None or any(pane.activity is None for pane in self._panes):
+            return False
+        if not unread:
+            return self.server_activity.holds()
+        written_at, terminals = terminals_written_at(), {view.pane.tty for view in unread.values()}
+        none_closed = all(pane.tty in written_at for pane in self._panes)
+        return none_closed and only_unread_have_printed(written_at, terminals, self._listed_at)
 
     def _left_unread(self, nonces: Mapping[str, str], now: Instant) -> dict[str, View]:
         """The last views of the redrawing agents whose own word will do for this poll."""

@@ -67,7 +67,7 @@ class Backend(Protocol):
     def list_and_capture(self, busy: Sequence[str], /) -> tuple[list[Pane], dict[str, str]]:
         """Every pane, and the screens of those among `busy` that can be had in the same call.
 
-        It runs on every tick, so `tty`, `size`, `window` and `closed_to_input` need not be true.
+        It runs on every tick, so `size`, `window` and `closed_to_input` need not be true.
         """
 
     def capture(self, pane_ids: Sequence[str]) -> dict[str, str]:

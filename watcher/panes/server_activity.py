@@ -1,6 +1,16 @@
 """Knowing from the kernel's counters that a server has done nothing, which is far cheaper than asking it."""
 
+import os
 from contextlib import suppress
+
+
+def terminals_written_at() -> dict[str, float]:
+    """Each pseudo-terminal's wall time of last write. Old kernels put some writes down to `/dev/tty`."""
+    try:
+        paths = ["/dev/tty", *(f"/dev/pts/{name}" for name in os.listdir("/dev/pts") if name.isdigit())]
+        return {path: os.stat(path).st_mtime for path in paths}
+    except OSError:
+        return {}
 
 
 class ServerActivity:

@@ -22,7 +22,7 @@ _FORMAT = (
 _WINDOW_NAME = "#{s/[\t\n]/ /:window_name}"
 """`new-window -n` lets anything into a name."""
 _CLIENT_FORMAT = "#{client_name}\t#{pane_id}\t#{client_activity}\t#{client_flags}"
-_POLL_FORMAT = re.sub(r"#\{pane_(?:input_off|in_mode|width|height|tty)\}", "0", _FORMAT)
+_POLL_FORMAT = re.sub(r"#\{pane_(?:input_off|in_mode|width|height)\}", "0", _FORMAT)
 """Each variable costs the server time for every pane on every tick, and these matter only for one pane's input."""
 _ROW = re.compile(
     r"(%\d{1,9}) (\d{1,9}) (\d{0,9}) ([01])([01])([01])(\d{1,3}) (\d{1,12}) (\S+) (\d{1,9}) (\d{1,9}) "

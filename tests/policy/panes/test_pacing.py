@@ -3,7 +3,7 @@
 import pytest
 
 from policy.panes.observations import Observation
-from policy.panes.pacing import UNREAD_SECONDS, may_go_unread
+from policy.panes.pacing import UNREAD_SECONDS, may_go_unread, only_unread_have_printed
 
 AT_WORK = {
     "last": Observation("working", "spinner"),
@@ -31,3 +31,18 @@ def test_an_agent_that_says_it_works_may_go_unread():
 )
 def test_any_doubt_has_the_screen_read(change):
     assert not may_go_unread(**AT_WORK | change)
+
+
+@pytest.mark.parametrize(
+    ("written_at", "spared"),
+    [
+        ({"unread": 96, "other": 90}, True),
+        ({"unread": 96, "other": 101}, False),
+        # A write at 100 would not have moved this stamp.
+        ({"unread": 96, "other": 92.1}, False),
+        ({"unread": 0, "other": 0}, False),
+        ({}, False),
+    ],
+)
+def test_a_listing_is_spared_only_if_no_other_terminal_can_have_been_written_to(written_at, spared):
+    assert only_unread_have_printed(written_at, {"unread"}, listed_at=100) is spared

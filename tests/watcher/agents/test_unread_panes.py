@@ -1,5 +1,7 @@
 """A redrawing pane goes unread while its agent says that it works, and nothing that matters is missed. On real tmux."""
 
+import os
+import sys
 from dataclasses import replace
 
 import pytest
@@ -7,6 +9,7 @@ import pytest
 from policy.panes.pacing import UNREAD_SECONDS
 from tests.support.bed import until
 from tests.support.look_alike import ASKING, WORKING, LookAlike
+from watcher.panes.server_activity import ServerActivity, terminals_written_at
 
 
 class HeldClock:
@@ -75,3 +78,15 @@ def test_the_status_that_a_killed_agent_leaves_is_not_believed(bed, pane):
     bed.tmux("set", "-g", "remain-on-exit", "on")
     bed.kill(pane.poll().pane.pid)
     assert pane.poll().observation.state == "exited"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there is a listing ever spared")
+def test_a_dialog_in_a_long_silent_neighbour_is_seen_at_the_next_poll(bed, pane):
+    pane.observer.server_activity, neighbour = ServerActivity(), bed.puppet()
+    pane.draw(WORKING, "esc to interrupt")
+    for view in pane.observer.poll({}).values():
+        if view.pane.id != pane.agent.pane:
+            os.utime(view.pane.tty, (0, 0))
+    neighbour.show("blocked", "May I?")
+    seen = pane.observer.poll({})[neighbour.pane]
+    assert seen.observation.state == "blocked" and terminals_written_at()[seen.pane.tty] > 0
