@@ -85,7 +85,9 @@ def test_accept_without_excuses_one_failure_and_runs_what_the_round_never_reache
     shown = bed.json("show", job)
     assert (shown["completed_by"], shown["excused"]) == ("inferred", ["keep:tests/**"])
     assert [(one["result"], one["excused"]) for one in shown["checks"]] == [("failed", True), ("passed", False)]
-    assert next(line["without"] for line in bed.lines("audit") if line.get("after") == "completed") == ["keep:tests/**"]
+    # The watcher may be the one that completes it, and it writes its line just after the record.
+    excusing = until(lambda: [line for line in bed.lines("audit") if "without" in line and "after" in line])
+    assert [(line["after"], line["without"]) for line in excusing] == [("completed", ["keep:tests/**"])]
 
 
 def test_a_wrong_command_is_corrected_and_that_edit_is_not_the_jobs_change(bed):
