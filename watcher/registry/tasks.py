@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from typing import ClassVar
 
 import msgspec
 from msgspec import Struct
@@ -27,6 +28,9 @@ class _Prompts(Struct):
 class TaskStore:
     """For one thread."""
 
+    _latest: ClassVar[tuple[bytes, Queue] | None] = None
+    """The last that any store read or wrote. Otherwise each step under way would hold its own copy of every task."""
+
     def __init__(self, root: Root, lock_timeout_seconds: float = LOCK_TIMEOUT_SECONDS) -> None:
         self._root, self._path, self._lock_timeout_seconds = root, root.queue / "tasks.json", lock_timeout_seconds
         self._read: tuple[object, Queue] = None, _EMPTY
@@ -41,10 +45,13 @@ class TaskStore:
         return _EMPTY
 
     def _decode(self, data: bytes) -> Queue:
+        if (latest := TaskStore._latest) and latest[0] == data:
+            return latest[1]
         try:
             if why := why_too_new(data, self._path):
                 raise StorageError(why)
-            return msgspec.json.decode(data, type=Queue)
+            TaskStore._latest = latest = data, msgspec.json.decode(data, type=Queue)
+            return latest[1]
         except (ValueError, RecursionError) as error:
             raise StorageError(
                 f"the queue in {self._path} is unreadable ({error}). Fix the file, or move it away."
@@ -59,7 +66,8 @@ class TaskStore:
             if after is before:
                 return before
             after = replace(after, version=before.version + 1)
-            write_whole(self._path, msgspec.json.encode(after) + b"\n")
+            TaskStore._latest = latest = msgspec.json.encode(after) + b"\n", after
+            write_whole(self._path, latest[0])
             self._read = _stamp(os.stat(self._path)), after
         self._drop_unneeded(before, after)
         return after
