@@ -4,7 +4,7 @@ from collections.abc import Mapping, Set
 
 from policy.panes.observations import Observation
 
-UNREAD_SECONDS = 5.0
+UNREAD_SECONDS = 10.0
 """The screen is read this often whatever the agent says, in case a new release leaves a dialog out of its status."""
 _STAMP_LAG_SECONDS = 9.0
 """Linux moves a terminal's time of last write only once in eight seconds, so as not to give away a person's typing."""

@@ -22,7 +22,7 @@ from watcher.text import one_line
 
 FULL_POLL_SECONDS = 30.0
 """Activity is stamped by the wall clock, which can step, so now and then every pane is read regardless."""
-DOZE_SECONDS = 5.0
+DOZE_SECONDS = 10.0
 
 
 class Observer:
