@@ -35,7 +35,7 @@ class Plan(Struct):
     """Their agents are up, and they get a place now."""
     prepares: list[Task] = []
     nudges: set[str] = set()
-    waits: dict[str, str] = {}
+    waits: dict[BranchKey, str] = {}
     """By branch: why its next task does not start."""
 
 
@@ -84,7 +84,7 @@ def _plan_branch(
     # An agent comes up while another job's quiet window runs, unless its task is to build on that job's work.
     soon_free = sum(task.task_id in jobs.finishing for task in running) if branch.parallel > 1 else 0
     if why := _choose_starts(found, queue, tasks, branch, free + soon_free - len(coming) - len(due), limited):
-        found.waits[branch.name] = why
+        found.waits[branch.key] = why
     # Making trees ahead would slow down the tasks that are starting now.
     if not found.starts and not any(task.step in ("start", "before", "deliver") for task in running):
         upcoming = islice(_waiting(queue, tasks, ("done", "running")), branch.parallel)

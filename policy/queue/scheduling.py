@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from policy.actions import Action
 from policy.jobs.record import Escalation
 from policy.queue import shared_trees
+from policy.queue.branches import BranchKey
 from policy.queue.places import Place
 from policy.queue.tasks import Queue, QueueNotice, Task, TaskState, tell
 from policy.reasons import Cause
@@ -51,7 +52,7 @@ class QueueState(Struct, frozen=True):
     needs: int
     """Tasks that need a person, other than through their job."""
     availabilities: tuple[tuple[Place, Availability], ...]
-    branch_waits: dict[str, str] = {}
+    branch_waits: tuple[tuple[BranchKey, str], ...] = ()
     """By branch: why its next task does not start."""
     failed: int = 0
     """The failed tasks of every batch."""
@@ -174,7 +175,7 @@ def waits_for(
     queue: Queue,
     unfinished: Mapping[str, str],
     availabilities: Availabilities | None,
-    branch_waits: Mapping[str, str],
+    branch_waits: Mapping[BranchKey, str],
 ) -> str:
     """For a waiting task. `unfinished` has the names of the tasks that are not done, by id."""
     if names := [unfinished[task_id] for task_id in task.after if task_id in unfinished]:
@@ -184,7 +185,7 @@ def waits_for(
     if availabilities is None:
         return "no watcher is running"
     if task.branch:
-        return branch_waits.get(task.branch.name, "waits for its turn")
+        return branch_waits.get(task.branch.key, "waits for its turn")
     found = {place: availability_for(task, place, queue, availabilities) for place in task.wanted_places}
     return "waits for its turn" if FREE in found.values() else _why(found)
 

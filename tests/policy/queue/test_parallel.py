@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from policy.queue import own_trees, parallel
+from policy.queue import own_trees, parallel, scheduling
 from policy.queue.branches import BranchWork, LandingFault, OwnTree
 from policy.queue.parallel import JobStates
 from policy.queue.tasks import Queue
@@ -91,3 +91,11 @@ def test_the_second_follow_up_that_did_not_do_what_it_was_asked_fails_the_task(a
     assert own_trees.not_landed(replace(running("a", "land"), own_tree=tree), found).name == (
         "failed" if counts else "sent_back"
     )
+
+
+def test_a_branch_of_the_same_name_in_another_repository_does_not_share_the_reason_to_wait():
+    here, there = waiting("b"), waiting("c")
+    there = replace(there, branch=replace(there.branch, repository="/other"))
+    tasks = running("a", "job"), here, there
+    reasons = [scheduling.waits_for(task, Queue(tasks=tasks), {}, {}, plan(*tasks).waits) for task in (here, there)]
+    assert reasons == ["waits for another task to finish (--parallel 1)", "waits for its turn"]

@@ -263,7 +263,5 @@ class QueueScheduler:
         fresh = self._planned is not None and self._planned[0] is queue
         stuck = fresh and not going and bool(self._counts["waiting"] + self._counts["running"])
         needs = scheduling.count_needs(queue, plan, self._under_way, bool(self._counts["waiting"]), bool(self._wanted))
-        places = tuple(availabilities.items())
-        self.state = QueueState(
-            queue.version, self._counts, queue.paused, stuck, needs, places, branches.waits, self._failed
-        )
+        places, waits = tuple(availabilities.items()), tuple(branches.waits.items())
+        self.state = QueueState(queue.version, self._counts, queue.paused, stuck, needs, places, waits, self._failed)

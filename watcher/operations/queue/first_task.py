@@ -62,7 +62,8 @@ def _may_start(queue: Queue, ids: set[str], seen: QueueState | None) -> bool:
         return not queue.paused
     unfinished = {task.task_id for task in queue.tasks if task.state != "done"}
     ready = (task for task in queue.tasks if task.task_id in ids and task.is_open and unfinished.isdisjoint(task.after))
-    return not queue.paused and any(task.branch and task.branch.name not in seen.branch_waits for task in ready)
+    waits = dict(seen.branch_waits)
+    return not queue.paused and any(task.branch and task.branch.key not in waits for task in ready)
 
 
 def _how_it_started(context: Context, task: Task, seen: _Seen) -> _Start | None:

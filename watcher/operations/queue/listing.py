@@ -83,7 +83,7 @@ def as_listed(context: Context, wanted: list[Task]) -> list[PrintedTask]:
 def printed_tasks(context: Context, queue: Queue, wanted: list[Task]) -> list[PrintedTask]:
     snapshot = read_snapshot(context.root, context.clock.now())
     availabilities = dict(snapshot.queue.availabilities if snapshot.queue else ()) if snapshot else None
-    branch_waits = snapshot.queue.branch_waits if snapshot and snapshot.queue else {}
+    branch_waits = dict(snapshot.queue.branch_waits) if snapshot and snapshot.queue else {}
     unfinished = {task.task_id: task.name for task in queue.tasks if task.state != "done"}
     listed = []
     for task in wanted:
