@@ -83,6 +83,21 @@ def test_what_was_typed_during_a_turn_counts_though_its_echo_is_gone(bed):
     until(lambda: (bed.workspace / "heard").exists() and heard(bed) == ["and delete the"])
 
 
+@pytest.mark.parametrize(
+    ("program", "script", "taken"), [("/bin/sh", SCRIPT, 0), (sys.executable, EDITOR, 2)], ids=["sh", "an editor"]
+)
+def test_a_draft_below_a_line_of_ours_that_filled_its_row_is_not_erased(bed, program, script, taken):
+    pane = start(bed, program, script.replace("PROMPT", "> "))
+    width = int(bed.tmux("display", "-p", "-t", pane, "#{pane_width}"))
+    ours = "pw-0123456789ab".ljust(width - 1 - taken, "x")
+    bed.run("say", pane, ours)
+    until(lambda: bed.screen(pane).rstrip().endswith(f"{ours}\n>"), lambda: bed.screen(pane))
+    half_type(bed, pane, "delete the")
+    assert "draft" in bed.run("say", pane, "Go on.", "--when-idle", "0", code=3).stderr
+    bed.tmux("send-keys", "-t", pane, "Enter")
+    until(lambda: heard(bed) == [ours, "delete the"])
+
+
 def test_a_nudge_and_a_task_wait_and_neither_is_spent(bed):
     bed.watch("--commit")
     pane = start(

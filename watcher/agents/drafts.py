@@ -59,7 +59,9 @@ def on_line(view: View, kernel: Kernel) -> str:
     is_line_editor = kernel.reads_lines(view.pane.tty)
     for index, row in enumerate(rows):
         if prompt := _PROMPT.match(row):
-            rest = "".join(rows[index:])[prompt.end() :].strip()
+            # A sent line that filled its last row looks joined to the next one, which begins with the same prompt.
+            start = max(at for at in range(index, len(rows)) if rows[at].startswith(prompt[0]))
+            rest = "".join(rows[start:])[prompt.end() :].strip()
             is_prose = prompt[0].rstrip().endswith(_SENTENCE_ENDS) and rest.endswith(_SENTENCE_ENDS)
             return "" if is_prose and not is_line_editor else rest
     return "".join(rows) if is_line_editor else ""
@@ -82,9 +84,11 @@ def make_sure(view: View, look: Callable[[], View], backend: Backend, kernel: Ke
         return draft_in_box(after("End")) or ""
     if view.agent and view.agent.profile.input.has_box:
         return draft_in_box(view) or ""
-    if (shown := on_line(view, kernel)) or not kernel.reprints_lines(view.pane.tty):
+    shown = on_line(view, kernel)
+    if (shown and not is_ours(shown)) or not kernel.reprints_lines(view.pane.tty):
         return shown
-    # What was typed during the last turn is still in the terminal, however far its echo has scrolled.
+    # What was typed during the last turn is still in the terminal, however far its echo has scrolled. And a sent line
+    # of ours that filled its last row looks joined to whatever was typed next.
     line = "".join(_cursors_line(after("C-r"))[1])
     return "" if line.endswith(_REPRINTED) else line
 
