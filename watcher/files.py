@@ -88,6 +88,15 @@ def remove_file(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def remove_with_parts(path: Path) -> None:
+    """Also the half-written copies that a killed writer left beside it. Nobody may be writing it now."""
+    with storage("remove", path), suppress(FileNotFoundError):
+        for name in os.listdir(path.parent):
+            if name.startswith(f".{path.name}.") and name.endswith(".part"):
+                path.with_name(name).unlink(missing_ok=True)
+        path.unlink()
+
+
 @contextmanager
 def open_regular(path: Path | str) -> Iterator[io.BufferedReader]:
     """For a file that someone else may have made a pipe, whose opening would wait for a writer. Raises OSError."""

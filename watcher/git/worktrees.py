@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from policy.queue.landing import GITLINK, Conflict, Kept, Obstacle, lacks_filter, loses_encryption, version_file
 from watcher.errors import Refused, StorageError
-from watcher.files import storage
+from watcher.files import remove_with_parts, storage
 from watcher.git import disk, objects, task_files
 from watcher.git.branches import HEADS
 from watcher.git.checkout import git_crypt_settings
@@ -152,12 +152,13 @@ class TaskTree:
     def discard(self) -> bool:
         """With whatever it holds. False if what is there is no tree that we made."""
         record = self._read()
-        if record is None:
-            return not os.path.lexists(self.path)
-        self._write(replace(record, state="removing"))
-        with storage("remove", self.path):
-            self._delete(self.user.git())
-            self._record_path.unlink()
+        if record:
+            self._write(replace(record, state="removing"))
+            with storage("remove", self.path):
+                self._delete(self.user.git())
+        elif os.path.lexists(self.path):
+            return False
+        remove_with_parts(self._record_path)
         return True
 
     def _is_safe(self, record: _Record, artifacts: Collection[str]) -> bool:

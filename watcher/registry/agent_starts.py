@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from watcher.files import remove_file, write_whole
+from watcher.files import remove_with_parts, write_whole
 from watcher.registry.root import JOB_ID, Root
 
 RESUME_VARIABLE = "MAM_RESUME_JOB"
@@ -33,4 +33,4 @@ def read(root: Root, job_id: str) -> AgentStart | None:
 
 
 def remove(root: Root, job_id: str) -> None:
-    remove_file(_path(root, job_id))
+    remove_with_parts(_path(root, job_id))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from watcher.errors import StorageError
-from watcher.files import remove_file, write_whole
+from watcher.files import remove_with_parts, write_whole
 from watcher.registry.root import Root
 
 
@@ -27,4 +27,4 @@ def need(root: Root, owner: str, advice: str) -> dict[str, str]:
 
 
 def remove(root: Root, owner: str) -> None:
-    remove_file(_path(root, owner))
+    remove_with_parts(_path(root, owner))

@@ -338,3 +338,14 @@ def test_what_cannot_work_is_refused_before_anything_starts(project, tmp_path):
     (tmp_path / "old/git").chmod(0o755)
     with pytest.raises(Refused, match=r"need git 2\.39 or later, and this is 2\.34\.1"):
         require_git_to_land({"PATH": f"{tmp_path}/old"})
+
+
+@pytest.mark.parametrize("was_made", [True, False])
+def test_a_record_that_a_killed_watcher_half_wrote_goes_with_its_tree(project, was_made):
+    task, other = project.task("1") if was_made else project.tree("1"), project.tree("10")
+    task.path.parent.mkdir(parents=True, exist_ok=True)
+    parts = [tree.path.with_name(f".{tree.path.name}.json.c0b37eda.part") for tree in (task, other)]
+    for part in parts:
+        part.write_text("{")
+    assert task.remove()
+    assert list(task.path.parent.iterdir()) == parts[1:]
