@@ -89,7 +89,7 @@ def test_what_was_typed_during_a_turn_counts_though_its_echo_is_gone(bed):
 def test_a_draft_below_a_line_of_ours_that_filled_its_row_is_not_erased(bed, program, script, taken):
     pane = start(bed, program, script.replace("PROMPT", "> "))
     width = int(bed.tmux("display", "-p", "-t", pane, "#{pane_width}"))
-    ours = "pw-0123456789ab".ljust(width - 1 - taken, "x")
+    ours = "pw-0123456789ab ".ljust(width - 1 - taken, "x")
     bed.run("say", pane, ours)
     until(lambda: bed.screen(pane).rstrip().endswith(f"{ours}\n>"), lambda: bed.screen(pane))
     half_type(bed, pane, "delete the")
