@@ -120,7 +120,7 @@ def _send_back(task: Task, event: Event) -> Task:
 
 def _note_commit(task: Task, event: Event) -> Task:
     commits = (*task.work.commits, event.commit) if event.commit else task.work.commits
-    return replace(task, work=BranchWork(commits, task.work.kept), note=None, last_failure=None)
+    return replace(task, work=BranchWork(commits, task.work.kept), note=None, failure=None, last_failure=None)
 
 
 def _note_failure(task: Task, event: Event) -> Task:
@@ -191,7 +191,7 @@ TABLE = (
     Row(BRANCH,         ("held",),          "idle",           work="look_again"),
     Row(BRANCH,         ("held",),          "recovered",      "land"),
     Row(BRANCH,         ("start", "land"),  "sent_back",      "ready",   _send_back),
-    Row(BRANCH,         ("land",),          "landed",         "clean",   _note_commit),
+    Row(BRANCH,         ("land", "clean"),  "landed",         "clean",   _note_commit),
     Row(BRANCH,         CAN_FAIL,           "failed",         "clean",   _note_failure),
     Row(BRANCH,         ("clean",),         "idle",           work="clean_up"),
     Row(BRANCH,         ("clean",),         "kept",           None,      _note_kept),

@@ -65,6 +65,7 @@ IN_ITS_OWN_TREE = {
     ("land", "obstructed"): {"step": "held", **CALLS},
     ("land", "sent_back"): SENT_BACK,
     ("land", "landed"): {"step": "clean", "work": BranchWork(("abc",))},
+    ("clean", "landed"): {"work": BranchWork(("abc",))},
     ("held", "idle"): "look_again",
     ("held", "recovered"): {"step": "land"},
     ("clean", "idle"): "clean_up",

@@ -12,7 +12,7 @@ from policy.queue import tasks
 from tests.simulator.branches.git import CLASH, IGNORED, SHARED, FakeRepository
 from tests.simulator.branches.lists import draw_list
 from tests.simulator.branches.night import Item, TodoList
-from tests.simulator.branches.play import play
+from tests.simulator.branches.play import STEPS, play
 from tests.simulator.referee import Violation
 from watcher.registry import environments
 
@@ -60,6 +60,22 @@ def test_git_fails_once_in_every_gap_and_that_costs_nothing():
         if not counts["git failed"]:
             break
     assert gap > 15
+
+
+@pytest.mark.parametrize(("failures", "calls"), [(4, 0), (6, 1)], ids=["for a moment", "through the clean-up"])
+def test_a_task_lands_once_though_git_fails_just_after_it_moved_the_branch(failures, calls):
+    def fail_after_landing(night, _):
+        class Failing(FakeRepository):
+            def land(self, candidate):
+                moved, night.repository_type = super().land(candidate), FakeRepository
+                night.git.failures_due += failures
+                STEPS["edit_shared"](night, 1)
+                return moved
+
+        night.repository_type = Failing
+
+    counts = play(TodoList((Item("a", trouble=SHARED),)), ["fail"], {"fail": fail_after_landing})
+    assert (counts["commits landed"], counts["a person was called: its landing could not be made"]) == (1, calls)
 
 
 def test_a_removed_task_is_cleared_away_though_tmux_hung_for_longer_than_the_watchers_patience():

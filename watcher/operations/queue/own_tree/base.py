@@ -8,6 +8,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from policy.jobs.record import Job
+from policy.queue import own_trees
 from policy.queue.branches import Branch, LandingFault, OwnTree
 from policy.queue.commit_message import CommitFacts
 from policy.queue.step_table import Event
@@ -75,6 +76,15 @@ class OwnTreeSteps(TaskSteps):
     def _fail(self, failure: Failure) -> None:
         job_id = self._task.job_id if self._job(self._task.job_id) else None
         self._record(Event("failed", job_id=job_id, failure=replace(failure, reason=printable(failure.reason))))
+
+    def _end_done(self, commit: str | None) -> None:
+        now = self._context.clock.now().wall
+        self._change(lambda queue, task: own_trees.landed(queue, task, commit, now))
+        self._audit("task_done", commit and f"{commit} on {self._branch.name}")
+
+    @staticmethod
+    def _landed(repository: TaskRepository) -> str | None:
+        return repository.tip() and repository.landed()
 
     def _end_agents(self) -> None:
         job = self._job(self._task.job_id)

@@ -31,6 +31,9 @@ class CleanupSteps(OwnTreeSteps):
         except StorageError:
             # No command of the project's runs here, so any environment will do.
             repository = self._open_repository(self._context, self._task, self._shell, os.environ)
+        # Git may have failed only after it had moved the branch.
+        if (failure := self._task.failure) and failure.repeats == "land" and (commit := self._landed(repository)):
+            self._end_done(commit)
         was_used = self._own_tree.was_used
         if (not was_used or self._task.state == "done") and repository.remove(whatever_it_holds=not was_used):
             return None

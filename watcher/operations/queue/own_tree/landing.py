@@ -35,7 +35,7 @@ class LandingSteps(OwnTreeSteps):
     def _land_at_some_tip(self, job: Job) -> None:
         repository = self._repository()
         while self._task.step == "land":
-            if repository.tip() and (commit := repository.landed()):
+            if commit := self._landed(repository):
                 self._end_done(commit)
             elif isinstance(found := self._candidate(repository, job), str):
                 self._record(Event("obstructed", why=f"cannot land: {printable(found).rstrip('.')}"))
@@ -90,8 +90,3 @@ class LandingSteps(OwnTreeSteps):
     def _look_again(self) -> None:
         if not isinstance(self._candidate(self._repository(), None), str):
             self._record(Event("recovered"))
-
-    def _end_done(self, commit: str | None) -> None:
-        now = self._context.clock.now().wall
-        self._change(lambda queue, task: own_trees.landed(queue, task, commit, now))
-        self._audit("task_done", commit and f"{commit} on {self._branch.name}")

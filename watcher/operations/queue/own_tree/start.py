@@ -35,7 +35,7 @@ class StartSteps(OwnTreeSteps):
         # Where the task's own work may be the cause, its agent is told by the first round of checks.
         if (failure := repository.set_up()) and not (task.work.starts_from or self._own_tree.was_used):
             self.fail("its setup failed", with_log(str(failure), failure))
-        elif task.then_only and repository.conflicts():
+        elif task.then_only and repository.conflicts() and not self._landed(repository):
             self._record(Event("sent_back", fault=CONFLICT))
         elif task.then_only:
             self._record(Event("job_found"))
