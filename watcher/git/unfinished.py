@@ -113,12 +113,14 @@ def _was_made_here(git: Git, stash: _Stash, since: float) -> bool:
         # A branch is checked out in one work tree at a time. Some releases of git name only its last part.
         return any(f"/{branch}".endswith(f"/{named[1]}") for branch in branches)
     # To stash is to reset, which writes the ORIG_HEAD of that work tree. To stash some paths rewrites only those.
-    resets = {folder: modified_at(folder / "ORIG_HEAD") - stash.at for folder in (Path(git.git_dir), *others)}
-    if resets[Path(git.git_dir)] < 0 and any(0 <= after < _STASH_SECONDS for after in resets.values()):
+    resets = {folder: modified_at(folder / "ORIG_HEAD") for folder in (Path(git.git_dir), *others)}
+    # A stash's time is in whole seconds, and this one was not there at the start.
+    earliest, latest = max(stash.at, since), stash.at + _STASH_SECONDS
+    if resets[Path(git.git_dir)] < earliest and any(earliest <= at < latest for at in resets.values()):
         return False
     paths = git.words("diff-tree", "-r", "-z", "--name-only", stash.parents[0], stash.commit)
     paths += git.words("ls-tree", "-r", "-z", "--name-only", stash.parents[2]) if stash.parents[2:] else []
-    return all(changed_at(Path(git.top, path)) >= max(stash.at, since) - CLOCK_TICK_SECONDS for path in paths)
+    return all(changed_at(Path(git.top, path)) >= earliest - CLOCK_TICK_SECONDS for path in paths)
 
 
 def _visited(git: Git, since: float) -> tuple[set[str], set[str]]:

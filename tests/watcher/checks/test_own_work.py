@@ -121,6 +121,18 @@ def test_a_stash_counts_only_in_the_work_tree_that_made_it(tmp_path, repo, place
     assert [bool(unfinished(workspace)) for workspace in workspaces] == [False, True, False]
 
 
+def test_a_work_tree_that_was_made_just_before_the_job_is_not_blamed_for_its_stash(tmp_path, repo, monkeypatch):
+    for name in ("ours", "other"):
+        git(repo, "worktree", "add", "--detach", tmp_path / name)
+    second = int((repo / ".git/worktrees/other/ORIG_HEAD").stat().st_mtime)
+    os.utime(repo / ".git/worktrees/ours/ORIG_HEAD", (second - 1, second - 1))
+    workspace = begin(tmp_path / "ours")
+    write(tmp_path / "ours", {"lib.py": "edited\n"})
+    monkeypatch.setenv("GIT_COMMITTER_DATE", f"{second} +0000")
+    git(tmp_path / "ours", "stash", "push", "--", "lib.py")
+    assert "stash" in unfinished(workspace)
+
+
 def test_an_old_stash_that_conflicts_holds_until_it_is_resolved(repo):
     write(repo, {"app.py": "stashed\n"})
     git(repo, "stash")
