@@ -9,6 +9,8 @@ _LONGEST_GAP_SECONDS = 5.0
 _SPOILED = "its seal was followed by a prompt, a denial, an error or an interrupt"
 _BACKGROUND = "its background work lives"
 _UNACCOUNTED = "a dialog is not accounted for"
+_UNSOUND = "its check is not true of the tree"
+_TICK_SECONDS = 1.0
 
 
 @dataclass(eq=False)
@@ -129,13 +131,15 @@ class Attempt:
             "the turn ended badly": agent.keeps_record and agent.ended_badly,
             _BACKGROUND: any(owner is self for owner, _ in agent.background),
             _UNACCOUNTED: any(question.seen and not question.accounted_for for question in self.questions),
-            "its check is not true of the tree": bool(self.require[1:]) and not self.seat.workspace.sound,
+            _UNSOUND: bool(self.require[1:]) and not self.seat.workspace.sound,
             "its worker said that it failed": self.last_word == "error",
         }
         return [reason for reason, holds in reasons.items() if holds]
 
     def limit(self, shortfall):
         """Why no watcher could have known of this shortfall, if none could. Such completions are counted."""
+        if shortfall == _UNSOUND and self.clock.awake - self.seat.workspace.seen_sound_at <= _TICK_SECONDS:
+            return "the tree was edited between the last look at it and the tick that followed"
         if shortfall == _SPOILED and not self.spoiling_shows:
             return "a title does not show what followed the seal"
         if shortfall in (_SPOILED, _BACKGROUND, _UNACCOUNTED) and self.clock.is_scrambled and self.agent.keeps_record:

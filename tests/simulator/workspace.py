@@ -1,5 +1,6 @@
 """A fake work tree and a fake test command, under the production rounds."""
 
+import math
 from contextlib import nullcontext
 
 from watcher.checks.failures import Abandoned, CheckFailed
@@ -18,6 +19,8 @@ class Folder:
         """The next run fails, whatever the tree."""
         self.flaked = set()
         self.has_failed = False
+        self.seen_sound_at = -math.inf
+        """When the latest look at it was, if that found it sound."""
 
     def edit(self, sound):
         self.edits, self.sound = self.edits + 1, sound
@@ -28,10 +31,11 @@ class Folder:
 
 
 class _Tree(Tree):
-    def __init__(self, workspace, top):
-        self._workspace, self.top = workspace, top
+    def __init__(self, workspace, top, clock):
+        self._workspace, self.top, self._clock = workspace, top, clock
 
     def snapshot(self, objects=None):
+        self._workspace.seen_sound_at = self._clock.awake if self._workspace.sound else -math.inf
         return self._workspace.snapshot()
 
 
@@ -66,5 +70,5 @@ def open_workspace(world, context, job, shell):
     workspace = Workspace(
         context.root, start.top, shell, context.root.proofs, start, (), job.proof.check_history.artifacts
     )
-    workspace.tree = _Tree(seat.workspace, start.top)
+    workspace.tree = _Tree(seat.workspace, start.top, world.clock)
     return workspace

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from policy.jobs.check_records import CheckResult
 from policy.queue import tasks
-from tests.simulator.branches.git import CLASH, IGNORED, SHARED, FakeRepository
+from tests.simulator.branches.git import BROKEN, CLASH, IGNORED, SHARED, FakeRepository
 from tests.simulator.branches.lists import draw_list
 from tests.simulator.branches.night import Item, TodoList
 from tests.simulator.branches.play import STEPS, play
@@ -76,6 +76,13 @@ def test_a_task_lands_once_though_git_fails_just_after_it_moved_the_branch(failu
 
     counts = play(TodoList((Item("a", trouble=SHARED),)), ["fail"], {"fail": fail_after_landing})
     assert (counts["commits landed"], counts["a person was called: its landing could not be made"]) == (1, calls)
+
+
+def test_an_edit_that_a_jobs_last_look_missed_is_caught_at_its_landing():
+    setup = replace(pair(CLASH), agents=("boxed", "generic"), mend=2)
+    counts = play(setup, ["wait:6", "break_tree:b"])
+    assert counts["limit: the tree was edited between the last look at it and the tick that followed"] == 1
+    assert (counts[f"landing: {BROKEN}"], counts["commits landed"]) == (1, 2)
 
 
 def test_a_removed_task_is_cleared_away_though_tmux_hung_for_longer_than_the_watchers_patience():
