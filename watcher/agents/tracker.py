@@ -95,7 +95,7 @@ class Tracker:
         """Bring the occupant up to date. True when its screen must be captured."""
         self.pane = pane
         before = self.occupant
-        if isinstance(before, Agent) and not (before.provisional and changed) and self._in_foreground(before):
+        if isinstance(before, Agent) and not (changed and self._is_in_doubt(before)) and self._in_foreground(before):
             return changed or self._shown is None
         if isinstance(before, NoAgent) and not changed:
             return False
@@ -115,6 +115,10 @@ class Tracker:
             return False
         self._adopt(self.occupant, before, Generation(server, shell.id, self.occupant.process.id))
         return True
+
+    def _is_in_doubt(self, agent: Agent) -> bool:
+        """One whose screen made no sense may have been a wrapper script, which has since become another program."""
+        return agent.provisional or (self._view is not None and self._view.observation.state == "unknown")
 
     def forget_occupant(self) -> None:
         """Make the next look start from the processes, since an `exec` keeps pid and start time."""
