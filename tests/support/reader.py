@@ -5,7 +5,6 @@ In a `console` block, the lines after a `$ command` must appear in what it print
 
 import re
 import shlex
-import time
 from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +16,7 @@ from watcher.operations.jobs.records import all_jobs
 
 PROJECT = Path(__file__).parents[2]
 COLUMNS = 100
+EXAMPLE_BRANCH = "panewatch/todo-1231"
 _VARYING = {
     r"\b[0-9a-f]{8,12}\b": "ID",
     r"%\d+|\b0:\d\.0\b": "PANE",
@@ -68,7 +68,7 @@ def _steady(text):
 class Reader:
     def __init__(self, bed, page, top, not_run):
         self.bed, self.top, self.not_run, self.steps = bed, top, not_run, deque(steps_of(page))
-        self.values = {"panewatch/todo-1231": time.strftime("panewatch/todo-%m%d")}
+        self.values = {EXAMPLE_BRANCH: EXAMPLE_BRANCH}
         """What stands in for the page's example ids and addresses."""
         self.pane = self._shell()
 
@@ -112,6 +112,8 @@ class Reader:
         returned, output = self._type(self._filled(step.line))
         print(f"$ {step.line}\n{output}")
         assert returned == code and "Traceback" not in output, f"`{step.line}` exited {returned}:\n{output}"
+        if branch := re.search(r"panewatch/todo-\d{4}", output):
+            self.values[EXAMPLE_BRANCH] = branch[0]
         quoted = ".*".join(re.escape(_steady(part)) for line in step.quoted for part in line.split("…"))
         assert re.search(quoted, _steady(output)), f"`{step.line}` does not print what the page says:\n{output}"
         return output
