@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import ClassVar
 
 import msgspec
+from blake3 import blake3
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -18,6 +19,8 @@ from watcher.registry.formats import why_too_new
 from watcher.registry.root import Root
 
 _EMPTY = Queue()
+_RECENT_VERSIONS = 16
+"""A thread may still be reading an earlier one. They cost little, since they share their unchanged tasks."""
 
 
 class _Prompts(Struct):
@@ -28,8 +31,8 @@ class _Prompts(Struct):
 class TaskStore:
     """For one thread."""
 
-    _latest: ClassVar[tuple[bytes, Queue] | None] = None
-    """The last that any store read or wrote. Otherwise each step under way would hold its own copy of every task."""
+    _recent: ClassVar[tuple[tuple[bytes, Queue], ...]] = ()
+    """By the file's digest, for all stores. Otherwise each step under way would hold its own copy of every task."""
 
     def __init__(self, root: Root, lock_timeout_seconds: float = LOCK_TIMEOUT_SECONDS) -> None:
         self._root, self._path, self._lock_timeout_seconds = root, root.queue / "tasks.json", lock_timeout_seconds
@@ -45,17 +48,19 @@ class TaskStore:
         return _EMPTY
 
     def _decode(self, data: bytes) -> Queue:
-        if (latest := TaskStore._latest) and latest[0] == data:
-            return latest[1]
+        digest = blake3(data).digest()
+        if queue := dict(TaskStore._recent).get(digest):
+            return queue
         try:
             if why := why_too_new(data, self._path):
                 raise StorageError(why)
-            TaskStore._latest = latest = data, msgspec.json.decode(data, type=Queue)
-            return latest[1]
+            queue = msgspec.json.decode(data, type=Queue)
         except (ValueError, RecursionError) as error:
             raise StorageError(
                 f"the queue in {self._path} is unreadable ({error}). Fix the file, or move it away."
             ) from error
+        TaskStore._recent = ((digest, queue),)
+        return queue
 
     def update(self, change: Callable[[Queue], Queue]) -> Queue:
         """Lock, read, apply the pure `change`, write once, unlock."""
@@ -66,8 +71,9 @@ class TaskStore:
             if after is before:
                 return before
             after = replace(after, version=before.version + 1)
-            TaskStore._latest = latest = msgspec.json.encode(after) + b"\n", after
-            write_whole(self._path, latest[0])
+            data = msgspec.json.encode(after) + b"\n"
+            TaskStore._recent = (*TaskStore._recent, (blake3(data).digest(), after))[-_RECENT_VERSIONS:]
+            write_whole(self._path, data)
             self._read = _stamp(os.stat(self._path)), after
         self._drop_unneeded(before, after)
         return after

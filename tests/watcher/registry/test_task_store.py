@@ -18,6 +18,20 @@ def test_stores_share_one_copy_of_an_unchanged_queue(tmp_path):
     assert TaskStore(Root(tmp_path)).read() is written
 
 
+def test_a_read_in_the_middle_of_a_write_makes_no_further_copy(tmp_path, monkeypatch):
+    root, write_whole, seen = Root(tmp_path), tasks.write_whole, []
+
+    def read_then_write(*arguments):
+        seen.append(TaskStore(root).read())
+        write_whole(*arguments)
+
+    before = TaskStore(root).update(pause)
+    monkeypatch.setattr(tasks, "write_whole", read_then_write)
+    after = TaskStore(root).update(lambda queue: replace(queue, paused=False))
+    assert seen[0] is before
+    assert TaskStore(root).read() is after
+
+
 def test_what_another_process_wrote_is_read(tmp_path):
     root = Root(tmp_path)
     TaskStore(root).update(pause)
