@@ -47,7 +47,10 @@ def main(parts):
     rows = []
     for part in parts or PARTS:
         print(f"measuring: {part}", file=sys.stderr)
-        rows += import_module(f"tests.bench.{part}").measure()
+        for row in import_module(f"tests.bench.{part}").measure():
+            # At once, so that a long run which is cut short still tells what it had found.
+            print(f"  {'MISSED ' if row.met is False else ''}{row.measure}: {row.value}", file=sys.stderr)
+            rows.append(row)
     return report(f"{machine}, Python {platform.python_version()}, {tmux}", rows)
 
 

@@ -5,12 +5,11 @@ from statistics import median
 
 import msgspec
 
-from tests.bench.crowd import cpu_percent, crowd
+from tests.bench.crowd import cpu_growth, crowd
 from tests.bench.table import Row, spread
 from tests.support.bed import make_bed
 
 FINISHED = 10_000
-CPU_ROUNDS = 5
 TIMED_ROUNDS = 15
 """A start is short, and is seen by polling, so it takes more rounds to tell it from noise."""
 
@@ -21,13 +20,14 @@ def fill(bed, like):
         (bed.root.jobs / f"{job.job_id}.json").write_bytes(msgspec.json.encode(job))
 
 
-def tick_cpu(agent):
-    watcher = agent.bed.watch(quiet=15)
-    agent.bed.ticks(4)
-    cpu = cpu_percent([watcher.pid], 10)
-    watcher.terminate()
-    watcher.wait()
-    return cpu
+def tick_row(empty, full):
+    watchers = [bed.watch(quiet=15) for bed in (empty, full)]
+    full.ticks(4)
+    growth = cpu_growth(*watchers)
+    for watcher in watchers:
+        watcher.terminate()
+        watcher.wait()
+    return Row("10,000 finished jobs: a tick's CPU", f"{growth:+.0%} on an empty root", "+20%", growth <= 0.2)
 
 
 def start_and_dispatch(agent):
@@ -57,7 +57,7 @@ def measure():
             crowd(bed, 100)
             agents.append(bed.puppet())
         fill(full, full.job(full.context.engine.live.ids()[0]))
-        ticks = [[tick_cpu(agent) for agent in agents] for _ in range(CPU_ROUNDS)]
+        ticks = tick_row(empty, full)
         rounds = [[start_and_dispatch(agent) for agent in agents] for _ in range(TIMED_ROUNDS)]
     starts, dispatches = zip(*(zip(*pair, strict=True) for pair in rounds), strict=True)
-    return [row("a tick's CPU", ticks), row("`dispatch`", dispatches), row("the watcher's start", starts)]
+    return [ticks, row("`dispatch`", dispatches), row("the watcher's start", starts)]

@@ -17,6 +17,8 @@ from tests.support.look_alike import FIXTURES, WORKING, LookAlike
 from watcher.operations.jobs.dispatch import dispatch
 
 SCREEN = FIXTURES / "screens/claude/idle__after_turn__120x40"
+IDLE_WATCHER_SECONDS = 120
+"""The kernel counts CPU in steps of 10 ms, and an idle watcher uses less than one a second."""
 
 
 def crowd(bed, size, spare=0):
@@ -85,6 +87,13 @@ def cpu_percent(pids, seconds):
     before, began = used(), time.monotonic()
     time.sleep(seconds)
     return 100 * (used() - before) / (time.monotonic() - began)
+
+
+def cpu_growth(base, other):
+    """How much more CPU one idle watcher uses than another, measured at once so that both meet the same noise."""
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lambda watcher: cpu_percent([watcher.pid], IDLE_WATCHER_SECONDS), (base, other))
+    return second / first - 1
 
 
 def megabytes(pid):

@@ -18,7 +18,7 @@ from tests.support.bed import make_bed, until
 from tests.support.look_alike import FIXTURES, LookAlike
 from watcher.operations.jobs.registration import NewJob, register
 
-AGENTS, ROUNDS, LONG_BYTES = 10, 9, 50 * 10**6
+AGENTS, ROUNDS, LONG_BYTES = 10, 31, 50 * 10**6
 CLAUDE_SESSION = max((SAMPLES / "claude/projects").glob("*/*.jsonl"), key=lambda path: path.stat().st_size)
 
 
