@@ -136,11 +136,11 @@ class Bed:
     def lines(self, *args):
         return [json.loads(line) for line in self.run(*args, "--json").stdout.splitlines()]
 
-    def start(self, *args, env=None, **options):
+    def start(self, *args, env=None, cwd=None, **options):
         """`panewatch` in the background. It is killed when the test ends."""
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
         argv = [PANEWATCH, *map(str, args)]
-        process = subprocess.Popen(argv, env=self.env | (env or {}), cwd=self.folder, text=True, **options)
+        process = subprocess.Popen(argv, env=self.env | (env or {}), cwd=cwd or self.folder, text=True, **options)
         self.stack.enter_context(process)
         self.stack.callback(process.kill)
         return process

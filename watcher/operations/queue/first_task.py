@@ -42,7 +42,8 @@ def await_first(context: Context, added: Sequence[Task]) -> None:
         queue = store.read()
         begun = [task for task in queue.tasks if task.task_id in ids and task.state not in ("waiting", "skipped")]
         if begun and not is_told:
-            is_told = True
+            # The later ones are not waited for: in a quick list, one of them is always starting.
+            ids, is_told = {task.task_id for task in begun}, True
             context.tell("starting now, in case an agent asks you to sign in or to trust the folder.")
         for task in begun:
             if task.task_id not in starts and (start := _how_it_started(context, task, seen)):
